@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+
+# The default compiler is the one that the linters match; CXX overrides it.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER clang++-19 c++)
+endif()
+
+project(sonde VERSION 0.1.0 DESCRIPTION "Tracing language for Linux BPF" LANGUAGES C CXX)
+
+option(SONDE_WITH_CONTROL "Build the control socket and the metrics server" ON)
+option(SONDE_BUILD_TESTS "Build the tests" ON)
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Stage.cmake)
+
+foreach(stage base artifact host ast types mir providers builtins sema codegen output symbols runtime cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${stage}/CMakeLists.txt)
+    add_subdirectory(src/${stage})
+  endif()
+endforeach()
+
+if(SONDE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+sonde_stage(artifact sonde_base)

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+
+// What compiled programs and the runtime share in kernel memory. Bundles depend on all of it.
+namespace sonde::abi {
+
+// Globals in .rodata, which the runtime fills before loading.
+inline constexpr const char* kMaxCpuId = "__bt__max_cpu_id";  // u64: 2^n - 1, at least the highest CPU id
+inline constexpr const char* kRingSize = "__bt__ring_size";   // u64: bytes
+inline constexpr const char* kConstants = "__bt__constants";  // the bytes of Artifact::constants
+
+// Globals that both sides write, each alone in a section ".data.<name without __bt__>".
+inline constexpr const char* kState = "__bt__state";                  // State, then a MapState for each map
+inline constexpr const char* kCounters = "__bt__event_loss_counter";  // u64 for each of Artifact::counters
+
+// Maps. Only the ring always exists. The runtime sets max_entries where it depends on the machine.
+inline constexpr const char* kRing = "ringbuf";
+// Array of (max_cpu_id + 1) * Artifact::frames_per_cpu frames, each beginning with a u64 lock.
+inline constexpr const char* kScratch = "scratch";
+// Mappable array of max_cpu_id + 1 rows of u64 cells, for the maps that have no tables.
+inline constexpr const char* kDirect = "direct";
+// Array with a row for each site: see Artifact::site_row.
+inline constexpr const char* kSites = "sites";
+// Array of u32: at Program::dispatch_row * kSyscallSlots + number, the site's index plus one, or zero.
+inline constexpr const char* kSyscalls = "syscalls";
+inline constexpr uint32_t kSyscallSlots = 1024;
+// Array with one value: a bit for each process id (in sonde's namespace) that --follow lets through.
+inline constexpr const char* kFollowed = "followed";
+inline constexpr uint32_t kFollowedBytes = (1U << 22) / 8;
+// Perf event array named kCounterPrefix + index in Artifact::perf_counters: that event on each CPU.
+inline constexpr const char* kCounterPrefix = "counter_";
+// Perf event array of BPF output events, one on each CPU, for Action::Kind::kPacket.
+inline constexpr const char* kPackets = "packets";
+
+struct State {
+  uint64_t running;     // probes other than begin, end, test and bench do nothing while this is zero
+  uint64_t exiting;     // set by exit(), which also zeroes `running`
+  uint64_t exit_code;   // stored before `exiting`
+  uint64_t start_time;  // CLOCK_BOOTTIME just before begin
+  uint64_t epoch;  // the runtime raises it on each resume from a stop: open spans of other epochs are void
+  uint64_t last_sample_id;
+  // RCU does not wait for sleepable programs, so each adds itself to sleepers[sleeper_side & 1] for its run.
+  uint64_t sleeper_side;
+  uint64_t sleepers[2];
+};
+
+struct MapState {
+  // clear() and zero() raise it, and so can the runtime. Programs see only rows of the current
+  // generation; older rows are the runtime's to print and delete once running programs have finished.
+  uint64_t generation;
+  // Rows with a shard in this generation. At kShardedRows, new keys share one row between all CPUs.
+  uint64_t sharded_rows;
+};
+inline constexpr uint64_t kShardedRows = 16384;
+
+// The start of every key of a table; the script's key follows, padded with zeros to 8 bytes.
+// The rows of one key, over all shards and pages, add up to its value.
+struct KeyTag {
+  uint32_t generation;
+  uint16_t page;   // 0, or one of a column's pages of buckets
+  uint16_t shard;  // 0, or a CPU id plus one
+};
+inline constexpr uint32_t kBucketsPerPage = 64;
+
+// The start of every record in the ring; Action::arguments follows. Bytes that the layout has and
+// the record lacks are zero.
+struct RecordHeader {
+  uint32_t action;
+  uint32_t unused;
+};
+// Plain output leaves this share of the ring free for exit, errors and the actions on maps.
+inline constexpr uint64_t kRingReserveDivisor = 8;
+// Plain output wakes the reader only as it passes this share; otherwise the reader's timer finds it.
+inline constexpr uint64_t kRingWakeDivisor = 4;
+
+// The address space that user addresses belong to: what process `pid` was executing at `time`.
+struct Image {
+  uint64_t pid;   // in sonde's namespace
+  uint64_t time;  // CLOCK_MONOTONIC; the same for every capture between two execs
+};
+
+// Where a field lies on the running kernel. An integer is read as `size` bytes into a zeroed u64,
+// shifted left, then shifted right with the sign that the script was compiled for.
+struct FieldPlace {
+  enum Form : uint8_t { kMissing, kInline, kDataLoc, kRelLoc };
+  uint32_t offset;
+  uint32_t size;
+  uint8_t form;
+  uint8_t left_shift;
+  uint8_t right_shift;
+  uint8_t unused[5];
+};
+
+// The arguments of Action::Kind::kStackSample; `size` bytes of the stack, from `sp` up, follow.
+struct StackSample {
+  uint64_t id;
+  Image image;
+  uint64_t size;
+  uint64_t registers[21];  // struct pt_regs of x86-64, as user space left it
+};
+inline constexpr uint32_t kStackSampleBytes = 28672;
+
+// What precedes the packet in a sample of the kPackets map.
+struct PacketHeader {
+  uint32_t action;
+  uint32_t length;  // from the start of the packet's data
+  uint64_t offset;  // bytes to leave out at the front
+  uint64_t time;    // CLOCK_BOOTTIME
+};
+
+}  // namespace sonde::abi

@@ -1,0 +1,2 @@
+find_package(fmt REQUIRED GLOBAL)
+sonde_stage(base fmt::fmt)

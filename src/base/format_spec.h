@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace sonde {
+
+// Literal text of a printf format, and the conversion that follows it. Sema checks these, and output
+// renders them.
+struct FormatPiece {
+  enum class Conversion : uint8_t {
+    kNone,  // only in the last piece
+    kSigned,
+    kUnsigned,
+    kOctal,
+    kHex,
+    kUpperHex,
+    kChar,
+    kPointer,
+    kString,
+    kBuffer,         // %r
+    kBufferEscaped,  // %rx
+    kBufferSpaced,   // %rh
+    kGfpFlags,       // %gr
+  };
+
+  std::string text;      // with %% made %
+  std::string spelling;  // of the conversion, such as "%-8s"
+  Conversion conversion = Conversion::kNone;
+  uint8_t length = 0;  // bytes that hh, h, l, ll, z, j or t ask for; 0 without one
+  bool left = false;
+  bool zero = false;
+  bool plus = false;
+  bool space = false;
+  bool alternate = false;
+  bool width_from_argument = false;
+  bool precision_from_argument = false;
+  uint32_t width = 0;
+  std::optional<uint32_t> precision;
+};
+
+Result<std::vector<FormatPiece>> parse_format(std::string_view format);
+
+}  // namespace sonde

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "artifact/config.h"
+#include "artifact/probe.h"
+#include "base/diagnostics.h"
+#include "types/catalog.h"
+
+namespace sonde::providers {
+
+// Where a probe finds one value, in terms of its context: struct pt_regs, a tracepoint's record or an
+// array of raw arguments.
+struct Place {
+  enum class Kind : uint8_t {
+    kContext,    // at `offset` in the context
+    kImmediate,  // `displacement` itself
+    // In memory of `space`, at the context's u64 at `offset`, plus `displacement`, plus `scale` times
+    // the context's u64 at `index_offset`.
+    kMemory,
+    kDataLoc,  // a tracepoint's dynamic array, described by the u32 at `offset`
+    kRelLoc,
+    kSyscallNumber,  // of a Hook::kSyscallEnter or kSyscallExit program
+    kUnavailable,    // `Argument::why_unavailable` says why
+  };
+
+  Kind kind = Kind::kContext;
+  uint32_t offset = 0;
+  // Bytes to read and how to extend them, before a scalar is converted to the argument's type.
+  uint32_t size = 8;
+  bool is_signed = false;
+  int64_t displacement = 0;
+  uint32_t index_offset = 0;
+  uint32_t scale = 0;
+  types::Space space = types::Space::kKernel;
+
+  bool operator==(const Place&) const = default;
+};
+
+struct Argument {
+  std::string name;
+  // kDataLoc and kRelLoc have an array without a bound (is_text for char). Pointers of syscalls and
+  // of user programs are in Space::kUser.
+  types::Type type = nullptr;
+  Place place;
+  std::string why_unavailable;
+
+  bool operator==(const Argument&) const = default;
+};
+
+// All that a probe's body can tell about where it runs.
+struct Context {
+  artifact::Hook hook = artifact::Hook::kBegin;
+  std::string family;                           // what `probetype` gives
+  types::Space space = types::Space::kUnknown;  // of addresses that are plain integers here
+  bool has_registers = false;                   // the context begins with struct pt_regs
+  bool has_function = false;                    // `func` is Site::symbol
+  std::optional<std::vector<Argument>> args;    // nothing where there is no `args`
+  std::string why_no_args;                      // help for a script that uses it all the same
+  std::vector<Argument> numbered;               // argN
+  std::optional<Argument> retval;
+  types::Type context_type = nullptr;  // what `ctx` points to, where it has a type
+  uint32_t record_size = 0;            // of a tracepoint, without its dynamic arrays
+  types::Scope scope;
+};
+
+// Sites that can share one program, because they agree on everything that the body uses.
+struct Group {
+  Context context;
+  std::vector<artifact::Site> sites;
+  // For a span, `context` and `sites` are those of the return, and these are those of the entry:
+  // entry_sites[i] pairs with sites[i]. For span:offcpu both hooks are kBtfTracepoint on sched_switch.
+  enum class Span : uint8_t { kNone, kSyscall, kFunction, kOffCpu };
+  Span span = Span::kNone;
+  Context entry_context;
+  std::vector<artifact::Site> entry_sites;
+};
+
+// What the body may use. A provider reads no format file, BTF or DWARF for what is not asked.
+struct Needs {
+  std::set<std::string> fields;  // args.NAME: Context::args holds at least these, where they exist
+  bool all_fields = false;       // args as a whole
+  bool record = false;           // format(args) or symbolic(): the tracepoint's own record and format
+  bool numbered = false;         // argN
+  bool retval = false;
+};
+
+struct Options {
+  std::vector<std::string> parameters;  // for $1 in an attach point
+  int pid = 0;  // -p: where `*` and library names are looked for, in its mount namespace
+  bool unsafe = false;
+  bool assume_present = false;  // --mode codegen: a kernel function or probe type need not exist here
+  bool portable = false;        // for a bundle: as assume_present, and no kSyscall* hook for a body with args
+  artifact::Config config;
+};
+
+struct Request {
+  std::string text;
+  Span span;
+  Needs needs;
+};
+
+// The groups of each request, in order. What matches nothing is diagnosed as missing_probes says, and
+// has no groups. Binding a script's attach points together lets it choose one way to hook syscalls.
+std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const Options& options,
+                                     host::Host& host, types::Catalog& catalog, Diagnostics& diagnostics);
+
+// The offset in struct pt_regs of a register, by the name that reg() takes, and all such names.
+std::optional<uint32_t> register_offset(std::string_view name);
+std::vector<std::string> register_names();
+
+}  // namespace sonde::providers

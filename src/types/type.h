@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "artifact/layout.h"
+
+namespace sonde::types {
+
+enum class Kind : uint8_t {
+  kUnknown,  // not inferred yet, or already diagnosed
+  kVoid,
+  kBool,
+  kInteger,
+  kEnum,
+  kPointer,
+  kArray,   // laid out as in C
+  kStruct,  // a C struct or union, laid out as in C
+  kString,
+  kBuffer,
+  kTuple,
+  kRecord,
+  // Values that only the runtime can turn into text: see artifact::Layout.
+  kInet,
+  kMacAddress,
+  kUsername,
+  kTimestamp,
+  kCgroupPath,
+  kKernelSymbol,
+  kUserSymbol,
+  kKernelStack,
+  kUserStack,
+  kUnwoundStack,
+  kTraceRecord,
+  kSymbolicField,
+};
+
+// Whose memory an address points into. Unknown addresses are told apart by their value.
+enum class Space : uint8_t { kUnknown, kKernel, kUser };
+
+// Where a C type was defined. Only the kernel's may change under a bundle.
+enum class Origin : uint8_t { kScript, kKernel, kDebugInfo };
+
+struct TypeInfo;
+using Type = const TypeInfo*;  // interned: equal types are equal pointers
+
+struct Field {
+  std::string name;  // empty in a tuple
+  Type type = nullptr;
+  uint32_t offset = 0;
+  uint8_t bit_offset = 0;  // a bitfield: `bit_count` bits, `bit_offset` (below 8) above the byte at `offset`
+  uint8_t bit_count = 0;
+};
+
+struct TypeInfo {
+  Kind kind = Kind::kUnknown;
+  uint32_t size = 0;  // bytes of storage; for strings and buffers a multiple of 8
+  uint32_t count =
+      0;  // elements of an array (0: no bound), capacity of a string or buffer, frames of a stack
+  bool is_signed = false;
+  // An integer that only literals of zero and above have shaped, so it may yet become unsigned.
+  bool is_flexible = false;
+  bool is_text = false;  // an array of C's plain or signed char, which reads as a string
+  Space space = Space::kUnknown;
+  Origin origin = Origin::kScript;
+  artifact::StackMode stack_mode = artifact::StackMode::kBpftrace;
+  Type element = nullptr;   // of a pointer or an array
+  std::string name;         // of a C type: "struct inode", "enum pid_type", a typedef's name, or empty
+  bool is_complete = true;  // false for a struct that was only declared
+  std::vector<artifact::Layout::Enumerator> enumerators;
+
+  // A struct's members of anonymous structs and unions are its own. They are read on first use,
+  // since the kernel's structs refer to thousands of others.
+  [[nodiscard]] const std::vector<Field>& fields() const;
+  [[nodiscard]] const Field* field(std::string_view field_name) const;
+
+  [[nodiscard]] bool is(Kind wanted) const { return kind == wanted; }
+  [[nodiscard]] bool is_integer() const { return is(Kind::kInteger) || is(Kind::kEnum) || is(Kind::kBool); }
+  [[nodiscard]] bool is_scalar() const { return is_integer() || is(Kind::kPointer); }
+  [[nodiscard]] bool is_product() const { return is(Kind::kTuple) || is(Kind::kRecord); }
+
+  mutable std::vector<Field> loaded_fields;
+  mutable std::function<std::vector<Field>()> load_fields;
+};
+
+// Owns and interns types.
+class Table {
+ public:
+  Type unknown();
+  Type void_type();
+  Type boolean();
+  Type integer(uint32_t bytes, bool is_signed);
+  Type flexible_integer(uint32_t bytes);
+  Type pointer(Type target, Space space = Space::kUnknown);
+  Type array(Type element, uint32_t count, bool is_text = false);
+  Type string(uint32_t capacity);
+  Type buffer(uint32_t capacity);
+  Type tuple(const std::vector<Type>& elements);
+  Type record(const std::vector<std::string>& names, const std::vector<Type>& elements);
+  Type stack(Kind kind, uint32_t frames, artifact::StackMode mode);
+  // A kind from kInet on that is not a stack. `capacity` is the bytes of a kTraceRecord.
+  Type opaque(Kind kind, uint32_t capacity = 0);
+
+  // A new C struct, union or enum, distinct from every other. Importers keep their own index.
+  Type define(TypeInfo info);
+
+ private:
+  Type intern(TypeInfo info);
+  Type product(Kind kind, const std::vector<std::string>& names, const std::vector<Type>& elements);
+
+  std::deque<TypeInfo> types_;
+  std::map<std::string, Type> interned_;
+};
+
+// The type as a script would write it.
+std::string describe(Type type);
+
+}  // namespace sonde::types
