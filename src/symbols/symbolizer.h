@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "artifact/abi.h"
+#include "artifact/config.h"
+#include "base/result.h"
+
+namespace sonde::symbols {
+
+// The views stay valid until the next call of Symbolizer::poll().
+struct Symbol {
+  std::string_view name;    // demangled; empty when no symbol covers the address
+  uint64_t offset = 0;      // from the start of the symbol
+  std::string_view module;  // the mapped file, or the kernel module ("kernel" for vmlinux); may be empty
+};
+
+// Turns addresses into names, and copied stacks into addresses. Nothing is read until it is needed, and
+// each address of each file is resolved once. For one thread.
+class Symbolizer {
+ public:
+  // Reads cpp_demangle, cache_user_symbols and lazy_symbolication.
+  explicit Symbolizer(const artifact::Config& config = {});
+  ~Symbolizer();
+  Symbolizer(const Symbolizer&) = delete;
+  Symbolizer& operator=(const Symbolizer&) = delete;
+
+  // Follows what processes map from now on, so that their addresses keep their names after they have
+  // exited: the process `root` and its descendants, or the whole machine for 0. Call it before probes
+  // attach and before a child is released to exec, and only for scripts with user symbols or stacks.
+  // Without it, or if it fails, only processes that are still running have names.
+  Result<> watch(pid_t root);
+  // Readable when poll() has work; -1 before watch(). Look-ups catch up by themselves.
+  [[nodiscard]] int descriptor() const;
+  // Never blocks. Call it when descriptor() is readable, and a few times a second besides.
+  void poll();
+  // Reports of forks, execs and mappings that the kernel dropped: some frames may lack names.
+  [[nodiscard]] uint64_t lost_reports() const;
+
+  Symbol kernel(uint64_t address);
+  Symbol user(const abi::Image& image, uint64_t address);
+  // For frames that return to `address`: a call that never returns may be its function's last instruction.
+  Symbol user_caller(const abi::Image& image, uint64_t address);
+
+  // The addresses of a sample's frames, innermost first; `stack` is the bytes that follow the sample.
+  std::vector<uint64_t> unwind(const abi::StackSample& sample, std::string_view stack, size_t max_frames);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sonde::symbols

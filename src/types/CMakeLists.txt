@@ -1,0 +1,1 @@
+sonde_stage(types sonde_base)
