@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "artifact/abi.h"
+
+namespace sonde::output {
+
+struct Symbol {
+  std::string name;  // demangled; empty if the address has none
+  uint64_t offset = 0;
+  std::string module;  // the path of the binary; empty for the kernel
+  std::string source;  // "file:line", with show_debug_info
+};
+
+struct UnwoundStack {
+  abi::Image image{};
+  std::vector<uint64_t> addresses;  // innermost first
+};
+
+// What only the traced machine knows about the numbers in a record. Output remembers the symbols of
+// one map while it prints that map, and asks again for each event.
+class Names {
+ public:
+  virtual ~Names() = default;
+
+  virtual Symbol kernel_symbol(uint64_t address) = 0;
+  virtual Symbol user_symbol(const abi::Image& image, uint64_t address) = 0;
+  // Null if the sample was lost. Valid until the next call.
+  virtual const UnwoundStack* unwound_stack(uint64_t id) = 0;
+  // The text of a tracepoint's `format` file, or nothing. Asked once for each event.
+  virtual std::string event_format(std::string_view subsystem, std::string_view event) = 0;
+  // For the enumerators that a `print fmt` leaves unresolved.
+  virtual std::optional<int64_t> kernel_enumerator(std::string_view name) = 0;
+};
+
+}  // namespace sonde::output
