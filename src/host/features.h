@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace sonde::host {
+
+enum class Feature : uint8_t {
+  kPrivileges,  // this process may load and attach tracing programs
+  kBtf,
+  kModuleBtf,
+  kTracepoints,
+  kKprobes,
+  kKprobeMulti,
+  kKprobeSession,
+  kUprobes,
+  kUprobeMulti,
+  kFentry,
+  kIterators,
+  kWatchpoints,
+  kHardwareCounters,
+};
+
+// The comma-separated value of --no-feature.
+Result<std::vector<Feature>> parse_disabled_features(std::string_view list);
+
+// Asks the running kernel, each time anew.
+Result<> probe_feature(Feature feature);
+
+// Those of CAP_BPF, CAP_PERFMON and CAP_DAC_READ_SEARCH that this process lacks.
+std::vector<std::string> missing_capabilities();
+
+}  // namespace sonde::host
