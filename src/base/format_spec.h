@@ -44,6 +44,10 @@ struct FormatPiece {
   std::optional<uint32_t> precision;
 };
 
+// The largest width or precision. Output holds one that comes from an argument to the same bound.
+inline constexpr uint32_t kMaxFormatWidth = 65535;
+
+// The last piece is always there, and has no conversion.
 Result<std::vector<FormatPiece>> parse_format(std::string_view format);
 
 }  // namespace sonde

@@ -1,0 +1,212 @@
+#include "artifact/config.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+#include <initializer_list>
+#include <optional>
+
+#include "base/number.h"
+#include "base/suggest.h"
+
+namespace sonde::artifact {
+namespace {
+
+using Policy = Config::Policy;
+using SymbolCache = Config::SymbolCache;
+
+constexpr std::string_view kPrefix = "BPFTRACE_";
+constexpr uint64_t kMaxInt32 = (uint64_t{1} << 31) - 1;
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+// A setter's error is just the values that it takes: set_config writes the sentence.
+using Setter = Result<> (*)(Config&, std::string_view value);
+
+template <typename T>
+Result<> choose(T& target, std::string_view value,
+                std::initializer_list<std::pair<std::string_view, T>> choices, std::string_view takes) {
+  const std::string word = lower_case(value);
+  for (const auto& [name, choice] : choices) {
+    if (name != word) continue;
+    target = choice;
+    return {};
+  }
+  return failure("{}", takes);
+}
+
+template <bool Config::* kMember>
+Result<> set_flag(Config& config, std::string_view value) {
+  return choose(config.*kMember, value,
+                {{"true", true},
+                 {"1", true},
+                 {"on", true},
+                 {"yes", true},
+                 {"false", false},
+                 {"0", false},
+                 {"off", false},
+                 {"no", false}},
+                "true or false");
+}
+
+template <uint64_t Config::* kMember, uint64_t kLeast, uint64_t kMost>
+Result<> set_number(Config& config, std::string_view value) {
+  const std::optional<Number> number = parse_number(value);
+  if (!number || number->is_negative || number->bits < kLeast || number->bits > kMost) {
+    return failure("an integer from {} to {}", kLeast, kMost);
+  }
+  config.*kMember = number->bits;
+  return {};
+}
+
+template <Policy Config::* kMember>
+Result<> set_feature(Config& config, std::string_view value) {
+  return choose(config.*kMember, value,
+                {{"enable", Policy::kAllow},
+                 {"true", Policy::kAllow},
+                 {"1", Policy::kAllow},
+                 {"warn", Policy::kWarn},
+                 {"error", Policy::kError},
+                 {"false", Policy::kError},
+                 {"0", Policy::kError}},
+                "enable, warn or error");
+}
+
+Result<> set_missing_probes(Config& config, std::string_view value) {
+  return choose(config.missing_probes, value,
+                {{"error", Policy::kError}, {"warn", Policy::kWarn}, {"ignore", Policy::kAllow}},
+                "error, warn or ignore");
+}
+
+Result<> set_symbol_cache(Config& config, std::string_view value) {
+  return choose(config.cache_user_symbols, value,
+                {{"per_pid", SymbolCache::kPerPid},
+                 {"per_program", SymbolCache::kPerProgram},
+                 {"none", SymbolCache::kNone},
+                 {"1", SymbolCache::kPerPid},
+                 {"0", SymbolCache::kNone}},
+                "PER_PID, PER_PROGRAM or NONE");
+}
+
+Result<> set_stack_mode(Config& config, std::string_view value) {
+  return choose(config.stack_mode, value,
+                {{"bpftrace", StackMode::kBpftrace},
+                 {"perf", StackMode::kPerf},
+                 {"raw", StackMode::kRaw},
+                 {"build_id", StackMode::kBuildId}},
+                "bpftrace, perf, raw or build_id");
+}
+
+// The kernel keeps the helpers that tracing needs from any other licence.
+Result<> set_license(Config& config, std::string_view value) {
+  for (const std::string_view license :
+       {"GPL", "GPL v2", "GPL and additional rights", "Dual BSD/GPL", "Dual MIT/GPL", "Dual MPL/GPL"}) {
+    if (lower_case(license) != lower_case(value)) continue;
+    config.license = license;
+    return {};
+  }
+  return failure(
+      R"("GPL", "GPL v2", "GPL and additional rights", "Dual BSD/GPL", "Dual MIT/GPL" or "Dual MPL/GPL")");
+}
+
+Result<> set_trailer(Config& config, std::string_view value) {
+  config.str_trunc_trailer = value;
+  return {};
+}
+
+Result<> set_no_demangle(Config& config, std::string_view value) {
+  TRY(set_flag<&Config::cpp_demangle>(config, value));
+  config.cpp_demangle = !config.cpp_demangle;
+  return {};
+}
+
+Result<> accept_stable_feature(Config& /*config*/, std::string_view value) {
+  Config unused;
+  return set_feature<&Config::unstable_macro>(unused, value);
+}
+
+constexpr Setter kSetStrlen = set_number<&Config::max_strlen, 1, 1 << 20>;
+constexpr Setter kSetMapKeys = set_number<&Config::max_map_keys, 1, kMaxInt32>;
+constexpr Setter kSetCatBytes = set_number<&Config::max_cat_bytes, 0, kMaxInt32>;
+
+struct Variable {
+  std::string_view name;
+  Setter set;
+  bool is_old = false;
+};
+
+// Old names come first, so that in the environment the current name has the last word.
+constexpr auto kVariables = std::to_array<Variable>({
+    {"cat_bytes_max", kSetCatBytes, true},
+    {"map_keys_max", kSetMapKeys, true},
+    {"no_cpp_demangle", set_no_demangle, true},
+    {"strlen", kSetStrlen, true},
+    {"unstable_addr", accept_stable_feature, true},
+    {"unstable_typeinfo", accept_stable_feature, true},
+    {"cache_user_symbols", set_symbol_cache},
+    {"cpp_demangle", set_flag<&Config::cpp_demangle>},
+    {"lazy_symbolication", set_flag<&Config::lazy_symbolication>},
+    {"license", set_license},
+    {"log_size", set_number<&Config::log_size, 0, kMaxInt32 / 2>},
+    {"max_bpf_progs", set_number<&Config::max_bpf_progs, 0, UINT64_MAX>},
+    {"max_cat_bytes", kSetCatBytes},
+    {"max_map_keys", kSetMapKeys},
+    {"max_probes", set_number<&Config::max_probes, 0, UINT64_MAX>},
+    {"max_strlen", kSetStrlen},
+    {"missing_probes", set_missing_probes},
+    {"on_stack_limit", set_number<&Config::on_stack_limit, 0, kMaxInt32>},
+    {"perf_rb_pages", set_number<&Config::perf_rb_pages, 1, 1 << 18>},
+    {"print_maps_on_exit", set_flag<&Config::print_maps_on_exit>},
+    {"show_debug_info", set_flag<&Config::show_debug_info>},
+    {"stack_mode", set_stack_mode},
+    {"str_trunc_trailer", set_trailer},
+    {"unstable_dw_ustack", set_feature<&Config::unstable_dw_ustack>},
+    {"unstable_import", set_feature<&Config::unstable_import>},
+    {"unstable_macro", set_feature<&Config::unstable_macro>},
+    {"unstable_map_decl", set_feature<&Config::unstable_map_decl>},
+    {"unstable_tseries", set_feature<&Config::unstable_tseries>},
+});
+
+Error unknown_variable(std::string_view name, const std::string& key) {
+  std::vector<std::string> names;
+  for (const Variable& variable : kVariables) {
+    if (!variable.is_old) names.emplace_back(variable.name);
+  }
+  std::string help = did_you_mean(key, names);
+  if (key == "btf" || key == "color" || key == "vmlinux" || key == "kernel_build" || key == "kernel_source") {
+    help = "this one can be set only in the environment";
+  }
+  return {.message = fmt::format("unknown config variable '{}'", name),
+          .code = ENOENT,
+          .help = help.empty() ? "'man sonde' lists the variables" : help};
+}
+
+}  // namespace
+
+Result<> set_config(Config& config, std::string_view name, std::string_view value) {
+  std::string key = lower_case(name);
+  if (key.starts_with(lower_case(kPrefix))) key.erase(0, kPrefix.size());
+  const auto* variable = std::ranges::find(kVariables, key, &Variable::name);
+  if (variable == kVariables.end()) return std::unexpected(unknown_variable(name, key));
+  const Result<> set = variable->set(config, value);
+  if (set) return {};
+  return std::unexpected(Error{.message = fmt::format("invalid value '{}' for {}", value, name),
+                               .code = EINVAL,
+                               .help = fmt::format("it takes {}", set.error().message)});
+}
+
+Result<> apply_environment(Config& config) {
+  for (const Variable& variable : kVariables) {
+    std::string name(kPrefix);
+    for (const char c : variable.name) name += static_cast<char>(std::toupper(c));
+    if (const char* value = std::getenv(name.c_str())) TRY(set_config(config, name, value));
+  }
+  return {};
+}
+
+}  // namespace sonde::artifact

@@ -1,0 +1,135 @@
+#include "base/format_spec.h"
+
+#include <algorithm>
+#include <array>
+
+namespace sonde {
+namespace {
+
+using Conversion = FormatPiece::Conversion;
+
+// Longer spellings come before their prefixes.
+constexpr auto kConversions = std::to_array<std::pair<std::string_view, Conversion>>({
+    {"d", Conversion::kSigned},
+    {"i", Conversion::kSigned},
+    {"u", Conversion::kUnsigned},
+    {"o", Conversion::kOctal},
+    {"x", Conversion::kHex},
+    {"X", Conversion::kUpperHex},
+    {"c", Conversion::kChar},
+    {"p", Conversion::kPointer},
+    {"s", Conversion::kString},
+    {"rx", Conversion::kBufferEscaped},
+    {"rh", Conversion::kBufferSpaced},
+    {"r", Conversion::kBuffer},
+    {"gr", Conversion::kGfpFlags},
+});
+
+bool take(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+void take_flags(std::string_view& text, FormatPiece& piece) {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    switch (text.front()) {
+      case '-':
+        piece.left = true;
+        break;
+      case '0':
+        piece.zero = true;
+        break;
+      case '+':
+        piece.plus = true;
+        break;
+      case ' ':
+        piece.space = true;
+        break;
+      case '#':
+        piece.alternate = true;
+        break;
+      case '\'':
+        break;  // groups digits by the locale, and the C locale has no groups
+      default:
+        return;
+    }
+  }
+}
+
+// Saturates just above the bound.
+uint32_t take_count(std::string_view& text) {
+  uint32_t count = 0;
+  for (; !text.empty() && text.front() >= '0' && text.front() <= '9'; text.remove_prefix(1)) {
+    count = std::min((count * 10) + (text.front() - '0'), kMaxFormatWidth + 1);
+  }
+  return count;
+}
+
+uint8_t take_length(std::string_view& text) {
+  if (take(text, "hh")) return 1;
+  if (take(text, "h")) return 2;
+  for (const std::string_view wide : {"ll", "l", "z", "j", "t"}) {
+    if (take(text, wide)) return 8;
+  }
+  return 0;
+}
+
+Conversion take_conversion(std::string_view& text) {
+  for (const auto& [spelling, conversion] : kConversions) {
+    if (take(text, spelling)) return conversion;
+  }
+  return Conversion::kNone;
+}
+
+Error unknown_conversion(const std::string& start, std::string_view rest) {
+  if (rest.empty() || rest.front() <= ' ' || rest.front() > '~') {
+    return {.message = fmt::format("'{}' in the format is not a whole conversion", start),
+            .help = "write %% for a percent sign"};
+  }
+  const bool is_float = std::string_view("aAeEfFgG").find(rest.front()) != std::string_view::npos;
+  return {.message = fmt::format("unknown conversion '{}{}' in the format", start, rest.front()),
+          .help = is_float ? "there are no floating-point numbers: use %d, and scale the value"
+                           : "use %d, %u, %x, %o, %c, %p, %s or %r, or %% for a percent sign"};
+}
+
+// `text` starts after the percent sign.
+Result<> take_specification(std::string_view& text, FormatPiece& piece) {
+  const std::string_view start = text;
+  take_flags(text, piece);
+  piece.width_from_argument = take(text, "*");
+  if (!piece.width_from_argument) piece.width = take_count(text);
+  if (take(text, ".")) {
+    piece.precision_from_argument = take(text, "*");
+    if (!piece.precision_from_argument) piece.precision = take_count(text);
+  }
+  piece.length = take_length(text);
+  piece.conversion = take_conversion(text);
+  piece.spelling = fmt::format("%{}", start.substr(0, start.size() - text.size()));
+  if (piece.conversion == Conversion::kNone) return std::unexpected(unknown_conversion(piece.spelling, text));
+  if (std::max(piece.width, piece.precision.value_or(0)) > kMaxFormatWidth) {
+    return std::unexpected(Error{.message = fmt::format("'{}' in the format is too wide", piece.spelling),
+                                 .help = fmt::format("a width or precision is at most {}", kMaxFormatWidth)});
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<FormatPiece>> parse_format(std::string_view format) {
+  std::vector<FormatPiece> pieces(1);
+  while (!format.empty()) {
+    if (take(format, "%%")) {
+      pieces.back().text += '%';
+    } else if (take(format, "%")) {
+      TRY(take_specification(format, pieces.back()));
+      pieces.emplace_back();
+    } else {
+      pieces.back().text += format.front();
+      format.remove_prefix(1);
+    }
+  }
+  return pieces;
+}
+
+}  // namespace sonde
