@@ -13,7 +13,7 @@ namespace sonde::output {
 struct Symbol {
   std::string name;  // demangled; empty if the address has none
   uint64_t offset = 0;
-  std::string module;  // the path of the binary; empty for the kernel
+  std::string module;  // the path of the binary; not shown for the kernel
   std::string source;  // "file:line", with show_debug_info
 };
 
@@ -29,7 +29,8 @@ class Names {
   virtual ~Names() = default;
 
   virtual Symbol kernel_symbol(uint64_t address) = 0;
-  virtual Symbol user_symbol(const abi::Image& image, uint64_t address) = 0;
+  // `is_caller`: the address is one that a frame returns to.
+  virtual Symbol user_symbol(const abi::Image& image, uint64_t address, bool is_caller) = 0;
   // Null if the sample was lost. Valid until the next call.
   virtual const UnwoundStack* unwound_stack(uint64_t id) = 0;
   // The text of a tracepoint's `format` file, or nothing. Asked once for each event.

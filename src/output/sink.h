@@ -21,8 +21,9 @@ std::optional<Format> parse_output_format(std::string_view name);
 
 struct SinkOptions {
   Format format = Format::kText;
-  bool top = false;   // --top, with kText on a terminal; elsewhere the tables follow one another
-  std::string title;  // of a flame graph, or of the --top screen
+  bool top = false;      // --top, with kText on a terminal; elsewhere the tables follow one another
+  bool warnings = true;  // --no-warnings silences warnf() and warning(), but not losses
+  std::string title;     // of a flame graph, or of the --top screen
 };
 
 // Events, updates or samples that are missing from the results.
@@ -40,6 +41,7 @@ std::string_view cause_name(artifact::Counter::Cause cause);
 struct TestResult {
   std::string name;
   bool passed = false;
+  uint64_t nanoseconds = 0;
 };
 
 struct BenchResult {
@@ -74,6 +76,10 @@ class Sink {
   virtual void warning(std::string_view message, uint32_t location, uint64_t count) = 0;
   // Call once, at exit. It words each cause and its remedy.
   virtual void losses(std::span<const Loss> losses) = 0;
+  // What a test prints between these two is kept, and shown in text only if it fails.
+  virtual void begin_test(std::string_view name) = 0;
+  virtual void end_test(const TestResult& result) = 0;
+  // The summary, after the last test.
   virtual void test_results(std::span<const TestResult> results) = 0;
   virtual void bench_results(std::span<const BenchResult> results) = 0;
 

@@ -26,7 +26,8 @@ class Snapshot {
   // A row as it lies in the BPF map of map.tables[table]: `key` begins with its abi::KeyTag, whose
   // generation is ignored.
   void add_row(uint32_t table, std::string_view key, std::string_view value);
-  // The cell_count() cells of a map without tables: those of one CPU, or their sums.
+  // The cell_count() cells of a map without tables: those of one CPU, or their sums. This makes
+  // the row exist, so do not call it for a map that was never written.
   void add_direct(std::span<const uint64_t> cells);
   // Aggregations and counters add up; for other maps the values of `later` win.
   void merge(const Snapshot& later);
