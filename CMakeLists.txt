@@ -9,6 +9,7 @@ project(sonde VERSION 0.1.0 DESCRIPTION "Tracing language for Linux BPF" LANGUAG
 
 option(SONDE_WITH_CONTROL "Build the control socket and the metrics server" ON)
 option(SONDE_BUILD_TESTS "Build the tests" ON)
+option(SONDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
@@ -17,6 +18,13 @@ include(cmake/Stage.cmake)
 foreach(stage base artifact host ast types mir providers builtins sema codegen output symbols runtime cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${stage}/CMakeLists.txt)
     add_subdirectory(src/${stage})
+  endif()
+endforeach()
+
+add_custom_target(programs)
+foreach(program sonde sonde-run sondectl)
+  if(TARGET ${program})
+    add_dependencies(programs ${program})
   endif()
 endforeach()
 

@@ -1,5 +1,14 @@
-find_package(GTest REQUIRED)
+find_package(GTest)
+if(NOT GTest_FOUND OR NOT TARGET GTest::gmock)
+  message(STATUS "GoogleTest or GoogleMock is missing: the tests are not built")
+  return()
+endif()
 include(GoogleTest)
+
+# Optimising the tests would double the time of a build and gain nothing.
+string(REPLACE "-O2" "-O0" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+add_custom_target(unit_tests)
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt unit/*/CMakeLists.txt)
 foreach(suite ${suites})
