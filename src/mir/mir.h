@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "artifact/layout.h"
 #include "artifact/probe.h"
 
 // The mid-level IR: what a script does, in BPF's terms, with no types left but 64-bit registers.
@@ -83,6 +84,11 @@ enum class Op : uint8_t {
   kReturn,  // operand 0
 };
 
+// Whether the operation uses Instruction::address.
+constexpr bool has_address(Op op) {
+  return op == Op::kAddress || (op >= Op::kLoad && op <= Op::kCompareExchange);
+}
+
 struct Instruction {
   Op op = Op::kConstant;
   bool is_signed = false;
@@ -107,6 +113,10 @@ struct Slot {
   uint32_t first = 0;
   uint32_t last = 0;
   bool needs_frame = false;  // indexed at run time, or read without alignment: the stack allows neither
+  // One word that the verifier must keep track of (a pointer, or a number with bounds), so never in the
+  // frame.
+  bool is_tracked = false;
+  std::optional<artifact::Layout> layout;  // of a tuple or record, only so that the IR shows its fields
 };
 
 struct Block {

@@ -1,0 +1,1 @@
+sonde_stage(mir sonde_artifact)
