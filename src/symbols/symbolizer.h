@@ -22,7 +22,7 @@ struct Symbol {
 };
 
 // Turns addresses into names, and copied stacks into addresses. Nothing is read until it is needed, and
-// each address of each file is resolved once. For one thread.
+// each file is read and each name demangled once, for all processes. For one thread.
 class Symbolizer {
  public:
   // Reads cpp_demangle, cache_user_symbols and lazy_symbolication.

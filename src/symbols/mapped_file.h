@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/fd.h"
+#include "symbols/frame_rules.h"
+#include "symbols/symbol_table.h"
+
+namespace sonde::symbols {
+
+// A file that a process has mapped for execution. It is read on first use; until then `handle` keeps it
+// within reach, though it be deleted or its mount namespace end. Addresses here are link-time addresses.
+class MappedFile {
+ public:
+  // `handle` may be an O_PATH descriptor, or none if the file could not be found.
+  MappedFile(std::string path, Fd handle);
+  ~MappedFile();
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // A path that leads to the same bytes now, or "".
+  [[nodiscard]] std::string current_path() const;
+  // Whether path() leads to the file, so that the handle is only a precaution.
+  [[nodiscard]] bool is_at_path() const;
+  [[nodiscard]] bool has_handle() const { return static_cast<bool>(handle_); }
+  void release_handle() { handle_.reset(); }
+  void forget_contents();
+
+  // Where the first byte of an executable mapping from `offset` was linked. Nothing if this is no ELF file.
+  std::optional<uint64_t> address_of(uint64_t offset);
+  bool contains(uint64_t address);
+  std::optional<SymbolTable::Match> symbol(uint64_t address, bool demangles);
+  // Null if .eh_frame does not cover the address. Valid until the next call.
+  const FrameRules* frame_rules(uint64_t address);
+
+ private:
+  struct Contents;
+  Contents& contents();
+  [[nodiscard]] bool is_same(const struct stat& status) const;
+
+  std::string path_;
+  Fd handle_;
+  struct stat status_ {};
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace sonde::symbols

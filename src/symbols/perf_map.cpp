@@ -1,0 +1,66 @@
+#include "symbols/perf_map.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "symbols/clock.h"
+#include "symbols/procfs.h"
+#include "symbols/text.h"
+
+namespace sonde::symbols {
+namespace {
+
+constexpr off_t kLargestMap = 256 << 20;
+
+// Anyone can write to /tmp, so links and special files are refused.
+Fd open_regular(const std::string& path) {
+  const Fd handle(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status {};
+  if (!handle || fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return Fd(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+}  // namespace
+
+Symbol PerfMap::find(uint64_t address) {
+  // Always, since a later line may reuse the address of an earlier one.
+  read_more();
+  return search(address);
+}
+
+Symbol PerfMap::search(uint64_t address) const {
+  auto entry = entries_.upper_bound(address);
+  if (entry == entries_.begin()) return {};
+  --entry;
+  const uint64_t offset = address - entry->first;
+  if (offset >= entry->second.size) return {};
+  return {.name = entry->second.name, .offset = offset, .module = path_};
+}
+
+void PerfMap::read_more() {
+  if (!file_) {
+    if (monotonic_now() < next_open_) return;
+    next_open_ = monotonic_now() + kSecond;
+    path_ = fmt::format("/tmp/perf-{}.map", innermost_pid(pid_));
+    file_ = open_regular(fmt::format("/proc/{}/root{}", pid_, path_));
+    if (!file_) file_ = open_regular(fmt::format("/tmp/perf-{}.map", pid_));
+  }
+  if (!file_ || lseek(file_.get(), 0, SEEK_END) <= consumed_ || lseek(file_.get(), consumed_, SEEK_SET) < 0) return;
+  std::string chunk = read_all(file_.get(), static_cast<size_t>(kLargestMap - consumed_)).value_or("");
+  chunk.resize(chunk.rfind('\n') + 1);
+  if (chunk.empty()) return;
+  consumed_ += static_cast<off_t>(chunk.size());
+  chunk.shrink_to_fit();
+  for (std::string_view text = chunks_.emplace_back(std::move(chunk)); !text.empty();) {
+    std::string_view line = take_until(text, '\n');
+    const uint64_t start = take_number(line, ' ', 16);
+    const uint64_t size = take_number(line, ' ', 16);
+    if (size == 0 || start + size < start) continue;
+    entries_.erase(entries_.lower_bound(start), entries_.lower_bound(start + size));
+    entries_[start] = {.size = size, .name = line};
+  }
+}
+
+}  // namespace sonde::symbols

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+
+#include "base/fd.h"
+#include "symbols/symbolizer.h"
+
+namespace sonde::symbols {
+
+// The names that a just-in-time compiler appends to /tmp/perf-PID.map.
+class PerfMap {
+ public:
+  explicit PerfMap(pid_t pid) : pid_(pid) {}
+  Symbol find(uint64_t address);
+
+ private:
+  struct Entry {
+    uint64_t size;
+    std::string_view name;
+  };
+
+  void read_more();
+  [[nodiscard]] Symbol search(uint64_t address) const;
+
+  pid_t pid_;
+  std::string path_;
+  Fd file_;
+  uint64_t next_open_ = 0;
+  off_t consumed_ = 0;
+  std::deque<std::string> chunks_;  // the names point into these
+  std::map<uint64_t, Entry> entries_;
+};
+
+}  // namespace sonde::symbols

@@ -1,0 +1,103 @@
+#include "symbols/process_history.h"
+
+#include <limits>
+#include <vector>
+
+#include "symbols/clock.h"
+#include "symbols/procfs.h"
+
+namespace sonde::symbols {
+namespace {
+
+constexpr uint64_t kRefreshPause = kSecond / 10;
+constexpr size_t kMostViewers = 4;
+
+}  // namespace
+
+ProcessHistory::Lives::iterator ProcessHistory::at(pid_t pid, uint64_t time) {
+  auto life = lives_.upper_bound({pid, time});
+  return life != lives_.begin() && (--life)->first.first == pid ? life : lives_.end();
+}
+
+ProcessHistory::Lives::iterator ProcessHistory::followed(pid_t pid, uint64_t time) {
+  auto life = at(pid, time);
+  if (life == lives_.end()) {
+    life = lives_.try_emplace({pid, 0}).first;
+    read_maps(life);
+  }
+  return life;
+}
+
+void ProcessHistory::adopt(pid_t pid) { followed(pid, 0); }
+
+void ProcessHistory::apply(const Report& report) {
+  const auto current = at(report.pid, report.time);
+  switch (report.kind) {
+    case Report::Kind::kFork:
+      begin(report, {.space = followed(report.parent, report.time)->second.space, .parent = report.parent});
+      break;
+    case Report::Kind::kExec:
+      begin(report, {.parent = current == lives_.end() ? 0 : current->second.parent});
+      break;
+    case Report::Kind::kMap:
+      map(followed(report.pid, report.time), report.region);
+      break;
+    case Report::Kind::kExit:
+      end(current);
+      break;
+  }
+}
+
+void ProcessHistory::begin(const Report& report, Life life) {
+  end(at(report.pid, report.time));
+  lives_.insert_or_assign({report.pid, report.time}, std::move(life));
+}
+
+void ProcessHistory::end(Lives::iterator life) {
+  if (life == lives_.end() || std::exchange(life->second.has_ended, true)) return;
+  ended_.push_back(life->first);
+}
+
+void ProcessHistory::map(Lives::iterator life, const Region& region) {
+  std::vector<pid_t> viewers{life->first.first};
+  for (auto elder = life; elder != lives_.end() && elder->second.parent != 0 && viewers.size() < kMostViewers;) {
+    viewers.push_back(elder->second.parent);
+    elder = at(elder->second.parent, elder->first.second);
+  }
+  life->second.space.map(region.start, region.end, region.offset, files_.find(region, viewers));
+}
+
+void ProcessHistory::read_maps(Lives::iterator life) {
+  life->second.next_refresh = monotonic_now() + kRefreshPause;
+  for (const Region& region : executable_regions(life->first.first)) map(life, region);
+}
+
+ProcessHistory::Lives::iterator ProcessHistory::life_of(const abi::Image& image) {
+  const auto pid = static_cast<pid_t>(image.pid);
+  auto life = at(pid, image.time);
+  if (life != lives_.end() && (life->second.is_followed || life->first.second == image.time)) return life;
+
+  life = lives_.try_emplace({pid, image.time}, Life{.is_followed = false}).first;
+  ended_.push_back(life->first);
+  // If a later address space is known, /proc describes that one.
+  life->second.has_ended = at(pid, std::numeric_limits<uint64_t>::max()) != life &&
+                           std::next(life)->second.is_followed;
+  if (!life->second.has_ended) read_maps(life);
+  return life;
+}
+
+const AddressSpace& ProcessHistory::find(const abi::Image& image) { return life_of(image)->second.space; }
+
+bool ProcessHistory::refresh(const abi::Image& image) {
+  const auto life = life_of(image);
+  const Life& known = life->second;
+  if (known.has_ended || (known.is_followed && !has_lost_reports_) || monotonic_now() < known.next_refresh) return false;
+  read_maps(life);
+  return true;
+}
+
+void ProcessHistory::trim() {
+  for (; ended_.size() > kMostEnded; ended_.pop_front()) lives_.erase(ended_.front());
+}
+
+}  // namespace sonde::symbols

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "artifact/abi.h"
+#include "symbols/address_space.h"
+#include "symbols/file_registry.h"
+#include "symbols/report.h"
+
+namespace sonde::symbols {
+
+// The address spaces that processes have and had: a new one begins with each fork and each exec.
+class ProcessHistory {
+ public:
+  // Beyond this many, the address spaces that ended first are forgotten.
+  static constexpr size_t kMostEnded = 32768;
+
+  explicit ProcessHistory(FileRegistry& files) : files_(files) {}
+
+  // Reads a running process from /proc; reports about it will follow.
+  void adopt(pid_t pid);
+  // In the order of their times.
+  void apply(const Report& report);
+  // From now on no address space is known to be complete.
+  void note_loss() { has_lost_reports_ = true; }
+
+  // Reads /proc for a process that no report has mentioned. Valid until trim().
+  const AddressSpace& find(const abi::Image& image);
+  // After a miss: reads /proc again if reports may not have told all. Returns whether it did.
+  bool refresh(const abi::Image& image);
+
+  void trim();
+  [[nodiscard]] size_t size() const { return lives_.size(); }
+
+ private:
+  using Key = std::pair<pid_t, uint64_t>;  // and the time that it began
+  struct Life {
+    AddressSpace space;
+    uint64_t next_refresh = 0;
+    pid_t parent = 0;
+    bool is_followed = true;  // or else it is what /proc said when one image was looked up
+    bool has_ended = false;
+  };
+  using Lives = std::map<Key, Life>;
+
+  Lives::iterator at(pid_t pid, uint64_t time);
+  Lives::iterator followed(pid_t pid, uint64_t time);
+  Lives::iterator life_of(const abi::Image& image);
+  void begin(const Report& report, Life life);
+  void end(Lives::iterator life);
+  void map(Lives::iterator life, const Region& region);
+  void read_maps(Lives::iterator life);
+
+  FileRegistry& files_;
+  Lives lives_;
+  std::deque<Key> ended_;
+  bool has_lost_reports_ = false;
+};
+
+}  // namespace sonde::symbols

@@ -1,0 +1,86 @@
+#include "symbols/procfs.h"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <sys/sysmacros.h>
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/file.h"
+#include "symbols/text.h"
+
+namespace sonde::symbols {
+namespace {
+
+std::vector<pid_t> numbered_entries(const std::string& path) {
+  std::vector<pid_t> numbers;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
+    std::string_view name = entry->d_name;
+    if (const uint64_t number = take_number(name, '/', 10)) numbers.push_back(static_cast<pid_t>(number));
+  }
+  return numbers;
+}
+
+// The last number on a line of /proc/PID/status, or 0.
+pid_t status_number(pid_t pid, std::string_view label) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  for (std::string_view text = status; !text.empty();) {
+    std::string_view line = take_until(text, '\n');
+    if (!line.starts_with(label)) continue;
+    line.remove_prefix(line.rfind('\t') + 1);
+    return static_cast<pid_t>(take_number(line, '\n', 10));
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::vector<pid_t> all_processes() { return numbered_entries("/proc"); }
+
+std::vector<pid_t> threads_of(pid_t pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
+
+std::vector<pid_t> process_tree(pid_t root) {
+  // Not every kernel lists children, but where it does a childless root spares reading all of /proc.
+  if (threads_of(root).size() == 1 && read_file(fmt::format("/proc/{0}/task/{0}/children", root)).value_or("?").empty()) {
+    return {root};
+  }
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const pid_t pid : all_processes()) children[status_number(pid, "PPid:")].push_back(pid);
+  std::vector<pid_t> tree{root};
+  for (size_t i = 0; i < tree.size(); ++i) {
+    if (const auto family = children.extract(tree[i])) {
+      tree.insert(tree.end(), family.mapped().begin(), family.mapped().end());
+    }
+  }
+  return tree;
+}
+
+pid_t innermost_pid(pid_t pid) {
+  const pid_t innermost = status_number(pid, "NSpid:");
+  return innermost == 0 ? pid : innermost;
+}
+
+std::vector<Region> executable_regions(pid_t pid) {
+  return parse_executable_regions(read_file(fmt::format("/proc/{}/maps", pid)).value_or(""));
+}
+
+std::vector<Region> parse_executable_regions(std::string_view maps) {
+  std::vector<Region> regions;
+  while (!maps.empty()) {
+    std::string_view line = take_until(maps, '\n');
+    Region region{.start = take_number(line, '-', 16), .end = take_number(line, ' ', 16)};
+    if (!take_until(line, ' ').contains('x')) continue;
+    region.offset = take_number(line, ' ', 16);
+    const uint64_t device_major = take_number(line, ':', 16);
+    region.device = makedev(device_major, take_number(line, ' ', 16));
+    region.inode = take_number(line, ' ', 10);
+    region.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+    regions.push_back(std::move(region));
+  }
+  return regions;
+}
+
+}  // namespace sonde::symbols

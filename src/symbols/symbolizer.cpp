@@ -1,0 +1,153 @@
+#include "symbols/symbolizer.h"
+
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "base/file.h"
+#include "symbols/clock.h"
+#include "symbols/kernel_symbols.h"
+#include "symbols/perf_map.h"
+#include "symbols/process_history.h"
+#include "symbols/process_watcher.h"
+#include "symbols/procfs.h"
+#include "symbols/unwind.h"
+
+namespace sonde::symbols {
+namespace {
+
+// Following a tree takes an event for each thread on each CPU, and as many again at each fork.
+constexpr size_t kMostTreeEvents = 256;
+constexpr size_t kMostPerfMaps = 64;
+constexpr uint64_t kKernelReloadPause = 10 * kSecond;
+
+}  // namespace
+
+struct Symbolizer::State {
+  explicit State(const artifact::Config& config)
+      : demangles(config.cpp_demangle),
+        caches(config.cache_user_symbols != artifact::Config::SymbolCache::kNone),
+        is_lazy(config.lazy_symbolication) {}
+
+  void catch_up();
+  AddressSpace::Place locate(const abi::Image& image, uint64_t address);
+  void trim();
+
+  bool demangles;
+  bool caches;
+  bool is_lazy;
+
+  std::optional<KernelSymbols> kernel;
+  uint64_t kernel_read_at = 0;
+  bool has_kernel_missed = false;
+
+  FileRegistry files;
+  ProcessHistory history{files};
+  std::map<std::pair<uint64_t, uint64_t>, PerfMap> perf_maps;  // by image
+  std::optional<ProcessWatcher> watcher;
+  uint64_t caught_up_to = 0;
+  uint64_t next_trim = 0;
+};
+
+void Symbolizer::State::catch_up() {
+  if (!watcher) return;
+  caught_up_to = monotonic_now();
+  if (!watcher->has_reports()) return;
+  for (const Report& report : watcher->take_until(caught_up_to)) history.apply(report);
+  if (watcher->lost() > 0) history.note_loss();
+}
+
+AddressSpace::Place Symbolizer::State::locate(const abi::Image& image, uint64_t address) {
+  if (image.time >= caught_up_to) catch_up();
+  const AddressSpace::Place place = history.find(image).find(address);
+  if (place.is_mapped) return place;
+  catch_up();
+  history.refresh(image);
+  return history.find(image).find(address);
+}
+
+void Symbolizer::State::trim() {
+  history.trim();
+  const uint64_t now = monotonic_now();
+  if (now < next_trim) return;
+  next_trim = now + kSecond;
+  files.drop_unused();
+  if (!caches) files.forget_contents();
+  if (perf_maps.size() > kMostPerfMaps) perf_maps.clear();
+  // A miss may be in a module or a BPF program that has been loaded since.
+  if (has_kernel_missed && now > kernel_read_at + kKernelReloadPause) kernel.reset();
+}
+
+Symbolizer::Symbolizer(const artifact::Config& config) : state_(std::make_unique<State>(config)) {}
+
+Symbolizer::~Symbolizer() = default;
+
+Result<> Symbolizer::watch(pid_t root) {
+  std::vector<pid_t> threads;
+  const std::vector<pid_t> tree = root == 0 ? std::vector<pid_t>() : process_tree(root);
+  for (const pid_t pid : tree) {
+    for (const pid_t thread : threads_of(pid)) threads.push_back(thread);
+  }
+  if (root != 0 && threads.empty()) return system_failure(ESRCH, "cannot follow the mappings of process {}", root);
+  if (threads.size() * static_cast<size_t>(sysconf(_SC_NPROCESSORS_CONF)) > kMostTreeEvents) threads.clear();
+  state_->watcher = TRY(ProcessWatcher::open(threads));
+
+  // Only now, so that no mapping falls between the two.
+  for (const pid_t pid : root == 0 && !state_->is_lazy ? all_processes() : tree) state_->history.adopt(pid);
+  return {};
+}
+
+int Symbolizer::descriptor() const { return state_->watcher ? state_->watcher->descriptor() : -1; }
+
+void Symbolizer::poll() {
+  State& state = *state_;
+  if (state.watcher) state.watcher->acknowledge();
+  state.catch_up();
+  state.trim();
+}
+
+uint64_t Symbolizer::lost_reports() const { return state_->watcher ? state_->watcher->lost() : 0; }
+
+Symbol Symbolizer::kernel(uint64_t address) {
+  State& state = *state_;
+  if (static_cast<int64_t>(address) >= 0) return {};
+  if (!state.kernel) {
+    state.kernel.emplace(read_file("/proc/kallsyms").value_or(""));
+    state.kernel_read_at = monotonic_now();
+    state.has_kernel_missed = false;
+  }
+  const Symbol symbol = state.kernel->find(address);
+  state.has_kernel_missed |= symbol.name.empty();
+  return symbol;
+}
+
+Symbol Symbolizer::user(const abi::Image& image, uint64_t address) {
+  const AddressSpace::Place place = state_->locate(image, address);
+  if (place.file != nullptr) {
+    const auto match = place.file->symbol(place.address, state_->demangles).value_or(SymbolTable::Match{});
+    return {.name = match.name, .offset = match.offset, .module = place.file->path()};
+  }
+  PerfMap& compiled =
+      state_->perf_maps.try_emplace({image.pid, image.time}, static_cast<pid_t>(image.pid)).first->second;
+  Symbol symbol = compiled.find(address);
+  const MappedFile* unreadable = state_->history.find(image).file_at(address);
+  if (symbol.name.empty() && unreadable != nullptr) symbol.module = unreadable->path();
+  return symbol;
+}
+
+Symbol Symbolizer::user_caller(const abi::Image& image, uint64_t address) {
+  Symbol symbol = user(image, address - 1);
+  // A signal handler returns to the first instruction of a function.
+  if (symbol.name.empty()) return user(image, address);
+  ++symbol.offset;
+  return symbol;
+}
+
+std::vector<uint64_t> Symbolizer::unwind(const abi::StackSample& sample, std::string_view stack, size_t max_frames) {
+  return unwind_stack(sample, stack, max_frames, [&](uint64_t address) {
+    const AddressSpace::Place place = state_->locate(sample.image, address);
+    return place.file == nullptr ? nullptr : place.file->frame_rules(place.address);
+  });
+}
+
+}  // namespace sonde::symbols
