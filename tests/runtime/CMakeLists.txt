@@ -1,0 +1,56 @@
+# Each fixtures/NAME.c or NAME.cpp becomes build/tests/fixtures/NAME, or NAME.so if it is built with -shared.
+# A line "// flags: ..." in the file replaces the default flags. GCC builds them, as it builds Debian.
+add_custom_target(fixtures ALL)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fixtures)
+file(GLOB fixture_sources CONFIGURE_DEPENDS fixtures/*.c fixtures/*.cpp)
+foreach(source ${fixture_sources})
+  get_filename_component(name ${source} NAME_WE)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(STRINGS ${source} flags REGEX "^// flags: " LIMIT_COUNT 1)
+  if(NOT flags)
+    set(flags "-O1 -g -fno-omit-frame-pointer -fno-optimize-sibling-calls -pthread")
+  endif()
+  string(REPLACE "// flags: " "" flags "${flags}")
+  separate_arguments(flags)
+  set(output ${PROJECT_BINARY_DIR}/tests/fixtures/${name})
+  if("-shared" IN_LIST flags)
+    string(APPEND output .so)
+  endif()
+  set(compiler gcc)
+  if(source MATCHES "cpp$")
+    set(compiler g++)
+  endif()
+  add_custom_command(OUTPUT ${output} DEPENDS ${source} COMMAND ${compiler} ${source} -o ${output} ${flags} VERBATIM)
+  target_sources(fixtures PRIVATE ${output})
+endforeach()
+
+find_library(PCRE2 pcre2-8)
+if(NOT PCRE2)
+  message(STATUS "PCRE2 is missing: the runtime tests are not built")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp harness/*.cpp)
+add_executable(runtime_suite ${sources})
+add_dependencies(runtime_suite fixtures)
+set_target_properties(runtime_suite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_include_directories(runtime_suite PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(runtime_suite PRIVATE sonde_base GTest::gmock ${PCRE2})
+set_source_files_properties(harness/machine.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "SONDE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SONDE_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# ctest lists the tests again only after a link.
+file(GLOB cases CONFIGURE_DEPENDS cases/*.cases)
+set_property(TARGET runtime_suite PROPERTY LINK_DEPENDS ${cases})
+gtest_discover_tests(runtime_suite DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER "*-Prepare*"
+                     PROPERTIES LABELS runtime TIMEOUT 600)
+
+add_test(NAME guest.prepare COMMAND runtime_suite --gtest_filter=Prepare*)
+set_tests_properties(guest.prepare PROPERTIES LABELS guest FIXTURES_SETUP handover)
+foreach(kernel 6.1 6.12)
+  set(guest ${PROJECT_SOURCE_DIR}/scripts/guest ${kernel} --build ${PROJECT_BINARY_DIR})
+  add_test(NAME guest.${kernel} COMMAND ${guest} --tests Guest*:Portable*:Cases/*)
+  add_test(NAME guest.${kernel}.preempt COMMAND ${guest} --preempt --tests Exact*)
+  set_tests_properties(guest.${kernel} guest.${kernel}.preempt PROPERTIES
+                       LABELS guest FIXTURES_REQUIRED handover SKIP_RETURN_CODE 77 TIMEOUT 1900 COST 1000)
+endforeach()
