@@ -45,6 +45,8 @@ struct Binary {
   bool is_executable = false;
   bool is_go = false;
   bool is_32_bit = false;
+  uint64_t text_begin = 0;  // the section .text
+  uint64_t text_end = 0;
   // Defined symbols, those of a separate debug file included, sorted by name and then by address.
   std::vector<Symbol> symbols;
   std::vector<Segment> segments;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +8,8 @@
 #include "base/result.h"
 
 namespace sonde::host {
+
+class Host;
 
 enum class Feature : uint8_t {
   kPrivileges,  // this process may load and attach tracing programs
@@ -29,10 +30,10 @@ enum class Feature : uint8_t {
 // The comma-separated value of --no-feature.
 Result<std::vector<Feature>> parse_disabled_features(std::string_view list);
 
-// Asks the running kernel, each time anew.
-Result<> probe_feature(Feature feature);
+// Asks the running kernel, each time anew. `host` gives its BTF and tracefs.
+Result<> probe_feature(Feature feature, Host& host);
 
-// Those of CAP_BPF, CAP_PERFMON and CAP_DAC_READ_SEARCH that this process lacks.
+// Those of CAP_BPF and CAP_PERFMON that this process lacks.
 std::vector<std::string> missing_capabilities();
 
 }  // namespace sonde::host

@@ -17,4 +17,7 @@ struct KernelSymbol {
 std::vector<KernelSymbol> parse_kallsyms(std::string_view text);       // sorted by address
 std::vector<KernelSymbol> parse_function_list(std::string_view text);  // sorted by name, each once
 
+// Also drops the repeats of a name within one module.
+void sort_by_name(std::vector<KernelSymbol>& symbols);
+
 }  // namespace sonde::host

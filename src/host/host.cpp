@@ -1,0 +1,99 @@
+#include "host/host.h"
+
+#include <bpf/btf.h>
+
+#include <algorithm>
+
+#include "base/suggest.h"
+#include "host/btf.h"
+
+namespace sonde::host {
+namespace {
+
+std::unexpected<Error> absent(std::string message, std::string help = {}) {
+  return std::unexpected(Error{.message = std::move(message), .code = ENOENT, .help = std::move(help)});
+}
+
+struct FoundType {
+  const btf* types = nullptr;
+  uint32_t id = 0;
+};
+
+Result<FoundType> find_type(Host& host, std::string_view name) {
+  const Result<const btf*> vmlinux = host.kernel_btf();
+  if (!vmlinux) return std::unexpected(vmlinux.error());
+  if (const uint32_t id = find_c_type(*vmlinux, name)) return FoundType{*vmlinux, id};
+  for (const std::string& module : host.btf_modules()) {
+    const btf* types = host.module_btf(module);
+    if (const uint32_t id = types == nullptr ? 0 : find_c_type(types, name)) return FoundType{types, id};
+  }
+  return absent(fmt::format("this kernel has no type '{}'", name));
+}
+
+}  // namespace
+
+Result<KernelField> Host::kernel_field(std::string_view type, std::string_view member) {
+  const FoundType found = TRY(find_type(*this, type));
+  if (const std::optional<KernelField> field = find_btf_field(found.types, found.id, member)) return *field;
+  return absent(fmt::format("'{}' has no field '{}' in this kernel", type, member));
+}
+
+Result<uint64_t> Host::kernel_type_size(std::string_view type) {
+  const FoundType found = TRY(find_type(*this, type));
+  const int64_t size = btf__resolve_size(found.types, found.id);
+  if (size < 0) return absent(fmt::format("'{}' has no size in this kernel", type));
+  return size;
+}
+
+Result<int64_t> Host::kernel_enumerator(std::string_view name) {
+  if (const std::optional<int64_t> value = find_btf_enumerator(TRY(kernel_btf()), name)) return *value;
+  for (const std::string& module : btf_modules()) {
+    const btf* types = module_btf(module);
+    if (types == nullptr) continue;
+    if (const std::optional<int64_t> value = find_btf_enumerator(types, name)) return *value;
+  }
+  return absent(fmt::format("this kernel has no enumerator '{}'", name));
+}
+
+bool Host::has_kfunc(std::string_view name) {
+  const Result<const btf*> vmlinux = kernel_btf();
+  return vmlinux && find_btf_type(*vmlinux, name, BTF_KIND_FUNC) != 0;
+}
+
+Result<uint64_t> Host::kernel_symbol(std::string_view name) {
+  const std::vector<KernelSymbol>& symbols = kernel_symbols();
+  if (symbols.empty()) return failure("cannot read the kernel's symbols from /proc/kallsyms");
+  const auto found = std::ranges::find(symbols, name, &KernelSymbol::name);
+  if (found == symbols.end()) return absent(fmt::format("this kernel has no symbol '{}'", name));
+  if (symbols.back().address == 0) {
+    return std::unexpected(
+        Error{.message = fmt::format("the kernel hides the address of '{}'", name),
+              .code = EPERM,
+              .help = "run as root or with CAP_SYSLOG, with kernel.kptr_restrict below 2"});
+  }
+  return found->address;
+}
+
+std::vector<std::string> Host::kernel_symbol_names() {
+  std::vector<std::string> names;
+  for (const KernelSymbol& symbol : kernel_symbols()) names.emplace_back(symbol.name);
+  return names;
+}
+
+Result<UserSymbol> Host::user_symbol(const std::string& binary, std::string_view name) {
+  const Binary& file = *TRY(this->binary(binary));
+  const Binary::Symbol* symbol = file.find(name);
+  if (symbol == nullptr) {
+    std::vector<std::string> names;
+    for (const Binary::Symbol& candidate : file.symbols) names.emplace_back(candidate.name);
+    return absent(fmt::format("{} has no symbol '{}'", binary, name), did_you_mean(name, names));
+  }
+  const auto code = std::ranges::find(file.segments, true, &Binary::Segment::is_code);
+  return UserSymbol{.address = symbol->address,
+                    .size = symbol->size,
+                    .is_relocated = file.is_relocated,
+                    .in_executable = file.is_executable,
+                    .code_start = code == file.segments.end() ? 0 : code->address};
+}
+
+}  // namespace sonde::host

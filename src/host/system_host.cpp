@@ -1,0 +1,287 @@
+#include <dlfcn.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <link.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "base/file.h"
+#include "host/binary_search.h"
+#include "host/bpf_programs.h"
+#include "host/btf.h"
+#include "host/directory.h"
+#include "host/elf_file.h"
+#include "host/host.h"
+#include "host/perf_events.h"
+#include "host/text.h"
+#include "host/tracefs.h"
+
+namespace sonde::host {
+namespace {
+
+using Names = std::vector<std::string>;
+template <typename T>
+using Cache = std::map<std::string, T, std::less<>>;
+
+template <typename T, typename Read>
+T& once(std::optional<T>& slot, Read read) {
+  return slot ? *slot : slot.emplace(read());
+}
+
+template <typename T, typename Read>
+T& once(Cache<T>& cache, std::string_view key, Read read) {
+  const auto found = cache.find(key);
+  return found != cache.end() ? found->second : cache.emplace(key, read()).first->second;
+}
+
+template <typename T>
+Result<const T*> address_of(const Result<T>& result) {
+  if (!result) return std::unexpected(result.error());
+  return &*result;
+}
+
+// "0-3,8"
+std::vector<int> read_cpu_list(std::string_view name) {
+  const std::string text = read_file(fmt::format("/sys/devices/system/cpu/{}", name)).value_or("");
+  std::vector<int> cpus;
+  for (const std::string_view range : split(trim(text), ',')) {
+    const uint64_t first = to_unsigned(range.substr(0, range.find('-'))).value_or(0);
+    const uint64_t last = to_unsigned(range.substr(range.find('-') + 1)).value_or(0);
+    for (uint64_t cpu = first; cpu <= last; ++cpu) cpus.push_back(static_cast<int>(cpu));
+  }
+  if (!cpus.empty()) return cpus;
+  for (int cpu = 0; cpu < std::max(sysconf(_SC_NPROCESSORS_CONF), 1L); ++cpu) cpus.push_back(cpu);
+  return cpus;
+}
+
+struct DebugInfo {
+  struct Closer {
+    void operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
+  };
+  std::shared_ptr<ElfFile> file;
+  Fd descriptor;
+  std::unique_ptr<Dwarf, Closer> dwarf;
+};
+
+DebugInfo open_debug_info(const std::string& path, const Names& directories) {
+  auto file = ElfFile::open(path);
+  if (file && !(*file)->has_dwarf()) file = ElfFile::open(find_debug_file(path, directories));
+  if (!file) return {};
+  DebugInfo info{.file = *file};
+  if (info.file->start() != 0) {
+    info.dwarf.reset(dwarf_begin_elf(info.file->elf(), DWARF_C_READ, nullptr));
+    return info;
+  }
+  // From a descriptor libdw learns the directory, where it looks for .dwo and dwz files.
+  info.descriptor.reset(open(info.file->path().c_str(), O_RDONLY | O_CLOEXEC));
+  info.dwarf.reset(dwarf_begin(info.descriptor.get(), DWARF_C_READ));
+  return info;
+}
+
+class SystemHost final : public Host {
+ public:
+  explicit SystemHost(Options options) : options_(std::move(options)) {
+    if (const char* path = std::getenv("BPFTRACE_BTF"); path != nullptr && options_.btf_path.empty()) {
+      options_.btf_path = path;
+    }
+  }
+
+  Result<const btf*> kernel_btf() override { return TRY(vmlinux()); }
+
+  const btf* module_btf(std::string_view module) override {
+    return once(module_types_, module,
+                [&]() -> OwnedBtf {
+                  if (!std::ranges::binary_search(btf_modules(), module)) return nullptr;
+                  const Result<btf*> base = vmlinux();
+                  return base ? read_btf(fmt::format("/sys/kernel/btf/{}", module), *base).value_or(nullptr)
+                              : nullptr;
+                })
+        .get();
+  }
+
+  const Names& btf_modules() override {
+    return once(btf_modules_, [&] {
+      // The modules' types continue those of the running kernel, and fit no other file.
+      if (!options_.btf_path.empty() && !is_same_file(options_.btf_path, kVmlinux)) return Names{};
+      Names names = list_directory(AT_FDCWD, "/sys/kernel/btf", Entries::kAll).value_or(Names{});
+      std::erase(names, "vmlinux");
+      return names;
+    });
+  }
+
+  Result<Names> tracepoint_subsystems() override { return TRY(tracefs())->directories("events"); }
+
+  Result<Names> tracepoint_events(std::string_view subsystem) override {
+    return once(events_, subsystem, [&]() -> Result<Names> {
+      return TRY(tracefs())->directories(fmt::format("events/{}", subsystem));
+    });
+  }
+
+  Result<uint64_t> tracepoint_id(std::string_view subsystem, std::string_view event) override {
+    const std::optional<uint64_t> id = to_unsigned(trim(TRY(read_event_file(subsystem, event, "id"))));
+    if (!id) return failure("tracepoint {}:{} has a malformed id", subsystem, event);
+    return *id;
+  }
+
+  Result<const TraceFormat*> tracepoint_format(std::string_view subsystem, std::string_view event) override {
+    return address_of(once(formats_, fmt::format("{}/{}", subsystem, event), [&]() -> Result<TraceFormat> {
+      return parse_trace_format(TRY(read_event_file(subsystem, event, "format")));
+    }));
+  }
+
+  const std::vector<KernelSymbol>& kernel_symbols() override {
+    return once(symbols_, [&] {
+      symbols_text_ = read_file("/proc/kallsyms").value_or("");
+      return parse_kallsyms(symbols_text_);
+    });
+  }
+
+  Result<const std::vector<KernelSymbol>*> traceable_functions() override {
+    return address_of(once(functions_, [&] { return read_traceable_functions(); }));
+  }
+
+  std::vector<BpfFunction> bpf_functions() override { return list_bpf_functions(); }
+
+  Names find_binaries(const std::string& name, int pid) override {
+    return once(searches_, fmt::format("{}:{}", pid, name), [&] { return search_binaries(name, pid); });
+  }
+
+  Result<const Binary*> binary(const std::string& path) override {
+    return address_of(
+        once(binaries_, path, [&] { return read_binary(path, options_.debuginfo_directories); }));
+  }
+
+  Dwarf* dwarf(const std::string& path) override {
+    return once(debug_info_, path, [&] { return open_debug_info(path, options_.debuginfo_directories); })
+        .dwarf.get();
+  }
+
+  // Only for a library that we have loaded anyway: loading another would run its code with our privileges.
+  std::optional<uint64_t> resolve_ifunc(const std::string& path, std::string_view name) override {
+    const std::unique_ptr<void, int (*)(void*)> library(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD),
+                                                        dlclose);
+    if (!library) return std::nullopt;
+    void* function = dlsym(library.get(), std::string(name).c_str());
+    Dl_info info{};
+    link_map* map = nullptr;
+    if (function == nullptr ||
+        dladdr1(function, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) == 0 ||
+        !is_same_file(info.dli_fname, path)) {
+      return std::nullopt;
+    }
+    return reinterpret_cast<uintptr_t>(function) - map->l_addr;
+  }
+
+  Result<> require(Feature feature) override {
+    if (std::ranges::count(options_.disabled_features, feature) != 0)
+      return failure("disabled by --no-feature");
+    return once(features_[feature], [&] { return probe_feature(feature, *this); });
+  }
+
+  Result<> check_counter(std::string_view event) override {
+    return once(counters_, event, [&] { return try_perf_event(event); });
+  }
+
+  uint32_t possible_cpus() override {
+    return once(possible_cpus_, [] { return static_cast<uint32_t>(read_cpu_list("possible").back() + 1); });
+  }
+
+  std::vector<int> online_cpus() override {
+    return once(online_cpus_, [] { return read_cpu_list("online"); });
+  }
+
+  Result<uint64_t> cgroup_id(const std::string& path) override {
+    struct stat status{};
+    struct statfs file_system{};
+    if (stat(path.c_str(), &status) != 0 || statfs(path.c_str(), &file_system) != 0) {
+      return system_failure(errno, "cannot find the cgroup {}", path);
+    }
+    if (file_system.f_type != CGROUP2_SUPER_MAGIC || !S_ISDIR(status.st_mode)) {
+      return failure("{} is not a directory of the cgroup2 file system", path);
+    }
+    return status.st_ino;
+  }
+
+  uint64_t pid_namespace() override {
+    constexpr uint64_t kInitial = 0xeffffffc;
+    struct stat status{};
+    return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == kInitial ? 0 : status.st_ino;
+  }
+
+ private:
+  static constexpr const char* kVmlinux = "/sys/kernel/btf/vmlinux";
+
+  Result<btf*> vmlinux() {
+    const Result<OwnedBtf>& types = once(vmlinux_, [&]() -> Result<OwnedBtf> {
+      Result<OwnedBtf> read = read_btf(options_.btf_path.empty() ? kVmlinux : options_.btf_path);
+      if (read) return read;
+      return std::unexpected(
+          Error{.message = read.error().message,
+                .code = ENODATA,
+                .help = "kernel types need CONFIG_DEBUG_INFO_BTF, or BPFTRACE_BTF naming a BTF file"});
+    });
+    return TRY(address_of(types))->get();
+  }
+
+  Result<const Tracefs*> tracefs() { return address_of(once(tracefs_, Tracefs::open)); }
+
+  Result<std::string> read_event_file(std::string_view subsystem, std::string_view event, const char* file) {
+    const Tracefs& tracing = *TRY(tracefs());
+    const auto is_name = [](std::string_view name) { return !name.contains('/') && !name.starts_with('.'); };
+    if (is_name(subsystem) && is_name(event)) {
+      Result<std::string> text = tracing.read(fmt::format("events/{}/{}/{}", subsystem, event, file));
+      if (text || text.error().code != ENOENT) return text;
+    }
+    return std::unexpected(
+        Error{fmt::format("this kernel has no tracepoint {}:{}", subsystem, event), ENOENT});
+  }
+
+  Result<std::vector<KernelSymbol>> read_traceable_functions() {
+    if (!options_.traceable_functions.empty()) {
+      functions_text_ = TRY(read_file(options_.traceable_functions));
+    } else if (const Result<const Tracefs*> tracing = tracefs()) {
+      functions_text_ = (*tracing)->read("available_filter_functions").value_or("");
+    }
+    if (!functions_text_.empty() || !options_.traceable_functions.empty())
+      return parse_function_list(functions_text_);
+    // Without ftrace's list, any function may be traceable, and the kernel decides when it is attached.
+    std::vector<KernelSymbol> functions = kernel_symbols();
+    std::erase_if(functions, [](const KernelSymbol& symbol) {
+      return !symbol.is_function || symbol.name.starts_with("__pfx_") || symbol.name.contains(".cold");
+    });
+    sort_by_name(functions);
+    return functions;
+  }
+
+  Options options_;
+  std::optional<Result<OwnedBtf>> vmlinux_;
+  Cache<OwnedBtf> module_types_;
+  std::optional<Names> btf_modules_;
+  std::optional<Result<Tracefs>> tracefs_;
+  Cache<Result<Names>> events_;
+  Cache<Result<TraceFormat>> formats_;
+  std::string symbols_text_;
+  std::optional<std::vector<KernelSymbol>> symbols_;
+  std::string functions_text_;
+  std::optional<Result<std::vector<KernelSymbol>>> functions_;
+  Cache<Names> searches_;
+  Cache<Result<Binary>> binaries_;
+  Cache<DebugInfo> debug_info_;
+  std::map<Feature, std::optional<Result<>>> features_;
+  Cache<Result<>> counters_;
+  std::optional<uint32_t> possible_cpus_;
+  std::optional<std::vector<int>> online_cpus_;
+};
+
+}  // namespace
+
+std::unique_ptr<Host> make_system_host(Options options) {
+  return std::make_unique<SystemHost>(std::move(options));
+}
+
+}  // namespace sonde::host

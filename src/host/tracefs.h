@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace sonde::host {
+
+// The kernel's tracing file system. Where it is not mounted, this holds a mount that is attached nowhere,
+// which no other process can see and which ends with the descriptor.
+class Tracefs {
+ public:
+  static Result<Tracefs> open();
+
+  // The error's code is ENOENT when `path` names nothing.
+  [[nodiscard]] Result<std::string> read(const std::string& path) const;
+  [[nodiscard]] Result<std::vector<std::string>> directories(const std::string& path) const;
+
+ private:
+  explicit Tracefs(Fd root) : root_(std::move(root)) {}
+
+  Fd root_;
+};
+
+}  // namespace sonde::host
