@@ -181,6 +181,7 @@ struct Node {
                Field, Index, Cast, TypeOperand, SizeOf, TypeInfo, OffsetOf, Comptime, Tuple, Record, Block,
                If, Assign, Let, For, While, Unroll, Jump>
       data;
+  uint32_t height = 1;  // of the tree below this node, itself included
 
   template <typename T>
   [[nodiscard]] const T* as() const {

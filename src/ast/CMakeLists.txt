@@ -1,0 +1,1 @@
+sonde_stage(ast sonde_base)

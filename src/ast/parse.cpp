@@ -1,0 +1,169 @@
+// A script and the files that it imports.
+
+#include "ast/parse.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+#include <set>
+
+#include "ast/parser.h"
+#include "base/file.h"
+#include "base/suggest.h"
+
+namespace sonde::ast {
+namespace {
+
+constexpr size_t kMaxImportDepth = 64;
+
+bool is_importable(std::string_view path) {
+  return path.ends_with(".bt") || path.ends_with(".h") || path.ends_with(".bpf.c");
+}
+
+std::string join(const std::string& directory, const std::string& name) {
+  if (name.starts_with('/') || directory.empty() || directory == ".") return name;
+  return directory + (directory.ends_with('/') ? "" : "/") + name;
+}
+
+std::string directory_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
+}
+
+// Empty if there is no such file.
+std::string real_path(const std::string& path) {
+  std::string resolved(PATH_MAX, '\0');
+  const bool exists = !path.contains('\0') && realpath(path.c_str(), resolved.data()) != nullptr;
+  resolved.resize(exists ? resolved.find('\0') : 0);
+  return resolved;
+}
+
+mode_t mode_of(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? status.st_mode : 0;
+}
+
+std::vector<std::string> sorted_entries(const std::string& directory) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(directory.c_str()), closedir);
+  while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+class Loader {
+ public:
+  Loader(Sources& sources, Program& program, Diagnostics& diagnostics)
+      : sources_(sources), program_(program), diagnostics_(diagnostics) {}
+
+  void load(uint32_t file, const std::string& directory) {
+    files_.push_back(file);
+    const auto on_import = [&](const Name& path) { import(path, directory); };
+    Parser(sources_, file, program_, diagnostics_, {.is_imported = files_.size() > 1, .import = on_import})
+        .script();
+    files_.pop_back();
+  }
+
+ private:
+  void import(const Name& written, const std::string& directory) {
+    // A file that imports the main script back closes a cycle like any other.
+    if (seen_.empty()) seen_.insert(real_path(std::string(sources_.name(files_.front()))));
+    const std::string path = join(directory, written.text);
+    if (real_path(path).empty()) {
+      // bpftrace's library is made of scripts that can be imported by name. Ours is always there.
+      if (written.text != "stdlib" && !written.text.starts_with("stdlib/"))
+        report_missing(path, written.span);
+    } else if (S_ISDIR(mode_of(path))) {
+      if (!is_trusted(directory_of(path), written.span) || !is_trusted(path, written.span)) return;
+      for (const std::string& name : sorted_entries(path)) {
+        const std::string entry = join(path, name);
+        if (is_importable(name) && S_ISREG(mode_of(entry))) import_file(entry, written.span);
+      }
+    } else if (is_importable(path) && S_ISREG(mode_of(path))) {
+      import_file(path, written.span);
+    } else {
+      diagnostics_.error("import-kind"_tag, written.span, fmt::format("cannot import '{}'", path))
+          .help("import a .bt, .h or .bpf.c file, or a directory of them");
+    }
+  }
+
+  void report_missing(const std::string& path, Span span) {
+    const int code = errno;
+    const std::string meant =
+        did_you_mean(path.substr(path.rfind('/') + 1), sorted_entries(directory_of(path)));
+    diagnostics_
+        .error("import-missing"_tag, span, fmt::format("cannot import '{}': {}", path, std::strerror(code)))
+        .help(meant.empty() ? "the path is relative to the script that imports it" : meant);
+  }
+
+  // Whoever can write to the directory would choose the code that runs in the kernel.
+  bool is_trusted(const std::string& directory, Span span) {
+    if ((mode_of(directory) & S_IWOTH) == 0) return true;
+    diagnostics_
+        .error("import-unsafe"_tag, span,
+               fmt::format("refusing to import from the world-writable directory '{}'", directory))
+        .help("move the files elsewhere, or run chmod o-w on the directory");
+    return false;
+  }
+
+  void import_file(const std::string& path, Span span) {
+    const std::string real = real_path(path);
+    if (!seen_.insert(real).second) return;
+    if (!is_trusted(directory_of(path), span) || !is_trusted(directory_of(real), span)) return;
+    if (path.ends_with(".bt")) {
+      import_script(path, span);
+    } else {
+      (path.ends_with(".h") ? program_.c_headers : program_.c_sources)
+          .push_back({.text = real, .span = span});
+    }
+  }
+
+  void import_script(const std::string& path, Span span) {
+    if (files_.size() > kMaxImportDepth) {
+      diagnostics_
+          .error("import-too-deep"_tag, span,
+                 fmt::format("imports are nested more than {} deep", kMaxImportDepth))
+          .help("import the files from the main script");
+      return;
+    }
+    const Result<std::string> bytes = read_file(path, kMaxScriptBytes + 1);
+    if (!bytes) {
+      diagnostics_.error("import-missing"_tag, span, bytes.error().message);
+    } else if (const Result<uint32_t> file = add_script(sources_, path, *bytes, diagnostics_)) {
+      load(*file, directory_of(path));
+    }
+  }
+
+  Sources& sources_;
+  Program& program_;
+  Diagnostics& diagnostics_;
+  std::vector<uint32_t> files_;  // being parsed, outermost first
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+Result<Program> parse(Sources& sources, uint32_t file, const std::string& directory,
+                      Diagnostics& diagnostics) {
+  const size_t errors = diagnostics.error_count();
+  Program program;
+  Loader(sources, program, diagnostics).load(file, directory);
+  if (diagnostics.error_count() > errors) return diagnosed();
+  return program;
+}
+
+Result<NodeRef> parse_expression(const Sources& sources, uint32_t file, Program& program,
+                                 Diagnostics& diagnostics) {
+  const size_t errors = diagnostics.error_count();
+  const NodeRef node = Parser(sources, file, program, diagnostics, {}).lone_expression();
+  if (diagnostics.error_count() > errors) return diagnosed();
+  return node;
+}
+
+}  // namespace sonde::ast

@@ -1,0 +1,90 @@
+#include "ast/raw_text.h"
+
+#include <algorithm>
+
+#include "ast/lexer.h"
+#include "base/utf8.h"
+
+namespace sonde::ast {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+// The end of the group that `open` starts, in brackets of its kind.
+std::optional<size_t> group_end(std::string_view text, const Token& open, std::string_view close) {
+  size_t depth = 0;
+  for (Token token = open; token.kind != Token::Kind::kEnd; token = lex(text, token.end())) {
+    if (token.text == open.text) ++depth;
+    if (token.text == close && --depth == 0) return token.end();
+  }
+  return std::nullopt;
+}
+
+// Without a semicolon, only attributes can be told from the probe that follows a closing brace.
+size_t trailer_end(std::string_view text, size_t end) {
+  Token next = lex(text, end);
+  while (next.text.starts_with("__")) {
+    const Token open = lex(text, next.end());
+    end = open.text == "(" ? group_end(text, open, ")").value_or(text.size()) : next.end();
+    next = lex(text, end);
+  }
+  if (next.kind == Token::Kind::kWord) next = lex(text, next.end());
+  return next.text == ";" ? next.end() : end;
+}
+
+// Whether a slash in the last part of an attach point can only start a predicate.
+bool last_part_is_a_name(std::string_view provider, size_t colons) {
+  if (is_among(provider, "iter it hardware h")) return false;
+  return colons >= 2 || !is_among(provider, "uprobe u uretprobe ur usdt U");
+}
+
+}  // namespace
+
+size_t directive_length(std::string_view text) {
+  size_t at = 0;
+  while (at < text.size() && text[at] != '\n') {
+    const std::string_view rest = text.substr(at);
+    if (rest.starts_with("\\\n")) {
+      at += 2;
+    } else if (rest.starts_with('"')) {
+      at += lex(rest, 0).text.size();
+    } else {
+      at += std::clamp<size_t>(comment_length(rest), 1, rest.size());
+    }
+  }
+  while (at > 0 && is_space(text[at - 1])) --at;
+  return at;
+}
+
+std::optional<size_t> c_definition_length(std::string_view text) {
+  Token token = lex(text, 0);
+  const bool is_typedef = token.text == "typedef";
+  while (token.kind != Token::Kind::kEnd && token.text != ";") {
+    const std::optional<size_t> end = token.text == "{" ? group_end(text, token, "}") : token.end();
+    if (!end) return std::nullopt;
+    if (token.text == "{" && !is_typedef) return trailer_end(text, *end);
+    token = lex(text, *end);
+  }
+  if (token.kind == Token::Kind::kEnd) return std::nullopt;
+  return token.end();
+}
+
+size_t attach_point_length(std::string_view text) {
+  size_t at = 0;
+  size_t colons = 0;
+  size_t slash = kNone;  // the first since the last colon
+  while (at < text.size() && !is_space(text[at]) && !std::string_view(",{};").contains(text[at])) {
+    const CodePoint c = decode_utf8(text.substr(at));
+    if (c.value < ' ' || !lookalike_name(c.value).empty()) break;
+    if (c.value == ':') {
+      ++colons;
+      slash = kNone;
+    }
+    if (c.value == '/' && slash == kNone) slash = at;
+    at += c.value == '"' ? lex(text, at).text.size() : c.size;
+  }
+  const bool has_predicate = slash != kNone && last_part_is_a_name(lex(text, 0).text, colons);
+  return has_predicate ? slash : at;
+}
+
+}  // namespace sonde::ast
