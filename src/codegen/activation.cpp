@@ -1,0 +1,178 @@
+#include "codegen/activation.h"
+
+#include <llvm/IR/GlobalVariable.h>
+
+#include <linux/bpf.h>
+
+#include <cstddef>
+
+#include "artifact/abi.h"
+
+namespace sonde::codegen {
+namespace {
+
+// A program lends its callbacks a struct of these two pointers. It lies on the program's stack, where
+// the verifier remembers what they point to.
+constexpr int64_t kClosureFrame = 0;
+constexpr int64_t kClosureContext = 8;
+
+}  // namespace
+
+Activation::Activation(const Unit& unit, uint32_t routine, uint32_t function, Emitter& emit)
+    : unit_(unit),
+      plan_(unit.plan.routines[routine]),
+      needs_(plan_.layout.functions[function]),
+      emit_(emit),
+      function_(*unit.functions[routine][function]),
+      exit_(emit.new_block("exit")),
+      result_(llvm::PHINode::Create(emit.getInt64Ty(), 2, "result", exit_)) {
+  if (needs_.stack_size != 0) {
+    stack_ = allocate(llvm::ArrayType::get(emit_.getInt8Ty(), needs_.stack_size), "stack");
+  }
+  if (function != 0) {
+    open_closure();
+  } else if (plan_.routine->hook) {
+    context_ = function_.getArg(0);
+    context_->setName("ctx");
+    if (needs_.frame) {
+      held_frame_ = allocate(emit_.getPtrTy(), "held_frame");
+      emit_.CreateStore(llvm::ConstantPointerNull::get(emit_.getPtrTy()), held_frame_);
+    }
+    if (plan_.routine->sleepable) join_sleepers();
+  }
+}
+
+llvm::Value* Activation::allocate(llvm::Type* type, const llvm::Twine& name) {
+  return new llvm::AllocaInst(type, 0, nullptr, llvm::Align(8), name, function_.getEntryBlock().begin());
+}
+
+void Activation::open_closure() {
+  closure_ = function_.getArg(function_.arg_size() - 1);
+  closure_->setName("closure");
+  if (needs_.frame)
+    frame_ = emit_.CreateLoad(emit_.getPtrTy(), emit_.offset(closure_, kClosureFrame), "frame");
+  if (needs_.context) {
+    context_ = emit_.CreateLoad(emit_.getPtrTy(), emit_.offset(closure_, kClosureContext), "ctx");
+  }
+}
+
+llvm::Value* Activation::closure(uint32_t callback) {
+  const mir::FrameLayout::Needs& needs = plan_.layout.functions[callback];
+  if (!needs.frame && !needs.context) return llvm::ConstantPointerNull::get(emit_.getPtrTy());
+  if (closure_ == nullptr) closure_ = allocate(llvm::ArrayType::get(emit_.getPtrTy(), 2), "closure");
+  if (llvm::isa<llvm::Argument>(closure_)) return closure_;
+  if (needs.frame) emit_.CreateStore(frame_, emit_.offset(closure_, kClosureFrame));
+  if (needs.context) emit_.CreateStore(context_, emit_.offset(closure_, kClosureContext));
+  return closure_;
+}
+
+void Activation::join_sleepers() {
+  const mir::Address state = plan_.routine->state;
+  llvm::Value* side =
+      emit_.CreateLoad(emit_.getInt64Ty(), address(state + offsetof(abi::State, sleeper_side)), true, "side");
+  llvm::Value* both = address(state + offsetof(abi::State, sleepers));
+  sleepers_ = emit_.CreateGEP(emit_.getInt64Ty(), both, emit_.CreateAnd(side, 1), "sleepers");
+  emit_.atomic(llvm::AtomicRMWInst::Add, sleepers_, emit_.getInt64(1));
+}
+
+bool Activation::is_register(const mir::Address& address) const {
+  return address.base == mir::Address::Base::kSlot &&
+         plan_.layout.homes[address.id].kind == mir::Home::Kind::kRegister;
+}
+
+llvm::Value* Activation::address(const mir::Address& place) {
+  if (place.base == mir::Address::Base::kGlobal) return emit_.offset(unit_.globals[place.id], place.offset);
+  return slot_address(place.id, place.offset);
+}
+
+// Worked out anew at each use, where it folds into the instruction and holds no register.
+llvm::Value* Activation::slot_address(uint32_t id, int64_t offset) {
+  const mir::Slot& slot = plan_.routine->slots[id];
+  const mir::Home home = plan_.layout.homes[id];
+  if (home.kind == mir::Home::Kind::kRegister) {
+    llvm::Value*& variable = registers_[id];
+    if (variable == nullptr) variable = allocate(emit_.getInt64Ty(), slot.name);
+    return variable;
+  }
+  llvm::Value* area = home.kind == mir::Home::Kind::kStack ? stack_ : frame_;
+  if (!slot.layout || emit_.getContext().shouldDiscardValueNames()) {
+    return emit_.offset(area, home.offset + offset, slot.name);
+  }
+  return emit_.field(emit_.offset(area, home.offset, slot.name), *slot.layout, offset, slot.name + ".field");
+}
+
+llvm::Value* Activation::cpu() {
+  llvm::Value* id = emit_.helper(BPF_FUNC_get_smp_processor_id, {});
+  return emit_.CreateAnd(id, emit_.CreateLoad(emit_.getInt64Ty(), unit_.max_cpu_id, true, "max_cpu_id"),
+                         "cpu");
+}
+
+// The key is dead once a frame is found, so the verifier checks what follows once, not for each key.
+void Activation::claim_frame(llvm::Value* cpu_id) {
+  llvm::BasicBlock* before = emit_.GetInsertBlock();
+  llvm::BasicBlock* claimed = emit_.new_block("frame.claimed");
+  llvm::BasicBlock* none = emit_.new_block("frame.none");
+  llvm::BasicBlock* busy = emit_.new_block("frame.busy");
+  llvm::BasicBlock* lock = emit_.new_block("frame.lock");
+  llvm::BasicBlock* attempt = emit_.new_block("frame.try");
+  llvm::Value* count = emit_.getInt64(unit_.plan.frames_per_cpu());
+  llvm::Value* first = emit_.CreateMul(cpu_id, count, "first_frame");
+  emit_.CreateBr(attempt);
+
+  emit_.SetInsertPoint(attempt);
+  llvm::PHINode* tried = emit_.CreatePHI(emit_.getInt64Ty(), 2, "tried");
+  llvm::Value* key = allocate(emit_.getInt32Ty(), "frame_key");
+  emit_.CreateStore(emit_.convert(emit_.CreateAdd(first, tried), emit_.getInt32Ty()), key);
+  frame_ = emit_.helper(BPF_FUNC_map_lookup_elem, {unit_.maps.back(), key});
+  frame_->setName("frame");
+  emit_.CreateCondBr(emit_.CreateIsNull(frame_), none, lock);
+
+  emit_.SetInsertPoint(lock);
+  llvm::Value* was_taken = emit_.atomic(llvm::AtomicRMWInst::Xchg, frame_, emit_.getInt64(1));
+  emit_.CreateCondBr(emit_.is_true(was_taken), busy, claimed);
+
+  emit_.SetInsertPoint(busy);
+  llvm::Value* next = emit_.CreateAdd(tried, emit_.getInt64(1));
+  tried->addIncoming(emit_.getInt64(0), before);
+  tried->addIncoming(next, busy);
+  emit_.CreateCondBr(emit_.CreateICmpULT(next, count), attempt, none);
+
+  emit_.SetInsertPoint(none);
+  emit_.atomic(llvm::AtomicRMWInst::Add, address(plan_.routine->no_frame_counter), emit_.getInt64(1));
+  leave(emit_.getInt64(0));
+
+  emit_.SetInsertPoint(claimed);
+  emit_.CreateStore(frame_, held_frame_);
+}
+
+void Activation::leave(llvm::Value* result) {
+  result_->addIncoming(emit_.word(result), emit_.GetInsertBlock());
+  emit_.CreateBr(exit_);
+}
+
+void Activation::finish() {
+  emit_.SetInsertPoint(exit_);
+  if (held_frame_ != nullptr) release_frame();
+  if (sleepers_ != nullptr) emit_.atomic(llvm::AtomicRMWInst::Add, sleepers_, emit_.getInt64(~uint64_t{0}));
+  llvm::Value* result =
+      result_->getNumIncomingValues() == 0 ? emit_.getInt64(0) : result_->hasConstantValue();
+  if (result != nullptr && llvm::isa<llvm::Constant>(result)) {
+    result_->eraseFromParent();
+    emit_.CreateRet(result);
+  } else {
+    emit_.CreateRet(result_);
+  }
+}
+
+void Activation::release_frame() {
+  llvm::BasicBlock* done = emit_.new_block("return");
+  llvm::BasicBlock* release = emit_.new_block("frame.release");
+  llvm::Value* held = emit_.CreateLoad(emit_.getPtrTy(), held_frame_, "held");
+  emit_.CreateCondBr(emit_.is_true(held), release, done);
+  emit_.SetInsertPoint(release);
+  emit_.CreateStore(emit_.getInt64(0), held, true);
+  emit_.CreateBr(done);
+  emit_.SetInsertPoint(done);
+}
+
+}  // namespace sonde::codegen

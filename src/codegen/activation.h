@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "codegen/emitter.h"
+#include "codegen/unit.h"
+
+namespace sonde::codegen {
+
+// What one run of a function holds from its entry to its exit: its stack, the scratch frame and the context.
+class Activation {
+ public:
+  // Emits the start of the entry block.
+  Activation(const Unit& unit, uint32_t routine, uint32_t function, Emitter& emit);
+
+  [[nodiscard]] llvm::Value* context() const { return context_; }
+  [[nodiscard]] bool is_register(const mir::Address& address) const;
+  llvm::Value* address(const mir::Address& place);
+  // The last argument of the helpers that run `callback`.
+  llvm::Value* closure(uint32_t callback);
+
+  llvm::Value* cpu();
+  // Goes on with a frame of that CPU, or leaves the program if all are taken.
+  void claim_frame(llvm::Value* cpu_id);
+  void leave(llvm::Value* result);
+  // Emits the single exit, after all else.
+  void finish();
+
+ private:
+  llvm::Value* slot_address(uint32_t id, int64_t offset);
+  llvm::Value* allocate(llvm::Type* type, const llvm::Twine& name);
+  void open_closure();
+  void join_sleepers();
+  void release_frame();
+
+  const Unit& unit_;
+  const RoutinePlan& plan_;
+  const mir::FrameLayout::Needs& needs_;
+  Emitter& emit_;
+  llvm::Function& function_;
+  llvm::BasicBlock* exit_;
+  llvm::PHINode* result_;
+
+  llvm::Value* stack_ = nullptr;
+  llvm::Value* frame_ = nullptr;
+  llvm::Value* held_frame_ = nullptr;  // a variable: the frame, or null before it is claimed
+  llvm::Value* context_ = nullptr;
+  llvm::Value* closure_ = nullptr;
+  llvm::Value* sleepers_ = nullptr;
+  llvm::DenseMap<uint32_t, llvm::Value*> registers_;  // by slot
+};
+
+}  // namespace sonde::codegen

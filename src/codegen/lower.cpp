@@ -1,0 +1,344 @@
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/GlobalVariable.h>
+#include <llvm/IR/Intrinsics.h>
+
+#include <linux/bpf.h>
+
+#include <vector>
+
+#include "codegen/activation.h"
+#include "codegen/emitter.h"
+#include "codegen/unit.h"
+
+namespace sonde::codegen {
+namespace {
+
+using mir::Instruction;
+using mir::Op;
+
+llvm::Instruction::BinaryOps binary_opcode(Op op) {
+  switch (op) {
+    case Op::kSubtract:
+      return llvm::Instruction::Sub;
+    case Op::kMultiply:
+      return llvm::Instruction::Mul;
+    case Op::kDivide:
+      return llvm::Instruction::UDiv;
+    case Op::kRemainder:
+      return llvm::Instruction::URem;
+    case Op::kAnd:
+      return llvm::Instruction::And;
+    case Op::kOr:
+      return llvm::Instruction::Or;
+    case Op::kXor:
+      return llvm::Instruction::Xor;
+    case Op::kShiftLeft:
+      return llvm::Instruction::Shl;
+    case Op::kShiftRight:
+      return llvm::Instruction::LShr;
+    case Op::kShiftRightSigned:
+      return llvm::Instruction::AShr;
+    default:
+      return llvm::Instruction::Add;
+  }
+}
+
+llvm::CmpInst::Predicate predicate_of(const Instruction& instruction) {
+  if (instruction.op == Op::kEqual) return llvm::CmpInst::ICMP_EQ;
+  if (instruction.op == Op::kNotEqual) return llvm::CmpInst::ICMP_NE;
+  if (instruction.op == Op::kLess)
+    return instruction.is_signed ? llvm::CmpInst::ICMP_SLT : llvm::CmpInst::ICMP_ULT;
+  return instruction.is_signed ? llvm::CmpInst::ICMP_SLE : llvm::CmpInst::ICMP_ULE;
+}
+
+// Turns one function into LLVM IR. A comparison's Reg holds an i1 until something needs the number.
+class FunctionLowering {
+ public:
+  FunctionLowering(const Unit& unit, uint32_t routine, uint32_t function, Emitter& emit,
+                   std::vector<llvm::Value*>& values)
+      : unit_(unit),
+        plan_(unit.plan.routines[routine]),
+        siblings_(unit.functions[routine]),
+        index_(function),
+        flow_(plan_.flows[function]),
+        emit_(emit),
+        values_(values),
+        activation_(unit, routine, function, emit) {}
+
+  void lower() {
+    const std::vector<mir::Block>& source = plan_.routine->functions[index_].blocks;
+    llvm::BasicBlock* entry = emit_.GetInsertBlock();
+    blocks_.resize(source.size());
+    for (const uint32_t block : flow_.order()) {
+      blocks_[block] = emit_.new_block(block == 0 ? "body" : source[block].name);
+      emit_.SetInsertPoint(blocks_[block]);
+    }
+    for (const uint32_t block : flow_.order()) lower_block(block, source[block]);
+    activation_.finish();
+    emit_.SetInsertPoint(entry);
+    locate(0);
+    emit_.CreateBr(blocks_[0]);
+  }
+
+ private:
+  void lower_block(uint32_t index, const mir::Block& block) {
+    current_ = index;
+    emit_.SetInsertPoint(blocks_[index]);
+    if (index_ == 0 && plan_.layout.claim_block == index) activation_.claim_frame(cpu());
+    uint32_t count = 0;
+    for (const Instruction& instruction : block.instructions) {
+      if (++count % kBlockLimit == 0) {
+        llvm::BasicBlock* rest = emit_.new_block(block.name);
+        emit_.CreateBr(rest);
+        emit_.SetInsertPoint(rest);
+      }
+      locate(instruction.location);
+      llvm::Value* value = lower(instruction);
+      if (instruction.result) values_[instruction.result.id] = value;
+    }
+    if (emit_.GetInsertBlock()->getTerminator() == nullptr) activation_.leave(emit_.getInt64(0));
+  }
+
+  void locate(uint32_t location) {
+    const llvm::DebugLoc current = emit_.getCurrentDebugLocation();
+    if (current && current.getLine() == location) return;
+    emit_.SetCurrentDebugLocation(
+        llvm::DILocation::get(emit_.getContext(), location, 0, siblings_[index_]->getSubprogram()));
+  }
+
+  llvm::Value* lower(const Instruction& instruction) {
+    const Op op = instruction.op;
+    if (op >= Op::kAdd && op <= Op::kShiftRightSigned) return arithmetic(instruction);
+    if (op >= Op::kEqual && op <= Op::kLessEqual) return compare(instruction);
+    if (mir::has_address(op)) return access(instruction);
+    if (op >= Op::kHelper && op <= Op::kEachRow) return call(instruction);
+    if (op >= Op::kJump) return terminate(instruction);
+    return compute(instruction);
+  }
+
+  llvm::Value* compute(const Instruction& instruction) {
+    switch (instruction.op) {
+      case Op::kArgument:
+        // bpf_for_each_map_elem passes the map before the key.
+        return siblings_[index_]->getArg(instruction.immediate +
+                                         (index_ != 0 && siblings_[index_]->arg_size() > 2 ? 1 : 0));
+      case Op::kContext:
+        return activation_.context();
+      case Op::kCpu:
+        return cpu();
+      case Op::kMap:
+        return unit_.maps[instruction.immediate];
+      case Op::kSelect:
+        return select(instruction);
+      case Op::kExtend:
+        return emit_.extend(operand(instruction, 0), instruction.size, instruction.is_signed);
+      case Op::kByteSwap:
+        return byte_swap(instruction);
+      case Op::kOpaque:
+        return emit_.opaque(operand(instruction, 0));
+      case Op::kScalar:
+        return scalar(operand(instruction, 0));
+      default:
+        return emit_.getInt64(instruction.immediate);
+    }
+  }
+
+  llvm::Value* select(const Instruction& instruction) {
+    llvm::Value* condition = emit_.is_true(operand(instruction, 0));
+    llvm::Value* chosen = word(instruction, 1);
+    return emit_.CreateSelect(condition, chosen, word(instruction, 2));
+  }
+
+  llvm::Value* byte_swap(const Instruction& instruction) {
+    llvm::Value* low = emit_.convert(operand(instruction, 0), emit_.getIntNTy(instruction.size * 8));
+    return emit_.word(instruction.size == 1 ? low : emit_.CreateUnaryIntrinsic(llvm::Intrinsic::bswap, low));
+  }
+
+  // The verifier lets a privileged program negate a pointer, and calls the result a number.
+  llvm::Value* scalar(llvm::Value* value) {
+    return emit_.CreateNeg(emit_.opaque(emit_.CreateNeg(emit_.opaque(value))));
+  }
+
+  llvm::Value* arithmetic(const Instruction& instruction) {
+    if (instruction.op == Op::kAdd && operand(instruction, 0)->getType()->isPointerTy()) {
+      return emit_.CreatePtrAdd(operand(instruction, 0), word(instruction, 1));
+    }
+    llvm::Value* left = word(instruction, 0);
+    return emit_.CreateBinOp(binary_opcode(instruction.op), left, word(instruction, 1));
+  }
+
+  llvm::Value* compare(const Instruction& instruction) {
+    llvm::Value* left = word(instruction, 0);
+    return emit_.CreateICmp(predicate_of(instruction), left, word(instruction, 1));
+  }
+
+  llvm::Value* access(const Instruction& instruction) {
+    llvm::Value* place = address(instruction.address);
+    switch (instruction.op) {
+      case Op::kLoad:
+        return load(instruction, place);
+      case Op::kStore:
+        return emit_.CreateStore(emit_.convert(operand(instruction, 0), accessed_type(instruction)), place,
+                                 is_volatile(instruction.address));
+      case Op::kCopy:
+        return emit_.CreateMemCpy(place, alignment(instruction.address), address(instruction.source),
+                                  alignment(instruction.source), instruction.size);
+      case Op::kZero:
+        if (activation_.is_register(instruction.address)) return emit_.CreateStore(emit_.getInt64(0), place);
+        return emit_.CreateMemSet(place, emit_.getInt8(0), instruction.size, alignment(instruction.address));
+      case Op::kAtomicAdd:
+        return emit_.atomic(llvm::AtomicRMWInst::Add, place, operand(instruction, 0));
+      case Op::kAtomicOr:
+        return emit_.atomic(llvm::AtomicRMWInst::Or, place, operand(instruction, 0));
+      case Op::kAtomicAnd:
+        return emit_.atomic(llvm::AtomicRMWInst::And, place, operand(instruction, 0));
+      case Op::kCompareExchange:
+        return compare_exchange(instruction, place);
+      default:
+        return place;
+    }
+  }
+
+  llvm::Value* load(const Instruction& instruction, llvm::Value* place) {
+    llvm::Value* value =
+        emit_.CreateLoad(accessed_type(instruction), place, is_volatile(instruction.address));
+    return emit_.extend(value, instruction.size, instruction.is_signed);
+  }
+
+  llvm::Value* compare_exchange(const Instruction& instruction, llvm::Value* place) {
+    constexpr auto kOrdering = llvm::AtomicOrdering::SequentiallyConsistent;
+    llvm::Value* expected = word(instruction, 0);
+    return emit_.CreateExtractValue(emit_.CreateAtomicCmpXchg(place, expected, word(instruction, 1),
+                                                              llvm::Align(8), kOrdering, kOrdering),
+                                    0);
+  }
+
+  llvm::Type* accessed_type(const Instruction& instruction) {
+    return activation_.is_register(instruction.address) ? emit_.getInt64Ty()
+                                                        : emit_.getIntNTy(instruction.size * 8);
+  }
+
+  // All memory but a program's own is the kernel's or is shared. And when the stack is short, a value that
+  // was put in the frame must not be kept in a register as well.
+  [[nodiscard]] bool is_volatile(const mir::Address& place) const {
+    if (place.base == mir::Address::Base::kSlot) {
+      return plan_.thrift != Thrift::kNone && !activation_.is_register(place);
+    }
+    if (place.base == mir::Address::Base::kReg) return true;
+    const mir::Global& global = unit_.source.globals[place.id];
+    return global.set_by_runtime || global.section != ".rodata";
+  }
+
+  // The stack is the only memory that the verifier holds to alignment.
+  [[nodiscard]] llvm::Align alignment(const mir::Address& place) const {
+    const bool on_stack = place.base == mir::Address::Base::kSlot &&
+                          plan_.layout.homes[place.id].kind == mir::Home::Kind::kStack;
+    return llvm::commonAlignment(llvm::Align(8), on_stack ? place.offset : 0);
+  }
+
+  llvm::Value* address(const mir::Address& place) {
+    if (place.base != mir::Address::Base::kReg) return activation_.address(place);
+    return emit_.offset(emit_.pointer(values_[place.id]), place.offset);
+  }
+
+  llvm::Value* call(const Instruction& instruction) {
+    llvm::SmallVector<llvm::Value*> arguments;
+    for (const mir::Reg each : instruction.operands) arguments.push_back(values_[each.id]);
+    const uint64_t target = instruction.immediate;
+    if (instruction.op == Op::kCall) return call(unit_.functions[target][0], arguments, false);
+    if (instruction.op == Op::kExternal) {
+      return call(unit_.externals[target], arguments, unit_.source.externals[target].result_is_signed);
+    }
+    if (instruction.op == Op::kHelper) {
+      if (!instruction.is_pure || !arguments.empty()) return emit_.helper(target, arguments);
+      return once(target, [&] { return pure_helper(target); });
+    }
+    arguments.append({siblings_[target], activation_.closure(target), emit_.getInt64(0)});
+    return emit_.helper(instruction.op == Op::kLoop ? BPF_FUNC_loop : BPF_FUNC_for_each_map_elem, arguments);
+  }
+
+  llvm::Value* call(llvm::Function* callee, llvm::SmallVector<llvm::Value*>& arguments, bool is_signed) {
+    arguments.resize(callee->arg_size(), emit_.getInt64(0));
+    for (const llvm::Argument& parameter : callee->args()) {
+      llvm::Value*& argument = arguments[parameter.getArgNo()];
+      argument = emit_.convert(argument, parameter.getType());
+    }
+    llvm::CallInst* result = emit_.CreateCall(callee, arguments);
+    if (plan_.thrift == Thrift::kValuesInFrame && index_ != 0)
+      result->addFnAttr(llvm::Attribute::AlwaysInline);
+    if (result->getType()->isVoidTy()) return emit_.getInt64(0);
+    if (result->getType()->isPointerTy()) return result;
+    return emit_.CreateIntCast(result, emit_.getInt64Ty(), is_signed);
+  }
+
+  llvm::Value* pure_helper(uint64_t id) {
+    llvm::CallInst* result = emit_.helper(id, {});
+    result->setDoesNotAccessMemory();
+    result->setDoesNotThrow();
+    result->addFnAttr(llvm::Attribute::WillReturn);
+    return result;
+  }
+
+  llvm::Value* cpu() {
+    return once(BPF_FUNC_unspec, [&] { return activation_.cpu(); });
+  }
+
+  // The value that an earlier block has surely made, or else a new one.
+  template <typename Make>
+  llvm::Value* once(uint64_t key, Make make) {
+    auto& [block, value] = made_[key];
+    if (value == nullptr || !flow_.dominates(block, current_)) {
+      block = current_;
+      value = make();
+    }
+    return value;
+  }
+
+  llvm::Value* terminate(const Instruction& instruction) {
+    if (instruction.op == Op::kJump) return emit_.CreateBr(blocks_[instruction.immediate]);
+    if (instruction.op == Op::kBranch) {
+      return emit_.CreateCondBr(emit_.is_true(operand(instruction, 0)), blocks_[instruction.immediate],
+                                blocks_[instruction.otherwise]);
+    }
+    activation_.leave(instruction.operands.empty() ? emit_.getInt64(0) : operand(instruction, 0));
+    return nullptr;
+  }
+
+  llvm::Value* operand(const Instruction& instruction, size_t i) {
+    return values_[instruction.operands[i].id];
+  }
+  llvm::Value* word(const Instruction& instruction, size_t i) { return emit_.word(operand(instruction, i)); }
+
+  const Unit& unit_;
+  const RoutinePlan& plan_;
+  const std::vector<llvm::Function*>& siblings_;  // the routine's functions
+  uint32_t index_;                                // among them
+  const mir::ControlFlow& flow_;
+  Emitter& emit_;
+  std::vector<llvm::Value*>& values_;  // by Reg
+  Activation activation_;
+  std::vector<llvm::BasicBlock*> blocks_;
+  uint32_t current_ = 0;
+  llvm::DenseMap<uint64_t, std::pair<uint32_t, llvm::Value*>> made_;  // by helper: a block and its result
+};
+
+}  // namespace
+
+void lower_functions(Unit& unit) {
+  for (uint32_t routine = 0; routine < unit.functions.size(); ++routine) {
+    const RoutinePlan& plan = unit.plan.routines[routine];
+    std::vector<llvm::Value*> values(plan.routine->register_count + 1);
+    for (uint32_t index = 0; index < unit.functions[routine].size(); ++index) {
+      llvm::Function* function = unit.functions[routine][index];
+      if (!plan.layout.functions[index].is_reachable) {
+        function->eraseFromParent();
+        continue;
+      }
+      Emitter emit(*unit.context);
+      emit.SetInsertPoint(llvm::BasicBlock::Create(*unit.context, "entry", function));
+      FunctionLowering(unit, routine, index, emit, values).lower();
+    }
+  }
+}
+
+}  // namespace sonde::codegen

@@ -1,0 +1,42 @@
+#include "codegen/plan.h"
+
+#include <algorithm>
+
+#include "mir/spill.h"
+
+namespace sonde::codegen {
+
+RoutinePlan::RoutinePlan(const mir::Routine& source, uint32_t on_stack_limit, Thrift level)
+    : routine(&source), thrift(level) {
+  if (thrift == Thrift::kValuesInFrame) {
+    rewritten = std::make_unique<mir::Routine>(mir::spill_registers(source));
+    routine = rewritten.get();
+  }
+  for (const mir::Function& function : routine->functions) flows.emplace_back(function);
+  layout = mir::lay_out(
+      *routine, flows,
+      thrift == Thrift::kNone ? mir::StackBudget{.slot_limit = on_stack_limit} : mir::StackBudget::none());
+}
+
+Plan::Plan(const mir::Module& module) {
+  for (const mir::Routine& routine : module.routines) {
+    routines.emplace_back(routine, module.on_stack_limit, Thrift::kNone);
+  }
+}
+
+uint32_t Plan::frame_size() const {
+  // Whole cache lines, so that CPUs do not fight over the frames at their borders.
+  constexpr uint32_t kLine = 64;
+  uint32_t size = 0;
+  for (const RoutinePlan& plan : routines) size = std::max(size, plan.layout.frame_size);
+  return (size + kLine - 1) / kLine * kLine;
+}
+
+uint32_t Plan::frames_per_cpu() const {
+  const bool sleeps = std::ranges::any_of(routines, [](const RoutinePlan& plan) {
+    return plan.routine->sleepable && plan.layout.frame_size != 0;
+  });
+  return mir::frames_per_cpu(frame_size(), sleeps);
+}
+
+}  // namespace sonde::codegen

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/result.h"
+#include "codegen/plan.h"
+#include "mir/mir.h"
+
+namespace llvm {
+class Function;
+class GlobalVariable;
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace sonde::codegen {
+
+// One attempt at compiling a module: its LLVM form, and what stands there for each part of it.
+struct Unit {
+  // Declares the maps, globals and functions. Values have names only in `readable` IR.
+  Unit(const mir::Module& mir_module, const Plan& mir_plan, bool readable);
+  Unit(const Unit&) = delete;
+  Unit& operator=(const Unit&) = delete;
+  Unit(Unit&&) = delete;
+  Unit& operator=(Unit&&) = delete;
+  ~Unit();
+
+  [[nodiscard]] std::string text(bool with_debug_metadata) const;
+
+  const mir::Module& source;
+  const Plan& plan;
+  std::string error;                                                // the first that LLVM has reported
+  std::unordered_map<const llvm::Function*, uint64_t> stack_sizes;  // as LLVM reports them
+
+  std::unique_ptr<llvm::LLVMContext> context;
+  std::unique_ptr<llvm::Module> module;
+  std::vector<mir::MapDefinition> definitions;  // the source's maps, then the scratch map
+  std::vector<llvm::GlobalVariable*> maps;      // by definition
+  std::vector<llvm::GlobalVariable*> globals;
+  llvm::GlobalVariable* max_cpu_id = nullptr;
+  std::vector<std::vector<llvm::Function*>> functions;  // by routine
+  std::vector<llvm::Function*> externals;
+};
+
+// The steps, in their order.
+
+// Adds the debug metadata that LLVM turns into BTF.
+void describe_for_btf(Unit& unit);
+// Brings in the imported C, and finds the externals in it.
+Result<> link_imports(Unit& unit);
+void lower_functions(Unit& unit);
+void simplify(llvm::Module& module);
+// Keeps every jump within the 16 bits that an instruction has for it.
+void shorten_jumps(llvm::Function& function);
+
+// The most instructions in a block: instruction selection is quadratic in that.
+inline constexpr uint32_t kBlockLimit = 128;
+
+}  // namespace sonde::codegen

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "mir/mir.h"
+
+// The verifier follows pointers and bounds through registers and the stack, but not through the
+// scratch frame. These find what therefore has to stay out of it.
+namespace sonde::mir {
+
+// By slot: whether it is marked as tracked, or some pointer is stored in it.
+std::vector<bool> tracked_slots(const Routine& routine);
+
+// By Reg: whether it may be a pointer, or have a part in an address or in an argument of a call.
+std::vector<bool> tracked_registers(const Routine& routine);
+
+}  // namespace sonde::mir

@@ -1,0 +1,1 @@
+sonde_unit_tests(codegen sonde_codegen bpf)
