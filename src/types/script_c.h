@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "types/catalog.h"
+#include "types/clang_unit.h"
+
+namespace sonde::types {
+
+// Has Clang read a script's definitions and headers, with stand-ins for what they use of the kernel.
+Result<std::unique_ptr<ClangUnit>> parse_script_c(const CInput& input, const Sources& sources, Catalog& catalog,
+                                                  bool has_btf, Diagnostics& diagnostics);
+
+}  // namespace sonde::types
