@@ -23,6 +23,16 @@ namespace {
 // A function with more call sites than this is called.
 constexpr unsigned kMostInlinedCalls = 4;
 
+class Promoter : public llvm::LoadAndStorePromoter {
+ public:
+  using LoadAndStorePromoter::LoadAndStorePromoter;
+
+  // LLVM's own searches the list.
+  bool isInstInList(llvm::Instruction* access, const llvm::SmallVectorImpl<llvm::Instruction*>& all) const override {
+    return llvm::getLoadStorePointerOperand(access) == llvm::getLoadStorePointerOperand(all.front());
+  }
+};
+
 // One variable at a time costs only as much as its uses; mem2reg costs variables times blocks.
 void promote_variables(llvm::Function& function) {
   llvm::BasicBlock& entry = function.getEntryBlock();
@@ -41,7 +51,7 @@ void promote_variables(llvm::Function& function) {
     llvm::SmallVector<llvm::Instruction*> accesses;
     for (llvm::User* user : variable->users()) accesses.push_back(llvm::cast<llvm::Instruction>(user));
     llvm::SSAUpdater updater;
-    llvm::LoadAndStorePromoter(accesses, updater, variable->getName()).run(accesses);
+    Promoter(accesses, updater, variable->getName()).run(accesses);
     variable->eraseFromParent();
   }
 }
