@@ -52,11 +52,15 @@ class VmlinuxHeader {
     const auto print = [](void* stream, const char* format, va_list arguments) {
       static_cast<void>(std::vfprintf(static_cast<FILE*>(stream), format, arguments));
     };
-    const std::unique_ptr<btf_dump, decltype(&btf_dump__free)> dumper(btf_dump__new(types, print, file, nullptr), btf_dump__free);
+    const std::unique_ptr<btf_dump, decltype(&btf_dump__free)> dumper(
+        btf_dump__new(types, print, file, nullptr), btf_dump__free);
     // bpf_helpers.h looks for this guard. The attribute makes every access relocatable.
-    bool is_good = dumper && std::fputs("#pragma once\n#define __VMLINUX_H__\n#pragma clang attribute push "
-                                        "(__attribute__((preserve_access_index)), apply_to = record)\n", file) >= 0;
-    for (uint32_t id = 1; is_good && id < btf__type_cnt(types); ++id) is_good = btf_dump__dump_type(dumper.get(), id) == 0;
+    bool is_good = dumper && std::fputs(
+                                 "#pragma once\n#define __VMLINUX_H__\n#pragma clang attribute push "
+                                 "(__attribute__((preserve_access_index)), apply_to = record)\n",
+                                 file) >= 0;
+    for (uint32_t id = 1; is_good && id < btf__type_cnt(types); ++id)
+      is_good = btf_dump__dump_type(dumper.get(), id) == 0;
     return is_good && std::fputs("#pragma clang attribute pop\n", file) >= 0 && std::fflush(file) == 0;
   }
 
@@ -68,9 +72,9 @@ Result<std::string> read_back(const Fd& file) {
   return read_all(file.get());
 }
 
-// libclang cannot generate code. Optimising is left until the program is linked.
+// libclang cannot generate code. Clang optimises it too, for sonde links no such passes of LLVM.
 Result<std::string> run_compiler(const ClangCommand& command) {
-  std::vector<std::string> words = {kCompiler, "-xc", "-g", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", "-o", "-"};
+  std::vector<std::string> words = {kCompiler, "-xc", "-g", "-emit-llvm", "-c", "-o", "-"};
   words.insert(words.end(), command.arguments.begin(), command.arguments.end());
   words.push_back(command.file);
   std::vector<char*> arguments(words.size() + 1);
@@ -86,7 +90,8 @@ Result<std::string> run_compiler(const ClangCommand& command) {
   const int code = posix_spawnp(&child, kCompiler, &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) {
-    return std::unexpected(Error{.message = fmt::format("cannot run {}, which compiles .bpf.c files: {}", kCompiler, std::strerror(code)),
+    return std::unexpected(Error{.message = fmt::format("cannot run {}, which compiles .bpf.c files: {}",
+                                                        kCompiler, std::strerror(code)),
                                  .code = code,
                                  .help = fmt::format("install the package {}", kCompiler)});
   }
@@ -100,11 +105,13 @@ Result<std::string> run_compiler(const ClangCommand& command) {
 
 ClangCommand bpf_command(const std::string& path, std::span<const std::string> include_directories) {
   // The C library's headers expect the host's folder and macro. Newer kernels embed structs without a name.
-  ClangCommand command{.file = path.starts_with('-') ? "./" + path : path,
-                       .arguments = {"--target=bpfel", "-O2", "-w", "-fno-stack-protector", "-fms-extensions", "-D__TARGET_ARCH_x86",
-                                     "-D__x86_64__", "-idirafter", "/usr/include/x86_64-linux-gnu"},
-                       .skips_bodies = false};
-  for (const std::string& folder : include_directories) command.arguments.insert(command.arguments.end(), {"-I", folder});
+  ClangCommand command{
+      .file = path.starts_with('-') ? "./" + path : path,
+      .arguments = {"--target=bpfel", "-O2", "-w", "-fno-stack-protector", "-fms-extensions",
+                    "-D__TARGET_ARCH_x86", "-D__x86_64__", "-idirafter", "/usr/include/x86_64-linux-gnu"},
+      .skips_bodies = false};
+  for (const std::string& folder : include_directories)
+    command.arguments.insert(command.arguments.end(), {"-I", folder});
   return command;
 }
 
@@ -116,8 +123,9 @@ bool wants_vmlinux_header(const ClangUnit& unit) {
 
 }  // namespace
 
-Result<BpfSource> compile_bpf_source(const CInput::File& file, std::span<const std::string> include_directories,
-                                     host::Host& host, Diagnostics& diagnostics) {
+Result<BpfSource> compile_bpf_source(const CInput::File& file,
+                                     std::span<const std::string> include_directories, host::Host& host,
+                                     Diagnostics& diagnostics) {
   ClangCommand command = bpf_command(file.path, include_directories);
   std::unique_ptr<ClangUnit> unit = TRY(ClangUnit::parse(command));
   VmlinuxHeader vmlinux;
