@@ -159,17 +159,22 @@ class Planner {
   Home place(const Slot& slot, const Usage& usage, bool must_stay) {
     if (!usage.is_shared && !usage.is_unaligned && !slot.needs_frame) {
       const uint32_t function = usage.function.value_or(0);
-      const Slot word{.size = 8, .first = slot.first, .last = slot.last};
-      if (usage.is_scalar() &&
-          registers_[function].place(word, must_stay ? kNoLimit : budget_.registers * 8)) {
+      if (usage.is_scalar() && (must_stay || take_register(slot, function)))
         return {.kind = Home::Kind::kRegister};
-      }
       if (must_stay || slot.size <= budget_.slot_limit) {
         const auto offset = stacks_[function].place(slot, must_stay ? kNoLimit : budget_.bytes / depth_);
         if (offset) return {.kind = Home::Kind::kStack, .offset = *offset};
       }
     }
     return {.kind = Home::Kind::kFrame, .offset = frame_.place(slot, kNoLimit).value_or(0)};
+  }
+
+  // Few brief slots can be alive at once, so they need not compete with the script's variables.
+  bool take_register(const Slot& slot, uint32_t function) {
+    constexpr uint32_t kBriefLife = 4;
+    if (budget_.registers > 0 && slot.last - slot.first <= kBriefLife) return true;
+    const Slot word{.size = 8, .first = slot.first, .last = slot.last};
+    return registers_[function].place(word, budget_.registers * word.size).has_value();
   }
 
   void find_needs(uint32_t function) {

@@ -75,6 +75,27 @@ void pass_pointers_on(const Instruction& instruction, Marks& marks) {
   }
 }
 
+void mark_bases(const Instruction& instruction, Marks& marks) {
+  const Op op = instruction.op;
+  if (has_address(op) && instruction.address.base == Address::Base::kReg) marks.mark(instruction.address.id);
+  if (op == Op::kCopy && instruction.source.base == Address::Base::kReg) marks.mark(instruction.source.id);
+}
+
+// Leads back from an address to the pointer and the index that it is made of. A mask or a kOpaque is
+// where the proof of an index's bounds begins, so nothing before that matters.
+void trace_addresses(const Instruction& instruction, Marks& marks) {
+  const Op op = instruction.op;
+  const uint32_t result = instruction.result.id;
+  mark_bases(instruction, marks);
+  if (op == Op::kAdd || op == Op::kSubtract || op == Op::kMultiply || op == Op::kShiftLeft) {
+    for (const Reg operand : instruction.operands) marks.connect(result, operand.id);
+  } else if (op == Op::kStore && is_word_of_slot(instruction)) {
+    marks.connect(marks.slot(instruction.address.id), instruction.operands[0].id);
+  } else if (op == Op::kLoad && is_word_of_slot(instruction)) {
+    marks.connect(result, marks.slot(instruction.address.id));
+  }
+}
+
 // The verifier asks nothing of the address that these read from, nor of what they return.
 bool reads_any_address(const Instruction& instruction) {
   const uint64_t helper = instruction.immediate;
@@ -85,9 +106,7 @@ bool reads_any_address(const Instruction& instruction) {
 
 void trace_sources(const Instruction& instruction, const std::vector<bool>& slots, Marks& marks) {
   const Op op = instruction.op;
-  if (has_address(op) && instruction.address.base == Address::Base::kReg) marks.mark(instruction.address.id);
-  if (op == Op::kCopy && instruction.source.base == Address::Base::kReg) marks.mark(instruction.source.id);
-
+  mark_bases(instruction, marks);
   const bool is_call = op >= Op::kHelper && op <= Op::kEachRow;
   const bool stores_tracked =
       op == Op::kStore && is_word_of_slot(instruction) && slots[instruction.address.id];
@@ -111,10 +130,14 @@ std::vector<bool> find_pointers(const Routine& routine) {
 
 std::vector<bool> tracked_slots(const Routine& routine) {
   const std::vector<bool> pointers = find_pointers(routine);
+  Marks marks(routine);
+  for_each_in_routine(routine, [&](const Instruction& each) { trace_addresses(each, marks); });
+  const std::vector<bool> in_addresses = marks.spread();
   std::vector<bool> tracked(routine.slots.size());
   for (uint32_t id = 0; id < tracked.size(); ++id) {
     const Slot& slot = routine.slots[id];
-    tracked[id] = slot.is_tracked || (pointers[routine.register_count + 1 + id] && slot.size == 8);
+    tracked[id] =
+        slot.is_tracked || (slot.size == 8 && (pointers[marks.slot(id)] || in_addresses[marks.slot(id)]));
   }
   return tracked;
 }

@@ -68,7 +68,7 @@ TEST(FrameLayout, SharesMemoryBetweenLifetimes) {
 
 TEST(FrameLayout, OverflowsFromRegistersToStackToFrame) {
   Sketch s;
-  for (int i = 0; i < 3; ++i) s.load(s.slot(8));
+  for (int i = 0; i < 3; ++i) s.load(s.slot(8, 0, 100));
   const std::vector<Home> expected{{kRegister, 0}, {kStack, 0}, {kFrame, 8}};
   EXPECT_EQ(layout_of(s, {.bytes = 8, .registers = 1}).homes, expected);
 }
@@ -81,6 +81,15 @@ TEST(FrameLayout, NeverPutsAPointerInTheFrame) {
   s.store(s.slot({.size = 8, .last = 1, .is_tracked = true}), s.number(1));
   s.store(s.slot(8), s.number(1));
   const std::vector<Home> expected{{kRegister, 0}, {kRegister, 0}, {kRegister, 0}, {kFrame, 8}};
+  EXPECT_EQ(layout_of(s, StackBudget::none()).homes, expected);
+}
+
+TEST(FrameLayout, NeverPutsPartOfAnAddressInTheFrame) {
+  Sketch s;
+  const Reg base = s.load(s.slot(8));
+  const Reg index = s.binary(Op::kAnd, s.load(s.slot(8)), s.number(7));
+  s.load({.base = Address::Base::kReg, .id = s.binary(Op::kAdd, base, index).id});
+  const std::vector<Home> expected{{kRegister, 0}, {kFrame, 8}};
   EXPECT_EQ(layout_of(s, StackBudget::none()).homes, expected);
 }
 
