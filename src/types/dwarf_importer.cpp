@@ -42,7 +42,8 @@ std::optional<uint64_t> constant_of(Dwarf_Die die, unsigned name) {
 std::optional<Dwarf_Die> reference_of(Dwarf_Die die, unsigned name) {
   Dwarf_Attribute attribute;
   Dwarf_Die target;
-  if (dwarf_formref_die(dwarf_attr_integrate(&die, name, &attribute), &target) == nullptr) return std::nullopt;
+  if (dwarf_formref_die(dwarf_attr_integrate(&die, name, &attribute), &target) == nullptr)
+    return std::nullopt;
   return target;
 }
 
@@ -63,15 +64,22 @@ std::string type_name(Dwarf_Die die, std::string_view alias = {}) {
   if (name.empty()) return std::string(alias);
   switch (dwarf_tag(&die)) {
     case DW_TAG_structure_type:
-    case DW_TAG_class_type: return "struct " + name;
-    case DW_TAG_union_type: return "union " + name;
-    case DW_TAG_enumeration_type: return "enum " + name;
-    case DW_TAG_typedef: return name;
-    default: return "";
+    case DW_TAG_class_type:
+      return "struct " + name;
+    case DW_TAG_union_type:
+      return "union " + name;
+    case DW_TAG_enumeration_type:
+      return "enum " + name;
+    case DW_TAG_typedef:
+      return name;
+    default:
+      return "";
   }
 }
 
-uint32_t size_of(Dwarf_Die die) { return static_cast<uint32_t>(constant_of(die, DW_AT_byte_size).value_or(0)); }
+uint32_t size_of(Dwarf_Die die) {
+  return static_cast<uint32_t>(constant_of(die, DW_AT_byte_size).value_or(0));
+}
 
 bool is_declaration(Dwarf_Die die) { return dwarf_hasattr(&die, DW_AT_declaration) != 0; }
 
@@ -126,7 +134,8 @@ void DwarfImporter::list_constants(std::vector<std::string>& names) {
 void DwarfImporter::index_names() {
   if (std::exchange(has_names_, true)) return;
   // dwz moves what several binaries share into a file of its own.
-  for (Dwarf* dwarf : {dwarf_, dwarf_getalt(dwarf_)}) each_unit(dwarf, [this](Dwarf_Die unit) { index_children(unit, 0); });
+  for (Dwarf* dwarf : {dwarf_, dwarf_getalt(dwarf_)})
+    each_unit(dwarf, [this](Dwarf_Die unit) { index_children(unit, 0); });
 }
 
 void DwarfImporter::index_children(Dwarf_Die parent, int depth) {
@@ -257,8 +266,17 @@ Type DwarfImporter::enumeration(Dwarf_Die die, std::string_view alias) {
   if (info.size > sizeof(uint64_t)) return c_number(table_, info.size, false);
   for (const Dwarf_Die& child : children_of(die)) {
     const std::optional<uint64_t> value = constant_of(child, DW_AT_const_value);
-    if (value) info.enumerators.push_back({.name = std::string(plain_name(child)), .value = static_cast<int64_t>(*value)});
+    if (value)
+      info.enumerators.push_back(
+          {.name = std::string(plain_name(child)), .value = static_cast<int64_t>(*value)});
   }
+  // DWARF 2 does not say whether an enum is signed.
+  info.is_signed |= info.size < sizeof(int64_t) &&
+                    std::ranges::any_of(info.enumerators, [](const auto& each) { return each.value < 0; });
+  return define_once(die, std::move(info));
+}
+
+Type DwarfImporter::define_once(Dwarf_Die die, TypeInfo info) {
   if (info.name.empty()) return table_.define(std::move(info));
   Type& known = named_[{info.name, info.size, constant_of(die, DW_AT_decl_line).value_or(0)}];
   if (known == nullptr) known = table_.define(std::move(info));
@@ -276,10 +294,7 @@ Type DwarfImporter::structure(Dwarf_Die die, std::string_view alias) {
   } else if (const Type defined = plain_name(die).empty() ? nullptr : find_type(info.name)) {
     return defined;
   }
-  if (info.name.empty()) return table_.define(std::move(info));
-  Type& known = named_[{info.name, info.size, constant_of(die, DW_AT_decl_line).value_or(0)}];
-  if (known == nullptr) known = table_.define(std::move(info));
-  return known;
+  return define_once(die, std::move(info));
 }
 
 std::vector<Field> DwarfImporter::members(Dwarf_Die die) {
@@ -294,7 +309,8 @@ std::vector<Field> DwarfImporter::members(Dwarf_Die die) {
                  static_cast<uint32_t>(constant_of(child, DW_AT_bit_size).value_or(0)));
     }
   }
-  std::erase_if(inherited, [&](const Field& field) { return std::ranges::count(own, field.name, &Field::name) > 0; });
+  std::erase_if(inherited,
+                [&](const Field& field) { return std::ranges::count(own, field.name, &Field::name) > 0; });
   inherited.insert(inherited.end(), own.begin(), own.end());
   return inherited;
 }

@@ -45,6 +45,7 @@ class DwarfImporter : public Importer {
   Type array(Dwarf_Die die);
   Type enumeration(Dwarf_Die die, std::string_view alias);
   Type structure(Dwarf_Die die, std::string_view alias);
+  Type define_once(Dwarf_Die die, TypeInfo info);
   std::vector<Field> members(Dwarf_Die die);
 
   Table& table_;

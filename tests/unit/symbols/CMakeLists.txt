@@ -1,0 +1,1 @@
+sonde_unit_tests(symbols sonde_symbols)

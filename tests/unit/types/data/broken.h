@@ -1,0 +1,3 @@
+struct broken {
+  not_a_type member;
+};
