@@ -21,12 +21,7 @@ foreach(stage base artifact host ast types mir providers builtins sema codegen o
   endif()
 endforeach()
 
-add_custom_target(programs)
-foreach(program sonde sonde-run sondectl)
-  if(TARGET ${program})
-    add_dependencies(programs ${program})
-  endif()
-endforeach()
+include(cmake/Install.cmake)
 
 if(SONDE_BUILD_TESTS)
   enable_testing()
