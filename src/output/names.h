@@ -13,6 +13,7 @@ namespace sonde::output {
 struct Symbol {
   std::string name;  // demangled; empty if the address has none
   uint64_t offset = 0;
+  uint64_t size = 0;   // of a kernel symbol: the distance to the next one
   std::string module;  // the path of the binary; not shown for the kernel
   std::string source;  // "file:line", with show_debug_info
 };

@@ -1,0 +1,117 @@
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <algorithm>
+
+#include "output/profile/profile.h"
+
+// The field numbers are those of profile.proto, in github.com/google/pprof.
+namespace sonde::output {
+
+namespace {
+
+enum ProfileField : uint8_t {
+  kSampleType = 1,
+  kSample = 2,
+  kMapping = 3,
+  kLocation = 4,
+  kFunction = 5,
+  kStringTable = 6,
+  kTimeNanos = 9,
+  kDurationNanos = 10,
+  kDefaultSampleType = 14,
+};
+enum ValueTypeField : uint8_t { kType = 1, kUnit = 2 };
+enum SampleField : uint8_t { kLocationIds = 1, kValues = 2 };
+enum MappingField : uint8_t { kMappingId = 1, kHasFunctions = 7 };
+enum LocationField : uint8_t { kLocationId = 1, kLocationMapping = 2, kLine = 4 };
+enum LineField : uint8_t { kLineFunction = 1 };
+enum FunctionField : uint8_t { kFunctionId = 1, kName = 2, kFileName = 4 };
+
+// A protocol buffer being written.
+class Message {
+ public:
+  Message& varint(uint64_t value) {
+    for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
+    bytes_ += static_cast<char>(value);
+    return *this;
+  }
+  Message& number(uint8_t field, uint64_t value) { return varint(field << 3).varint(value); }
+  Message& text(uint8_t field, std::string_view value) {
+    varint((field << 3) | 2).varint(value.size());
+    bytes_ += value;
+    return *this;
+  }
+  Message& nest(uint8_t field, const Message& inner) { return text(field, inner.bytes_); }
+  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+
+ private:
+  std::string bytes_;
+};
+
+void add_samples(Message& message, const Profile& profile) {
+  for (size_t sample = 0; sample < profile.size(); ++sample) {
+    std::vector<uint32_t> stack = profile.stack(sample);
+    std::ranges::reverse(stack);
+    Message locations;
+    for (const uint32_t frame : stack) locations.varint(frame + 1);
+    Message values;
+    for (const int64_t weight : profile.weights(sample)) values.varint(weight);
+    message.nest(kSample, Message().nest(kLocationIds, locations).nest(kValues, values));
+  }
+}
+
+Message encode(const Profile& profile, uint64_t start, uint64_t duration) {
+  KeyIndex strings;
+  const auto intern = [&](std::string_view text) { return strings.insert(0, text); };
+  intern("");
+
+  Message message;
+  for (const Profile::Measure& measure : profile.measures()) {
+    message.nest(kSampleType,
+                 Message().number(kType, intern(measure.name)).number(kUnit, intern(measure.unit)));
+  }
+  message.number(kDefaultSampleType, intern(profile.measures().front().name));
+  add_samples(message, profile);
+  // One mapping that says that its frames are named already, so pprof looks for no binaries.
+  message.nest(kMapping, Message().number(kMappingId, 1).number(kHasFunctions, 1));
+  for (uint32_t frame = 0; frame < profile.frame_count(); ++frame) {
+    const Message line = Message().number(kLineFunction, frame + 1);
+    message.nest(kLocation,
+                 Message().number(kLocationId, frame + 1).number(kLocationMapping, 1).nest(kLine, line));
+    Message function;
+    function.number(kFunctionId, frame + 1).number(kName, intern(profile.name(frame)));
+    if (profile.origin(frame) == Profile::Origin::kKernel) function.number(kFileName, intern("[kernel]"));
+    message.nest(kFunction, function);
+  }
+  for (size_t i = 0; i < strings.size(); ++i) message.text(kStringTable, strings.key(i));
+  message.number(kTimeNanos, start).number(kDurationNanos, duration);
+  return message;
+}
+
+Result<> put_gzipped(Buffer& out, std::string_view bytes) {
+  constexpr int kGzipWindow = MAX_WBITS + 16;
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindow, MAX_MEM_LEVEL,
+                   Z_DEFAULT_STRATEGY) != Z_OK) {
+    return system_failure(ENOMEM, "cannot compress the profile");
+  }
+  const size_t start = out.size();
+  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+  stream.avail_in = static_cast<uInt>(bytes.size());
+  stream.avail_out = static_cast<uInt>(deflateBound(&stream, bytes.size()));
+  stream.next_out = reinterpret_cast<Bytef*>(out.extend(stream.avail_out));
+  const bool is_whole = deflate(&stream, Z_FINISH) == Z_STREAM_END && stream.total_in == bytes.size();
+  out.truncate(start + (is_whole ? stream.total_out : 0));
+  deflateEnd(&stream);
+  if (!is_whole) return failure("the profile is too large to compress");
+  return {};
+}
+
+}  // namespace
+
+Result<> put_pprof(Buffer& out, const Profile& profile, uint64_t start, uint64_t duration) {
+  return put_gzipped(out, encode(profile, start, duration).bytes());
+}
+
+}  // namespace sonde::output

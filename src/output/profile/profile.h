@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "output/buffer.h"
+#include "output/key_index.h"
+
+namespace sonde::output {
+
+// Weighted stacks, each stored once.
+class Profile {
+ public:
+  enum class Origin : uint8_t { kKey, kUser, kKernel };
+  // One column of one map.
+  struct Measure {
+    std::string name;
+    std::string unit;
+    bool is_main = true;  // formats with one weight show each map's first column
+  };
+
+  explicit Profile(std::vector<Measure> measures) : measures_(std::move(measures)) {}
+
+  uint32_t frame(Origin origin, std::string_view name) {
+    return static_cast<uint32_t>(frames_.insert(static_cast<uint32_t>(origin), name));
+  }
+  // The weights of a stack, given outermost first, for the caller to add to.
+  std::span<int64_t> weights_of(std::span<const uint32_t> stack);
+
+  [[nodiscard]] const std::vector<Measure>& measures() const { return measures_; }
+  [[nodiscard]] size_t frame_count() const { return frames_.size(); }
+  [[nodiscard]] std::string_view name(uint32_t frame) const { return frames_.key(frame); }
+  [[nodiscard]] Origin origin(uint32_t frame) const { return static_cast<Origin>(frames_.tag(frame)); }
+  [[nodiscard]] size_t size() const { return stacks_.size(); }
+  [[nodiscard]] std::vector<uint32_t> stack(size_t sample) const;
+  [[nodiscard]] std::span<const int64_t> weights(size_t sample) const {
+    return std::span(weights_).subspan(sample * measures_.size(), measures_.size());
+  }
+  [[nodiscard]] int64_t main_weight(size_t sample) const;
+
+ private:
+  std::vector<Measure> measures_;
+  KeyIndex frames_;
+  KeyIndex stacks_;
+  std::vector<int64_t> weights_;
+};
+
+void put_folded(Buffer& out, const Profile& profile);
+void put_flame_graph(Buffer& out, const Profile& profile, std::string_view title);
+// Times are in nanoseconds, `start` since 1970.
+Result<> put_pprof(Buffer& out, const Profile& profile, uint64_t start, uint64_t duration);
+
+}  // namespace sonde::output
