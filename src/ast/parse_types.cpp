@@ -132,6 +132,10 @@ TypeName Parser::type() {
     if (in_.at(Kind::kNumber)) suffix.count = number();
     in_.close(open);
   }
+  if (in_.at("*=")) {  // let $p: int8*= ...
+    in_.take_raw(1, Role::kPlain);
+    type.suffixes.push_back({.is_pointer = true});
+  }
   type.span = in_.span_from(begin);
   return type;
 }
