@@ -1,0 +1,206 @@
+// Names of user frames, dw_ustack, and the profile tools.
+
+#include <unistd.h>
+
+#include "harness/harness.h"
+
+namespace sonde::test {
+namespace {
+
+// The stacks at each getppid of a shell command and its children, folded. All have exited by then.
+Outcome stacks_of(const std::string& command, const std::string& stack = "ustack",
+                  const std::string& config = "") {
+  const Scratch scratch;
+  return run_script(
+      fmt::format("{} tracepoint:syscalls:sys_enter_getppid /comm != \"sh\"/ {{ @[{}] = count(); }}", config,
+                  stack),
+      {"-f", "folded", "--follow", "-c", "/bin/sh " + scratch.write("work", command)});
+}
+
+// The sum of the folded lines in which the pattern is found.
+int64_t weight_of(const Outcome& folded, std::string_view pattern) {
+  int64_t weight = 0;
+  for (const std::string& line : lines(folded.out)) {
+    if (has_match(line, pattern)) weight += number_in(line, R"( (\d+)$)");
+  }
+  return weight;
+}
+
+Outcome profile_with(const std::string& tool, const Words& target) {
+  Words arguments = {"-q", "-f", "folded", "--follow"};
+  arguments.insert(arguments.end(), target.begin(), target.end());
+  arguments.push_back(source_path("tools/" + tool));
+  return run_sonde(arguments);
+}
+
+TEST(PortableStacks, NameProcessesThatHaveExited) {
+  REQUIRE("root");
+  const Outcome folded = stacks_of(fmt::format("{0} fork; {0} exec {1}; {0} dlopen {2}", fixture("chain"),
+                                               fixture("chain_twin"), fixture("chain_plugin.so")));
+  EXPECT_TRUE(succeeded(folded));
+  EXPECT_EQ(weight_of(folded, ";main;middle;leaf "), 2) << folded;
+  EXPECT_EQ(weight_of(folded, ";main;middle;twin_leaf "), 1) << folded;
+  EXPECT_EQ(weight_of(folded, ";main;call_back;leaf "), 1) << folded;
+}
+
+TEST(Stacks, NameEveryOneOfManyShortProcesses) {
+  REQUIRE("root");
+  const Outcome folded = stacks_of(
+      fmt::format("for i in $(seq 300); do {} & {}; done; wait", fixture("chain"), fixture("chain_twin")));
+  EXPECT_EQ(weight_of(folded, ";main;middle;leaf "), 300) << folded;
+  EXPECT_EQ(weight_of(folded, ";main;middle;twin_leaf "), 300) << folded;
+}
+
+TEST(Stacks, NameAFileThatWasDeletedAndReplaced) {
+  REQUIRE("root");
+  const Scratch scratch;
+  const Outcome folded =
+      stacks_of(fmt::format("for p in {} {}; do cp $p {2}; {2} linger; rm {2}; done", fixture("chain"),
+                            fixture("chain_twin"), scratch.path("program")));
+  EXPECT_EQ(weight_of(folded, ";main;middle;leaf "), 1) << folded;
+  EXPECT_EQ(weight_of(folded, ";main;middle;twin_leaf "), 1) << folded;
+}
+
+TEST(PortableStacks, NameAProcessInOtherNamespaces) {
+  REQUIRE("root program:unshare");
+  const Scratch scratch;
+  // Outside, the same path is another program.
+  const std::string path = scratch.write("program", contents(fixture("chain_twin")), 0755);
+  const Outcome folded =
+      stacks_of(fmt::format("unshare -mpf sh -c 'mount -t tmpfs none {} && cp {} {2} && {2} linger'",
+                            scratch.path(), fixture("chain"), path));
+  EXPECT_EQ(weight_of(folded, ";main;middle;leaf "), 1) << folded;
+}
+
+TEST(Stacks, NameAStrippedProgramFromItsDebugFile) {
+  REQUIRE("root program:objcopy");
+  const Scratch scratch;
+  ASSERT_TRUE(succeeded(run_shell(
+      fmt::format("objcopy --only-keep-debug {0} p.debug && objcopy -S --add-gnu-debuglink=p.debug {0} p",
+                  fixture("chain")),
+      {.directory = scratch.path()})));
+  EXPECT_TRUE(printed_match(stacks_of(scratch.path("p")), ";main;middle;leaf 1$"));
+}
+
+TEST(Stacks, DemangleCppAndRust) {
+  REQUIRE("root");
+  const std::string command = fixture("chain") + " mangled";
+  EXPECT_TRUE(printed_match(stacks_of(command),
+                            R"(;shop::Cart::add\(int\);shop::cart::add;shop::cart::total;leaf 1$)"));
+  EXPECT_TRUE(printed_match(stacks_of(command, "ustack", "config = { cpp_demangle = false }"),
+                            ";_ZN4shop4Cart3addEi;_RNv"));
+}
+
+TEST(Stacks, NameCompiledCodeFromAPerfMap) {
+  REQUIRE("root");
+  const Scratch scratch;
+  for (const char* stack : {"ustack", "dw_ustack"}) {
+    EXPECT_TRUE(
+        printed_match(stacks_of(fmt::format("{} jit > {}", fixture("chain"), scratch.path("name")), stack),
+                      ";main;compile_and_run;compiled;leaf 1$"));
+    unlink(tidy(contents(scratch.path("name"))).c_str());
+  }
+}
+
+TEST(Stacks, FillAMapWithFiftyThousand) {
+  REQUIRE("root");
+  const Outcome map =
+      run_script("tracepoint:syscalls:sys_enter_getppid /pid == cpid/ { @[ustack(19)] = count(); }",
+                 {"-c", fixture("chain") + " many"}, {.timeout_s = 300});
+  EXPECT_EQ(map.err, "");
+  EXPECT_EQ(find_all(map.out, R"(@\[\s+leaf\+\d+(?:\s+descend\+\d+){17}\s+main\+\d+\s+\]: (1)\n)").size(),
+            50'000U);
+}
+
+TEST(GuestStacks, NameProcessesAcrossTheMachine) {
+  Process earlier({"sh", "-c", "echo ready; sleep 1000"});
+  ASSERT_TRUE(earlier.wait_for("ready"));
+  const Outcome folded =
+      trace_during({"-f", "folded", "-e",
+                    "tracepoint:syscalls:sys_enter_getppid, tracepoint:sched:sched_process_exit { @[comm, "
+                    "dw_ustack(1)] = count(); }"},
+                   [&] {
+                     run({fixture("chain")});
+                     earlier.stop(SIGKILL);
+                   });
+  EXPECT_TRUE(printed_match(folded, "^chain;leaf 1$"));
+  EXPECT_TRUE(printed_match(folded, "^sh;wait4 1$"));
+}
+
+TEST(PortableUnwinding, NeedsNoFramePointers) {
+  REQUIRE("root");
+  const Outcome folded =
+      stacks_of(fmt::format("{0}; {0} signal; {0} thread", fixture("frameless")), "dw_ustack");
+  EXPECT_TRUE(printed_match(folded, "^_start;.*;main;sort_two;.*;compare;inner;getppid 1$"));
+  EXPECT_TRUE(printed_match(folded, "^_start;.*;main;(raise|gsignal);.*;on_signal;inner;getppid 1$"));
+  EXPECT_TRUE(printed_match(folded, ";in_thread;inner;getppid 1$"));
+}
+
+TEST(Unwinding, StartsAtTheFirstInstructionOfAFunction) {
+  REQUIRE("root");
+  const std::string program = fixture("frameless");
+  EXPECT_TRUE(printed_match(
+      run_script("uprobe:" + program + ":inner /pid == cpid/ { print(dw_ustack(2)); }", {"-c", program}),
+      R"(\A\s*inner\+0\s+compare\+\d+\s*\z)"));
+}
+
+TEST(Unwinding, NamesTheCompilerOfABuild) {
+  REQUIRE("root program:gcc");
+  const Outcome folded =
+      run_script(R"(tracepoint:syscalls:sys_enter_openat /comm == "cc1"/ { @[dw_ustack] = count(); })",
+                 {"-f", "folded", "--follow", "-c",
+                  "gcc -c -o /dev/null " + source_path("tests/runtime/fixtures/chain.c")});
+  EXPECT_GT(weight_of(folded, R"(^_start;.*;main;toplev::main\(int, char\*\*\);)"), 20) << folded;
+}
+
+TEST(PortableProfiles, CpuprofileFindsTheBusyFunctionThroughTheVdso) {
+  REQUIRE("root");
+  const Outcome folded = profile_with("cpuprofile.bt", {"-c", fixture("frameless") + " spin"});
+  const int64_t busy = weight_of(folded, "^frameless;_start;.*;main;spin");
+  EXPECT_GT(busy, 0) << folded;
+  EXPECT_GE(busy * 10, weight_of(folded, "^frameless;") * 7) << folded;
+}
+
+TEST(PortableProfiles, OffcpuChargesASleepToItsCaller) {
+  REQUIRE("root");
+  const Outcome folded = profile_with("offcpu.bt", {"-c", fixture("frameless") + " nap"});
+  EXPECT_GE(weight_of(folded, "^frameless;_start;.*;main;nap;usleep;.*nanosleep.*schedule"), 190'000)
+      << folded;
+}
+
+// Debian's server, which is stripped and has no frame pointers, under its benchmark.
+struct Redis : testing::Test {
+  void SetUp() override {
+    REQUIRE("root program:redis-server program:redis-benchmark");
+    const std::string socket = scratch.path("socket");
+    server =
+        std::make_unique<Process>(Words{"redis-server", "--port", "0", "--unixsocket", socket, "--save", ""},
+                                  Launch{.directory = scratch.path()});
+    ASSERT_TRUE(server->wait_for("ready to accept"));
+    load = std::make_unique<Process>(
+        Words{"redis-benchmark", "-s", socket, "-q", "-l", "-t", "set,get,lpush,lpop"});
+    pid = std::to_string(server->pid());
+  }
+
+  Scratch scratch;
+  std::unique_ptr<Process> server;
+  std::unique_ptr<Process> load;
+  std::string pid;
+};
+
+TEST_F(Redis, NineStacksInTenReachMain) {
+  const Outcome folded = profile_with("cpuprofile.bt", {"-p", pid, "--for", "3s"});
+  const int64_t all = weight_of(folded, "^redis-server;");
+  ASSERT_GT(all, 0) << folded;
+  EXPECT_GE(weight_of(folded, "^redis-server;.*;main;aeMain") * 10, all * 9) << folded;
+}
+
+TEST_F(Redis, WriteLatencyHasQuantilesEachSecond) {
+  const Outcome seconds = run_script("span:syscall:write { @ns = quantiles(duration); }",
+                                     {"--follow", "-p", pid, "--every", "1s", "--for", "3500ms"});
+  EXPECT_TRUE(succeeded(seconds));
+  EXPECT_GE(find_all(seconds.out, R"((p99\.9))").size(), 3U) << seconds;
+}
+
+}  // namespace
+}  // namespace sonde::test
