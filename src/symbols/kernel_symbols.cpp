@@ -22,21 +22,23 @@ KernelSymbols::KernelSymbols(std::string kallsyms) : text_(std::move(kallsyms)) 
     if (start >= kLowestAddress && line.size() > 2) entries_.push_back({.start = start, .rest = line});
   }
   if (!std::ranges::is_sorted(entries_, {}, &Entry::start)) {
-    std::ranges::sort(entries_, {}, [](const Entry& entry) { return std::pair(entry.start, entry.rest.data()); });
+    std::ranges::sort(entries_, {},
+                      [](const Entry& entry) { return std::pair(entry.start, entry.rest.data()); });
   }
 }
 
 Symbol KernelSymbols::find(uint64_t address) const {
-  auto entry = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
-  if (entry == entries_.begin()) return {};
-  const uint64_t start = (--entry)->start;
+  const auto next = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
+  if (next == entries_.begin()) return {};
+  const uint64_t start = std::prev(next)->start;
   if (address - start >= kLargestSymbol) return {};
   // Of aliases the kernel itself shows the first.
   std::string_view rest = std::ranges::lower_bound(entries_, start, {}, &Entry::start)->rest.substr(2);
   const std::string_view name = take_until(rest, '\t');
   return {.name = name,
           .offset = address - start,
-          .module = rest.size() > 2 ? rest.substr(1, rest.size() - 2) : "kernel"};
+          .module = rest.size() > 2 ? rest.substr(1, rest.size() - 2) : "kernel",
+          .size = next == entries_.end() ? 0 : next->start - start};
 }
 
 }  // namespace sonde::symbols

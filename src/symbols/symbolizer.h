@@ -19,6 +19,7 @@ struct Symbol {
   std::string_view name;    // demangled; empty when no symbol covers the address
   uint64_t offset = 0;      // from the start of the symbol
   std::string_view module;  // the mapped file, or the kernel module ("kernel" for vmlinux); may be empty
+  uint64_t size = 0;        // of a kernel symbol: the distance to the next
 };
 
 // Turns addresses into names, and copied stacks into addresses. Nothing is read until it is needed, and

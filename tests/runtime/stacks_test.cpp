@@ -55,7 +55,7 @@ TEST(Stacks, NameAFileThatWasDeletedAndReplaced) {
   REQUIRE("root");
   const Scratch scratch;
   const Outcome folded =
-      stacks_of(fmt::format("for p in {} {}; do cp $p {2}; {2} linger; rm {2}; done", fixture("chain"),
+      stacks_of(fmt::format("for p in {0} {1}; do cp $p {2}; {2} linger; rm {2}; done", fixture("chain"),
                             fixture("chain_twin"), scratch.path("program")));
   EXPECT_EQ(weight_of(folded, ";main;middle;leaf "), 1) << folded;
   EXPECT_EQ(weight_of(folded, ";main;middle;twin_leaf "), 1) << folded;
@@ -67,7 +67,7 @@ TEST(PortableStacks, NameAProcessInOtherNamespaces) {
   // Outside, the same path is another program.
   const std::string path = scratch.write("program", contents(fixture("chain_twin")), 0755);
   const Outcome folded =
-      stacks_of(fmt::format("unshare -mpf sh -c 'mount -t tmpfs none {} && cp {} {2} && {2} linger'",
+      stacks_of(fmt::format("unshare -mpf sh -c 'mount -t tmpfs none {0} && cp {1} {2} && {2} linger'",
                             scratch.path(), fixture("chain"), path));
   EXPECT_EQ(weight_of(folded, ";main;middle;leaf "), 1) << folded;
 }

@@ -46,6 +46,7 @@ TEST(KernelSymbols, NamesModulesAndNotGaps) {
   EXPECT_EQ(shown(symbols.find(0xffffffff81000010)), "first+16 kernel");
   EXPECT_EQ(shown(symbols.find(0xffffffffc0000001)), "halt+1 kvm");
   EXPECT_EQ(symbols.find(0xffffffffa0000000).name, "");
+  EXPECT_EQ(symbols.find(0xffffffff81000010).size, 0x100U);
   EXPECT_EQ(symbols.find(8).name, "");
 }
 
