@@ -24,8 +24,12 @@ if(LLD AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_link_options(--ld-path=${LLD})
 endif()
 
-if(SONDE_SANITIZE)
+if(SONDE_SANITIZE OR SONDE_FUZZ)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined> -fno-sanitize-recover=all)
   add_link_options($<$<LINK_LANGUAGE:CXX>:-fsanitize=address,undefined>)
+endif()
+
+if(SONDE_FUZZ)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link> -D_GLIBCXX_ASSERTIONS)
 endif()

@@ -21,11 +21,13 @@ std::optional<size_t> group_end(std::string_view text, const Token& open, std::s
 }
 
 // Without a semicolon, only attributes can be told from the probe that follows a closing brace.
-size_t trailer_end(std::string_view text, size_t end) {
+std::optional<size_t> trailer_end(std::string_view text, size_t end) {
   Token next = lex(text, end);
   while (next.text.starts_with("__")) {
     const Token open = lex(text, next.end());
-    end = open.text == "(" ? group_end(text, open, ")").value_or(text.size()) : next.end();
+    const std::optional<size_t> attribute_end = open.text == "(" ? group_end(text, open, ")") : next.end();
+    if (!attribute_end) return std::nullopt;
+    end = *attribute_end;
     next = lex(text, end);
   }
   if (next.kind == Token::Kind::kWord) next = lex(text, next.end());
@@ -47,12 +49,15 @@ size_t directive_length(std::string_view text) {
     if (rest.starts_with("\\\n")) {
       at += 2;
     } else if (rest.starts_with('"')) {
-      at += lex(rest, 0).text.size();
+      // A string that stays open may end in the backslash of a continuation.
+      const Token string = lex(rest, 0);
+      at += std::max<size_t>(string.text.size() - (string.kind == Token::Kind::kOpenString ? 1 : 0), 1);
+    } else if (rest == "\\" || comment_length(rest) == kNone) {
+      break;  // the parser reports these
     } else {
-      at += std::clamp<size_t>(comment_length(rest), 1, rest.size());
+      at += std::max<size_t>(comment_length(rest), 1);
     }
   }
-  while (at > 0 && is_space(text[at - 1])) --at;
   return at;
 }
 
