@@ -11,6 +11,7 @@
 #include "types/clang_importer.h"
 #include "types/clang_macros.h"
 #include "types/dwarf_importer.h"
+#include "types/kernel_macros.h"
 #include "types/plain_defines.h"
 #include "types/script_c.h"
 
@@ -23,8 +24,10 @@ struct Catalog::Importers {
 
   // The first answer of `ask`, in the order that Scope gives.
   template <typename Ask>
-  auto in_kernel(std::span<const std::string> preferred, Ask ask) -> decltype(ask(std::declval<BtfImporter&>())) {
-    const auto among = [&](std::span<const std::string> names) -> decltype(ask(std::declval<BtfImporter&>())) {
+  auto in_kernel(std::span<const std::string> preferred, Ask ask)
+      -> decltype(ask(std::declval<BtfImporter&>())) {
+    const auto among =
+        [&](std::span<const std::string> names) -> decltype(ask(std::declval<BtfImporter&>())) {
       for (const std::string& name : names) {
         BtfImporter* importer = module(name);
         if (importer == nullptr) continue;
@@ -55,6 +58,7 @@ struct Catalog::Importers {
   std::vector<std::unique_ptr<ClangImporter>> c_files;  // the script's definitions, then each .bpf.c
   std::optional<ClangMacros> macros;
   Defines plain_defines;
+  bool includes_kernel_headers = false;
   std::map<std::string, Function, std::less<>> c_functions;
   std::vector<std::string> bitcode;
 };
@@ -72,7 +76,8 @@ BtfImporter* Catalog::Importers::module(std::string_view name) {
 DwarfImporter* Catalog::Importers::binary(const std::string& path) {
   if (path.empty()) return nullptr;
   const auto [known, is_new] = binaries.try_emplace(path);
-  if (Dwarf* dwarf = is_new ? host.dwarf(path) : nullptr) known->second = std::make_unique<DwarfImporter>(table, dwarf);
+  if (Dwarf* dwarf = is_new ? host.dwarf(path) : nullptr)
+    known->second = std::make_unique<DwarfImporter>(table, dwarf);
   return known->second.get();
 }
 
@@ -93,16 +98,20 @@ Result<> Catalog::add_c(const CInput& input, const Sources& sources, Diagnostics
   const auto has_btf = [&] { return all.module("") != nullptr; };
   const auto import = [&](std::unique_ptr<ClangUnit> unit) -> ClangImporter& {
     const auto kernel_type = [this](std::string_view name) { return find_kernel_type(name); };
-    return *all.c_files.emplace_back(std::make_unique<ClangImporter>(all.table, std::move(unit), kernel_type));
+    return *all.c_files.emplace_back(
+        std::make_unique<ClangImporter>(all.table, std::move(unit), kernel_type));
   };
 
   std::vector<std::string_view> definitions(input.definitions.size());
-  std::ranges::transform(input.definitions, definitions.begin(), [&](Span span) { return sources.text(span); });
+  std::ranges::transform(input.definitions, definitions.begin(),
+                         [&](Span span) { return sources.text(span); });
   const bool has_headers = !input.headers.empty() || !input.includes.empty();
   if (std::optional<Defines> plain = has_headers ? std::nullopt : read_plain_defines(definitions, has_btf)) {
     all.plain_defines = *std::move(plain);
   } else {
-    all.macros.emplace(import(TRY(parse_script_c(input, sources, *this, has_btf(), diagnostics))).unit());
+    ScriptC parsed = TRY(parse_script_c(input, sources, *this, has_btf(), diagnostics));
+    all.includes_kernel_headers = parsed.includes_kernel_headers;
+    all.macros.emplace(import(std::move(parsed.unit)).unit());
   }
 
   for (const CInput::File& file : input.sources) {
@@ -110,7 +119,8 @@ Result<> Catalog::add_c(const CInput& input, const Sources& sources, Diagnostics
     all.bitcode.push_back(std::move(source.bitcode));
     for (auto& [name, function] : import(std::move(source.unit)).functions()) {
       if (all.c_functions.try_emplace(name, std::move(function)).second) continue;
-      diagnostics.error("c-error"_tag, file.span, fmt::format("another imported C file defines '{}' too", name))
+      diagnostics
+          .error("c-error"_tag, file.span, fmt::format("another imported C file defines '{}' too", name))
           .help("rename one of them, or make it static");
       return diagnosed();
     }
@@ -139,7 +149,8 @@ std::optional<Enumerator> Catalog::find_enumerator(std::string_view name, const 
   if (const auto found = find_script_enumerator(name)) return found;
   DwarfImporter* binary = importers_->binary(scope.binary);
   if (const auto found = binary == nullptr ? std::nullopt : binary->find_enumerator(name)) return found;
-  return importers_->in_kernel(scope.modules, [&](Importer& importer) { return importer.find_enumerator(name); });
+  return importers_->in_kernel(scope.modules,
+                               [&](Importer& importer) { return importer.find_enumerator(name); });
 }
 
 std::optional<Enumerator> Catalog::find_script_enumerator(std::string_view name) {
@@ -150,6 +161,7 @@ std::optional<std::string> Catalog::find_define(std::string_view name) {
   Importers& all = *importers_;
   std::optional<std::string> body = all.macros ? all.macros->find(name) : std::nullopt;
   if (const auto plain = all.plain_defines.find(name); plain != all.plain_defines.end()) body = plain->second;
+  if (!body && all.includes_kernel_headers && !find_script_enumerator(name)) return stable_kernel_macro(name);
   // The C library defines many an enumerator as itself, so that #ifdef can see it.
   return body == name ? std::nullopt : body;
 }
@@ -163,12 +175,14 @@ const std::vector<std::string>& Catalog::bitcode() const { return importers_->bi
 
 std::optional<Function> Catalog::kernel_function(std::string_view name, std::string_view module) {
   const std::string preferred(module);
-  return importers_->in_kernel({&preferred, 1}, [&](BtfImporter& importer) { return importer.function(name); });
+  return importers_->in_kernel({&preferred, 1},
+                               [&](BtfImporter& importer) { return importer.function(name); });
 }
 
 std::optional<Function> Catalog::raw_tracepoint(std::string_view name, std::string_view module) {
   const std::string preferred(module);
-  return importers_->in_kernel({&preferred, 1}, [&](BtfImporter& importer) { return importer.raw_tracepoint(name); });
+  return importers_->in_kernel({&preferred, 1},
+                               [&](BtfImporter& importer) { return importer.raw_tracepoint(name); });
 }
 
 std::optional<Function> Catalog::user_function(const std::string& binary, uint64_t address) {

@@ -53,14 +53,14 @@ class MainFile {
     const Piece* piece = piece_of(problem);
     const bool is_here = problem.position.file == kMainFile;
     const bool is_exact = piece != nullptr && piece->is_verbatim && is_here;
-    report_c_problem(problem, is_exact ? word_at(*piece, problem.position.offset) : span_of(piece), is_here, diagnostics);
+    report_c_problem(problem, is_exact ? word_at(*piece, problem.position.offset) : span_of(piece), is_here,
+                     diagnostics);
   }
 
-  // The kernel's headers are made for its own compiler and order of inclusion. What Clang cannot make
-  // of them is in BTF.
-  [[nodiscard]] bool is_in_kernel_header(const Problem& problem) const {
-    const Piece* piece = piece_of(problem);
-    return problem.is_in_system_header && !kernel_headers_.empty() && (piece == nullptr || !piece->is_other_include);
+  // The kernel's headers are made for its own compiler and order of inclusion, and clash with the C
+  // library's. The first definition of a name holds, and what Clang cannot make of them is in BTF.
+  [[nodiscard]] bool is_excused(const Problem& problem) const {
+    return problem.is_in_system_header && !kernel_headers_.empty() && !problem.is_missing_file();
   }
 
   [[nodiscard]] const void* origin_of(const Problem& problem) const { return piece_of(problem); }
@@ -70,7 +70,6 @@ class MainFile {
     uint32_t start;
     Span span;
     bool is_verbatim;
-    bool is_other_include;  // of a header that is not the kernel's
   };
 
   static std::string header_in(const Directive& line) {
@@ -82,11 +81,8 @@ class MainFile {
   static Span span_of(const Piece* piece) { return piece == nullptr ? Span{} : piece->span; }
 
   void add(std::string_view text, Span span, bool is_verbatim) {
-    const std::optional<Directive> line = parse_directive(text);
-    pieces_.push_back({.start = static_cast<uint32_t>(text_.size()),
-                       .span = span,
-                       .is_verbatim = is_verbatim,
-                       .is_other_include = is_verbatim && line && !is_kernel_header(header_in(*line))});
+    pieces_.push_back(
+        {.start = static_cast<uint32_t>(text_.size()), .span = span, .is_verbatim = is_verbatim});
     text_ += text;
   }
 
@@ -115,10 +111,14 @@ class MainFile {
     const uint32_t begin = std::min(offset - piece.start, length - 1);
     const std::string_view rest = std::string_view(text_).substr(piece.start + begin, length - begin);
     size_t size = 0;
-    while (size < rest.size() && (std::isalnum(static_cast<unsigned char>(rest[size])) != 0 || rest[size] == '_')) ++size;
+    while (size < rest.size() &&
+           (std::isalnum(static_cast<unsigned char>(rest[size])) != 0 || rest[size] == '_'))
+      ++size;
     if (rest.starts_with('<') || rest.starts_with('"')) size = rest.find_first_of(">\"", 1) + 1;
     const uint32_t start = piece.span.begin + begin;
-    return {.file = piece.span.file, .begin = start, .end = start + static_cast<uint32_t>(std::max<size_t>(size, 1))};
+    return {.file = piece.span.file,
+            .begin = start,
+            .end = start + static_cast<uint32_t>(std::max<size_t>(size, 1))};
   }
 
   std::string text_;
@@ -182,19 +182,22 @@ class KernelSupply {
 };
 
 ClangCommand make_command(const CInput& input, const MainFile& main, bool has_btf) {
-  ClangCommand command{.file = kMainFile,
-                       .arguments = {"-std=gnu11", "-w", "-include", kStandInFile, "-idirafter", std::string(kAbsentHeaders)},
-                       .virtual_files = {{kMainFile, main.text()}, {kStandInFile, "\n"}}};
+  ClangCommand command{
+      .file = kMainFile,
+      .arguments = {"-std=gnu11", "-w", "-include", kStandInFile, "-idirafter", std::string(kAbsentHeaders)},
+      .virtual_files = {{kMainFile, main.text()}, {kStandInFile, "\n"}}};
   if (has_btf) command.arguments.push_back(fmt::format("-D{}", kHaveBtf));
-  for (const std::string& folder : input.include_directories) command.arguments.insert(command.arguments.end(), {"-I", folder});
-  for (std::string& argument : kernel_header_arguments(main.kernel_headers())) command.arguments.push_back(std::move(argument));
+  for (const std::string& folder : input.include_directories)
+    command.arguments.insert(command.arguments.end(), {"-I", folder});
+  for (std::string& argument : kernel_header_arguments(main.kernel_headers()))
+    command.arguments.push_back(std::move(argument));
   return command;
 }
 
 }  // namespace
 
-Result<std::unique_ptr<ClangUnit>> parse_script_c(const CInput& input, const Sources& sources, Catalog& catalog,
-                                                  bool has_btf, Diagnostics& diagnostics) {
+Result<ScriptC> parse_script_c(const CInput& input, const Sources& sources, Catalog& catalog, bool has_btf,
+                               Diagnostics& diagnostics) {
   const MainFile main(input, sources);
   ClangCommand command = make_command(input, main, has_btf);
   KernelSupply supply(catalog, command, has_btf);
@@ -208,12 +211,12 @@ Result<std::unique_ptr<ClangUnit>> parse_script_c(const CInput& input, const Sou
   // One error for each definition, since the rest usually follow from it, as all do from a missing header.
   std::set<const void*> reported;
   for (const Problem& problem : problems) {
-    if (has_btf && main.is_in_kernel_header(problem) && !problem.is_missing_file()) continue;
+    if (has_btf && main.is_excused(problem)) continue;
     if (reported.insert(main.origin_of(problem)).second) main.report(problem, diagnostics);
     if (problem.is_missing_file()) break;
   }
   if (!reported.empty()) return diagnosed();
-  return unit;
+  return ScriptC{.unit = std::move(unit), .includes_kernel_headers = !main.kernel_headers().empty()};
 }
 
 }  // namespace sonde::types

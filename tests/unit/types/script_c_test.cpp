@@ -118,6 +118,12 @@ TEST_F(ScriptC, NeedsNoKernelHeaders) {
                  "struct pair { struct path path; uint8_t tail; }"}),
             "");
   EXPECT_EQ(layout("struct pair"), "path@0 struct path; tail@16 uint8");
+  EXPECT_EQ(catalog.find_define("TASK_UNINTERRUPTIBLE"), "2");
+}
+
+TEST_F(ScriptC, MixesKernelHeadersWithTheCLibrarys) {
+  ASSERT_EQ(add({"#include <linux/in.h>", "#include <netinet/in.h>"}), "");
+  EXPECT_EQ(layout("struct in_addr"), "s_addr@0 uint32");
 }
 
 TEST_F(ScriptC, UsesKernelHeadersThatAreInstalled) {
