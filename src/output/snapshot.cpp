@@ -186,6 +186,12 @@ Snapshot Snapshot::grouped(std::span<const uint32_t> group) const {
   return result;
 }
 
+Snapshot Snapshot::narrowed_to(const artifact::Map& narrowed) const {
+  Snapshot copy = *this;
+  copy.map_ = &narrowed;
+  return copy;
+}
+
 const Layout& Snapshot::key_layout(size_t row) const {
   static const Layout no_key;
   return map_->has_key && !map_->tables.empty() ? map_->tables[keys_.tag(row)].key : no_key;

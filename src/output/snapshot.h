@@ -51,6 +51,9 @@ class Snapshot {
   // A copy in which the rows with equal `group[row]` are one, under the key of the first.
   [[nodiscard]] Snapshot grouped(std::span<const uint32_t> group) const;
 
+  // A copy that belongs to `narrowed`, which is map() with some of its columns left out.
+  [[nodiscard]] Snapshot narrowed_to(const artifact::Map& narrowed) const;
+
  private:
   size_t find_or_add(uint32_t table, std::string_view key);
   void absorb(size_t row, const Snapshot& other, size_t other_row);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "output/bytes.h"
 #include "output/trace/evaluator.h"
 #include "output/trace/event.h"
 
@@ -42,7 +43,10 @@ const Event* Events::at_site(uint32_t site) {
 
 void Events::put_record(Buffer& out, uint32_t site, std::string_view record) {
   if (const Event* const event = at_site(site)) {
-    event->put_record(out, record);
+    // A probe finds something else in the place of the common fields.
+    constexpr size_t kCommonBytes = 8;
+    record_.assign(kCommonBytes, '\0').append(slice(record, kCommonBytes));
+    event->put_record(out, record_);
   } else {
     out.put("[unknown format]");
   }

@@ -37,6 +37,7 @@ class Events {
   Names* names_;
   std::map<std::pair<std::string, std::string>, std::unique_ptr<Event>> events_;  // null: no format
   std::unordered_map<uint32_t, const Event*> by_site_;
+  std::string record_;
 };
 
 }  // namespace sonde::output::trace

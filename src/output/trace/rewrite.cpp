@@ -16,6 +16,8 @@ namespace sonde::output::trace {
 
 namespace {
 
+constexpr std::string_view kEntryPrefix = "->ent.";
+
 struct Helper {
   std::string_view name;
   std::string_view body;  // {0} and {1} are its arguments, {2} the nanoseconds of a jiffy
@@ -53,6 +55,12 @@ uint64_t jiffy_nanoseconds() {
 std::string_view trimmed(std::string_view text) {
   text = slice(text, text.find_first_not_of(" \t"));
   return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::string with_tabs_escaped(std::string_view text) {
+  std::string result;
+  for (const char c : text) result += c == '\t' ? std::string("\\t") : std::string(1, c);
+  return result;
 }
 
 class Rewriter {
@@ -105,6 +113,11 @@ class Rewriter {
 
   std::string replacement(std::string_view token) {
     if (token.size() == 3 && token[0] == '\'') return std::to_string(static_cast<int>(token[1]));
+    if (token[0] == '"') return with_tabs_escaped(token);
+    if (token == "REC" && rest_.starts_with(kEntryPrefix)) {
+      rest_.remove_prefix(kEntryPrefix.size());
+      return "REC->common_";
+    }
     if (token == "true" || token == "false") return token == "true" ? "1" : "0";
     // libtraceevent has no unary &, and takes a field for its own address anyway.
     if (token == "&" && rest_.starts_with("REC->") && starts_argument_) return "";
