@@ -60,6 +60,12 @@ bool Host::has_kfunc(std::string_view name) {
   return vmlinux && find_btf_type(*vmlinux, name, BTF_KIND_FUNC) != 0;
 }
 
+Result<bool> Host::is_traceable(std::string_view function, std::string_view module) {
+  const auto named = std::ranges::equal_range(*TRY(traceable_functions()), function, {}, &KernelSymbol::name);
+  return std::ranges::any_of(
+      named, [&](const KernelSymbol& each) { return module.empty() || each.module == module; });
+}
+
 Result<uint64_t> Host::kernel_symbol(std::string_view name) {
   const std::vector<KernelSymbol>& symbols = kernel_symbols();
   if (symbols.empty()) return failure("cannot read the kernel's symbols from /proc/kallsyms");

@@ -75,6 +75,8 @@ class Host {
   // What kprobes and fentry may attach to, sorted by name, without addresses. A name that several
   // functions share is listed once for each module.
   virtual Result<const std::vector<KernelSymbol>*> traceable_functions() = 0;
+  // Whether it is among those, in any module if `module` is empty. Often answered without the list.
+  virtual Result<bool> is_traceable(std::string_view function, std::string_view module);
   Result<uint64_t> kernel_symbol(std::string_view name);
   std::vector<std::string> kernel_symbol_names();
   virtual std::vector<BpfFunction> bpf_functions() = 0;

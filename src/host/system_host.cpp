@@ -145,6 +145,12 @@ class SystemHost final : public Host {
     return address_of(once(functions_, [&] { return read_traceable_functions(); }));
   }
 
+  Result<bool> is_traceable(std::string_view function, std::string_view module) override {
+    // BTF is ten times quicker to read than ftrace's list. The kernel refuses the few that differ.
+    if (module.empty() && options_.traceable_functions.empty() && has_kfunc(function)) return true;
+    return Host::is_traceable(function, module);
+  }
+
   std::vector<BpfFunction> bpf_functions() override { return list_bpf_functions(); }
 
   Names find_binaries(const std::string& name, int pid) override {

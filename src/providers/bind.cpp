@@ -1,0 +1,181 @@
+#include <algorithm>
+
+#include "providers/family.h"
+#include "providers/syscall_events.h"
+
+namespace sonde::providers {
+namespace {
+
+using artifact::Hook;
+using Policy = artifact::Config::Policy;
+
+Tag tag_of(Problem::Kind kind) {
+  switch (kind) {
+    case Problem::Kind::kMalformed:
+      return "malformed-probe"_tag;
+    case Problem::Kind::kUnsafe:
+      return "unsafe-probe"_tag;
+    case Problem::Kind::kMissing:
+      return "missing-probe"_tag;
+    case Problem::Kind::kUnsupported:
+      break;
+  }
+  return "unsupported-probe"_tag;
+}
+
+void report(const Problem& problem, Span span, const Options& options, Diagnostics& diagnostics) {
+  const bool is_absence =
+      problem.kind == Problem::Kind::kMissing || problem.kind == Problem::Kind::kUnsupported;
+  const Policy policy = is_absence ? options.config.missing_probes : Policy::kError;
+  // What the machine lacks is one fault, however many probes need it.
+  const bool is_repeat = problem.kind == Problem::Kind::kUnsupported &&
+                         std::ranges::count(diagnostics.all(), problem.message, &Diagnostic::message) != 0;
+  if (policy == Policy::kAllow || is_repeat) return;
+  diagnostics.add({.severity = policy == Policy::kError ? Severity::kError : Severity::kWarning,
+                   .tag = tag_of(problem.kind),
+                   .span = span,
+                   .message = problem.message,
+                   .fix = problem.help});
+}
+
+Outcome<Matches> match_request(const Request& request, const Environment& env) {
+  const AttachPoint point = TRY(parse_attach_point(request.text, env.options.parameters));
+  return match_attach_point(point, request.needs, env);
+}
+
+bool is_perf_hook(Hook hook) {
+  return hook == Hook::kInterval || hook == Hook::kProfile || hook == Hook::kPerfEvent ||
+         hook == Hook::kWatchpoint;
+}
+bool is_syscall_hook(Hook hook) { return hook == Hook::kSyscallEnter || hook == Hook::kSyscallExit; }
+bool is_uprobe_hook(Hook hook) { return hook == Hook::kUprobe || hook == Hook::kUretprobe; }
+
+// Whether one program can tell its sites apart.
+bool has_cookies(Hook hook) {
+  return is_perf_hook(hook) || is_syscall_hook(hook) || is_uprobe_hook(hook) || hook == Hook::kTracepoint ||
+         hook == Hook::kKprobe || hook == Hook::kKretprobe;
+}
+
+Outcome<Context> context_of(const Match& match, bool in_span, const Needs& needs, const Environment& env) {
+  Context context{.hook = match.hook,
+                  .family = std::string(match.family->name),
+                  .has_registers = is_perf_hook(match.hook)};
+  if (match.family->describe != nullptr) TRY(match.family->describe(match, needs, env, context));
+  if (in_span) context.family = kSpan.name;
+  return context;
+}
+
+std::vector<const Argument*> used_arguments(const std::vector<Argument>& arguments, const Needs& needs) {
+  std::vector<const Argument*> used;
+  for (const Argument& argument : arguments) {
+    if (needs_field(needs, argument.name)) used.push_back(&argument);
+  }
+  return used;
+}
+
+bool same_arguments(const Context& a, const Context& b, const Needs& needs) {
+  if (!a.args || !b.args) return a.args.has_value() == b.args.has_value();
+  return std::ranges::equal(used_arguments(*a.args, needs), used_arguments(*b.args, needs),
+                            [](const Argument* x, const Argument* y) { return *x == *y; });
+}
+
+bool can_share_program(const Context& a, const Context& b, const Needs& needs) {
+  return a.hook == b.hook && a.family == b.family && a.has_function == b.has_function &&
+         a.scope.binary == b.scope.binary && a.scope.modules == b.scope.modules &&
+         (!needs.record || a.record_size == b.record_size) && (!needs.numbered || a.numbered == b.numbered) &&
+         (!needs.retval || a.retval == b.retval) && (!needs_args(needs) || same_arguments(a, b, needs));
+}
+
+Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, const Environment& env) {
+  std::vector<Group> groups;
+  for (Match& match : matches) {
+    Group own{.span = match.span};
+    own.context = TRY(context_of(match, match.entry != nullptr, needs, env));
+    if (match.entry) own.entry_context = TRY(context_of(*match.entry, true, needs, env));
+    const auto shared =
+        !has_cookies(match.hook) ? groups.end() : std::ranges::find_if(groups, [&](const Group& group) {
+          return can_share_program(group.context, own.context, needs) &&
+                 can_share_program(group.entry_context, own.entry_context, needs);
+        });
+    Group& group = shared == groups.end() ? groups.emplace_back(std::move(own)) : *shared;
+    group.sites.push_back(std::move(match.site));
+    if (match.entry) group.entry_sites.push_back(std::move(match.entry->site));
+  }
+  return groups;
+}
+
+// The limit guards against slow attaching, and against slowing the whole kernel. Syscalls behind one raw
+// hook and uprobes behind one link do neither, so they count as one unless the limit was lowered.
+size_t weight_of(const Matches& matches, const Environment& env) {
+  if (env.options.config.max_probes < artifact::Config{}.max_probes) return matches.size();
+  const bool may_link = matches.size() > 1 && is_uprobe_hook(matches[0].hook) &&
+                        (env.assumes_present() || env.host.has(host::Feature::kUprobeMulti));
+  const size_t shared = std::ranges::count_if(matches, [&](const Match& match) {
+    return is_syscall_hook(match.hook) || (may_link && is_uprobe_hook(match.hook));
+  });
+  return matches.size() - shared + std::min<size_t>(shared, 1);
+}
+
+bool check_probe_count(const std::vector<Request>& requests, const std::vector<Matches>& matches,
+                       const Environment& env, Diagnostics& diagnostics) {
+  const uint64_t limit = env.options.config.max_probes;
+  size_t sites = 0;
+  for (const Matches& each : matches) sites += each.size();
+  if (sites <= limit) return true;
+  std::vector<size_t> weights;
+  size_t total = 0;
+  for (const Matches& each : matches) total += weights.emplace_back(weight_of(each, env));
+  if (total <= limit) return true;
+  const Span largest = requests[std::ranges::max_element(weights) - weights.begin()].span;
+  diagnostics
+      .error("too-many-probes"_tag, largest,
+             fmt::format("the script has {} probes, and the limit is {}", total, limit))
+      .help(fmt::format(
+          "narrow the wildcards, or raise the limit: config = {{ max_probes = {} }}, or BPFTRACE_MAX_PROBES",
+          total));
+  return false;
+}
+
+// An iterator runs once, to its end, in place of the event loop.
+void check_iterator_alone(const std::vector<Request>& requests, const std::vector<Matches>& matches,
+                          Diagnostics& diagnostics) {
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (std::ranges::count(matches[i], Hook::kIterator, &Match::hook) == 0) continue;
+    if (requests.size() == 1 && matches[i].size() == 1) return;
+    diagnostics
+        .error("iterator-not-alone"_tag, requests[i].span, "an iterator must be the only probe of its script")
+        .help("move the other probes to another script");
+    return;
+  }
+}
+
+}  // namespace
+
+std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const Options& options,
+                                     host::Host& host, types::Catalog& catalog, Diagnostics& diagnostics) {
+  const Environment env{.options = options, .host = host, .catalog = catalog};
+  std::vector<Matches> matches(requests.size());
+  std::vector<NeededMatch> all;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    Outcome<Matches> found = match_request(requests[i], env);
+    if (!found) report(found.error(), requests[i].span, options, diagnostics);
+    matches[i] = std::move(found).value_or(Matches{});
+    for (Match& match : matches[i]) {
+      all.push_back({&match, &requests[i].needs});
+      if (match.entry) all.push_back({match.entry.get(), &requests[i].needs});
+    }
+  }
+  choose_syscall_hooks(all, env);
+  check_iterator_alone(requests, matches, diagnostics);
+
+  std::vector<std::vector<Group>> groups(requests.size());
+  if (!check_probe_count(requests, matches, env, diagnostics)) return groups;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    Outcome<std::vector<Group>> grouped = group_matches(matches[i], requests[i].needs, env);
+    if (!grouped) report(grouped.error(), requests[i].span, options, diagnostics);
+    groups[i] = std::move(grouped).value_or(std::vector<Group>{});
+  }
+  return groups;
+}
+
+}  // namespace sonde::providers

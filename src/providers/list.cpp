@@ -1,0 +1,138 @@
+#include "providers/list.h"
+
+#include <bpf/btf.h>
+
+#include <algorithm>
+#include <cstdarg>
+#include <cstdio>
+#include <map>
+
+#include "host/text.h"
+#include "providers/family.h"
+#include "providers/kernel_btf.h"
+
+namespace sonde::providers {
+namespace {
+
+Error as_error(const Problem& problem) { return {.message = problem.message, .help = problem.help}; }
+
+void append_formatted(void* text, const char* format, va_list arguments) {
+  char* piece = nullptr;
+  if (vasprintf(&piece, format, arguments) < 0) return;
+  const std::unique_ptr<char, decltype(&free)> owner(piece, free);
+  *static_cast<std::string*>(text) += piece;
+}
+
+std::string c_definition(const KernelType& type, std::string_view keyword) {
+  std::string text = "\n";
+  const std::unique_ptr<btf_dump, decltype(&btf_dump__free)> dump(
+      btf_dump__new(type.types, append_formatted, &text, nullptr), btf_dump__free);
+  if (dump) btf_dump__dump_type(dump.get(), type.id);
+  // libbpf writes all that the type depends on too.
+  const size_t start = text.rfind(fmt::format("\n{} {} {{", keyword, type.name));
+  if (start == std::string::npos) return fmt::format("{} {};\n\n", keyword, type.name);
+  return text.substr(start + 1, text.find(";\n\n", start) + 2 - start);
+}
+
+Result<std::string> list_types(std::string_view keyword, std::string_view pattern, bool verbose,
+                               host::Host& host) {
+  std::vector<uint32_t> kinds{BTF_KIND_ENUM, BTF_KIND_ENUM64};
+  if (keyword != "enum")
+    kinds = {static_cast<uint32_t>(keyword == "struct" ? BTF_KIND_STRUCT : BTF_KIND_UNION)};
+  std::map<std::string_view, KernelType> found;
+  for (const uint32_t kind : kinds) {
+    const auto types = find_kernel_types("*", kind, pattern, host);
+    if (!types) return std::unexpected(as_error(types.error()));
+    for (const KernelType& type : *types) found.emplace(type.name, type);
+  }
+  std::string text;
+  for (const auto& [name, type] : found)
+    text += verbose ? c_definition(type, keyword) : fmt::format("{} {}\n", keyword, name);
+  return text;
+}
+
+// At the commas outside quotes.
+std::vector<std::string> split_search(std::string_view search) {
+  std::vector<std::string> items(1);
+  bool quoted = false;
+  for (const char next : search) {
+    if (next == '"') quoted = !quoted;
+    if (next == ',' && !quoted) {
+      items.emplace_back();
+    } else {
+      items.back() += next;
+    }
+  }
+  return items;
+}
+
+// A search may leave out what an attach point may not: the type, or all but the type.
+std::string completed(std::string_view item, const Options& options) {
+  const Family* family = find_family(item.substr(0, item.find(':')));
+  if (!item.contains(':'))
+    return family != nullptr && item.size() > 2 && family->min_parts > 0
+               ? completed(fmt::format("{}:*", item), options)
+               : fmt::format("*:{}", item);
+  const bool has_one_part = std::ranges::count(item, ':') == 1;
+  if (!has_one_part || (family != &kUprobe && family != &kUretprobe && family != &kUsdt))
+    return std::string(item);
+  const std::string_view part = item.substr(item.find(':') + 1);
+  if (options.pid != 0 && !part.contains('/')) return fmt::format("{}:*:{}", family->name, part);
+  return fmt::format("{}:*", item);
+}
+
+void append_matches(const Matches& matches, bool verbose, const Environment& env, std::string& text) {
+  std::map<std::string_view, const Match*> sorted;
+  for (const Match& match : matches) {
+    if (match.family->min_parts == 0 && match.family->max_parts == 0 && !match.entry)
+      continue;  // begin and end
+    sorted.emplace(match.listed_as.empty() ? match.site.name : match.listed_as, &match);
+  }
+  for (const auto& [name, match] : sorted) {
+    text += fmt::format("{}\n", name);
+    const Match& described = match->entry ? *match->entry : *match;
+    if (!verbose || described.family->details == nullptr) continue;
+    for (const std::string& line : described.family->details(described, env))
+      text += fmt::format("    {}\n", line);
+  }
+}
+
+}  // namespace
+
+Result<std::string> list_attach_points(const std::vector<std::string>& texts, bool verbose,
+                                       const Options& options, host::Host& host) {
+  types::Table table;
+  types::Catalog catalog(table, host);
+  const Environment env{.options = options, .host = host, .catalog = catalog, .is_listing = true};
+  std::string text;
+  for (const std::string& each : texts) {
+    const Outcome<AttachPoint> point = parse_attach_point(each, options.parameters);
+    if (!point) return std::unexpected(as_error(point.error()));
+    const Outcome<Matches> matches = match_attach_point(*point, {}, env);
+    if (matches) {
+      append_matches(*matches, verbose, env, text);
+    } else if (matches.error().kind != Problem::Kind::kMissing &&
+               find_family(point->provider) != &kHardware && texts.size() == 1) {
+      return std::unexpected(as_error(matches.error()));
+    }
+  }
+  return text;
+}
+
+Result<std::string> list(std::string_view search, bool verbose, const Options& options, host::Host& host) {
+  search = host::trim(search);
+  for (const std::string_view keyword : {"struct", "union", "enum"}) {
+    if (!search.starts_with(fmt::format("{} ", keyword))) continue;
+    return list_types(keyword, host::trim(search.substr(keyword.size())), verbose, host);
+  }
+  std::vector<std::string> texts;
+  for (const std::string& item : split_search(search.empty() ? "*" : search)) {
+    texts.push_back(completed(host::trim(item), options));
+    // A bare pattern covers the process's own probes too.
+    if (options.pid == 0 || texts.back() != "*:" + item) continue;
+    texts.insert(texts.end(), {"uprobe:*:" + item, "usdt:*:" + item});
+  }
+  return list_attach_points(texts, verbose, options, host);
+}
+
+}  // namespace sonde::providers

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "providers/family.h"
+
+namespace sonde::providers {
+
+// A field with its type. Only a pointer to a named type, or an array of one, makes it read BTF.
+Argument field_argument(const host::TraceFormat::Field& field, bool is_syscall, const Environment& env);
+
+// As the format file has it: "char comm[16]".
+std::string field_declaration(const host::TraceFormat::Field& field);
+
+}  // namespace sonde::providers

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "providers/family.h"
+
+// What uprobe and usdt have in common.
+
+namespace sonde::providers {
+
+struct NamedBinary {
+  std::string path;  // as the host knows it
+  const host::Binary* binary = nullptr;
+};
+
+// The binaries that the first part of an attach point names. A wildcard passes over files that are not ELF.
+Outcome<std::vector<NamedBinary>> open_binaries(const std::string& name, const Environment& env);
+
+// A uprobe at a link-time address, without its names.
+Outcome<Match> code_match(const NamedBinary& file, uint64_t address);
+
+// A C++ or Rust symbol as its source spells it, or empty for any other.
+std::string demangled(std::string_view symbol, bool with_parameters);
+
+}  // namespace sonde::providers
