@@ -1,1 +1,3 @@
-sonde_stage(artifact sonde_base)
+find_package(ZLIB REQUIRED GLOBAL)
+find_path(CEREAL_INCLUDE_DIR cereal/cereal.hpp REQUIRED)
+sonde_stage(artifact sonde_base ZLIB::ZLIB)

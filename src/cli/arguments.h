@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "host/host.h"
+#include "runtime/options.h"
+
+namespace sonde::cli {
+
+enum class Tool : uint8_t { kSonde, kRunner };
+
+// A command line of sonde or of sonde-run.
+struct Arguments {
+  enum class Task : uint8_t {
+    kRun,
+    kHelp,
+    kVersion,
+    kInfo,
+    kList,
+    kFormat,
+    kCheck,
+    kCodegen,
+    kCompilerBench
+  };
+
+  Task task = Task::kRun;
+  std::optional<std::string> program;  // -e
+  std::optional<std::string> file;     // the script, the bundle, or what -l searches for
+  runtime::Options run;
+  host::Options host;
+
+  bool unsafe = false;
+  std::vector<std::string> include_directories;
+  std::vector<std::string> includes;
+  std::optional<std::string> probe_filter;
+  std::set<std::string> debug_stages;
+  std::string llvm_path;
+  std::string elf_path;
+  std::string bundle_path;
+};
+
+// `words` is without the program's name.
+Result<Arguments> parse_arguments(Tool tool, std::span<const std::string> words);
+
+// "10s", "1.5m" or "250ms"; a bare number is seconds.
+Result<uint64_t> parse_duration(std::string_view text);
+
+std::string usage(Tool tool);
+std::string_view name_of(Tool tool);
+
+}  // namespace sonde::cli

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "artifact/artifact.h"
+#include "base/diagnostics.h"
+#include "base/result.h"
+#include "codegen/codegen.h"
+#include "sema/sema.h"
+
+namespace sonde::cli {
+
+struct Script {
+  std::string name = "stdin";
+  std::string bytes;
+  std::string directory = ".";  // where its imports are
+};
+
+struct CompileOptions {
+  sema::Options analysis;
+  codegen::Options generation;
+  bool stop_after_analysis = false;
+  // If set, they are called as each stage ends.
+  std::function<void(const ast::Program&)> on_parsed;
+  std::function<void(const mir::Module&)> on_lowered;
+};
+
+struct Compiled {
+  artifact::Artifact artifact;
+  std::string original_ir;
+  std::string optimized_ir;
+};
+
+// The whole compiler. Warnings are among the diagnostics whether it succeeds or not.
+Result<Compiled> compile(const Script& script, const CompileOptions& options, host::Host& host,
+                         Sources& sources, Diagnostics& diagnostics);
+
+}  // namespace sonde::cli

@@ -1,0 +1,59 @@
+#include "cli/listing.h"
+
+#include <sys/stat.h>
+
+#include "artifact/bundle.h"
+#include "ast/parse.h"
+#include "cli/script.h"
+#include "cli/tool.h"
+#include "providers/list.h"
+
+namespace sonde::cli {
+namespace {
+
+bool names_a_script(const std::string& word) {
+  struct stat status{};
+  return word == "-" || word.ends_with(".bt") ||
+         (stat(word.c_str(), &status) == 0 && S_ISREG(status.st_mode));
+}
+
+Result<std::vector<std::string>> attach_points_of(const Arguments& arguments) {
+  const Script script = TRY(read_script(arguments));
+  Sources sources;
+  Diagnostics diagnostics;
+  const Result<ast::Program> program =
+      ast::add_script(sources, script.name, script.bytes, diagnostics).and_then([&](uint32_t file) {
+        return ast::parse(sources, file, script.directory, diagnostics);
+      });
+  print_diagnostics(arguments, diagnostics, sources);
+  if (!program) return std::unexpected(program.error());
+  std::vector<std::string> texts;
+  for (const ast::Probe& probe : program->probes) {
+    for (const ast::AttachPoint& point : probe.attach_points) texts.push_back(point.text);
+  }
+  return texts;
+}
+
+}  // namespace
+
+Result<std::string> list(const Arguments& arguments, host::Host& host) {
+  providers::Options options{
+      .parameters = arguments.run.parameters, .pid = arguments.run.pid, .unsafe = arguments.unsafe};
+  TRY(artifact::apply_environment(options.config));
+  const std::string search = arguments.file.value_or("");
+  if (arguments.program || names_a_script(search)) {
+    return providers::list_attach_points(TRY(attach_points_of(arguments)), arguments.run.verbose, options,
+                                         host);
+  }
+  return providers::list(search, arguments.run.verbose, options, host);
+}
+
+std::string describe_machine_and_build(host::Host& host) {
+  return providers::describe_machine(
+      {fmt::format("version: v{}", version()), fmt::format("LLVM: {}", SONDE_LLVM_VERSION),
+       fmt::format("bundle format: {}", artifact::kBundleVersion),
+       fmt::format("control and metrics: {}", SONDE_HAS_CONTROL)},
+      host);
+}
+
+}  // namespace sonde::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/compile.h"
+
+// From a command line to a compiled script.
+namespace sonde::cli {
+
+Result<Script> read_script(const Arguments& arguments);
+CompileOptions compile_options(const Arguments& arguments);
+
+// Compiles, and prints the diagnostics and what -d asks for.
+Result<Compiled> compile_aloud(const Arguments& arguments, const Script& script, CompileOptions options,
+                               host::Host& host);
+
+void print_diagnostics(const Arguments& arguments, const Diagnostics& diagnostics, const Sources& sources);
+
+}  // namespace sonde::cli

@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <vector>
+
+#include "artifact/bundle.h"
+#include "artifact/validate.h"
+#include "ast/format.h"
+#include "ast/parse.h"
+#include "base/file.h"
+#include "cli/listing.h"
+#include "cli/script.h"
+#include "cli/tool.h"
+#include "runtime/child.h"
+#include "runtime/clock.h"
+#include "runtime/parameters.h"
+#include "runtime/run.h"
+
+namespace sonde::cli {
+namespace {
+
+using Task = Arguments::Task;
+
+Result<std::string> format_script(const Arguments& arguments) {
+  const Script script = TRY(read_script(arguments));
+  Sources sources;
+  Diagnostics diagnostics;
+  Result<std::string> text =
+      ast::add_script(sources, script.name, script.bytes, diagnostics).and_then([&](uint32_t file) {
+        return ast::format(sources, file, diagnostics);
+      });
+  print_diagnostics(arguments, diagnostics, sources);
+  return text;
+}
+
+// The least time that each stage takes, once the facts of the machine have been read.
+Result<std::string> time_compiler(const Arguments& arguments, host::Host& host) {
+  constexpr int kRounds = 10;
+  const Script script = TRY(read_script(arguments));
+  CompileOptions options = compile_options(arguments);
+  TRY(compile_aloud(arguments, script, options, host));
+
+  std::vector<uint64_t> times;
+  options.on_parsed = [&](const ast::Program&) { times.push_back(runtime::now()); };
+  options.on_lowered = [&](const mir::Module&) { times.push_back(runtime::now()); };
+  std::vector<std::pair<std::string_view, uint64_t>> stages{
+      {"parse", UINT64_MAX}, {"sema", UINT64_MAX}, {"codegen", UINT64_MAX}};
+  for (int round = 0; round < kRounds; ++round) {
+    Sources sources;
+    Diagnostics diagnostics;
+    times.assign(1, runtime::now());
+    TRY(compile(script, options, host, sources, diagnostics));
+    times.push_back(runtime::now());
+    for (size_t i = 0; i < stages.size(); ++i)
+      stages[i].second = std::min(stages[i].second, times[i + 1] - times[i]);
+  }
+  std::string text;
+  for (const auto& [name, time] : stages) text += fmt::format("{:<8}{:>10} us\n", name, time / 1000);
+  return text;
+}
+
+Result<> write_products(const Arguments& arguments, const Compiled& compiled) {
+  if (!arguments.llvm_path.empty()) {
+    TRY(write_file(arguments.llvm_path + ".original.ll", compiled.original_ir));
+    TRY(write_file(arguments.llvm_path + ".optimized.ll", compiled.optimized_ir));
+  }
+  if (!arguments.elf_path.empty()) TRY(write_file(arguments.elf_path, compiled.artifact.elf));
+  if (arguments.bundle_path.empty()) return {};
+  if (const Result<> valid = artifact::validate(compiled.artifact); !valid) {
+    return failure("cannot bundle this script: {}", valid.error().message);
+  }
+  return write_file(arguments.bundle_path, artifact::write_bundle(compiled.artifact));
+}
+
+Result<int> compile_and_run(Arguments& arguments, host::Host& host) {
+  const bool runs =
+      arguments.task == Task::kRun && arguments.elf_path.empty() && arguments.bundle_path.empty();
+  // Said first, because without them the compiler would complain of all that it cannot read.
+  const bool asks_for_help =
+      std::ranges::count(arguments.run.named, "help", &runtime::NamedParameter::name) != 0;
+  const Script script = TRY(read_script(arguments));
+  if (runs && !asks_for_help) TRY(host.require(host::Feature::kPrivileges));
+  if (arguments.run.pid != 0) TRY(runtime::watch_process(arguments.run.pid));
+
+  Compiled compiled = TRY(compile_aloud(arguments, script, compile_options(arguments), host));
+  if (!runs) TRY(runtime::bind_options(compiled.artifact.options, arguments.run.named));
+  if (arguments.task == Task::kCheck) return 0;
+  TRY(write_products(arguments, compiled));
+  if (!runs) return 0;
+  arguments.run.title = arguments.program.value_or(script.name);
+  return runtime::run(compiled.artifact, arguments.run, host);
+}
+
+Result<int> work(Arguments& arguments) {
+  const std::unique_ptr<host::Host> host = host::make_system_host(arguments.host);
+  const auto finish_with = [&](const Result<std::string>& text) -> Result<int> {
+    TRY(deliver(arguments, TRY(text)));
+    return 0;
+  };
+  switch (arguments.task) {
+    case Task::kInfo:
+      return finish_with(describe_machine_and_build(*host));
+    case Task::kList:
+      return finish_with(list(arguments, *host));
+    case Task::kFormat:
+      return finish_with(format_script(arguments));
+    case Task::kCompilerBench:
+      return finish_with(time_compiler(arguments, *host));
+    default:
+      return compile_and_run(arguments, *host);
+  }
+}
+
+}  // namespace
+}  // namespace sonde::cli
+
+int main(int argc, char** argv) {
+  return sonde::cli::run_tool(sonde::cli::Tool::kSonde, {argv, static_cast<size_t>(argc)}, sonde::cli::work);
+}

@@ -1,0 +1,35 @@
+#include "artifact/bundle.h"
+#include "cli/tool.h"
+#include "runtime/retarget.h"
+#include "runtime/run.h"
+
+namespace sonde::cli {
+namespace {
+
+Result<artifact::Artifact> load_bundle(const std::string& path) {
+  const std::string bytes = TRY(read_input(path, artifact::kBundleHeaderBytes + artifact::kMaxBundleBytes));
+  Result<artifact::Artifact> artifact = artifact::read_bundle(bytes);
+  if (!artifact) artifact.error().message = fmt::format("{} {}", path, artifact.error().message);
+  return artifact;
+}
+
+Result<int> run_bundle(Arguments& arguments) {
+  const std::string path = arguments.file.value_or("-");
+  artifact::Artifact artifact = TRY(load_bundle(path));
+  if (artifact.is_unsafe && !arguments.unsafe) {
+    return std::unexpected(Error{.message = path + " uses functions that can change the system",
+                                 .help = "add --unsafe if you trust it"});
+  }
+  const std::unique_ptr<host::Host> host = host::make_system_host(arguments.host);
+  TRY(runtime::retarget(artifact, arguments.run, *host));
+  arguments.run.title = path;
+  return runtime::run(artifact, arguments.run, *host);
+}
+
+}  // namespace
+}  // namespace sonde::cli
+
+int main(int argc, char** argv) {
+  return sonde::cli::run_tool(sonde::cli::Tool::kRunner, {argv, static_cast<size_t>(argc)},
+                              sonde::cli::run_bundle);
+}

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "artifact/abi.h"
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace sonde::runtime {
+
+// Waits until every program that was running at the time of the call has finished.
+class Barrier {
+ public:
+  explicit Barrier(abi::State& state) : state_(state) {}
+
+  // While no attached program can be running, wait() costs nothing.
+  void set_needed(bool needed) { needed_ = needed; }
+  [[nodiscard]] bool needed() const { return needed_; }
+  Result<> wait();
+
+ private:
+  Result<> wait_for_grace_period();
+  void wait_for_sleepers();
+
+  abi::State& state_;
+  bool needed_ = false;
+  Fd inner_;
+  Fd outer_;
+};
+
+}  // namespace sonde::runtime

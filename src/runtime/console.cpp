@@ -1,0 +1,46 @@
+#include "runtime/console.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/report.h"
+
+namespace sonde::runtime {
+namespace {
+
+std::string render(Severity severity, std::string_view tag, const Location& location, const Error& cause) {
+  return render_text(
+      {.severity = severity, .tag = tag, .location = location, .message = cause.message, .help = cause.help},
+      wants_colour(STDERR_FILENO));
+}
+
+Location place(const artifact::Artifact& artifact, uint32_t location) {
+  return location < artifact.locations.size() ? artifact.locations[location] : Location{};
+}
+
+}  // namespace
+
+void print_error(const Error& error) {
+  if (!error.message.empty()) std::ignore = write_all(STDERR_FILENO, render(Severity::kError, {}, {}, error));
+}
+
+std::unexpected<Error> Console::error(std::string_view tag, uint32_t location, const Error& cause) {
+  if (!cause.message.empty()) write(render(Severity::kError, tag, place(artifact_, location), cause));
+  return diagnosed();
+}
+
+void Console::warning(std::string_view tag, uint32_t location, const Error& cause) {
+  if (options_.warnings) write(render(Severity::kWarning, tag, place(artifact_, location), cause));
+}
+
+void Console::verbose(std::string_view line) {
+  if (options_.verbose) write(std::string(line) + '\n');
+}
+
+void Console::write(std::string_view text) {
+  out_.idle();
+  err_.write(text);
+  err_.flush();
+}
+
+}  // namespace sonde::runtime

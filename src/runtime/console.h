@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "artifact/artifact.h"
+#include "base/result.h"
+#include "output/writer.h"
+#include "runtime/options.h"
+
+namespace sonde::runtime {
+
+// Prints an error that has no place in the script, unless it has been printed already.
+void print_error(const Error& error);
+
+// The runtime's own messages, on standard error and in step with the data.
+class Console {
+ public:
+  Console(const artifact::Artifact& artifact, const Options& options, output::Writer& out,
+          output::Writer& err)
+      : artifact_(artifact), options_(options), out_(out), err_(err) {}
+
+  // Prints at once, and gives the error to return for something that has been printed.
+  std::unexpected<Error> error(std::string_view tag, uint32_t location, const Error& cause);
+  void warning(std::string_view tag, uint32_t location, const Error& cause);
+  void verbose(std::string_view line);
+  void write(std::string_view text);
+
+ private:
+  const artifact::Artifact& artifact_;
+  const Options& options_;
+  output::Writer& out_;
+  output::Writer& err_;
+};
+
+}  // namespace sonde::runtime

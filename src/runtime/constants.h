@@ -1,0 +1,23 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "artifact/artifact.h"
+#include "host/host.h"
+#include "runtime/console.h"
+#include "runtime/options.h"
+
+namespace sonde::runtime {
+
+// What the programs are told about this machine and this command line.
+struct Constants {
+  std::string bytes;      // of abi::kConstants
+  std::string site_rows;  // of abi::kSites, one after the other
+};
+
+Result<Constants> resolve_constants(const artifact::Artifact& artifact, const Options& options, pid_t child,
+                                    host::Host& host, Console& console);
+
+}  // namespace sonde::runtime

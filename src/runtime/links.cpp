@@ -1,0 +1,20 @@
+#include "runtime/links.h"
+
+#include <algorithm>
+
+namespace sonde::runtime {
+
+void LinkCloser::close(std::vector<Link> links) {
+  constexpr size_t kMostThreads = 16;
+  std::vector<std::vector<Link>> shares(std::min(links.size(), kMostThreads));
+  for (size_t i = 0; i < links.size(); ++i) shares[i % shares.size()].push_back(std::move(links[i]));
+  for (std::vector<Link>& share : shares)
+    threads_.emplace_back([share = std::move(share)]() mutable { share.clear(); });
+}
+
+void LinkCloser::wait() {
+  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
+}
+
+}  // namespace sonde::runtime

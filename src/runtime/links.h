@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <thread>
+#include <vector>
+
+#include "base/fd.h"
+
+namespace sonde::runtime {
+
+// What keeps one program attached to one or more sites.
+struct Link {
+  Fd link;
+  Fd event;  // kept only for the events that have to be switched on
+  uint32_t program = 0;
+  uint32_t site = 0;  // the first
+};
+
+// Closes links in the background. Each close can wait for RCU grace periods, and such waits overlap.
+class LinkCloser {
+ public:
+  LinkCloser() = default;
+  LinkCloser(const LinkCloser&) = delete;
+  LinkCloser& operator=(const LinkCloser&) = delete;
+  ~LinkCloser() { wait(); }
+
+  void close(std::vector<Link> links);
+  void wait();
+
+ private:
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace sonde::runtime

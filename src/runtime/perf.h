@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "artifact/probe.h"
+#include "base/fd.h"
+#include "base/result.h"
+#include "host/host.h"
+
+// The perf events that programs are attached to or read. Errors give only the cause.
+namespace sonde::runtime {
+
+// Whose activity an event sees: one CPU's, or one process's.
+struct PerfScope {
+  pid_t pid = -1;
+  int cpu = -1;
+};
+
+// The event behind a site. It is disabled, which matters only to those that count or sample.
+Result<Fd> open_site_event(artifact::Hook hook, const artifact::Site& site, PerfScope scope,
+                           host::Host& host);
+
+Result<Fd> open_counter(const std::string& event, int cpu, host::Host& host);
+Result<Fd> open_packet_event(int cpu);
+
+// Says what an errno from attaching a site means.
+Error explain_attach_error(int code, artifact::Hook hook, const artifact::Site& site, host::Host& host);
+
+}  // namespace sonde::runtime

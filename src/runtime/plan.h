@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "artifact/artifact.h"
+#include "host/host.h"
+#include "runtime/options.h"
+
+namespace sonde::runtime {
+
+// How a program is loaded and attached in this run.
+enum class Use : uint8_t { kUnused, kSingleLinks, kMultiLink };
+
+// The Use of each of the artifact's programs.
+std::vector<Use> plan_programs(const artifact::Artifact& artifact, const Options& options, host::Host& host);
+
+// Fails, naming the kernel option, if this kernel lacks the hook.
+Result<> require_hook(artifact::Hook hook, host::Host& host);
+
+// Whether the runtime runs such programs itself, so that nothing is attached.
+constexpr bool is_run_directly(artifact::Hook hook) { return hook <= artifact::Hook::kSignal; }
+
+// The bytes of the event ring.
+uint64_t ring_size(const artifact::Artifact& artifact);
+
+}  // namespace sonde::runtime

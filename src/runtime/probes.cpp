@@ -1,0 +1,189 @@
+#include "runtime/probes.h"
+
+#include <bpf/bpf.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/loader.h"
+#include "runtime/new_abi.h"
+#include "runtime/signals.h"
+
+namespace sonde::runtime {
+namespace {
+
+using artifact::Hook;
+using artifact::Program;
+
+// The kernel keeps the programs of these hooks in lists that it adds to at the front. A kretprobe's list
+// is reversed once more by the stack of return addresses.
+bool runs_last_first(Hook hook) {
+  return hook == Hook::kKprobe || hook == Hook::kUprobe || hook == Hook::kUretprobe ||
+         hook == Hook::kFentry || hook == Hook::kFexit;
+}
+
+bool is_counted_event(const artifact::Artifact& artifact, const Link& link) {
+  return artifact.programs[link.program].hook == Hook::kPerfEvent &&
+         !artifact.sites[link.site].symbol.contains("-clock");
+}
+
+}  // namespace
+
+Probes::Probes(const artifact::Artifact& artifact, const Options& options, const Object& object,
+               Confinement confinement, host::Host& host, Console& console)
+    : artifact_(artifact),
+      options_(options),
+      object_(object),
+      confinement_(confinement),
+      host_(host),
+      console_(console),
+      earlier_misses_(artifact.programs.size()) {}
+
+Result<> Probes::attach() {
+  closer_.wait();
+  Result<> attached = attach_all();
+  if (!attached) detach();
+  return attached;
+}
+
+Result<> Probes::attach_all() {
+  if (const Result<> opened = open_counters(); !opened)
+    return console_.error("cannot-count", 0, opened.error());
+  std::vector<uint32_t> order;
+  std::vector<uint32_t> reversed;
+  size_t sites = 0;
+  count_ = 0;
+  for (uint32_t i = 0; i < artifact_.programs.size(); ++i) {
+    const Program& program = artifact_.programs[i];
+    if (object_.use(i) == Use::kUnused) continue;
+    if (!program.is_internal) count_ += std::max<size_t>(program.sites.size(), 1);
+    if (is_run_directly(program.hook)) continue;
+    (runs_last_first(program.hook) ? reversed : order).push_back(i);
+    sites += program.sites.size();
+  }
+  order.insert(order.end(), reversed.rbegin(), reversed.rend());
+  if (order.empty()) return {};
+
+  std::map<uint32_t, std::vector<Attacher::Failure>> failures;
+  {
+    Progress progress("Attaching probes", sites, !options_.quiet && !options_.verbose);
+    Attacher attacher(artifact_, object_, confinement_, host_, progress, links_);
+    for (const uint32_t program : order) {
+      if (Signals::ending()) break;
+      console_.verbose("Attaching " + artifact_.programs[program].name);
+      failures[program] = attacher.attach(program);
+    }
+  }
+  for (const auto& [program, failed] : failures) TRY(report(artifact_.programs[program], failed));
+  for (const uint64_t address : unwatched_) unwatch(address);
+  return {};
+}
+
+// A wildcard is not meant to vouch for each of its matches, so it fails only if all of them do.
+Result<> Probes::report(const Program& program, const std::vector<Attacher::Failure>& failures) {
+  if (failures.empty()) return {};
+  if (!program.is_internal) count_ -= failures.size();
+  const auto named = std::ranges::find_if(
+      failures, [&](const auto& failed) { return !artifact_.sites[failed.site].from_wildcard; });
+  const Attacher::Failure& first = named != failures.end() ? *named : failures.front();
+  const std::string others = failures.size() > 1 ? fmt::format(" and {} more", failures.size() - 1) : "";
+  const Error error{.message = fmt::format("cannot attach {}{}: {}", artifact_.sites[first.site].name, others,
+                                           first.cause.message),
+                    .help = first.cause.help};
+  const bool has_kin = std::ranges::any_of(
+      links_, [&](const Link& link) { return artifact_.programs[link.program].name == program.name; });
+  if (named != failures.end() || !has_kin) return report_missing(artifact_, program, error, console_);
+  if (artifact_.config.missing_probes != artifact::Config::Policy::kAllow) {
+    console_.warning("probe-skipped", program.location, error);
+  }
+  return {};
+}
+
+Result<> Probes::open_counters() {
+  for (size_t i = 0; i < artifact_.perf_counters.size(); ++i) {
+    const Object::Map array = object_.map(abi::kCounterPrefix + std::to_string(i));
+    if (array.fd < 0) continue;
+    for (const int cpu : host_.online_cpus()) {
+      const int counter =
+          counters_.emplace_back(TRY(open_counter(artifact_.perf_counters[i], cpu, host_))).get();
+      if (bpf_map_update_elem(array.fd, &cpu, &counter, BPF_ANY) != 0) {
+        return system_failure(errno, "cannot give the programs the counter {}", artifact_.perf_counters[i]);
+      }
+    }
+  }
+  return {};
+}
+
+void Probes::enable() {
+  misses_at_enable_ = kernel_misses();
+  const auto switch_on = [](const Link& link) {
+    if (link.event) ioctl(link.event.get(), PERF_EVENT_IOC_ENABLE, 0);
+  };
+  // Timers fire in the order they were started. Counted events are in a list that grows at the front.
+  for (size_t i = links_.size(); i-- > 0;) {
+    if (is_counted_event(artifact_, links_[i])) switch_on(links_[i]);
+  }
+  for (const Link& link : links_) {
+    if (!is_counted_event(artifact_, link)) switch_on(link);
+  }
+}
+
+void Probes::detach() {
+  earlier_misses_ = missed_runs();
+  misses_at_enable_.clear();
+  // The map holds the counters too, so closing them would not stop them.
+  for (const Fd& counter : counters_) ioctl(counter.get(), PERF_EVENT_IOC_DISABLE, 0);
+  counters_.clear();
+  closer_.close(std::exchange(links_, {}));
+}
+
+void Probes::unwatch(uint64_t address) {
+  unwatched_.insert(address);
+  for (Link& link : links_) {
+    if (artifact_.programs[link.program].hook != Hook::kWatchpoint ||
+        artifact_.sites[link.site].address != address)
+      continue;
+    if (link.event) ioctl(link.event.get(), PERF_EVENT_IOC_DISABLE, 0);
+    link.event.reset();
+  }
+}
+
+std::vector<uint64_t> Probes::kernel_misses() const {
+  std::vector<uint64_t> misses(artifact_.programs.size());
+  for (size_t i = 0; i < misses.size(); ++i) {
+    if (object_.use(i) == Use::kUnused || is_run_directly(artifact_.programs[i].hook)) continue;
+    bpf_prog_info info{};
+    uint32_t size = sizeof(info);
+    if (bpf_obj_get_info_by_fd(object_.program_fd(i), &info, &size) == 0) misses[i] = info.recursion_misses;
+  }
+  for (const Link& link : links_) {
+    const Hook hook = artifact_.programs[link.program].hook;
+    if (hook == Hook::kKprobe || hook == Hook::kKretprobe)
+      misses[link.program] += missed_kprobes(link.link.get());
+  }
+  return misses;
+}
+
+std::vector<uint64_t> Probes::missed_runs() const {
+  std::vector<uint64_t> missed = earlier_misses_;
+  if (misses_at_enable_.empty()) return missed;
+  const std::vector<uint64_t> misses = kernel_misses();
+  for (size_t i = 0; i < missed.size(); ++i) missed[i] += misses[i] - misses_at_enable_[i];
+  return missed;
+}
+
+std::vector<output::Loss> Probes::losses() const {
+  std::vector<output::Loss> losses;
+  const std::vector<uint64_t> missed = missed_runs();
+  for (size_t i = 0; i < missed.size(); ++i) {
+    const Program& program = artifact_.programs[i];
+    if (missed[i] == 0) continue;
+    losses.push_back(
+        {.cause = "missed_runs", .probe = program.name, .count = missed[i], .location = program.location});
+  }
+  return losses;
+}
+
+}  // namespace sonde::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <vector>
+
+#include "output/sink.h"
+#include "runtime/attacher.h"
+#include "runtime/console.h"
+#include "runtime/links.h"
+
+namespace sonde::runtime {
+
+// The attachments of all of a script's programs. They can be made and dropped any number of times.
+class Probes {
+ public:
+  Probes(const artifact::Artifact& artifact, const Options& options, const Object& object,
+         Confinement confinement, host::Host& host, Console& console);
+  Probes(const Probes&) = delete;
+  Probes& operator=(const Probes&) = delete;
+  ~Probes() { closer_.close(std::move(links_)); }
+
+  // After an error nothing is attached. The error has been printed.
+  Result<> attach();
+  // Starts the timers, sampling and watchpoints, and the counting of missed runs.
+  void enable();
+  // Returns at once; the links close in the background.
+  void detach();
+  void wait_until_detached() { closer_.wait(); }
+  void unwatch(uint64_t address);
+
+  // As in "Attached N probes".
+  [[nodiscard]] uint64_t count() const { return count_; }
+  [[nodiscard]] const std::vector<Link>& links() const { return links_; }
+  // The runs that the kernel skipped while the probes were enabled.
+  [[nodiscard]] std::vector<output::Loss> losses() const;
+
+ private:
+  Result<> attach_all();
+  Result<> open_counters();
+  Result<> report(const artifact::Program& program, const std::vector<Attacher::Failure>& failures);
+  [[nodiscard]] std::vector<uint64_t> kernel_misses() const;
+  [[nodiscard]] std::vector<uint64_t> missed_runs() const;
+
+  const artifact::Artifact& artifact_;
+  const Options& options_;
+  const Object& object_;
+  Confinement confinement_;
+  host::Host& host_;
+  Console& console_;
+  LinkCloser closer_;
+  std::vector<Link> links_;
+  std::vector<Fd> counters_;
+  std::set<uint64_t> unwatched_;
+  uint64_t count_ = 0;
+  std::vector<uint64_t> earlier_misses_;    // by program, up to the last detach()
+  std::vector<uint64_t> misses_at_enable_;  // empty unless enabled
+};
+
+}  // namespace sonde::runtime

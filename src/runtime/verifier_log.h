@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace sonde::runtime {
+
+// What libbpf's messages say about a program that the kernel would not load.
+struct Refusal {
+  std::string symbol;  // of the program; empty if the failure was not a program's
+  std::string reason;  // in the verifier's words; empty if it has none
+  uint32_t location = 0;
+};
+
+Refusal parse_refusal(std::string_view messages);
+
+// What a script's author can do about the verifier's reason.
+std::string advice_for(std::string_view reason);
+
+}  // namespace sonde::runtime
