@@ -21,10 +21,11 @@ Result<std::vector<std::string>> attach_points_of(const Arguments& arguments) {
   const Script script = TRY(read_script(arguments));
   Sources sources;
   Diagnostics diagnostics;
-  const Result<ast::Program> program =
-      ast::add_script(sources, script.name, script.bytes, diagnostics).and_then([&](uint32_t file) {
-        return ast::parse(sources, file, script.directory, diagnostics);
-      });
+  const auto parse = [&]() -> Result<ast::Program> {
+    const uint32_t file = TRY(ast::add_script(sources, script.name, script.bytes, diagnostics));
+    return ast::parse(sources, file, script.directory, diagnostics);
+  };
+  const Result<ast::Program> program = parse();
   print_diagnostics(arguments, diagnostics, sources);
   if (!program) return std::unexpected(program.error());
   std::vector<std::string> texts;

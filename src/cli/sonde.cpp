@@ -23,10 +23,11 @@ Result<std::string> format_script(const Arguments& arguments) {
   const Script script = TRY(read_script(arguments));
   Sources sources;
   Diagnostics diagnostics;
-  Result<std::string> text =
-      ast::add_script(sources, script.name, script.bytes, diagnostics).and_then([&](uint32_t file) {
-        return ast::format(sources, file, diagnostics);
-      });
+  const auto format = [&]() -> Result<std::string> {
+    const uint32_t file = TRY(ast::add_script(sources, script.name, script.bytes, diagnostics));
+    return ast::format(sources, file, diagnostics);
+  };
+  Result<std::string> text = format();
   print_diagnostics(arguments, diagnostics, sources);
   return text;
 }
