@@ -47,7 +47,7 @@ if(SONDE_WITH_CONTROL)
 endif()
 
 set(CPACK_DEBIAN_COMPILER_PACKAGE_NAME sonde)
-set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${loaded_by_both}, libclang1-19, libclang-common-19-dev")
+set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${loaded_by_both}, libcapstone4, libclang1-19, libclang-common-19-dev")
 set(CPACK_DEBIAN_COMPILER_PACKAGE_RECOMMENDS "sonde-runtime (= ${PROJECT_VERSION}), libc6-dev, clang-19")
 set(CPACK_DEBIAN_COMPILER_DESCRIPTION
     "Compiles and runs tracing scripts, bpftrace's among them. Comes with ready-made tools.")
