@@ -135,15 +135,7 @@ Integer Evaluator::element(const tep_print_arg* array, const tep_print_arg* inde
 Integer Evaluator::operation(const tep_print_arg_op& op) const {
   if (op.op == std::string_view("[")) return element(op.left, op.right);
   if (is_absent(op.left)) return apply_unary(op.op, number(op.right));
-  // libtraceevent groups `a - b - c` from the right. Parentheses have priority zero.
-  Integer value = number(op.left);
-  const tep_print_arg_op* last = &op;
-  while (last->right != nullptr && last->right->type == TEP_PRINT_OP && last->right->op.prio != 0 &&
-         last->right->op.prio == last->prio) {
-    value = apply_binary(last->op, value, number(last->right->op.left));
-    last = &last->right->op;
-  }
-  return apply_binary(last->op, value, number(last->right));
+  return apply_binary(op.op, number(op.left), number(op.right));
 }
 
 Integer Evaluator::number(const tep_print_arg* node) const {

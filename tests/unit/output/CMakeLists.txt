@@ -1,0 +1,1 @@
+sonde_unit_tests(output sonde_output)
