@@ -9,6 +9,7 @@
 #include <csignal>
 #include <vector>
 
+#include "runtime/clock.h"
 #include "runtime/command.h"
 
 namespace sonde::runtime {
@@ -16,6 +17,8 @@ namespace {
 
 constexpr int kGraceMilliseconds = 2000;
 constexpr int kExecFailed = 127;
+// The gate opens within microseconds of the wake-up, unless begin runs a command or its output blocks.
+constexpr uint64_t kMostSpins = uint64_t{1} << 28;
 
 int wait_for(pid_t pid, int flags) {
   int status = 0;
@@ -51,7 +54,8 @@ Result<std::unique_ptr<Child>> Child::fork_held(const std::string& command) {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(kExecFailed);
     // Stopped, it is in no system call. Blocked in one, it would show probes a return without an entry.
     kill(getpid(), SIGSTOP);
-    while (shared(gate.open).load() == 0) {
+    for (uint64_t spins = 0; shared(gate.open).load() == 0; ++spins) {
+      if (spins > kMostSpins) sleep_for(kMillisecond);
     }
     execvp(child->path_.c_str(), arguments.data());
     gate.exec_error = errno;

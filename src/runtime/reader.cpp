@@ -163,6 +163,38 @@ Result<uint32_t> Reader::run(size_t program) {
   return returned;
 }
 
+Result<> Reader::run_begin(size_t program, const std::function<void()>& announce) {
+  const Ring::Visitor handle_now = [&](std::string_view record) {
+    announce();
+    handle(record);
+  };
+  Result<uint32_t> returned;
+  const auto work = [&] { returned = object_.run(program); };
+  if (artifact_.streams) {
+    with_spooling(ring_, work, handle_now);
+  } else {
+    work();
+  }
+  TRY(returned);
+
+  // Actions on maps must be done before any later probe touches those maps.
+  size_t records = 0;
+  size_t urgent = 0;
+  ring_.look_ahead([&](std::string_view record) {
+    const uint32_t action = read_as<abi::RecordHeader>(record).action;
+    ++records;
+    if (action < artifact_.actions.size() && artifact_.actions[action].kind >= Action::kPrintMap)
+      urgent = records;
+  });
+  const Ring::Visitor handle_urgent = [&](std::string_view record) {
+    --urgent;
+    handle_now(record);
+  };
+  while (urgent > 0 && !ring_.drain(handle_urgent, 1)) {
+  }
+  return std::exchange(status_, {});
+}
+
 bool Reader::was_busy() {
   return std::exchange(seen_, ring_.consumed()) != ring_.consumed() || packets_.is_open();
 }

@@ -38,12 +38,17 @@ class Reader {
 
   // Handles a bounded amount, so that the caller stays responsive. False if more is ready.
   Result<bool> read_some();
-  // Handles all that is there; no program may be adding to it.
+  // Handles all that is there at the time of the call.
   Result<> read_all();
   // Does `work`, which runs programs on this thread, and handles what they produce.
   Result<> read_during(const std::function<void()>& work);
   // Runs a program on this thread, and handles what it produces.
   Result<uint32_t> run(size_t program);
+
+  // Runs a begin probe. What it prints is left in the ring as far as can be, to be handled once the probes
+  // are live: people and programs take that output as the sign that tracing has begun. `announce` is called
+  // before any record that cannot wait.
+  Result<> run_begin(size_t program, const std::function<void()>& announce);
 
   // Whether anything has come since the last call.
   bool was_busy();

@@ -86,7 +86,8 @@ void with_spooling(Ring& ring, const std::function<void()>& work, const Ring::Vi
   std::atomic<bool> done = false;
   std::thread spooler([&] {
     while (!done && chunks.size() < kMostChunks) {
-      if (ring.drain(keep, kChunkBytes)) sleep_for(kMillisecond / 2);
+      const bool piles_up = ring.produced() - ring.consumed() > std::min(ring.size() / 8, kChunkBytes);
+      if (!piles_up || ring.drain(keep, kChunkBytes)) sleep_for(kMillisecond / 4);
     }
   });
   work();
@@ -100,7 +101,6 @@ void with_spooling(Ring& ring, const std::function<void()>& work, const Ring::Vi
       rest.remove_prefix(sizeof(size) + size);
     }
   }
-  ring.drain(visit);
 }
 
 }  // namespace sonde::runtime

@@ -25,6 +25,8 @@ class Ring {
   }
   [[nodiscard]] uint64_t consumed() const { return consumed_; }
 
+  [[nodiscard]] size_t size() const { return size_; }
+
   // Visits records in order until about `budget` bytes are done. False if more are ready.
   bool drain(const Visitor& visit, size_t budget = SIZE_MAX);
   // Visits the finished records that drain() has yet to reach.
@@ -44,8 +46,8 @@ class Ring {
   std::string joined_;
 };
 
-// Runs `work` while another thread moves records from the ring into memory, and then visits them. It is
-// for programs that run on this thread and may emit more than the ring holds.
+// For programs that run on this thread and may emit more than the ring holds. While `work` runs, another
+// thread moves records into memory whenever they pile up. Those are then visited; the rest stay in the ring.
 void with_spooling(Ring& ring, const std::function<void()>& work, const Ring::Visitor& visit);
 
 }  // namespace sonde::runtime

@@ -131,11 +131,11 @@ class Run {
   }
 
   Result<int> trace() {
-    if (!options_.quiet) {
+    TRY(trace_->begin([this] {
+      if (options_.quiet) return;
       for (const Server& server : servers_) console_.write(server.greeting);
       sink_->attached_probes(trace_->probes().count());
-    }
-    TRY(trace_->begin());
+    }));
     notify_service_manager("READY=1");
     if (trace_->is_over() || !has_more_to_come()) return 0;
     if (const Link* const link = iterator()) {
@@ -157,7 +157,7 @@ class Run {
   }
 
   Result<int> exercise() {
-    TRY(trace_->begin());
+    TRY(trace_->begin(nullptr));
     if (options_.mode == Options::Mode::kTest)
       return TRY(run_tests(artifact_, *object_, trace_->reader(), *sink_)) ? 0 : 1;
     TRY(run_benchmarks(artifact_, *object_, trace_->reader(), *sink_));

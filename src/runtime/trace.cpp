@@ -48,29 +48,34 @@ Result<> Trace::attach() {
   return probes_.attach();
 }
 
-Result<> Trace::run_in_order(Hook hook) {
-  for (size_t i = 0; i < artifact_.programs.size() && object_.state().exiting == 0; ++i) {
-    if (artifact_.programs[i].hook == hook && object_.use(i) != Use::kUnused) TRY(reader_.run(i));
-  }
-  return {};
+// exit() in a begin or end probe skips the later ones.
+bool Trace::is_due(size_t program, Hook hook) const {
+  return artifact_.programs[program].hook == hook && object_.use(program) != Use::kUnused &&
+         object_.state().exiting == 0;
 }
 
-Result<> Trace::begin() {
+Result<> Trace::begin(std::function<void()> announce) {
+  const auto announce_once = [&] {
+    if (announce) std::exchange(announce, nullptr)();
+  };
   object_.state().start_time = now(CLOCK_BOOTTIME);
   if (options_.follow && child_ != nullptr) follow_process(object_.followed(), child_->pid());
-  TRY(run_in_order(Hook::kBegin));
-  if (is_over()) return {};
+  for (size_t i = 0; i < artifact_.programs.size(); ++i) {
+    if (is_due(i, Hook::kBegin)) TRY(reader_.run_begin(i, announce_once));
+  }
 
-  // What begin has printed comes before anything that the child prints.
-  outlet_.sink.idle();
-  if (child_ != nullptr) child_->wake();
-  if (options_.paused) {
+  const bool goes_on = !is_over();
+  if (goes_on && options_.paused) {
     probes_.detach();
     probes_.wait_until_detached();
-  } else {
-    go_live();
   }
-  if (child_ != nullptr) child_->release();
+  if (goes_on && child_ != nullptr) child_->wake();
+  if (goes_on && !options_.paused) go_live();
+  announce_once();
+  // What begin has printed comes before anything that the child prints.
+  TRY(reader_.read_all());
+  outlet_.sink.idle();
+  if (goes_on && child_ != nullptr) child_->release();
   return {};
 }
 
@@ -125,7 +130,9 @@ Result<> Trace::print_interval() {
 Result<> Trace::end() {
   TRY(halt());
   object_.state().exiting = 0;
-  TRY(run_in_order(Hook::kEnd));
+  for (size_t i = 0; i < artifact_.programs.size(); ++i) {
+    if (is_due(i, Hook::kEnd)) TRY(reader_.run(i));
+  }
   outlet_.sink.begin_exit_maps();
   const bool prints_maps = artifact_.config.print_maps_on_exit && options_.mode == Options::Mode::kTrace;
   for (const uint32_t map : maps_by_name_) {

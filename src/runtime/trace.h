@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -24,8 +25,9 @@ class Trace final : public Controls {
 
   // Attaches the probes, which do nothing yet.
   Result<> attach();
-  // Runs the begin probes, then starts unless they exit or the trace is to begin paused.
-  Result<> begin();
+  // Runs the begin probes, then starts unless they exit or the trace is to begin paused. `announce` is called
+  // once, before any output, and as late as can be.
+  Result<> begin(std::function<void()> announce);
   // Runs the self:signal probes of the signals that have come.
   Result<> deliver_signals();
   // --every.
@@ -49,7 +51,7 @@ class Trace final : public Controls {
   output::Names& names() override { return outlet_.names; }
 
  private:
-  Result<> run_in_order(artifact::Hook hook);
+  [[nodiscard]] bool is_due(size_t program, artifact::Hook hook) const;
   void go_live();
   Result<> halt();
 

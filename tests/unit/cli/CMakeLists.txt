@@ -1,0 +1,1 @@
+sonde_unit_tests(cli sonde_cli)

@@ -1,0 +1,106 @@
+#include "cli/arguments.h"
+
+#include <gmock/gmock.h>
+
+#include "cli/flags.h"
+
+namespace sonde::cli {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Arguments parsed(const std::vector<std::string>& words) {
+  Result<Arguments> arguments = parse_arguments(Tool::kSonde, words);
+  EXPECT_TRUE(arguments) << arguments.error().message;
+  return arguments.value_or(Arguments{});
+}
+
+std::string refusal(const std::vector<std::string>& words, Tool tool = Tool::kSonde) {
+  const Result<Arguments> arguments = parse_arguments(tool, words);
+  return arguments ? "accepted" : arguments.error().message + " | " + arguments.error().help;
+}
+
+TEST(Arguments, TheFirstWordIsTheScriptUnlessThereIsAProgram) {
+  const Arguments with_file = parsed({"a.bt", "1", "-q", "two"});
+  EXPECT_EQ(with_file.file, "a.bt");
+  EXPECT_THAT(with_file.run.parameters, ElementsAre("1", "two"));
+  EXPECT_TRUE(with_file.run.quiet);
+
+  const Arguments with_program = parsed({"1", "-e", "begin {}"});
+  EXPECT_FALSE(with_program.file);
+  EXPECT_THAT(with_program.run.parameters, ElementsAre("1"));
+}
+
+TEST(Arguments, ADoubleDashBeginsTheScriptsOwnOptions) {
+  const Arguments arguments = parsed({"a.bt", "p", "--", "--n=2=3", "-5", "--quiet", "--"});
+  EXPECT_THAT(arguments.run.parameters, ElementsAre("p", "-5", "--"));
+  ASSERT_EQ(arguments.run.named.size(), 2);
+  EXPECT_EQ(arguments.run.named[0].name, "n");
+  EXPECT_EQ(arguments.run.named[0].value, "2=3");
+  EXPECT_FALSE(arguments.run.named[1].value);
+  EXPECT_FALSE(arguments.run.quiet);
+}
+
+TEST(Arguments, TakesTheSpellingsOfGetopt) {
+  const Arguments arguments = parsed({"-qvfjson", "--pid=12", "--out", "f", "-kk", "-I", "a", "-Ib", "-"});
+  EXPECT_TRUE(arguments.run.quiet && arguments.run.verbose && arguments.run.quiet_warnings);
+  EXPECT_EQ(arguments.run.format, output::Format::kJson);
+  EXPECT_EQ(arguments.run.pid, 12);
+  EXPECT_EQ(arguments.run.output_path, "f");
+  EXPECT_THAT(arguments.include_directories, ElementsAre("a", "b"));
+  EXPECT_EQ(arguments.file, "-");
+}
+
+TEST(Arguments, SplitsLists) {
+  const Arguments arguments = parsed({"--debuginfo=a:b", "--debuginfo", "c", "-d", "ast,verifier"});
+  EXPECT_THAT(arguments.host.debuginfo_directories, ElementsAre("a", "b", "c"));
+  EXPECT_THAT(arguments.debug_stages, ElementsAre("ast", "verifier"));
+  EXPECT_TRUE(arguments.run.debug_verifier);
+}
+
+TEST(Arguments, NamesTheFixForAMistake) {
+  EXPECT_THAT(refusal({"--unsfe"}), HasSubstr("did you mean '--unsafe'?"));
+  EXPECT_THAT(refusal({"-unsafe"}), HasSubstr("did you mean '--unsafe'?"));
+  EXPECT_THAT(refusal({"a.bt", "--threshold=3"}), HasSubstr("-- --threshold=3"));
+  EXPECT_THAT(refusal({"a.bt", "-3"}), HasSubstr("-- -3"));
+  EXPECT_THAT(refusal({"-f", "jsn"}), HasSubstr("did you mean 'json'?"));
+  EXPECT_THAT(refusal({"--fo"}), HasSubstr("could be --follow or --for"));
+  EXPECT_THAT(refusal({"-e"}), HasSubstr("-e needs a value"));
+  EXPECT_THAT(refusal({"--quiet=1"}), HasSubstr("takes no value"));
+  EXPECT_THAT(refusal({"-e", "x"}, Tool::kRunner), HasSubstr("an option of the compiler"));
+}
+
+TEST(Arguments, RefusesWhatIsNoProcessId) {
+  for (const char* pid : {"0", "-1", "12x", "1 2", "99999999999", "redis"}) {
+    EXPECT_THAT(refusal({"-p", pid}), HasSubstr("takes one process id"));
+  }
+}
+
+TEST(Arguments, RefusesFlagsThatContradictOrLackAnother) {
+  EXPECT_THAT(refusal({"-c", "true", "-p", "1"}), HasSubstr("only one of -c and -p"));
+  EXPECT_THAT(refusal({"--follow"}), HasSubstr("add -c"));
+  EXPECT_THAT(refusal({"--top"}), HasSubstr("add --every"));
+  EXPECT_THAT(refusal({"--paused"}), HasSubstr("add --control"));
+  EXPECT_THAT(refusal({"--check", "--fmt"}), HasSubstr("only one of"));
+  EXPECT_THAT(refusal({"--aot", "b", "--every", "1s"}), HasSubstr("give it to sonde-run"));
+}
+
+TEST(Durations, HaveUnits) {
+  EXPECT_EQ(parse_duration("10"), 10'000'000'000U);
+  EXPECT_EQ(parse_duration("250ms"), 250'000'000U);
+  EXPECT_EQ(parse_duration("1.5m"), 90'000'000'000U);
+  for (const char* text : {"", "0", "-1s", "s", "1x", "1 s", "nan", "inf", "999999999d"}) {
+    EXPECT_FALSE(parse_duration(text)) << text;
+  }
+}
+
+TEST(Usage, ShowsEveryFlagOfItsProgramAndNoOther) {
+  for (const Tool tool : {Tool::kSonde, Tool::kRunner}) {
+    for (const Flag& flag : all_flags())
+      EXPECT_EQ(usage(tool).contains(flag.help), flag.belongs_to(tool)) << flag.help;
+  }
+}
+
+}  // namespace
+}  // namespace sonde::cli

@@ -1,0 +1,1 @@
+sonde_unit_tests(runtime sonde_runtime sonde_test_support)
