@@ -11,3 +11,4 @@ endfunction()
 
 fuzzer(script sonde_ast)
 fuzzer(values sonde_artifact)
+fuzzer(output sonde_output)

@@ -1,0 +1,52 @@
+// Tracepoint formats and records, and traced text on terminals.
+
+#include "fuzz.h"
+#include "output/text.h"
+#include "output/trace/event.h"
+#include "output/trace/rewrite.h"
+
+namespace sonde::fuzz {
+namespace {
+
+class NoNames : public output::Names {
+ public:
+  output::Symbol kernel_symbol(uint64_t /*address*/) override { return {}; }
+  output::Symbol user_symbol(const abi::Image& /*image*/, uint64_t /*address*/, bool /*is_caller*/) override { return {}; }
+  const output::UnwoundStack* unwound_stack(uint64_t /*id*/) override { return nullptr; }
+  std::string event_format(std::string_view /*subsystem*/, std::string_view /*event*/) override { return ""; }
+  std::optional<int64_t> kernel_enumerator(std::string_view name) override { return 2 - std::ssize(name); }
+};
+
+// Every length, index and divisor comes from the record.
+constexpr std::string_view kEventFormat = R"(name: event
+ID: 1
+format:
+	field:unsigned short common_type;	offset:0;	size:2;	signed:0;
+
+	field:int n;	offset:2;	size:4;	signed:1;
+	field:__data_loc char[] data;	offset:6;	size:4;	signed:0;
+	field:long m;	offset:10;	size:8;	signed:1;
+	field:u8 bytes[28];	offset:18;	size:28;	signed:0;
+
+print fmt: "%.*s %s %s %*pbl %*ph %pISpc %pU %ld", REC->n, __get_str(data), __get_bitmask(data), __print_array(REC->bytes, REC->m, REC->n), REC->n, REC->bytes, REC->n, REC->bytes, __get_sockaddr(data), REC->bytes, REC->m / REC->n << REC->bytes[REC->m]
+)";
+
+void check_output(std::string_view input) {
+  static NoNames names;
+  output::trace::rewrite_format("\nprint fmt: " + std::string(input), names);
+
+  static const auto event = output::trace::Event::parse(kEventFormat, "demo", names);
+  require(event && event->is_understood(), "the format is understood");
+  output::Buffer text;
+  event->put_record(text, input);
+
+  text.clear();
+  output::put_escaped(text, input);
+  require(!output::has_controls(text.view()), "escaped text has no controls");
+  require(output::display_width(output::fit_width(text.view(), 10)) <= 10, "fitted text fits");
+}
+
+}  // namespace
+}  // namespace sonde::fuzz
+
+FUZZ_TARGET(sonde::fuzz::check_output)
