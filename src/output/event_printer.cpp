@@ -21,7 +21,7 @@ Padding padding_of(const FormatPiece& piece) {
 }
 
 // Symbols and the like hold the number that they stand for in their last word.
-uint64_t number_of(Value value) {
+uint64_t number_of(const Value& value) {
   if (value.is_number()) return value.bits();
   return load<uint64_t>(value.bytes, std::max(value.layout.size, 8U) - 8);
 }
@@ -45,7 +45,7 @@ const std::vector<FormatPiece>& EventPrinter::pieces_of(uint32_t action) {
   return pieces;
 }
 
-void EventPrinter::put_text(Buffer& out, const Padding& padding, Value value, Style style) {
+void EventPrinter::put_text(Buffer& out, const Padding& padding, const Value& value, Style style) {
   const size_t start = out.size();
   if (padding.precision < 0) {
     values_->text(out, value, style);
@@ -61,7 +61,7 @@ void EventPrinter::put_text(Buffer& out, const Padding& padding, Value value, St
   }
 }
 
-void EventPrinter::convert(Buffer& out, const FormatPiece& piece, const Padding& padding, Value value,
+void EventPrinter::convert(Buffer& out, const FormatPiece& piece, const Padding& padding, const Value& value,
                            Style style) {
   const size_t start = out.size();
   switch (piece.conversion) {
@@ -98,7 +98,8 @@ void EventPrinter::convert(Buffer& out, const FormatPiece& piece, const Padding&
   pad(out, start, padding.width, padding.left);
 }
 
-void EventPrinter::format(Buffer& out, const std::vector<FormatPiece>& pieces, Value arguments, Style style) {
+void EventPrinter::format(Buffer& out, const std::vector<FormatPiece>& pieces, const Value& arguments,
+                          Style style) {
   const size_t count = arguments.part_count();
   size_t next = 0;
   for (const FormatPiece& piece : pieces) {

@@ -19,9 +19,10 @@ class EventPrinter {
   void text(Buffer& out, uint32_t action, std::string_view arguments, Style style);
 
  private:
-  void format(Buffer& out, const std::vector<FormatPiece>& pieces, Value arguments, Style style);
-  void convert(Buffer& out, const FormatPiece& piece, const Padding& padding, Value value, Style style);
-  void put_text(Buffer& out, const Padding& padding, Value value, Style style);
+  void format(Buffer& out, const std::vector<FormatPiece>& pieces, const Value& arguments, Style style);
+  void convert(Buffer& out, const FormatPiece& piece, const Padding& padding, const Value& value,
+               Style style);
+  void put_text(Buffer& out, const Padding& padding, const Value& value, Style style);
   void join(Buffer& out, std::string_view separator, std::string_view strings, Style style);
   const std::vector<FormatPiece>& pieces_of(uint32_t action);
 

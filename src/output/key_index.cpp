@@ -12,7 +12,7 @@ void KeyIndex::reserve(size_t count) {
 }
 
 size_t KeyIndex::insert(uint32_t tag, std::string_view key) {
-  if (entries_.size() * 2 >= slots_.size()) rehash(std::max<size_t>(16, slots_.size() * 2));
+  if (entries_.size() * 2 >= slots_.size()) rehash(std::max<size_t>(16, slots_.size() * 4));
   const uint32_t hash = static_cast<uint32_t>(std::hash<std::string_view>{}(key)) + tag;
   const size_t mask = slots_.size() - 1;
   size_t at = hash & mask;

@@ -19,6 +19,7 @@ class KeyIndex {
   [[nodiscard]] std::string_view key(size_t index) const {
     return {bytes_.data() + entries_[index].offset, entries_[index].size};
   }
+  void prefetch(size_t index) const { __builtin_prefetch(&entries_[index]); }
 
  private:
   struct Entry {

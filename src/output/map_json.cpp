@@ -112,6 +112,7 @@ void print_map_json(Writer& out, const Rows& rows, ValuePrinter& values, uint64_
   put_name(json, map.name, true);
   Buffer key;
   for (size_t row = 0; row < rows.size(); ++row) {
+    rows.look_ahead(row);
     if (map.has_key) {
       key.clear();
       values.key(key, rows.key(row), Style::kCompact);

@@ -74,6 +74,7 @@ class MapText {
 
   void put_line(size_t row) {
     const std::vector<Column>& columns = rows_.map().columns;
+    rows_.look_ahead(row);
     put_label(row);
     out_.put(": ");
     if (columns.empty()) put_plain(rows_.value(row));

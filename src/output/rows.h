@@ -18,6 +18,14 @@ class Rows {
   Rows(const Snapshot& snapshot, ValuePrinter& values, uint64_t top = 0);
 
   void reverse();
+  // Sorted rows lie all over memory: a loop over many calls this, to have the next ones fetched early.
+  void look_ahead(size_t row) const {
+    constexpr size_t kDistance = 16;
+    if (row + kDistance >= size()) return;
+    __builtin_prefetch(snapshot().cells(order_[row + kDistance]).data());
+    snapshot().prefetch_key(order_[row + kDistance]);
+    __builtin_prefetch(snapshot().key(order_[row + (kDistance / 2)]).data());
+  }
 
   [[nodiscard]] const artifact::Map& map() const { return original_->map(); }
   [[nodiscard]] size_t size() const { return order_.size(); }

@@ -40,6 +40,7 @@ class Snapshot {
 
   [[nodiscard]] const artifact::Layout& key_layout(size_t row) const;
   [[nodiscard]] std::string_view key(size_t row) const { return keys_.key(row); }
+  void prefetch_key(size_t row) const { keys_.prefetch(row); }
   // For a map of plain values.
   [[nodiscard]] std::string_view value(size_t row) const;
   // For an aggregation: page 0, and the others in ascending order.

@@ -21,7 +21,7 @@ void put_pointer(Buffer& out, uint64_t address) {
   out.put_hex(address);
 }
 
-void put_enum(Buffer& out, Value value) {
+void put_enum(Buffer& out, const Value& value) {
   const uint64_t bits = value.bits();
   const unsigned width = value.layout.size * 8;
   for (const artifact::Layout::Enumerator& enumerator : value.layout.enumerators) {
@@ -80,7 +80,7 @@ void ValuePrinter::terminal_string(Buffer& out, std::string_view text) const {
   }
 }
 
-void ValuePrinter::buffer(Buffer& out, Value value, BufferStyle style) {
+void ValuePrinter::buffer(Buffer& out, const Value& value, BufferStyle style) {
   const std::string_view bytes = value.buffer();
   for (size_t i = 0, size = value.buffer_size(); i < size; ++i) {
     const auto byte = load<uint8_t>(bytes, i);
@@ -94,7 +94,7 @@ void ValuePrinter::buffer(Buffer& out, Value value, BufferStyle style) {
   }
 }
 
-void ValuePrinter::parts(Buffer& out, Value value, Style style) {
+void ValuePrinter::parts(Buffer& out, const Value& value, Style style) {
   const bool is_spaced = style != Style::kCompact;
   for (size_t i = 0; i < value.part_count(); ++i) {
     if (i > 0) out.put(is_spaced && value.kind() != Kind::kArray ? ", " : ",");
@@ -115,7 +115,7 @@ void ValuePrinter::symbol(Buffer& out, const Symbol& symbol, uint64_t address, S
   }
 }
 
-void ValuePrinter::stack(Buffer& out, Value value, Style style) {
+void ValuePrinter::stack(Buffer& out, const Value& value, Style style) {
   const StackMode mode = value.layout.stack_mode;
   const std::vector<Frame>& frames =
       frames_.of(value, mode == StackMode::kBpftrace || mode == StackMode::kPerf);
@@ -161,7 +161,7 @@ void ValuePrinter::user_name(Buffer& out, uint64_t id) {
 }
 
 // The kinds whose bytes only refer to their text.
-void ValuePrinter::looked_up(Buffer& out, Value value, Style style) {
+void ValuePrinter::looked_up(Buffer& out, const Value& value, Style style) {
   const auto first = load<uint32_t>(value.bytes);
   const auto site = load<uint32_t>(value.bytes, 4);
   const auto number = load<uint64_t>(value.bytes, 8);
@@ -178,7 +178,7 @@ void ValuePrinter::looked_up(Buffer& out, Value value, Style style) {
   string(out, scratch_.view(), style);
 }
 
-void ValuePrinter::text(Buffer& out, Value value, Style style) {
+void ValuePrinter::text(Buffer& out, const Value& value, Style style) {
   switch (value.kind()) {
     case Kind::kBool:
       out.put(value.bits() != 0 ? "true" : "false");
@@ -247,7 +247,7 @@ void ValuePrinter::text(Buffer& out, Value value, Style style) {
   }
 }
 
-void ValuePrinter::key(Buffer& out, Value value, Style style) {
+void ValuePrinter::key(Buffer& out, const Value& value, Style style) {
   if (value.kind() == Kind::kTuple) {
     parts(out, value, style);
   } else {
@@ -255,7 +255,7 @@ void ValuePrinter::key(Buffer& out, Value value, Style style) {
   }
 }
 
-void ValuePrinter::json(Buffer& out, Value value) {
+void ValuePrinter::json(Buffer& out, const Value& value) {
   if (value.kind() == Kind::kBool) {
     text(out, value, Style::kPlain);
   } else if (value.is_number()) {

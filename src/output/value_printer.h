@@ -29,10 +29,10 @@ class ValuePrinter {
  public:
   ValuePrinter(const artifact::Artifact& artifact, Names& names);
 
-  void text(Buffer& out, Value value, Style style);
+  void text(Buffer& out, const Value& value, Style style);
   // As text(), without the parentheses around a tuple.
-  void key(Buffer& out, Value value, Style style);
-  void json(Buffer& out, Value value);
+  void key(Buffer& out, const Value& value, Style style);
+  void json(Buffer& out, const Value& value);
   // Text that the traced system chose, or that the script may have.
   void string(Buffer& out, std::string_view text, Style style) const {
     if (style == Style::kTerminal) {
@@ -41,7 +41,7 @@ class ValuePrinter {
       out.put(text);
     }
   }
-  static void buffer(Buffer& out, Value value, BufferStyle style);
+  static void buffer(Buffer& out, const Value& value, BufferStyle style);
 
   [[nodiscard]] const artifact::Artifact& artifact() const { return *artifact_; }
   Frames& frames() { return frames_; }
@@ -49,11 +49,11 @@ class ValuePrinter {
 
  private:
   void terminal_string(Buffer& out, std::string_view text) const;
-  void parts(Buffer& out, Value value, Style style);
-  void stack(Buffer& out, Value value, Style style);
+  void parts(Buffer& out, const Value& value, Style style);
+  void stack(Buffer& out, const Value& value, Style style);
   void symbol(Buffer& out, const Symbol& symbol, uint64_t address, Style style);
   void user_name(Buffer& out, uint64_t id);
-  void looked_up(Buffer& out, Value value, Style style);
+  void looked_up(Buffer& out, const Value& value, Style style);
   [[nodiscard]] const std::string& text_at(uint32_t index) const;
 
   const artifact::Artifact* artifact_;
