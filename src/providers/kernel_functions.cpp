@@ -40,7 +40,7 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
       help = fmt::format("the compiler made it '{}', whose arguments may differ", function.name);
     }
   }
-  if (names.empty() && !module.empty() && help.empty()) {
+  if (names.empty() && !module.empty() && module != kVmlinux) {
     return missing(fmt::format("the module '{}' is not loaded", module),
                    fmt::format("load it with: modprobe {}", module));
   }

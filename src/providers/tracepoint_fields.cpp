@@ -84,11 +84,12 @@ Type field_type(const Field& field, bool is_syscall, const Environment& env) {
     return declared_type(declared, is_syscall ? types::Space::kUser : types::Space::kUnknown, env);
   const bool is_word = std::has_single_bit(field.size) && field.size <= sizeof(uint64_t);
   if (declared.base == "bool" && field.size == 1) return env.catalog.table().boolean();
-  const bool is_aggregate = declared.base.starts_with("struct ") || declared.base.starts_with("union ");
-  if (is_word && !is_aggregate) return env.integer(field.size, field.is_signed);
+  const bool has_tag = declared.base.starts_with("struct ") || declared.base.starts_with("union ") ||
+                       declared.base.starts_with("enum ");
+  if (is_word && !has_tag) return env.integer(field.size, field.is_signed);
   const Type named = declared_type(declared, types::Space::kUnknown, env);
   if (named != nullptr && named->size == field.size) return named;
-  return is_word ? env.integer(field.size, false)
+  return is_word ? env.integer(field.size, field.is_signed)
                  : env.catalog.table().array(env.integer(1, false), field.size);
 }
 

@@ -6,7 +6,7 @@
 
 namespace sonde::providers {
 
-// A field with its type. Only a pointer to a named type, or an array of one, makes it read BTF.
+// A field with its type. Integers and strings need no BTF, unlike enums, structs and pointers to them.
 Argument field_argument(const host::TraceFormat::Field& field, bool is_syscall, const Environment& env);
 
 // As the format file has it: "char comm[16]".

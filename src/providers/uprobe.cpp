@@ -1,12 +1,11 @@
 // uprobe and uretprobe.
 
-#include <algorithm>
-
 #include "host/text.h"
 #include "providers/calling_convention.h"
-#include "providers/debug_info.h"
 #include "providers/family.h"
 #include "providers/registers.h"
+#include "providers/source_lines.h"
+#include "providers/user_arguments.h"
 #include "providers/user_functions.h"
 
 namespace sonde::providers {
@@ -176,44 +175,17 @@ Outcome<Matches> match_uprobe(std::span<const std::string> parts, const Needs& /
   return finish_uprobes(std::move(matches), kHook, env);
 }
 
-// Go, and the copies of a function that a compiler specialises, do not follow the ABI. Their debug
-// information says where the arguments are.
-void correct_places(const Match& match, const host::Binary& binary, const Environment& env,
-                    std::vector<Argument>& arguments) {
-  const bool follows_abi = !binary.is_go && !match.site.symbol.contains(".isra") &&
-                           !match.site.symbol.contains(".constprop") && !match.site.symbol.contains(".part");
-  const std::vector<DeclaredParameter> declared =
-      declared_parameters(env.host.dwarf(match.binary), match.site.address);
-  for (Argument& argument : arguments) {
-    const auto found = std::ranges::find(declared, argument.name, &DeclaredParameter::name);
-    const bool is_known = found != declared.end() && found->entry_register >= 0 && argument.type->is_scalar();
-    if (const auto offset = is_known ? dwarf_register_offset(found->entry_register) : std::nullopt) {
-      argument.place = {
-          .offset = *offset, .size = argument.type->size, .is_signed = argument.type->is_signed};
-      argument.why_unavailable.clear();
-    } else if (!follows_abi) {
-      argument.place.kind = Place::Kind::kUnavailable;
-      argument.why_unavailable =
-          "the debug information does not put it in one register at the function's entry";
-    }
-  }
-}
-
 void describe_user_arguments(const Match& match, const host::Binary& binary, const Environment& env,
                              Context& context) {
   if (match.site.symbol_offset != 0) {
     context.why_no_args = "arguments are known only at the start of a function; inside it, use reg()";
     return;
   }
-  const std::optional<types::Function> function = env.catalog.user_function(match.binary, match.site.address);
-  if (!function) {
-    context.why_no_args = fmt::format(
-        "{} has no debug information for {}; use arg0 to arg5, build it with -g, or pass --debuginfo",
-        match.binary, match.site.symbol);
-    return;
-  }
-  context.args = place_parameters(*function, binary.is_32_bit, env.catalog.table());
-  if (!binary.is_32_bit) correct_places(match, binary, env, *context.args);
+  context.args = user_arguments(match, binary, env);
+  if (context.args) return;
+  context.why_no_args = fmt::format(
+      "{} has no debug information for {}; use arg0 to arg5, build it with -g, or pass --debuginfo",
+      match.binary, match.site.symbol);
 }
 
 Outcome<> describe_uprobe(const Match& match, const Needs& needs, const Environment& env, Context& context) {
@@ -232,15 +204,6 @@ Outcome<> describe_uprobe(const Match& match, const Needs& needs, const Environm
   return {};
 }
 
-std::vector<std::string> uprobe_details(const Match& match, const Environment& env) {
-  std::vector<std::string> lines;
-  for (const DeclaredParameter& parameter :
-       declared_parameters(env.host.dwarf(match.binary), match.site.address)) {
-    lines.push_back(fmt::format("{} {}", parameter.type, parameter.name));
-  }
-  return lines;
-}
-
 // An unquoted C++ name has colons of its own.
 constexpr size_t kMostUprobeParts = 64;
 
@@ -254,7 +217,7 @@ const Family kUprobe{
     .max_parts = kMostUprobeParts,
     .match = match_uprobe<Hook::kUprobe>,
     .describe = describe_uprobe,
-    .details = uprobe_details};
+    .details = spell_user_parameters};
 
 const Family kUretprobe{.name = "uretprobe",
                         .aliases = "ur",
@@ -263,6 +226,6 @@ const Family kUretprobe{.name = "uretprobe",
                         .max_parts = kMostUprobeParts,
                         .match = match_uprobe<Hook::kUretprobe>,
                         .describe = describe_uprobe,
-                        .details = uprobe_details};
+                        .details = spell_user_parameters};
 
 }  // namespace sonde::providers

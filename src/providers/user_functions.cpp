@@ -46,10 +46,7 @@ Symbols symbols_matching(const host::Binary& binary, const std::string& pattern,
 // An IFUNC's symbol is its resolver, which runs only while a program is linked.
 std::vector<uint64_t> implementations(const NamedBinary& file, const Symbol& symbol, const Environment& env) {
   if (symbol.kind != Symbol::Kind::kIndirectFunction || env.is_listing) return {symbol.address};
-  // Another processor may choose another one.
-  const std::optional<uint64_t> chosen =
-      env.options.portable ? std::nullopt : env.host.resolve_ifunc(file.path, symbol.name);
-  if (chosen) return {*chosen};
+  if (const std::optional<uint64_t> chosen = env.host.resolve_ifunc(file.path, symbol.name)) return {*chosen};
   return ifunc_candidates(*file.binary, symbol);
 }
 

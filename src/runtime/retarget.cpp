@@ -184,10 +184,11 @@ class SiteFinder {
     if (!binary)
       return searched.insert(path).second ? report_missing(artifact_, program, binary.error(), console_)
                                           : Result<>{};
-    // What an IFUNC selects depends on the CPU.
+    // What an IFUNC selects depends on the CPU. Where there is no asking, the sites are all its choices.
     const host::Binary::Symbol* const symbol = (*binary)->find(site.symbol);
-    const bool is_indirect =
-        symbol != nullptr && symbol->kind == host::Binary::Symbol::Kind::kIndirectFunction;
+    const bool is_indirect = symbol != nullptr &&
+                             symbol->kind == host::Binary::Symbol::Kind::kIndirectFunction &&
+                             host_.resolve_ifunc(path, site.symbol).has_value();
     const bool is_same = is_same_code(site, **binary);
     if (is_same && !is_indirect) {
       site.target = (*binary)->path;

@@ -19,13 +19,4 @@ struct SourceLine {
 // The address of the line's first statement in each function, or inlined copy, that has the line.
 Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine& wanted);
 
-struct DeclaredParameter {
-  std::string name;
-  std::string type;         // as the source spells it
-  int entry_register = -1;  // its DWARF number, where the debug information names one for the entry
-};
-
-// Of the function that starts at `address`.
-std::vector<DeclaredParameter> declared_parameters(Dwarf* dwarf, uint64_t address);
-
 }  // namespace sonde::providers

@@ -1,0 +1,1 @@
+sonde_unit_tests(host sonde_test_support)

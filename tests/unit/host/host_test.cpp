@@ -1,0 +1,227 @@
+#include "host/host.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+#include <cstdlib>
+
+#include "base/file.h"
+#include "host/binary_search.h"
+#include "host/elf_file.h"
+#include "host/perf_events.h"
+#include "host/syscalls.h"
+#include "host/text.h"
+#include "support/fake_host.h"
+
+extern "C" int host_test_variable;
+int host_test_variable = 0x11223344;
+
+namespace sonde::host {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+TEST(Wildcards, MatchAnyRun) {
+  EXPECT_TRUE(matches("*", ""));
+  EXPECT_TRUE(matches("vfs_*", "vfs_"));
+  EXPECT_TRUE(matches("*a*b*", "xaxbx"));
+  EXPECT_TRUE(matches("a*ab", "aabab"));
+  EXPECT_FALSE(matches("ab*ba", "aba"));
+  EXPECT_FALSE(matches("*b*a*", "ab"));
+  EXPECT_FALSE(matches("a?c", "abc"));
+}
+
+TEST(KernelSymbols, AreSortedByAddressWithTheirModules) {
+  const auto symbols = parse_kallsyms("c0 t late\t[kvm]\n10 T _text\n10 T alias\nbroken\n20 D data\n");
+  ASSERT_EQ(symbols.size(), 4);
+  EXPECT_EQ(symbols[0].name, "_text");
+  EXPECT_EQ(symbols[1].name, "alias");
+  EXPECT_FALSE(symbols[2].is_function);
+  EXPECT_EQ(symbols[3].module, "kvm");
+  EXPECT_EQ(symbols[3].address, 0xc0);
+}
+
+TEST(KernelSymbols, FunctionListDropsRepeatsAndInvalidEntries) {
+  const auto functions = parse_function_list("b\na [m]\nb\n__ftrace_invalid_address___84\na\r\n");
+  ASSERT_EQ(functions.size(), 3);
+  EXPECT_EQ(functions[0].name, "a");
+  EXPECT_EQ(functions[1].module, "m");
+}
+
+TEST(KernelTypes, FieldsAreFoundThroughUnnamedMembers) {
+  FakeHost host;
+  EXPECT_EQ(host.kernel_field("struct dentry", "d_name.len")->bit_offset, 12 * 8);
+  EXPECT_EQ(host.kernel_field("struct mm_struct", "end_code")->bit_offset, 16 * 8);
+  EXPECT_EQ(host.kernel_field("struct task_struct", "colour").error().code, ENOENT);
+  EXPECT_EQ(host.kernel_field("struct task_struct", "mm.start_code").error().code, ENOENT);
+}
+
+TEST(KernelTypes, FieldsHaveTheirShape) {
+  FakeHost host;
+  const KernelField pid = host.kernel_field("struct task_struct", "pid").value();
+  EXPECT_TRUE(pid.is_signed);
+  EXPECT_EQ(pid.size, 4);
+  const KernelField bit = host.kernel_field("struct task_struct", "in_iowait").value();
+  EXPECT_EQ(bit.bit_offset, (36 * 8) + 1);
+  EXPECT_EQ(bit.bit_count, 1);
+  EXPECT_EQ(host.kernel_field("struct task_struct", "comm")->kind, KernelField::Kind::kText);
+  EXPECT_EQ(host.kernel_field("struct task_struct", "mm")->kind, KernelField::Kind::kPointer);
+  EXPECT_EQ(host.kernel_field("struct file", "f_path")->kind, KernelField::Kind::kAggregate);
+}
+
+TEST(KernelTypes, SizesAndEnumeratorsIncludeModules) {
+  FakeHost host;
+  EXPECT_EQ(host.kernel_type_size("pid_t").value(), 4);
+  EXPECT_EQ(host.kernel_type_size("struct kvm_vcpu").value(), 8);
+  EXPECT_EQ(host.kernel_enumerator("PIDTYPE_SID").value(), 3);
+  EXPECT_EQ(host.kernel_enumerator("NONE").error().code, ENOENT);
+  EXPECT_EQ(host.kernel_symbol("jiffies").value(), 0xffffffff82000000);
+}
+
+TEST(TraceFormats, KnowEveryKindOfField) {
+  FakeHost host;
+  host.add_tracepoint("a", "b",
+                      "\tfield:__u8 addr[sizeof(struct in6_addr)];\toffset:8;\tsize:16;\tsigned:0;\n"
+                      "\tfield:__data_loc u64[] list;\toffset:24;\tsize:4;\tsigned:0;\n"
+                      "\tfield:__rel_loc char[] text;\toffset:28;\tsize:4;\tsigned:1;\n"
+                      "\tfield:const char *const * argv;\toffset:32;\tsize:8;\tsigned:0;\n"
+                      "\tfield:__data_loc cpumask_t mask;\toffset:40;\tsize:4;\tsigned:0;\n"
+                      "\nprint fmt: \"%s\", not(valid\n");
+  const TraceFormat& format = *host.tracepoint_format("a", "b").value();
+  ASSERT_EQ(format.fields.size(), 5);
+  EXPECT_EQ(format.record_size, 44);
+  EXPECT_TRUE(format.field("addr")->is_array);
+  EXPECT_EQ(format.field("list")->type, "u64");
+  EXPECT_EQ(format.field("text")->storage, TraceFormat::Field::Storage::kRelLoc);
+  EXPECT_EQ(format.field("argv")->type, "const char * const *");
+  EXPECT_EQ(format.field("mask")->storage, TraceFormat::Field::Storage::kDataLoc);
+  EXPECT_FALSE(parse_trace_format("no format at all"));
+}
+
+TEST(Syscalls, AgreeWithTheHeadersAndGoBeyond) {
+  EXPECT_EQ(syscall_names()[SYS_openat], "openat");
+  EXPECT_EQ(syscall_names()[SYS_rseq], "rseq");
+  EXPECT_EQ(syscall_names()[SYS_futex_waitv], "futex_waitv");
+  EXPECT_EQ(syscall_names()[400], "");
+  EXPECT_EQ(syscall_names()[462], "mseal");
+  EXPECT_EQ(syscall_number_of_event("newfstat"), SYS_fstat);
+  EXPECT_EQ(syscall_number_of_event("umount"), SYS_umount2);
+  EXPECT_EQ(syscall_number_of_event(""), std::nullopt);
+}
+
+perf_event_attr encoded(std::string_view name) {
+  perf_event_attr attr{};
+  EXPECT_TRUE(encode_perf_event(name, attr)) << name;
+  return attr;
+}
+
+TEST(PerfEvents, GenericCacheAndRawEventsAreEncoded) {
+  EXPECT_EQ(encoded("faults").type, PERF_TYPE_SOFTWARE);
+  EXPECT_EQ(encoded("faults").config, PERF_COUNT_SW_PAGE_FAULTS);
+  EXPECT_EQ(encoded("branch-misses").type, PERF_TYPE_HARDWARE);
+  EXPECT_EQ(encoded("branch-misses").config, PERF_COUNT_HW_BRANCH_MISSES);
+  EXPECT_EQ(encoded("ref-cycles").config, PERF_COUNT_HW_REF_CPU_CYCLES);
+  EXPECT_EQ(encoded("dTLB-store-misses").type, PERF_TYPE_HW_CACHE);
+  EXPECT_EQ(encoded("dTLB-store-misses").config, 0x10103);
+  EXPECT_EQ(encoded("LLC-prefetches").config, 0x202);
+  EXPECT_EQ(encoded("r01c2").type, PERF_TYPE_RAW);
+  EXPECT_EQ(encoded("r01c2").config, 0x1c2);
+}
+
+TEST(PerfEvents, ModifiersChooseTheMode) {
+  const auto excluded = [](std::string_view name) {
+    const perf_event_attr attr = encoded(name);
+    return std::pair(attr.exclude_user != 0, attr.exclude_kernel != 0);
+  };
+  EXPECT_EQ(excluded("cycles"), std::pair(false, false));
+  EXPECT_EQ(excluded("cycles:u"), std::pair(false, true));
+  EXPECT_EQ(excluded("r3c:k"), std::pair(true, false));
+  EXPECT_EQ(excluded("cycles:uk"), std::pair(false, false));
+}
+
+// libpfm4 reads the variable once, so this runs in a process of its own.
+TEST(PerfEventsDeathTest, VendorNamesComeFromLibpfm) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto encode_for_skylake = [] {
+    setenv("LIBPFM_FORCE_PMU", "skl", 1);
+    const perf_event_attr attr = encoded("BR_MISP_RETIRED.CONDITIONAL:u");
+    std::_Exit(
+        attr.type == PERF_TYPE_RAW && (attr.config & 0xffff) == 0x01c5 && attr.exclude_kernel != 0 ? 0 : 1);
+  };
+  EXPECT_EXIT(encode_for_skylake(), testing::ExitedWithCode(0), "");
+}
+
+TEST(PerfEvents, AnUnknownNameGetsTheNearest) {
+  perf_event_attr attr{};
+  EXPECT_THAT(encode_perf_event("cycels", attr).error().help, HasSubstr("'cycles'"));
+  EXPECT_FALSE(encode_perf_event("", attr));
+}
+
+TEST(Features, OnlyDocumentedOnesCanBeDisabled) {
+  const auto features = parse_disabled_features("uprobe_multi,kprobe_multi").value();
+  EXPECT_THAT(features, ElementsAre(Feature::kUprobeMulti, Feature::kKprobeMulti));
+  EXPECT_FALSE(make_system_host({.disabled_features = features})->has(Feature::kUprobeMulti));
+  EXPECT_FALSE(parse_disabled_features("btf"));
+}
+
+TEST(Binaries, SymbolsLeadToTheirBytes) {
+  const auto host = make_system_host();
+  const UserSymbol symbol = host->user_symbol("/proc/self/exe", "host_test_variable").value();
+  EXPECT_EQ(symbol.size, sizeof(int));
+  EXPECT_TRUE(symbol.in_executable);
+  EXPECT_EQ(load<int>(host->binary("/proc/self/exe").value()->bytes(symbol.address, 4), 0),
+            host_test_variable);
+  EXPECT_THAT(host->user_symbol("/proc/self/exe", "host_test_varaible").error().help,
+              HasSubstr("host_test_variable"));
+}
+
+TEST(Binaries, AreFoundByName) {
+  const auto host = make_system_host();
+  EXPECT_THAT(host->find_binaries("libc", 0), ElementsAre(testing::EndsWith("/libc.so.6")));
+  EXPECT_EQ(host->find_binaries("c", 0), host->find_binaries("libc.so.6", 0));
+  EXPECT_THAT(host->find_binaries("sh", 0), ElementsAre(testing::EndsWith("/sh")));
+  EXPECT_THAT(host->find_binaries("*", getpid()), testing::Contains(testing::EndsWith("/libc.so.6")));
+  EXPECT_THAT(host->find_binaries("libno-such-library", 0), IsEmpty());
+}
+
+TEST(Binaries, AnIfuncOfLibcResolvesToOtherCode) {
+  const auto host = make_system_host();
+  const std::string path = host->find_binaries("libc", 0).at(0);
+  const Binary& libc = *host->binary(path).value();
+  EXPECT_FALSE(libc.is_executable);
+  EXPECT_EQ(libc.find("strlen")->kind, Binary::Symbol::Kind::kIndirectFunction);
+  const uint64_t address = host->resolve_ifunc(path, "strlen").value_or(0);
+  EXPECT_NE(address, libc.find("strlen")->address);
+  EXPECT_TRUE(address >= libc.text_begin && address < libc.text_end);
+}
+
+TEST(Binaries, DamagedFilesAreErrorsOrHaveNoSymbols) {
+  const std::string path = testing::TempDir() + fmt::format("damaged.{}", getpid());
+  for (const size_t size : {0, 3, 20, 64, 5000}) {
+    ASSERT_TRUE(write_file(path, read_file("/proc/self/exe", size).value().substr(0, size)));
+    const Result<Binary> binary = read_binary(path, {});
+    EXPECT_TRUE(!binary || binary->symbols.empty()) << size;
+  }
+  unlink(path.c_str());
+  EXPECT_EQ(read_binary("/", {}).error().code, ENOEXEC);
+  EXPECT_FALSE(find_zip_member("PK\5\6", "member"));
+  EXPECT_THAT(parse_library_cache("glibc-ld.so.cache1.1\xff\xff\xff\xff"), IsEmpty());
+}
+
+TEST(SystemHost, ABadBtfFileIsNamed) {
+  EXPECT_THAT(make_system_host({.btf_path = "/etc/passwd"})->kernel_btf().error().message,
+              HasSubstr("/etc/passwd"));
+}
+
+TEST(SystemHost, CountsCpus) {
+  const auto host = make_system_host();
+  EXPECT_EQ(host->online_cpus().size(), sysconf(_SC_NPROCESSORS_ONLN));
+  EXPECT_LT(host->online_cpus().back(), host->possible_cpus());
+}
+
+}  // namespace
+}  // namespace sonde::host

@@ -1,0 +1,1 @@
+sonde_unit_tests(providers sonde_providers sonde_test_support)
