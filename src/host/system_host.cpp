@@ -2,6 +2,7 @@
 #include <elfutils/libdw.h>
 #include <fcntl.h>
 #include <link.h>
+#include <linux/btf.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -147,7 +148,7 @@ class SystemHost final : public Host {
 
   Result<bool> is_traceable(std::string_view function, std::string_view module) override {
     // BTF is ten times quicker to read than ftrace's list. The kernel refuses the few that differ.
-    if (module.empty() && options_.traceable_functions.empty() && has_kfunc(function)) return true;
+    if (options_.traceable_functions.empty() && is_in_btf(function, module)) return true;
     return Host::is_traceable(function, module);
   }
 
@@ -232,6 +233,14 @@ class SystemHost final : public Host {
                 .help = "kernel types need CONFIG_DEBUG_INFO_BTF, or BPFTRACE_BTF naming a BTF file"});
     });
     return TRY(address_of(types))->get();
+  }
+
+  bool is_in_btf(std::string_view function, std::string_view module) {
+    if (module.empty() && has_kfunc(function)) return true;
+    return std::ranges::any_of(btf_modules(), [&](const std::string& each) {
+      const btf* types = module.empty() || module == each ? module_btf(each) : nullptr;
+      return types != nullptr && find_btf_type(types, function, BTF_KIND_FUNC) != 0;
+    });
   }
 
   Result<const Tracefs*> tracefs() { return address_of(once(tracefs_, Tracefs::open)); }
