@@ -103,7 +103,7 @@ Result<std::string> run(std::span<char* const> arguments) {
 
 }  // namespace sonde
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only on running out of memory
+int main(int argc, char** argv) {
   const sonde::Result<std::string> text = sonde::run(std::span(argv, argc).subspan(argc > 0 ? 1 : 0));
   const sonde::Result<> result =
       text ? sonde::write_all(STDOUT_FILENO, *text) : std::unexpected(text.error());

@@ -11,7 +11,7 @@ constexpr size_t kMostDigits = 20;
 
 void Buffer::grow(size_t count) {
   capacity_ = std::max({size_ + count + 1, capacity_ * 2, size_t{256}});
-  auto larger = std::make_unique_for_overwrite<char[]>(capacity_);  // NOLINT(*-avoid-c-arrays)
+  auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
   if (size_ != 0) std::memcpy(larger.get(), data_.get(), size_);
   data_ = std::move(larger);
 }

@@ -48,7 +48,7 @@ class Buffer {
  private:
   void grow(size_t count);
 
-  std::unique_ptr<char[]> data_;  // NOLINT(*-avoid-c-arrays): a vector would zero it
+  std::unique_ptr<char[]> data_;
   size_t size_ = 0;
   size_t capacity_ = 0;
 };

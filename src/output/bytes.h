@@ -37,7 +37,7 @@ inline std::string_view up_to_nul(std::string_view bytes) { return bytes.substr(
 
 // A value and how to read it.
 struct Value {
-  const artifact::Layout& layout;  // NOLINT(*-avoid-const-or-ref-data-members): a view
+  const artifact::Layout& layout;
   std::string_view bytes;
   uint8_t bit_offset = 0;
   uint8_t bit_count = 0;

@@ -54,7 +54,7 @@ void Padding::set_precision(int64_t argument) {
 
 void put_converted(Buffer& out, uint64_t bits, Conversion conversion, const Padding& padding) {
   const std::string_view prefix = prefix_of(bits, conversion, padding);
-  Digits room;  // NOLINT(*-member-init): written before it is read
+  Digits room;  // written before it is read
   std::string_view digits = digits_of(room, prefix == "-" ? -bits : bits, conversion);
   if (padding.precision == 0 && bits == 0) digits = "";
 

@@ -1,10 +1,11 @@
 #include "output/trace/event.h"
 
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/utsname.h>
 
 #include <cstdlib>
 #include <cstring>
-#include <utility>
 #include <vector>
 
 #include "output/trace/evaluator.h"
@@ -26,6 +27,18 @@ bool marks_hex_arguments() {
     return strverscmp(system.release, "6.18") >= 0;
   }();
   return marks;
+}
+
+void put_arguments(Buffer& out, const Evaluator& evaluator, const tep_format_field* first) {
+  for (const tep_format_field* field = first; field != nullptr; field = field->next) {
+    // Copies of user memory, which recent kernels add, are not in the record that a probe gets.
+    if ((field->flags & TEP_FIELD_IS_DYNAMIC) != 0) continue;
+    const uint64_t value = evaluator.number(*field).bits;
+    if (out.view().back() != '(') out.put(", ");
+    out.put(field->name);
+    out.put(value >= 10 && marks_hex_arguments() ? ": 0x" : ": ");
+    out.put_hex(value);
+  }
 }
 
 // What an expression reads.
@@ -117,32 +130,39 @@ void Event::put_fields(Buffer& out, std::string_view record) const {
   }
 }
 
+// Recent kernels name the flags of openat, and show its mode only where it counts.
+void Event::put_open_arguments(Buffer& out, const Evaluator& evaluator, const tep_format_field& flags) const {
+  const auto number = [&](const char* name) {
+    const tep_format_field* const field = tep_find_field(event_, name);
+    return field != nullptr ? evaluator.number(*field).bits : 0;
+  };
+  const uint64_t bits = number("flags");
+  out.put(fmt::format("dfd: {}, filename: {}, flags: ", number("dfd"), number("filename")));
+  if (bits != 0 && (bits & O_ACCMODE) == O_RDONLY) out.put("O_RDONLY|");
+  evaluator.put_text(out, table_of(flags));
+  if ((bits & O_CREAT) != 0 || (bits & O_TMPFILE) == O_TMPFILE)
+    out.put(fmt::format(", mode: 0{:03o}", number("mode")));
+}
+
 // The kernel prints these by code of its own, not by their `print fmt`.
 void Event::put_syscall(Buffer& out, std::string_view record) const {
   const Evaluator evaluator(*event_, record);
   const std::string_view name = event_->name;
-  const bool is_exit = name.starts_with(kExitPrefix);
-  out.put("sys_");
-  out.put(name.substr(is_exit ? kExitPrefix.size() : kEnterPrefix.size()));
-  out.put(is_exit ? " -> 0x" : "(");
-  bool is_first = true;
-  for (const tep_format_field* field = event_->format.fields; field != nullptr; field = field->next) {
-    // Copies of user memory, which newer kernels add, are not in the record that a probe gets.
-    if (field == event_->format.fields || (field->flags & TEP_FIELD_IS_DYNAMIC) != 0) continue;
-    const uint64_t value = evaluator.number(*field).bits;
-    if (is_exit) {
-      out.put_hex(value);
-      return;
-    }
-    if (!std::exchange(is_first, false)) out.put(", ");
-    out.put(field->name);
-    out.put(": ");
-    if (const tep_print_arg* const table = table_of(*field)) {
-      evaluator.put_text(out, table);
-      continue;
-    }
-    if (value >= 10 && marks_hex_arguments()) out.put("0x");
-    out.put_hex(value);
+  // The first field is the syscall's number.
+  const tep_format_field* const first =
+      event_->format.fields != nullptr ? event_->format.fields->next : nullptr;
+  if (name.starts_with(kExitPrefix)) {
+    out.put(fmt::format("sys_{} -> {:#x}", name.substr(kExitPrefix.size()),
+                        first != nullptr ? evaluator.number(*first).bits : 0));
+    return;
+  }
+  out.put(fmt::format("sys_{}(", name.substr(kEnterPrefix.size())));
+  const tep_format_field* const flags =
+      name == "sys_enter_openat" ? tep_find_field(event_, "flags") : nullptr;
+  if (flags != nullptr && table_of(*flags) != nullptr) {
+    put_open_arguments(out, evaluator, *flags);
+  } else {
+    put_arguments(out, evaluator, first);
   }
   out.put(')');
 }

@@ -4,12 +4,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "output/buffer.h"
 #include "output/names.h"
+#include "output/trace/evaluator.h"
 
 namespace sonde::output::trace {
 
@@ -28,6 +28,7 @@ class Event {
  private:
   void put_fields(Buffer& out, std::string_view record) const;
   void put_syscall(Buffer& out, std::string_view record) const;
+  void put_open_arguments(Buffer& out, const Evaluator& evaluator, const tep_format_field& flags) const;
   [[nodiscard]] const tep_print_arg* table_of(const tep_format_field& field) const;
 
   struct Free {

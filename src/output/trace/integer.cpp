@@ -35,7 +35,7 @@ Wide calculate(char op, Wide a, Wide b) {
     case '-':
       return a - b;
     case '*':
-      return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);  // NOLINT(*-implicit-widening-*): wraps
+      return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
     case '/':
       return b == 0 ? 0 : a / b;
     case '%':

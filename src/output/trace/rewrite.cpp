@@ -25,10 +25,13 @@ struct Helper {
   std::string_view body;  // {0} and {1} are its arguments, {2} the nanoseconds of a jiffy
 };
 
-constexpr std::array<Helper, 9> kHelpers{{
+constexpr std::array<Helper, 12> kHelpers{{
     {"__builtin_expect", "{0}"},
     {"__builtin_constant_p", "0"},
-    {"__fswab16", "({0} & 0xff) << 8 | ({0} >> 8 & 0xff)"},
+    {"__builtin_bswap16", "({0} & 0xff) << 8 | ({0} >> 8 & 0xff)"},
+    {"__builtin_bswap32", "(u32)__builtin_bswap16({0}) << 16 | __builtin_bswap16({0} >> 16)"},
+    {"__builtin_bswap64", "(u64)__builtin_bswap32({0}) << 32 | __builtin_bswap32((u64){0} >> 32)"},
+    {"__fswab16", "__builtin_bswap16({0})"},
     {"__get_sockaddr", "__get_dynamic_array({0})"},
     {"__get_rel_sockaddr", "__get_rel_dynamic_array({0})"},
     {"__print_dynamic_array",

@@ -121,7 +121,7 @@ TEST_F(Maps, ASeriesCombinesShardsShowsGapsAndDropsStaleIntervals) {
 TEST_F(Maps, QuantilesAreWithinOnePercentOfTheExactValues) {
   const Snapshot empty =
       aggregation("@q", {}, {{.kind = Column::Kind::kQuantiles, .is_signed = true, .first_page = 1}});
-  std::mt19937_64 random(1);  // NOLINT(cert-msc*): the same cases on every run
+  std::mt19937_64 random(1);
   for (int trial = 0; trial < 200; ++trial) {
     Snapshot map = empty;
     std::vector<int64_t> values(1 + (random() % (trial % 20 == 0 ? 3000 : 100)));

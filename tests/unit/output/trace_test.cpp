@@ -75,6 +75,8 @@ TEST_F(TraceRecords, ConversionsFollowTheKernel) {
 }
 
 TEST_F(TraceRecords, HelpersFollowTheKernel) {
+  EXPECT_EQ(format(R"("%llx %x", __builtin_bswap64(REC->big), __builtin_bswap32(REC->n))"),
+            "509000000000000 faffffff");
   EXPECT_EQ(
       format(R"("%s", __print_flags(REC->big, "|", {(1UL << 8) | 1, "BOTH"}, {1, "ONE"}, {4, "FOUR"}, { }))"),
       "BOTH|FOUR|0x800");
@@ -100,7 +102,9 @@ TEST_F(TraceRecords, SymbolicUsesTheTableOfThatField) {
 
 TEST_F(TraceRecords, SyscallsReadAsCalls) {
   describe(R"("0x%lx", REC->big)", "syscalls", "sys_exit_openat");
-  EXPECT_EQ(render(record()), "sys_openat -> 0x905");
+  EXPECT_EQ(render(raw(0L, 257, -2)), "sys_openat -> 0xfffffffe");
+  describe(R"("0x%lx", REC->big)", "syscalls", "sys_enter_close");
+  EXPECT_EQ(render(raw(0L, 3, 0, 7L)), "sys_close(big: 7, bytes: 0)");
 }
 
 TEST_F(TraceRecords, AFormatThatCallsTheKernelGivesItsFieldsQuietly) {
@@ -112,7 +116,7 @@ TEST_F(TraceRecords, AFormatThatCallsTheKernelGivesItsFieldsQuietly) {
 TEST_F(TraceRecords, NoLengthInARecordLeadsOutsideIt) {
   describe(
       R"("%s %s %s %*pb %d", __get_str(name), __print_hex(REC->bytes, REC->big), __print_array(REC->bytes, REC->big, REC->n), REC->n, REC->bytes, REC->bytes[REC->n] / REC->n)");
-  std::mt19937 random(1);  // NOLINT(cert-msc*): the same cases on every run
+  std::mt19937 random(1);
   for (size_t size = 0; size < 64; ++size) {
     std::string noise(size, '\0');
     for (char& byte : noise) byte = static_cast<char>(random());
