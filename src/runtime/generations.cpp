@@ -117,7 +117,7 @@ uint64_t Generations::carry_keys(uint64_t generation) {
   for (size_t row = 0; row < rows.size(); ++row) {
     const uint32_t table = &rows.key_layout(row) == &map_.tables.front().key ? 0 : 1;
     std::string key = std::string(bytes_of(tag)).append(rows.key(row));
-    key.resize(tables_[table].key_size);
+    key.resize(row_key_size(map_.tables[table]));
     if (stays_here) {
       zeros.add_row(table, key, std::string(map_.value_size, '\0'));
     } else if (!add_zero_row(tables_[table], key)) {

@@ -105,7 +105,7 @@ Result<> MapStore::clear(uint32_t action, uint64_t generation) {
 void MapStore::add_sent_row(uint32_t action, std::string_view row) {
   const artifact::Action& what = artifact_.actions[action];
   const artifact::Map& map = artifact_.maps[what.map];
-  const size_t key_size = sizeof(abi::KeyTag) + ((size_t{map.tables[what.table].key.size} + 7) / 8 * 8);
+  const size_t key_size = row_key_size(map.tables[what.table]);
   std::string whole(row);
   whole.resize(key_size + map.value_size);
   std::optional<output::Snapshot>& sent = entries_[what.map].sent;

@@ -21,6 +21,7 @@ Result<std::unique_ptr<Object>> Object::load(const artifact::Artifact& artifact,
         bpf_object__find_program_by_name(object->handle_.get(), program.symbol.c_str());
     object->programs_.push_back(code != nullptr ? bpf_program__fd(code) : -1);
   }
+  TRY(object->check_tables(artifact));
   TRY(object->share_memory(artifact));
   TRY(object->fill_tables(artifact, constants));
   return object;
@@ -38,6 +39,19 @@ Result<uint32_t> Object::run(size_t program) const {
   if (bpf_prog_test_run_opts(programs_[program], &run) != 0)
     return system_failure(errno, "cannot run a probe");
   return run.retval;
+}
+
+// The rows are read by the artifact's description, which a bundle could get wrong.
+Result<> Object::check_tables(const artifact::Artifact& artifact) const {
+  for (const artifact::Map& described : artifact.maps) {
+    for (const artifact::Table& table : described.tables) {
+      const Map found = map(table.bpf_name);
+      if (found.fd < 0 || (found.key_size == row_key_size(table) && found.value_size == described.value_size))
+        continue;
+      return failure("the compiled object's {} is not the map that its description says", table.bpf_name);
+    }
+  }
+  return {};
 }
 
 // A global that no program uses is absent, and plain memory stands in for it.

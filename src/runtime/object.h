@@ -25,6 +25,11 @@ struct CloseObject {
 };
 using ObjectHandle = std::unique_ptr<bpf_object, CloseObject>;
 
+// The bytes of a key in a table's BPF map.
+inline size_t row_key_size(const artifact::Table& table) {
+  return sizeof(abi::KeyTag) + ((size_t{table.key.size} + 7) / 8 * 8);
+}
+
 // A script's programs and maps in the kernel, and the memory that they share with this process.
 class Object {
  public:
@@ -63,6 +68,7 @@ class Object {
   }
 
  private:
+  [[nodiscard]] Result<> check_tables(const artifact::Artifact& artifact) const;
   Result<> share_memory(const artifact::Artifact& artifact);
   [[nodiscard]] Result<Mapping> share_global(const std::string& name, size_t size) const;
   [[nodiscard]] Result<> fill_tables(const artifact::Artifact& artifact, const Constants& constants) const;

@@ -1,0 +1,226 @@
+#include <set>
+
+#include "events.h"
+
+namespace sonde::test {
+namespace {
+
+constexpr int kThreads = 4;
+
+int events_each() { return in_guest() ? 5000 : 100'000; }
+
+Outcome expect_every_event_counted(const std::string& script, Words flags = {}) {
+  flags.insert(flags.end(), {"-c", events(fmt::format("-t {} -n {}", kThreads, events_each()))});
+  Outcome traced = run_script(script, flags);
+  EXPECT_TRUE(succeeded(traced)) << script;
+  EXPECT_EQ(total_of_x(traced), kThreads * events_each()) << script << traced;
+  return traced;
+}
+
+TEST(ExactCounts, UnderThreads) {
+  REQUIRE("root");
+  for (const char* update :
+       {"@x = count();", "@x++;", "@x[args.pos & 3] += 1;", "@x[args.pos & 255] = hist(args.pos);"}) {
+    expect_every_event_counted(fmt::format("{}{{ {} }}", kEvent, update));
+  }
+}
+
+TEST(ExactCounts, IntervalsOfPrintAndClearAddUp) {
+  REQUIRE("root");
+  for (const char* update :
+       {"@x = count();", "@x[args.pos & 7] = count();", "@x[args.pos & 7]++;", "@x = hist(args.pos);"}) {
+    expect_every_event_counted(
+        fmt::format("{}{{ {} }} interval:ms:2 {{ print(@x); clear(@x); }}", kEvent, update));
+  }
+  expect_every_event_counted(kEvent +
+                             "{ @x[args.pos & 7] = sum(1); } interval:ms:2 { print(@x); zero(@x); }");
+}
+
+TEST(ExactCounts, ThreadsThatPrintAndClearAtOnceRepeatNothing) {
+  REQUIRE("root");
+  for (const char* map : {"@x", "@x[args.pos & 3]"}) {
+    expect_every_event_counted(fmt::format(
+        "{}{{ {} = count(); if (args.pos % 64 == 0) {{ print(@x); clear(@x); }} }}", kEvent, map));
+  }
+}
+
+TEST(ExactCounts, IntervalsOfEveryAddUpAndLeaveStateAlone) {
+  REQUIRE("root");
+  for (const char* update : {"@x = count();", "@x[args.pos & 7] = count();", "@x[args.pos & 7]++;"}) {
+    const Outcome traced = expect_every_event_counted(
+        fmt::format("begin {{ @state = 7; }} {}{{ {} }}", kEvent, update), {"--every", "2ms"});
+    EXPECT_EQ(find_all(traced.out, "@state: (7)").size(), 1);
+  }
+}
+
+TEST(ExactCounts, SleepableProgramsAreWaitedFor) {
+  REQUIRE("root");
+  const Outcome traced =
+      run_script(events_uprobe() + " { @x[str(arg0, 4)] = count(); } interval:ms:2 { print(@x); clear(@x); }",
+                 {"-c", events("-t 4 -n 2000")});
+  EXPECT_EQ(total_of_x(traced), 8000) << traced;
+}
+
+// Every part of a key comes from one thread's text, so a key whose parts disagree was built in memory that
+// another run was using. The threads share a CPU, and samples use the same text in lower case.
+void expect_scratch_intact(const std::string& probe, bool in_one_action) {
+  const auto action = [](const std::string& probes, const char* map, const char* offset) {
+    return fmt::format(R"({0} /pid == cpid && @text[tid] != 0/ {{
+        $text = uptr(@text[tid] + {2});
+        $pair = (@thread[tid], str($text));
+        @{1}[$pair.0, $pair.1, str($text), @thread[tid]] = count();
+        @{1}_total = count(); }})",
+                       probes, map, offset);
+  };
+  const std::string profile = in_guest() ? "profile:hz:499" : "profile:hz:9999";
+  const int each = in_guest() ? 2000 : 15'000;
+  const std::string actions = in_one_action
+                                  ? action(probe + ", " + profile, "events", "(rand & 1024)")
+                                  : action(probe, "events", "0") + action(profile, "samples", "1024");
+  const Outcome traced =
+      run_script(events_uprobe("announce") + " { @thread[tid] = arg1; @text[tid] = arg0; }" + actions,
+                 {"-c", events(fmt::format("-1 -t {} -n {}", kThreads, each))});
+  ASSERT_TRUE(succeeded(traced));
+  int64_t intact = 0;
+  for (const auto& row :
+       find_all(traced.out, R"((?m)^@(?:events|samples)\[(\d), ((\w)\3{899}), \2, \1\]: (\d+)$)")) {
+    if ((row[2][0] | ' ') - 'a' == row[0][0] - '0') intact += std::stoll(row[3]);
+  }
+  EXPECT_EQ(intact, total_of(traced.out, R"(_total: (\d+))")) << traced.err;
+  EXPECT_GE(number_in(traced.out, R"(@events_total: (\d+))"), kThreads * each) << traced.err;
+}
+
+TEST(ExactScratch, UprobesAndSamples) {
+  REQUIRE("root");
+  expect_scratch_intact(events_uprobe(), false);
+  expect_scratch_intact(events_uprobe(), true);
+}
+
+TEST(ExactScratch, TracepointsAndSamples) {
+  REQUIRE("root");
+  expect_scratch_intact("tracepoint:syscalls:sys_enter_pwrite64", false);
+  expect_scratch_intact("tracepoint:syscalls:sys_enter_pwrite64", true);
+}
+
+constexpr int kFlood = 200'000;
+
+// Nothing reads the output until the workload has done, or the tracer has ended it.
+Outcome flood(const std::string& extra, const std::string& workload_flags = "") {
+  const Scratch scratch;
+  scratch.write("flood.bt", kEvent + R"({ printf("%d\n", args.pos); )" + extra + " }");
+  return run_shell(
+      fmt::format("sonde -q -f json flood.bt -c '{}' | {{ until [ -e done ]; do sleep 0.05; done; cat; }}",
+                  events(fmt::format("-n {} -d done {}", kFlood, workload_flags))),
+      {.env = {"BPFTRACE_PERF_RB_PAGES=64"}, .directory = scratch.path()});
+}
+
+TEST(Flood, PrintedAndLostAddUp) {
+  REQUIRE("root");
+  const Outcome traced = flood("");
+  const auto printed_lines = find_all(traced.out, R"("data": "(\d+)\\n")");
+  const int64_t lost = total_of(traced.out, R"("type": "lost_events".*"events": (\d+))");
+  EXPECT_GT(lost, 0);
+  EXPECT_EQ(std::set(printed_lines.begin(), printed_lines.end()).size(), printed_lines.size());
+  EXPECT_EQ(printed_lines.size() + lost, kFlood);
+  EXPECT_EQ(number_in(traced.err, R"(Lost (\d+) events)"), lost);
+}
+
+TEST(Flood, DropsNeitherExitNorClearNorErrors) {
+  REQUIRE("root");
+  const Outcome traced = flood(R"(if (args.pos == 0) { @stale[1] = 1; }
+                                  if (args.pos == 150000) { clear(@stale); errorf("heard"); exit(5); })",
+                               "-w");
+  EXPECT_EQ(traced.status, 5) << traced.err;
+  EXPECT_FALSE(traced.out.contains("@stale"));
+  EXPECT_TRUE(traced.out.contains("heard"));
+}
+
+TEST(Flood, BeginMayPrintMoreThanTheRingHolds) {
+  REQUIRE("root");
+  const Outcome traced = run_script(R"(begin { for ($i : 0..1000000) { printf("%d\n", $i); } })");
+  const int64_t lost = total_of(traced.err, R"(Lost (\d+) event)");
+  EXPECT_EQ(lines(traced.out).size() + lost, 1'000'000) << traced.err;
+}
+
+TEST(PortableLosses, AFullMapIsReportedEvenWithoutWarnings) {
+  REQUIRE("root");
+  const Outcome traced = run_script("config = { max_map_keys = 100 }" + kEvent + "{ @x[args.pos] = 1; }",
+                                    {"--no-warnings", "-c", events("-n 1000")});
+  EXPECT_GE(total_of_x(traced), 100);
+  EXPECT_EQ(total_of_x(traced) + number_in(traced.err, R"(Lost (\d+) updates of @x)"), 1000) << traced;
+}
+
+TEST(Losses, AMapHoldsAHundredThousandKeys) {
+  REQUIRE("root");
+  for (const char* value : {"count()", "1"}) {
+    const Outcome traced =
+        run_script(fmt::format("{}{{ @x[args.pos] = {}; }}", kEvent, value), {"-c", events("-n 100000")});
+    EXPECT_EQ(total_of_x(traced), 100'000);
+    EXPECT_EQ(traced.err, "");
+  }
+}
+
+TEST(Losses, AWarningComesOnceAndThenWithItsCount) {
+  REQUIRE("root");
+  const std::string script = kEvent + "{ @x = sum((uint64)1 / args.count); }";
+  const Outcome traced = run_script(script, {"-c", events("-n 777")});
+  EXPECT_EQ(find_all(traced.err, "(WARNING)").size(), 2) << traced;
+  EXPECT_TRUE(traced.err.contains("777")) << traced;
+  EXPECT_EQ(run_script(script, {"--no-warnings", "-c", events("-n 777")}).err, "");
+}
+
+TEST(Losses, FailedReadsAreCounted) {
+  REQUIRE("root");
+  const Outcome traced =
+      run_script(kEvent + "{ @[str(uptr(args.pos + 8))] = count(); }", {"-c", events("-n 50")});
+  EXPECT_EQ(number_in(traced.err, R"((\d+) reads of memory failed)"), 50) << traced;
+}
+
+TEST(TracedText, StaysTextInJson) {
+  REQUIRE("root program:python3");
+  const Outcome traced = run_script(kEvent + R"({ printf("%s", str(args.buf)); @x[str(args.buf)] = 1; })",
+                                    {"-f", "json", "-c", events("-x 225c0a1b20c3a9ff2573")});
+  const Outcome parsed = run({"python3", "-c", R"(import json, sys
+printed, keyed = (json.loads(line)["data"] for line in sys.stdin if line.strip())
+print(printed[:6] == '"\\\n\x1b \xe9', printed.endswith("%s"), list(keyed["@x"]) == [printed]))"},
+                             {.env = {"PYTHONUTF8=1"}, .input = traced.out});
+  EXPECT_TRUE(printed(parsed, "True True True")) << traced;
+}
+
+int64_t resident_kb(pid_t pid) {
+  return number_in(contents(fmt::format("/proc/{}/status", pid)), R"(RssAnon:\s+(\d+))");
+}
+
+// Compares this process's own memory after a tenth of the work and after all of it.
+void expect_flat_memory(const std::string& action, int events_per_round) {
+  const Scratch scratch;
+  const std::string copy = scratch.write("events", contents(fixture("events")), 0755);
+  Process tracer({program("sonde"), "-o", "/dev/null", "-e", "uprobe:" + copy + ":event " + action});
+  ASSERT_TRUE(tracer.wait_until_attached()) << tracer.so_far();
+  const auto round = [&] { return run({copy, "-n", std::to_string(events_per_round), "-p", "20"}).status; };
+  ASSERT_EQ(round() + round(), 0);
+  const int64_t early = resident_kb(tracer.pid());
+  for (int i = 0; i < 10; ++i) ASSERT_EQ(round(), 0);
+  EXPECT_LT(resident_kb(tracer.pid()) - early, 1500);
+  const Outcome ended = tracer.stop();
+  EXPECT_TRUE(succeeded(ended));
+  EXPECT_FALSE(ended.err.contains("map was full")) << ended;
+}
+
+TEST(FlatMemory, WhileStreamingAndPrintingIntervals) {
+  REQUIRE("root");
+  expect_flat_memory(
+      R"({ printf("%s\n", str(arg0)); @x[nsecs] = count(); @y = hist(arg2); if (arg2 % 100 == 0) { print(@x); clear(@x); print(@y); clear(@y); } })",
+      4000);
+}
+
+TEST(FlatMemory, UnwoundStacksNeverFillTheirMap) {
+  REQUIRE("root");
+  const Outcome traced =
+      run_script("config = { max_map_keys = 2000 }" + events_uprobe() + " { @x[dw_ustack(2)] = count(); }",
+                 {"-c", events("-n 6000 -p 300")});
+  EXPECT_TRUE(printed_match(traced, R"(event\+0\n +work\+\d+\n\]: 6000$)"));
+}
+
+}  // namespace
+}  // namespace sonde::test
