@@ -68,7 +68,7 @@ ProgramKind kind_of(Hook hook, Use use) {
       return {.type = BPF_PROG_TYPE_TRACEPOINT};
     case Hook::kKprobe:
     case Hook::kKretprobe:
-      return {.type = BPF_PROG_TYPE_KPROBE, .attach_type = is_multi ? BPF_TRACE_KPROBE_MULTI : 0U};
+      return {.type = BPF_PROG_TYPE_KPROBE, .attach_type = is_multi ? uint32_t{BPF_TRACE_KPROBE_MULTI} : 0U};
     case Hook::kUprobe:
     case Hook::kUretprobe:
       return {.type = BPF_PROG_TYPE_KPROBE, .attach_type = is_multi ? kTraceUprobeMulti : 0U};
