@@ -17,7 +17,7 @@ std::string_view Sources::text(Span span) const {
   return span.file == 0 ? std::string_view() : text(span.file).substr(span.begin, span.end - span.begin);
 }
 
-Location Sources::locate(Span span) const {
+Location Sources::locate(Span span, size_t longest_text) const {
   if (span.file == 0) return {};
   const File& file = files_.at(span.file - 1);
   std::vector<uint32_t>& starts = file.line_starts;
@@ -34,7 +34,7 @@ Location Sources::locate(Span span) const {
           .line = static_cast<uint32_t>(next - starts.begin()),
           .column = span.begin - start + 1,
           .end_column = std::max(std::min(span.end, stop), span.begin) - start + 1,
-          .text = file.text.substr(start, stop - start)};
+          .text = stop - start > longest_text ? "" : file.text.substr(start, stop - start)};
 }
 
 }  // namespace sonde

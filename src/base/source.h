@@ -35,7 +35,8 @@ class Sources {
   [[nodiscard]] std::string_view name(uint32_t file) const;
   [[nodiscard]] std::string_view text(uint32_t file) const;
   [[nodiscard]] std::string_view text(Span span) const;
-  [[nodiscard]] Location locate(Span span) const;
+  // The text of a line longer than `longest_text` is left out.
+  [[nodiscard]] Location locate(Span span, size_t longest_text = std::string::npos) const;
 
  private:
   struct File {

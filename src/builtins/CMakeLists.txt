@@ -1,0 +1,1 @@
+sonde_stage(builtins sonde_lower)

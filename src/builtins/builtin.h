@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lower/emitter.h"
+
+// The standard library. A builtin is one row: sema checks calls against it, the manual is generated from
+// it, and "did you mean" searches it.
+namespace sonde::builtins {
+
+using lower::Address;
+using lower::Cause;
+using lower::Emitter;
+using lower::Form;
+using lower::Kind;
+using lower::Space;
+using lower::Type;
+using lower::Value;
+using lower::Word;
+
+// What sema makes sure of before a builtin sees an argument.
+enum class Accepts : uint8_t {
+  kValue,
+  kInteger,
+  kAddress,  // an integer or a pointer
+  kString,
+  kConstantInteger,
+  kConstantString,
+  kUnread,    // a value, but C arrays and structs stay where they are, and parameters stay undecided
+  kTypeOnly,  // checked but never run
+  kMap,
+  kMapOrValue,  // a map without a key stands for itself
+  kVariable,
+  kName,  // a bare word or a string, as Form::kKeyword
+};
+
+struct Parameter {
+  std::string_view name;
+  Accepts accepts = Accepts::kValue;
+  bool is_optional = false;
+  bool repeats = false;
+};
+
+namespace param {
+constexpr Parameter required(std::string_view name, Accepts accepts) {
+  return {.name = name, .accepts = accepts};
+}
+constexpr Parameter optional(std::string_view name, Accepts accepts) {
+  return {.name = name, .accepts = accepts, .is_optional = true};
+}
+constexpr Parameter rest(std::string_view name, Accepts accepts) {
+  return {.name = name, .accepts = accepts, .is_optional = true, .repeats = true};
+}
+}  // namespace param
+
+// One call, with arguments that fit the parameters and have known types.
+struct Call {
+  Emitter& e;
+  std::string_view name;  // as written: "arg3" for the row "argN"
+  std::vector<Value> arguments;
+  std::vector<Span> spans;
+  bool is_discarded = false;
+
+  const Value& operator[](size_t index) const { return arguments[index]; }
+  [[nodiscard]] size_t size() const { return arguments.size(); }
+  [[nodiscard]] Word word_or(size_t index, Word fallback) const {
+    return index < size() ? arguments[index].word : fallback;
+  }
+  // These report an error and give the unknown value.
+  [[nodiscard]] Value wrong_argument(size_t index, const std::string& wanted, std::string help = {}) const;
+  [[nodiscard]] Value wrong_probe(std::string_view allowed) const;
+};
+
+enum Flag : uint8_t {
+  kUnsafe = 1,     // needs --unsafe
+  kExtension = 2,  // not in bpftrace, so the script's own #defines and enumerators come first
+  kOfTask = 4,     // describes the current task: span:offcpu takes it as the thread leaves the CPU
+  kPure = 8,       // pointless unless its result is used
+};
+
+struct Builtin {
+  std::string_view name;
+  std::vector<Parameter> parameters;
+  std::string_view result;  // for the manual; empty for none
+  uint8_t flags = 0;
+  std::vector<std::string_view> keywords;  // bare words that it takes as arguments
+  std::string_view help;
+  Value (*lower)(Call& call) = nullptr;
+};
+
+struct Family {
+  std::string_view title;
+  std::vector<Builtin> builtins;
+};
+
+std::span<const Family> families();
+const Builtin* find(std::string_view name);
+// "str(address[, length])"
+std::string signature(const Builtin& builtin);
+// The library's reference, in Markdown.
+std::string reference();
+
+}  // namespace sonde::builtins

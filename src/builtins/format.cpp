@@ -1,0 +1,74 @@
+#include "builtins/format.h"
+
+#include <algorithm>
+
+#include "base/format_spec.h"
+#include "lower/rvalue.h"
+
+namespace sonde::builtins {
+namespace {
+
+using Conversion = FormatPiece::Conversion;
+
+bool wants_buffer(Conversion conversion) {
+  return conversion == Conversion::kBuffer || conversion == Conversion::kBufferEscaped ||
+         conversion == Conversion::kBufferSpaced;
+}
+
+bool fits(const FormatPiece& piece, const Value& value) {
+  if (wants_buffer(piece.conversion)) return value.is(Kind::kBuffer);
+  if (piece.conversion != Conversion::kString) return value.type->is_scalar();
+  return !value.is(Kind::kInteger) && !value.is(Kind::kPointer);
+}
+
+std::string advice(const FormatPiece& piece, const Value& value) {
+  if (wants_buffer(piece.conversion)) return "make a buffer with buf(address, length)";
+  if (value.is(Kind::kPointer))
+    return "read the text behind the pointer with str(...), or print its address with %p";
+  if (value.is(Kind::kInteger)) return "print a number with %d; if it is the address of a text, use str(...)";
+  return value.is(Kind::kBuffer) ? "print a buffer with %r" : "print it with %s";
+}
+
+}  // namespace
+
+std::optional<std::vector<Value>> format_arguments(const Call& call) {
+  Emitter& e = call.e;
+  const Result<std::vector<FormatPiece>> pieces = parse_format(call[0].text);
+  if (!pieces) {
+    e.error("bad-format"_tag, call.spans[0], pieces.error().message).help(pieces.error().help);
+    return std::nullopt;
+  }
+  std::vector<FormatPiece> wanted;
+  for (const FormatPiece& piece : *pieces) {
+    const FormatPiece star{.spelling = "*", .conversion = Conversion::kSigned};
+    if (piece.width_from_argument) wanted.push_back(star);
+    if (piece.precision_from_argument) wanted.push_back(star);
+    if (piece.conversion != Conversion::kNone) wanted.push_back(piece);
+  }
+  const size_t given = call.size() - 1;
+  if (wanted.size() != given) {
+    e.error("format-argument-count"_tag,
+            given > wanted.size() ? call.spans[wanted.size() + 1] : call.spans[0],
+            fmt::format("the format takes {} argument{}, but has {}", wanted.size(),
+                        wanted.size() == 1 ? "" : "s", given))
+        .help(given > wanted.size() ? "add a conversion such as %d or %s for each argument"
+                                    : fmt::format("add an argument for '{}', or write %% for a percent sign",
+                                                  wanted[given].spelling));
+    return std::nullopt;
+  }
+  std::vector<Value> values;
+  for (size_t i = 0; i < given; ++i) {
+    const lower::Setting at(e.span, call.spans[i + 1]);
+    const bool is_text = wanted[i].conversion == Conversion::kString;
+    values.push_back(is_text ? lower::rvalue_as_string(e, call[i + 1]) : lower::rvalue(e, call[i + 1]));
+    if (values[i].is_unknown() || fits(wanted[i], values[i])) continue;
+    e.error("format-mismatch"_tag,
+            fmt::format("'{}' cannot print {}", wanted[i].spelling, describe(values[i].type)))
+        .help(advice(wanted[i], values[i]));
+    values[i] = e.unknown();
+  }
+  if (std::ranges::any_of(values, &Value::is_unknown)) return std::nullopt;
+  return values;
+}
+
+}  // namespace sonde::builtins

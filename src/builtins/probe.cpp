@@ -1,0 +1,221 @@
+#include <algorithm>
+
+#include "base/suggest.h"
+#include "builtins/families.h"
+#include "host/host.h"
+#include "lower/arguments.h"
+#include "lower/memory.h"
+#include "lower/sites.h"
+#include "lower/span.h"
+#include "lower/thread_counters.h"
+
+namespace sonde::builtins {
+namespace {
+
+using artifact::Hook;
+
+constexpr std::string_view kRegisterProbes = "kprobes, uprobes, USDT, profile and other perf event probes";
+
+uint32_t number_in_name(std::string_view name) {
+  return static_cast<uint32_t>(std::stoul(std::string(name.substr(name.find_first_of("0123456789")))));
+}
+
+bool is_return_probe(const Emitter& e) {
+  return e.has_hook(Hook::kKretprobe) || e.has_hook(Hook::kUretprobe);
+}
+
+Value lower_numbered(Call& call) {
+  Emitter& e = call.e;
+  const providers::Context& context = lower::entry_context(e);
+  const uint32_t number = number_in_name(call.name);
+  if (number < context.numbered.size()) return lower::read_entry_argument(e, context.numbered[number]);
+  Diagnostic& error =
+      e.error("no-such-argument"_tag, fmt::format("{} has no '{}'", e.program().name, call.name));
+  if (!context.numbered.empty()) {
+    error.help(
+        fmt::format("it has arg0 to arg{}{}", context.numbered.size() - 1,
+                    context.family == "usdt" ? "" : "; those on the stack are sarg0, sarg1 and so on"));
+  } else if (is_return_probe(e)) {
+    error.help(
+        "arguments are gone when a function returns: use a span: probe, which has both them and retval");
+  } else if (context.args) {
+    error.help(fmt::format("its arguments have names, as in args.NAME: list them with `sonde -lv '{}'`",
+                           e.program().name));
+  }
+  return e.unknown();
+}
+
+Value lower_stack_argument(Call& call) {
+  const Hook hook = lower::entry_context(call.e).hook;
+  if (hook != Hook::kKprobe && hook != Hook::kUprobe) return call.wrong_probe("kprobes and uprobes");
+  const providers::Place place{.kind = providers::Place::Kind::kMemory,
+                               .offset = lower::register_place("sp"),
+                               .displacement = 8 * (int64_t{number_in_name(call.name)} + 1),
+                               .space = lower::entry_context(call.e).space};
+  return lower::read_entry_argument(call.e,
+                                    {.name = "arg", .type = call.e.types.integer(8, true), .place = place});
+}
+
+Value lower_args(Call& call) {
+  const providers::Context& context = lower::entry_context(call.e);
+  if (context.args) return {.form = Form::kArgs, .type = call.e.types.record({}, {})};
+  call.e.error("no-args"_tag, fmt::format("{} has no 'args'", call.e.program().name))
+      .help(context.why_no_args);
+  return call.e.unknown();
+}
+
+Value lower_retval(Call& call) {
+  Emitter& e = call.e;
+  if (e.context->retval) return lower::read_argument(e, *e.context->retval);
+  if (e.first_site().name.contains(":sys_exit_"))
+    return call.wrong_probe("return probes; here the result is args.ret");
+  return call.wrong_probe("kretprobe, uretprobe, fexit and span probes of functions that return something");
+}
+
+Value lower_func(Call& call) {
+  if (!call.e.context->has_function)
+    return call.wrong_probe("kprobe, uprobe, fentry, their returns and their spans");
+  return lower::site_symbol(call.e);
+}
+
+Value lower_reg(Call& call) {
+  Emitter& e = call.e;
+  if (!e.context->has_registers) return call.wrong_probe(kRegisterProbes);
+  const std::optional<uint32_t> offset = providers::register_offset(call[0].text);
+  if (offset) return e.unsigned_value(e.load(Emitter::at(e.context_pointer(), *offset)));
+  std::string names;
+  for (const std::string& name : providers::register_names()) names += " " + name;
+  return call.wrong_argument(0, "the name of a register", "the registers are" + names);
+}
+
+Value lower_usermode(Call& call) {
+  Emitter& e = call.e;
+  if (!e.context->has_registers) return e.unsigned_value(0, 1);
+  const Word segment = e.load(Emitter::at(e.context_pointer(), lower::register_place("cs")));
+  return e.unsigned_value(e.equal(e.bit_and(segment, 3), 3), 1);
+}
+
+Value lower_ctx(Call& call) {
+  Emitter& e = call.e;
+  Type target = e.context->context_type;
+  if (target == nullptr && e.context->has_registers) {
+    const bool is_sample = e.context->hook >= Hook::kInterval && e.context->hook <= Hook::kWatchpoint;
+    // A sample's context is rewritten by the verifier: its first word points to the registers.
+    target = e.unit.catalog.find_kernel_type("struct pt_regs");
+    if (is_sample && target != nullptr) {
+      const Word registers = lower::read_word(e, e.scalar(e.context_pointer()), Space::kKernel);
+      return lower::scalar_value(e.types.pointer(target, Space::kKernel), registers);
+    }
+  }
+  if (target == nullptr) target = e.types.void_type();
+  Value context = lower::scalar_value(e.types.pointer(target, Space::kKernel), e.scalar(e.context_pointer()));
+  if (e.has_hook(Hook::kIterator)) context.provenance = std::make_shared<lower::Provenance>();
+  return context;
+}
+
+Value lower_duration(Call& call) {
+  if (call.e.pair == nullptr) return call.wrong_probe("span probes, such as span:syscall:write");
+  return call.e.unsigned_value(call.e.pair->duration());
+}
+
+Value lower_counter(Call& call) {
+  Emitter& e = call.e;
+  const std::string& event = call[0].text;
+  if (e.pair == nullptr || e.pair->is_off_cpu()) return call.wrong_probe("spans of syscalls and functions");
+  if (const Result<> usable = e.unit.host.check_counter(event); !usable && !e.is_portable()) {
+    e.error("counter-unavailable"_tag, call.spans[0], usable.error().message).help(usable.error().help);
+    return e.unknown();
+  }
+  e.unit.inference.learn(e.unit.inference.reads_counters);
+  const Word now = lower::read_thread_counter(e, event);
+  if (e.unit.artifact.perf_counters.size() > lower::kMostPerfCounters) {
+    return call.wrong_argument(0,
+                               fmt::format("one of at most {} different events", lower::kMostPerfCounters));
+  }
+  const Value before = lower::at_entry(
+      e, [&](Emitter& entry) { return entry.unsigned_value(lower::read_thread_counter(entry, event)); });
+  return e.unsigned_value(e.subtract(now, before.word));
+}
+
+}  // namespace
+
+Family probe_family() {
+  const Parameter event = param::required("event", Accepts::kConstantString);
+  return {"The probe",
+          {
+              {.name = "args",
+               .result = "record",
+               .flags = kPure,
+               .help = "The named arguments of a tracepoint, raw tracepoint, fentry, or uprobe with debug "
+                       "information.",
+               .lower = lower_args},
+              {.name = "argN",
+               .result = "int64",
+               .flags = kPure,
+               .help = "Argument N, from 0, of a kprobe, uprobe, USDT probe or raw tracepoint.",
+               .lower = lower_numbered},
+              {.name = "sargN",
+               .result = "int64",
+               .flags = kPure,
+               .help = "Argument N of those on the stack, at the entry of a function.",
+               .lower = lower_stack_argument},
+              {.name = "retval",
+               .result = "uint64, or its own type",
+               .flags = kPure,
+               .help = "What the function returned, in a return probe or a span.",
+               .lower = lower_retval},
+              {.name = "func",
+               .result = "string",
+               .flags = kPure,
+               .help = "The name of the probed function.",
+               .lower = lower_func},
+              {.name = "probe",
+               .result = "string",
+               .flags = kPure,
+               .help = "The probe's name, with wildcards filled in.",
+               .lower = [](Call& call) { return lower::site_name(call.e); }},
+              {.name = "probetype",
+               .result = "string",
+               .flags = kPure,
+               .help = "The probe's family; `special` for begin and end.",
+               .lower = [](Call& call) { return call.e.literal(call.e.context->family); }},
+              {.name = "reg",
+               .parameters = {param::required("name", Accepts::kConstantString)},
+               .result = "uint64",
+               .flags = kPure,
+               .help = "A register, such as \"ip\" or \"ax\".",
+               .lower = lower_reg},
+              {.name = "usermode",
+               .result = "uint8",
+               .flags = kPure,
+               .help = "1 if the probe interrupted user code.",
+               .lower = lower_usermode},
+              {.name = "ctx",
+               .result = "pointer",
+               .flags = kPure,
+               .help = "The kernel's context: an iterator's fields, or the registers.",
+               .lower = lower_ctx},
+              {.name = "duration",
+               .result = "uint64",
+               .flags = kPure | kExtension,
+               .help = "The nanoseconds that a span took.",
+               .lower = lower_duration},
+              {.name = "counter",
+               .parameters = {event},
+               .result = "uint64",
+               .flags = kPure | kExtension,
+               .help = "How far a perf event advanced during a span, for this thread alone.",
+               .lower = lower_counter},
+              {.name = "has_counter",
+               .parameters = {event},
+               .result = "bool",
+               .flags = kPure | kExtension,
+               .help = "Whether this machine can count the event; a constant, for `if comptime`.",
+               .lower =
+                   [](Call& call) {
+                     return call.e.boolean(call.e.unit.host.check_counter(call[0].text).has_value());
+                   }},
+          }};
+}
+
+}  // namespace sonde::builtins

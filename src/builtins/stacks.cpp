@@ -1,0 +1,177 @@
+#include <linux/bpf.h>
+
+#include <cstddef>
+
+#include "artifact/abi.h"
+#include "builtins/families.h"
+#include "lower/arguments.h"
+#include "lower/events.h"
+#include "lower/storage.h"
+#include "lower/task.h"
+
+namespace sonde::builtins {
+namespace {
+
+using artifact::StackMode;
+
+constexpr uint32_t kDeepestStack = 127;  // the kernel's default for perf_event_max_stack
+constexpr uint32_t kDeepestUnwoundStack = 1024;
+constexpr uint32_t kPage = 4096;
+
+std::optional<Type> stack_type(const Call& call, Kind kind) {
+  const uint32_t deepest = kind == Kind::kUnwoundStack ? kDeepestUnwoundStack : kDeepestStack;
+  StackMode mode = call.e.config().stack_mode;
+  uint64_t frames = kind == Kind::kUnwoundStack ? kDeepestStack * 2 : kDeepestStack;
+  for (size_t i = 0; i < call.size(); ++i) {
+    const Value& given = call[i];
+    if (given.is(Form::kKeyword) && i == 0 && (given.text != "build_id" || kind == Kind::kUserStack)) {
+      mode = given.text == "perf" ? StackMode::kPerf : StackMode::kBpftrace;
+      if (given.text == "raw") mode = StackMode::kRaw;
+      if (given.text == "build_id") mode = StackMode::kBuildId;
+    } else if (given.is_constant() && i + 1 == call.size() && given.word.signed_value() > 0) {
+      frames = std::min<uint64_t>(given.word.value(), deepest);
+    } else {
+      static_cast<void>(
+          call.wrong_argument(i, "a mode or a constant number of frames",
+                              fmt::format("write {0}(perf), {0}(5) or {0}(raw, 5)", call.name)));
+      return std::nullopt;
+    }
+  }
+  if (mode == StackMode::kBuildId && kind != Kind::kUserStack) mode = StackMode::kBpftrace;
+  return call.e.types.stack(kind, static_cast<uint32_t>(frames), mode);
+}
+
+// A kernel thread has no user stack, and that is no loss.
+void count_user_loss(Emitter& e) {
+  e.when(lower::load_task_field(e, "mm"), [&] { e.count(Cause::kStackLost); });
+}
+
+template <Kind kKind>
+Value lower_stack(Call& call) {
+  Emitter& e = call.e;
+  const std::optional<Type> type = stack_type(call, kKind);
+  if (!type) return e.unknown();
+  const bool is_user = kKind == Kind::kUserStack;
+  const uint32_t header = is_user ? sizeof(abi::Image) : 0;
+  uint64_t flags = is_user ? BPF_F_USER_STACK + 0 : 0;
+  if ((*type)->stack_mode == StackMode::kBuildId) flags |= BPF_F_USER_BUILD_ID;
+  const Address stack = lower::make_slot(e, std::string(call.name), *type);
+  if (is_user) lower::store_image(e, stack);
+  const Word status = e.helper(
+      BPF_FUNC_get_stack, {e.context_pointer(), e.pointer_to(stack + header), (*type)->size - header, flags});
+  e.when(e.is_negative(status), [&] { is_user ? count_user_loss(e) : e.count(Cause::kStackLost); });
+  return lower::memory_value(*type, stack);
+}
+
+// Page by page, since the first page that cannot be read is where the stack ends.
+Word copy_user_stack(Emitter& e, Address to, Word top) {
+  const Word first = e.subtract(kPage, e.bit_and(e.opaque(top), kPage - 1));
+  const Address copied = e.word_slot("copied", 0);
+  const uint32_t done = e.new_block("copied");
+  for (uint32_t page = 0; page < abi::kStackSampleBytes / kPage; ++page) {
+    const Word offset = page == 0 ? Word(0) : e.add(first, (page - 1) * kPage);
+    const Word size = page == 0 ? first : Word(kPage);
+    const Word failed =
+        e.helper(BPF_FUNC_probe_read_user, {e.pointer_to(e.indexed(to, offset)), size, e.add(top, offset)});
+    e.when(failed, [&] { e.jump(done); });
+    e.store(copied, e.add(offset, size));
+  }
+  e.jump(done);
+  e.move_to(done);
+  return e.at_most(e.load(copied), abi::kStackSampleBytes);
+}
+
+Value lower_dw_ustack(Call& call) {
+  Emitter& e = call.e;
+  if (e.config().unstable_dw_ustack == artifact::Config::Policy::kError) {
+    e.error("unstable-feature"_tag, "dw_ustack is switched off by unstable_dw_ustack")
+        .help("set it to enable");
+  }
+  const std::optional<Type> type = stack_type(call, Kind::kUnwoundStack);
+  if (!type) return e.unknown();
+  const Address result = e.word_slot("dw_ustack", 0);
+  e.when(lower::load_task_field(e, "mm"), [&] {
+    constexpr uint32_t kFixed = sizeof(abi::RecordHeader) + sizeof(abi::StackSample);
+    const mir::Builder::Scope scope(e);
+    const Address record = e.slot("sample", kFixed + abi::kStackSampleBytes);
+    const Address sample = record + sizeof(abi::RecordHeader);
+    const Address registers = sample + offsetof(abi::StackSample, registers);
+    e.keep_in_frame(record);
+    const Word saved = e.helper(BPF_FUNC_task_pt_regs, {e.pure_helper(BPF_FUNC_get_current_task_btf)});
+    e.helper(BPF_FUNC_probe_read_kernel,
+             {e.pointer_to(registers), sizeof(abi::StackSample::registers), saved});
+    const Word size = copy_user_stack(e, record + kFixed, e.load(registers + lower::register_place("sp")));
+    const Word id = e.add(e.fetch_add(e.unit.state(offsetof(abi::State, last_sample_id)), 1), 1);
+    e.store(sample + offsetof(abi::StackSample, id), id);
+    e.store(sample + offsetof(abi::StackSample, size), size);
+    lower::store_image(e, sample + offsetof(abi::StackSample, image));
+    const Word lost =
+        lower::send_record(e, {.kind = artifact::Action::Kind::kStackSample}, record, e.add(size, kFixed));
+    e.store(result, e.select(lost, 0, id));
+  });
+  return lower::memory_value(*type, result);
+}
+
+Value lower_ksym(Call& call) {
+  return lower::memory_value(call.e.types.opaque(Kind::kKernelSymbol),
+                             call.e.word_slot("ksym", call[0].word));
+}
+
+Value lower_usym(Call& call) {
+  const Type type = call.e.types.opaque(Kind::kUserSymbol);
+  const Address symbol = lower::make_slot(call.e, "usym", type);
+  lower::store_image(call.e, symbol);
+  call.e.store(symbol + sizeof(abi::Image), call[0].word);
+  return lower::memory_value(type, symbol);
+}
+
+}  // namespace
+
+Family stack_family() {
+  constexpr uint8_t kFact = kPure | kOfTask;
+  const std::vector<Parameter> options = {param::optional("mode", Accepts::kValue),
+                                          param::optional("frames", Accepts::kValue)};
+  const std::vector<std::string_view> modes = {"bpftrace", "perf", "raw", "build_id"};
+  const Parameter address = param::required("address", Accepts::kAddress);
+  return {
+      "Stacks and symbols",
+      {
+          {.name = "kstack",
+           .parameters = options,
+           .result = "stack",
+           .flags = kFact,
+           .keywords = modes,
+           .help = "The kernel stack, up to 127 frames. The mode is `bpftrace`, `perf` or `raw`.",
+           .lower = lower_stack<Kind::kKernelStack>},
+          {.name = "ustack",
+           .parameters = options,
+           .result = "stack",
+           .flags = kFact,
+           .keywords = modes,
+           .help = "The user stack, by frame pointers. It also has the mode `build_id`.",
+           .lower = lower_stack<Kind::kUserStack>},
+          {.name = "dw_ustack",
+           .parameters = options,
+           .result = "stack",
+           .flags = kFact,
+           .keywords = modes,
+           .help =
+               "The user stack, unwound from `.eh_frame`: it needs no frame pointers, and costs a copy of up "
+               "to 28 KB of the stack.",
+           .lower = lower_dw_ustack},
+          {.name = "ksym",
+           .parameters = {address},
+           .result = "printable",
+           .flags = kPure,
+           .help = "The kernel symbol at an address.",
+           .lower = lower_ksym},
+          {.name = "usym",
+           .parameters = {address},
+           .result = "printable",
+           .flags = kPure,
+           .help = "The symbol at an address of the current process.",
+           .lower = lower_usym},
+      }};
+}
+
+}  // namespace sonde::builtins

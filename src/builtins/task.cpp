@@ -1,0 +1,259 @@
+#include "lower/task.h"
+
+#include <linux/bpf.h>
+
+#include "builtins/families.h"
+#include "lower/fields.h"
+#include "lower/memory.h"
+#include "lower/storage.h"
+
+namespace sonde::builtins {
+namespace {
+
+using artifact::Constant;
+
+constexpr const char* kTaskType = "struct task_struct";
+constexpr uint32_t kCommSize = 16;
+constexpr uint32_t kPidTreeHeight = 4;  // 6 bits a level, and 22 in a process id
+
+Word kernel_word(Emitter& e, Word base, const char* type, const char* members, uint32_t size = 8) {
+  return lower::read_word(e, e.add(base, lower::kernel_offset(e, type, members)), Space::kKernel, size);
+}
+
+Value comm_of(Emitter& e, Word task) {
+  const Word address = e.add(task, lower::kernel_offset(e, kTaskType, "comm"));
+  return lower::read_string(e, {.address = address, .space = Space::kKernel}, kCommSize, kCommSize - 1);
+}
+
+// Walks the initial namespace's tree of process ids, which works on kernels without bpf_task_from_pid().
+Word task_by_id(Emitter& e, Word id) {
+  const Word own = kernel_word(e, lower::current_task(e), kTaskType, "thread_pid");
+  const Word first = e.add(own, lower::kernel_offset(e, "struct pid", "numbers"));
+  const Word space = kernel_word(e, first, "struct upid", "ns");
+  const Address entry =
+      e.word_slot("entry", kernel_word(e, space, "struct pid_namespace", "idr.idr_rt.xa_head"));
+  for (uint32_t level = 0; level < kPidTreeHeight; ++level) {
+    e.when(e.equal(e.bit_and(e.load(entry), 3), 2), [&] {
+      const Word node = e.subtract(e.load(entry), 2);
+      const Word shift = e.bit_and(kernel_word(e, node, "struct xa_node", "shift", 1), 63);
+      const Word slot = e.shift_left(e.bit_and(e.shift_right(id, shift), 63), 3);
+      e.store(entry, kernel_word(e, e.add(node, slot), "struct xa_node", "slots"));
+    });
+  }
+  const Word pid = e.load(entry);
+  const auto none = [] { return Word(0); };
+  return e.choose(
+      pid,
+      [&] {
+        const Word number = kernel_word(e, e.add(pid, lower::kernel_offset(e, "struct pid", "numbers")),
+                                        "struct upid", "nr", 4);
+        const Word link = kernel_word(e, pid, "struct pid", "tasks");
+        return e.choose(
+            e.bit_and(e.equal(number, id), e.not_equal(link, 0)),
+            [&] { return e.subtract(link, lower::kernel_offset(e, kTaskType, "pid_links")); }, none);
+      },
+      none);
+}
+
+Value lower_comm(Call& call) {
+  Emitter& e = call.e;
+  const Type type = e.types.string(kCommSize);
+  const Address name = lower::make_slot(e, "comm", type);
+  if (call.size() == 0) {
+    e.helper(BPF_FUNC_get_current_comm, {e.pointer_to(name), kCommSize});
+  } else {
+    const Word task = task_by_id(e, call[0].word);
+    e.when(
+        task, [&] { lower::store_value(e, name, type, comm_of(e, task)); },
+        [&] { lower::store_zero(e, name, type); });
+  }
+  return lower::memory_value(type, name);
+}
+
+template <lower::Id kId>
+Value lower_id(Call& call) {
+  if (call.size() > 0 && !call[0].is(Form::kKeyword)) return call.wrong_argument(0, "curr_ns or init");
+  const bool is_initial = call.size() > 0 && call[0].text == "init";
+  return call.e.unsigned_value(
+      is_initial ? lower::id_in_initial_namespace(call.e, kId) : lower::current_id(call.e, kId), 4);
+}
+
+Value lower_curtask(Call& call) {
+  Emitter& e = call.e;
+  Type task = e.unit.catalog.find_kernel_type(kTaskType);
+  if (task == nullptr) task = e.types.void_type();
+  Value pointer = lower::scalar_value(e.types.pointer(task, Space::kKernel), lower::current_task(e));
+  pointer.provenance = std::make_shared<lower::Provenance>(lower::Provenance{.from_task = true});
+  return pointer;
+}
+
+Word relative(const Call& call, const char* member) {
+  return kernel_word(call.e, call.size() > 0 ? call[0].word : lower::current_task(call.e), kTaskType, member);
+}
+
+Value id_of_relative(const Call& call, const char* member) {
+  return call.e.unsigned_value(kernel_word(call.e, relative(call, member), kTaskType, "pid", 4), 4);
+}
+
+Word user_and_group(Emitter& e) { return e.pure_helper(BPF_FUNC_get_current_uid_gid); }
+
+Value lower_username(Call& call) {
+  const Address user = call.e.word_slot("user", call.e.extend(user_and_group(call.e), 4, false));
+  return lower::memory_value(call.e.types.opaque(Kind::kUsername), user);
+}
+
+Value lower_cpid(Call& call) {
+  Emitter& e = call.e;
+  const Word child = e.late({.kind = Constant::Kind::kChildPid});
+  if (!e.unit.settings.has_child) {
+    e.when(e.equal(child, 0),
+           [&] { e.count(Cause::kWarning, "cpid is 0, as there is no child: start one with -c"); });
+  }
+  return e.unsigned_value(child, 4);
+}
+
+Value lower_cgroup_path(Call& call) {
+  Emitter& e = call.e;
+  const Type type = e.types.opaque(Kind::kCgroupPath);
+  const Address path = lower::make_slot(e, "cgroup", type);
+  e.store(path, e.unit.text(call.size() > 1 ? call[1].text : "*"));
+  e.store(path + 8, call[0].word);
+  return lower::memory_value(type, path);
+}
+
+template <uint32_t kHelper, uint32_t kSize>
+Value lower_helper(Call& call) {
+  return call.e.unsigned_value(call.e.extend(call.e.helper(kHelper), kSize, false), kSize);
+}
+
+}  // namespace
+
+Family task_family() {
+  constexpr uint8_t kFact = kPure | kOfTask;
+  const Parameter space = param::optional("curr_ns or init", Accepts::kValue);
+  const Parameter task = param::optional("task", Accepts::kAddress);
+  return {
+      "The task and the machine",
+      {
+          {.name = "pid",
+           .parameters = {space},
+           .result = "uint32",
+           .flags = kFact,
+           .keywords = {"curr_ns", "init"},
+           .help = "The process id, in sonde's PID namespace (0 outside it) or in the initial one.",
+           .lower = lower_id<lower::Id::kProcess>},
+          {.name = "tid",
+           .parameters = {space},
+           .result = "uint32",
+           .flags = kFact,
+           .keywords = {"curr_ns", "init"},
+           .help = "The thread id, likewise.",
+           .lower = lower_id<lower::Id::kThread>},
+          {.name = "comm",
+           .parameters = {param::optional("pid", Accepts::kInteger)},
+           .result = "string",
+           .flags = kFact,
+           .help = "The name of this thread, or of the one with that id in the initial namespace.",
+           .lower = lower_comm},
+          {.name = "uid",
+           .result = "uint64",
+           .flags = kFact,
+           .help = "The user id.",
+           .lower =
+               [](Call& call) {
+                 return call.e.unsigned_value(call.e.extend(user_and_group(call.e), 4, false));
+               }},
+          {.name = "gid",
+           .result = "uint64",
+           .flags = kFact,
+           .help = "The group id.",
+           .lower =
+               [](Call& call) {
+                 return call.e.unsigned_value(call.e.shift_right(user_and_group(call.e), 32));
+               }},
+          {.name = "username",
+           .result = "printable",
+           .flags = kFact,
+           .help = "The name of `uid`.",
+           .lower = lower_username},
+          {.name = "curtask",
+           .result = "struct task_struct *",
+           .flags = kFact,
+           .help = "The current task.",
+           .lower = lower_curtask},
+          {.name = "ppid",
+           .parameters = {task},
+           .result = "uint32",
+           .flags = kFact,
+           .help = "`task.real_parent.pid`.",
+           .lower = [](Call& call) { return id_of_relative(call, "real_parent"); }},
+          {.name = "pcomm",
+           .parameters = {task},
+           .result = "string",
+           .flags = kFact,
+           .help = "`task.real_parent.comm`.",
+           .lower = [](Call& call) { return comm_of(call.e, relative(call, "real_parent")); }},
+          {.name = "leader_tid",
+           .parameters = {task},
+           .result = "uint32",
+           .flags = kFact,
+           .help = "`task.group_leader.pid`.",
+           .lower = [](Call& call) { return id_of_relative(call, "group_leader"); }},
+          {.name = "leader_comm",
+           .parameters = {task},
+           .result = "string",
+           .flags = kFact,
+           .help = "`task.group_leader.comm`.",
+           .lower = [](Call& call) { return comm_of(call.e, relative(call, "group_leader")); }},
+          {.name = "cpid",
+           .result = "uint32",
+           .flags = kPure,
+           .help = "The process id of the `-c` command.",
+           .lower = lower_cpid},
+          {.name = "has_cpid",
+           .result = "bool",
+           .flags = kPure,
+           .help = "Whether there is a `-c` command.",
+           .lower =
+               [](Call& call) {
+                 return call.e.boolean(call.e.not_equal(call.e.late({.kind = Constant::Kind::kChildPid}), 0));
+               }},
+          {.name = "cgroup",
+           .result = "uint64",
+           .flags = kFact,
+           .help = "The id of the task's cgroup (v2).",
+           .lower = lower_helper<BPF_FUNC_get_current_cgroup_id, 8>},
+          {.name = "cgroup_path",
+           .parameters = {param::required("id", Accepts::kInteger),
+                          param::optional("filter", Accepts::kConstantString)},
+           .result = "printable",
+           .flags = kPure,
+           .help = "The cgroup's path in each hierarchy that matches `filter`; v2 is \"unified\".",
+           .lower = lower_cgroup_path},
+          {.name = "cpu",
+           .result = "uint32",
+           .flags = kPure,
+           .help = "The CPU that the probe runs on.",
+           .lower = [](Call& call) { return call.e.unsigned_value(call.e.cpu(), 4); }},
+          {.name = "numaid",
+           .result = "uint32",
+           .flags = kPure,
+           .help = "That CPU's NUMA node.",
+           .lower = lower_helper<BPF_FUNC_get_numa_node_id, 4>},
+          {.name = "ncpus",
+           .result = "uint64",
+           .flags = kPure,
+           .help = "The number of possible CPUs.",
+           .lower =
+               [](Call& call) {
+                 return call.e.unsigned_value(call.e.late({.kind = Constant::Kind::kCpuCount}));
+               }},
+          {.name = "rand",
+           .result = "uint32",
+           .flags = kPure,
+           .help = "A pseudo-random number.",
+           .lower = lower_helper<BPF_FUNC_get_prandom_u32, 4>},
+      }};
+}
+
+}  // namespace sonde::builtins

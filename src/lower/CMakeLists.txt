@@ -1,0 +1,1 @@
+sonde_stage(lower sonde_mir sonde_providers sonde_types)

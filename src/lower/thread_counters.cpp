@@ -1,0 +1,98 @@
+#include "lower/thread_counters.h"
+
+#include <linux/bpf.h>
+
+#include <algorithm>
+#include <cstddef>
+
+#include "artifact/abi.h"
+#include "lower/program.h"
+#include "lower/span.h"
+
+namespace sonde::lower {
+namespace {
+
+// A thread's storage: how often it was switched, then a word for each event. While the thread runs,
+// that word plus the CPU's count is the thread's count; while it does not, the word alone is.
+constexpr int64_t kSwitches = 0;
+constexpr uint32_t kOffsets = 8;
+constexpr uint32_t kReadTries = 4;
+
+uint32_t thread_storage(Unit& unit) {
+  return unit.bpf_map({.name = "thread_counts",
+                       .type = BPF_MAP_TYPE_TASK_STORAGE,
+                       .key_size = 4,
+                       .value_size = kOffsets + (8 * kMostPerfCounters),
+                       .flags = BPF_F_NO_PREALLOC});
+}
+
+Address offset_of(Word store, size_t event) {
+  return Emitter::at(store, static_cast<int64_t>(kOffsets + (8 * event)));
+}
+
+// Gives the helper's status.
+Word read_cpu_counter(Emitter& e, size_t event, Address value) {
+  const uint32_t events = e.unit.bpf_map({.name = fmt::format("{}{}", abi::kCounterPrefix, event),
+                                          .type = BPF_MAP_TYPE_PERF_EVENT_ARRAY,
+                                          .key_size = 4,
+                                          .value_size = 4});
+  return e.helper(BPF_FUNC_perf_event_read_value,
+                  {e.map(events), BPF_F_CURRENT_CPU + 0, e.pointer_to(value), sizeof(bpf_perf_event_value)});
+}
+
+}  // namespace
+
+Word read_thread_counter(Emitter& e, const std::string& event) {
+  std::vector<std::string>& events = e.unit.artifact.perf_counters;
+  const auto index = static_cast<size_t>(std::ranges::find(events, event) - events.begin());
+  if (index == events.size()) events.push_back(event);
+  const uint32_t routine = e.unit.subroutine(fmt::format("thread_count_{}", index), [&](Emitter& s) {
+    const Address scaled = Emitter::at(s.argument(0));
+    const Address failed = Emitter::at(s.argument(1));
+    const Word store =
+        task_storage(s, thread_storage(s.unit), s.pure_helper(BPF_FUNC_get_current_task_btf), true);
+    const Address value = s.slot("value", sizeof(bpf_perf_event_value));
+    // A uprobe can be preempted between its two reads.
+    s.when(store, [&] {
+      s.repeat(kReadTries, [&](Word, uint32_t done) {
+        const Word switches = s.load(Emitter::at(store, kSwitches));
+        s.when(read_cpu_counter(s, index, value), [&] { s.jump(done); });
+        const Word count = s.add(s.load(offset_of(store, index)), s.load(value));
+        s.when(s.equal(switches, s.load(Emitter::at(store, kSwitches))), [&] {
+          const Word running = s.load(value + offsetof(bpf_perf_event_value, running));
+          s.when(s.less(running, s.load(value + offsetof(bpf_perf_event_value, enabled))),
+                 [&] { s.atomic(mir::Op::kAtomicAdd, scaled, 1); });
+          s.leave(count);
+        });
+      });
+    });
+    s.atomic(mir::Op::kAtomicAdd, failed, 1);
+  });
+  return e.call(routine,
+                {e.pointer_to(e.counter(Cause::kScaledCount, event)),
+                 e.pointer_to(e.counter(Cause::kWarning, "the counter " + event + " could not be read"))});
+}
+
+void add_counter_switch_program(Unit& unit) {
+  if (unit.artifact.perf_counters.empty()) return;
+  add_internal_program(unit, artifact::Hook::kBtfTracepoint, "sched_switch", [](Emitter& e) {
+    const auto store_of = [&](int64_t argument) {
+      return task_storage(e, thread_storage(e.unit), e.load(Emitter::at(e.context_pointer(), 8 * argument)),
+                          false);
+    };
+    const Word previous = store_of(1);
+    const Word next = store_of(2);
+    e.when(e.equal(previous, 0), [&] { e.leave_if(e.equal(next, 0), 0); });
+    const auto add = [&](Address word, Word amount) { e.store(word, e.add(e.load(word), amount)); };
+    const Address value = e.slot("value", sizeof(bpf_perf_event_value));
+    for (size_t event = 0; event < e.unit.artifact.perf_counters.size(); ++event) {
+      read_cpu_counter(e, event, value);
+      const Word count = e.load(value);
+      e.when(previous, [&] { add(offset_of(previous, event), count); });
+      e.when(next, [&] { add(offset_of(next, event), e.subtract(0, count)); });
+    }
+    e.when(previous, [&] { add(Emitter::at(previous, kSwitches), 1); });
+  });
+}
+
+}  // namespace sonde::lower

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "artifact/map.h"
+#include "mir/builder.h"
+#include "types/type.h"
+
+namespace sonde::lower {
+
+using mir::Address;
+using mir::Word;
+using types::Kind;
+using types::Space;
+using types::Type;
+
+struct Inferred;
+struct MapInfo;
+
+// The way from a probe's context to a kernel object. Scripts see addresses as plain numbers, but some
+// helpers want a pointer whose type the verifier has followed, so they walk this way again.
+struct Provenance {
+  struct Step {
+    bool is_load = false;  // load the pointer at the offset, rather than only move there
+    uint32_t offset = 0;
+    std::optional<Address> relocated;  // an abi::FieldPlace that replaces `offset`
+  };
+
+  bool from_task = false;  // starts at the current task instead
+  std::vector<Step> steps;
+};
+
+// The nearest struct with a name around a kernel struct without one: a bundle relocates from there.
+struct Anchor {
+  Word address;
+  std::string type_name;
+  std::string members;
+};
+
+// The result of an expression, in the cheapest form that it has so far.
+struct Value {
+  enum class Form : uint8_t {
+    kNone,       // void, or of an unknown type
+    kWord,       // a scalar in `word`, extended to 64 bits by its own sign
+    kText,       // the string literal `text`
+    kParts,      // a tuple or record that has not been laid out
+    kMemory,     // at `address`, in the probe's own memory
+    kRemote,     // a C array or struct at `word`, in traced memory that has not been read
+    kParameter,  // $`parameter`, which its use makes a number or a string; `word` is an offset into it
+    kArgs,       // `args` itself
+    kKeyword,    // the bare word `text`, as an argument
+    kMap,        // `map` itself, as an argument; `parts` has a key that was written in brackets
+    kVariable,   // the variable `origin` at `address` itself, as an argument
+    kAggregate,  // `column` of `word`, on its way into a map
+  };
+
+  Form form = Form::kNone;
+  Type type = nullptr;
+  Word word;
+  Address address;
+  Space space = Space::kUnknown;  // of kRemote
+  uint32_t parameter = 0;
+  bool is_borrowed = false;  // kMemory of a variable, which a later assignment changes
+  std::string text;          // for a field of args, its name
+  std::vector<Value> parts;
+  MapInfo* map = nullptr;
+  Inferred* origin = nullptr;  // the variable or map that this is a plain read of
+  std::optional<Word> length;  // of a tracepoint's dynamic array
+  std::shared_ptr<const artifact::Column> column;
+  std::shared_ptr<const Provenance> provenance;
+  std::shared_ptr<const Anchor> anchor;
+
+  [[nodiscard]] bool is(Kind kind) const { return type->kind == kind; }
+  [[nodiscard]] bool is(Form wanted) const { return form == wanted; }
+  [[nodiscard]] bool is_unknown() const { return is(Kind::kUnknown); }
+  [[nodiscard]] bool is_constant() const { return is(Form::kWord) && word.is_constant(); }
+};
+
+using Form = Value::Form;
+
+inline Value scalar_value(Type type, Word word) { return {.form = Form::kWord, .type = type, .word = word}; }
+
+inline Value memory_value(Type type, Address address) {
+  return {.form = Form::kMemory, .type = type, .address = address};
+}
+
+inline Value remote_value(Type type, Word address, Space space) {
+  return {.form = Form::kRemote, .type = type, .word = address, .space = space};
+}
+
+}  // namespace sonde::lower

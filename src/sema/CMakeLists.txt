@@ -1,0 +1,1 @@
+sonde_stage(sema sonde_ast sonde_builtins)

@@ -1,0 +1,142 @@
+#include <charconv>
+
+#include "base/suggest.h"
+#include "lower/arguments.h"
+#include "lower/fields.h"
+#include "lower/rvalue.h"
+#include "lower/span.h"
+#include "lower/storage.h"
+#include "lower/strings.h"
+#include "sema/evaluator.h"
+
+namespace sonde::sema {
+namespace {
+
+constexpr size_t kMostListedFields = 12;
+
+Value out_of_range(Emitter& e, Type type, size_t count, const std::string& index) {
+  e.error("index-out-of-range"_tag, fmt::format("{} has no element {}", describe(type), index))
+      .help(count == 0 ? "it is empty" : fmt::format("its elements are 0 to {}", count - 1));
+  return e.unknown();
+}
+
+Value tuple_element(Emitter& e, const Value& tuple, uint64_t index, const std::string& written) {
+  const size_t count = tuple.type->fields().size();
+  return index < count ? lower::part_of(e, tuple, index) : out_of_range(e, tuple.type, count, written);
+}
+
+}  // namespace
+
+// Under a wildcard the error names every event that lacks the field, so it waits for the end of the pass.
+Value Evaluator::argument_field(const ast::Name& name) {
+  if (std::optional<Value> value = lower::named_argument(e(), name.text)) {
+    if (value->is(Form::kWord)) value->text = name.text;
+    e().unit.missing_fields[name.span].is_found = true;
+    return *std::move(value);
+  }
+  if (e().optional_fields != nullptr) {
+    e().optional_fields->is_missing = true;
+    return e().unknown();
+  }
+  lower::Unit::MissingField& missing = e().unit.missing_fields[name.span];
+  missing.name = name.text;
+  for (const uint32_t site : e().program().sites) missing.sites.insert(e().unit.artifact.sites[site].name);
+  missing.notes = e().unit.reporter.expansions;
+  return e().unknown();
+}
+
+Value Evaluator::missing_field(Type type, const ast::Name& name) {
+  if (e().optional_fields != nullptr && type->is_complete) {
+    e().optional_fields->is_missing = true;
+    return e().unknown();
+  }
+  std::vector<std::string> names;
+  for (const types::Field& field : type->fields()) names.push_back(field.name);
+  std::string help = did_you_mean(name.text, names);
+  if (!type->is_complete) {
+    help = "it is declared but not defined: define it, or #include its header";
+  } else if (help.empty() && names.size() > kMostListedFields) {
+    help = fmt::format("list its fields with `sonde -lv '{}'`", type->name);
+  } else if (help.empty()) {
+    for (const std::string& one : names) help += (help.empty() ? "its fields are " : ", ") + one;
+  }
+  e().error("unknown-field"_tag, name.span, fmt::format("{} has no field '{}'", describe(type), name.text))
+      .help(help);
+  return e().unknown();
+}
+
+Value Evaluator::product_field(const Value& product, const ast::Name& name) {
+  if (const types::Field* field = product.type->field(name.text)) {
+    return lower::part_of(e(), product, field - product.type->fields().data());
+  }
+  if (product.is(Kind::kRecord)) return missing_field(product.type, name);
+  uint64_t index = ~uint64_t{0};
+  std::from_chars(name.text.data(), name.text.data() + name.text.size(), index);
+  return tuple_element(e(), product, index, name.text);
+}
+
+Value Evaluator::evaluate(const ast::Field& field, Use /*use*/) {
+  Value object;
+  {
+    // Only the last field of a chain can be one that this machine has never seen.
+    Emitter::OptionalFields none;
+    Emitter::OptionalFields& fields = e().optional_fields != nullptr ? *e().optional_fields : none;
+    const Setting<Type> inner(fields.assumed_type, nullptr);
+    object = visit(*field.object);
+  }
+  if (object.is_unknown()) return e().unknown();
+  if (object.is(Form::kArgs)) return argument_field(field.name);
+  if (object.type->is_product()) return product_field(lower::rvalue(e(), object), field.name);
+  while (object.is(Kind::kPointer) && !object.type->element->is(Kind::kVoid) &&
+         !object.type->element->is_integer()) {
+    object = dereference(object);
+  }
+  if (object.type->is_product()) return product_field(object, field.name);
+  if (!object.is(Kind::kStruct)) {
+    e().error("not-a-struct"_tag, field.name.span, fmt::format("{} has no fields", describe(object.type)))
+        .help(object.type->is_scalar()
+                  ? fmt::format("cast it to a pointer to its struct first: ((struct NAME *){}).{}",
+                                script_.sources.text(field.object->span).substr(0, 40), field.name.text)
+                  : "");
+    return e().unknown();
+  }
+  std::optional<Value> value = lower::struct_field(e(), object, field.name.text);
+  return value ? *std::move(value) : missing_field(object.type, field.name);
+}
+
+Value Evaluator::evaluate(const ast::Index& index, Use /*use*/) {
+  Value object = visit(*index.object);
+  if (!object.is(Kind::kArray)) object = lower::rvalue(e(), object);
+  if (may_assign(*index.index)) object = lower::detach(e(), object);
+  const Setting<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
+  const Value position = object.is(Kind::kTuple) ? constant(*index.index) : value_of(*index.index);
+  if (object.is_unknown() || position.is_unknown()) return e().unknown();
+  if (!position.type->is_integer() || (object.is(Kind::kTuple) && !position.is_constant())) {
+    e().error("bad-index"_tag, index.index->span,
+              object.is(Kind::kTuple) ? "the index of a tuple must be a constant"
+                                      : "an index must be an integer")
+        .help(object.is(Kind::kTuple) ? "its elements may have different types: write $t.0, or use a map"
+                                      : "only a @map takes other keys");
+    return e().unknown();
+  }
+  const std::string written = std::to_string(position.word.signed_value());
+  if (object.is(Kind::kTuple)) return tuple_element(e(), object, position.word.value(), written);
+  const bool has_bound = object.is(Kind::kString) || (object.is(Kind::kArray) && object.type->count > 0);
+  if (has_bound && position.is_constant() && position.word.value() >= object.type->count) {
+    return out_of_range(e(), object.type, object.type->count, written);
+  }
+  if (object.is(Kind::kString)) {
+    return e().signed_value(e().extend(lower::character_at(e(), object, position.word), 1, true), 1);
+  }
+  if (object.is(Kind::kArray) || (object.is(Kind::kPointer) && !object.type->element->is(Kind::kVoid))) {
+    return lower::element_at(e(), object, position.word);
+  }
+  e().error("not-indexable"_tag, index.object->span,
+            fmt::format("{} cannot be indexed", describe(object.type)))
+      .help(object.type->is_scalar()
+                ? "cast an address to a pointer first, as in ((uint8 *)arg0)[1]; for a table, use a @map"
+                : "");
+  return e().unknown();
+}
+
+}  // namespace sonde::sema

@@ -1,0 +1,200 @@
+#include <algorithm>
+
+#include "lower/arithmetic.h"
+#include "lower/rvalue.h"
+#include "lower/span.h"
+#include "lower/storage.h"
+#include "sema/evaluator.h"
+
+namespace sonde::sema {
+namespace {
+
+using builtins::Accepts;
+using builtins::Builtin;
+
+constexpr size_t kMostCArguments = 5;
+
+bool check_count(Emitter& e, const Builtin& builtin, const std::string& name, size_t given) {
+  const std::vector<builtins::Parameter>& parameters = builtin.parameters;
+  const auto fewest =
+      static_cast<size_t>(std::ranges::count(parameters, false, &builtins::Parameter::is_optional));
+  const bool is_unbounded = !parameters.empty() && parameters.back().repeats;
+  if (given >= fewest && (is_unbounded || given <= parameters.size())) return true;
+  const size_t bound = given < fewest ? fewest : parameters.size();
+  const char* how = given < fewest ? "at least " : "at most ";
+  e.error("argument-count"_tag,
+          fmt::format("{}() takes {}{} argument{}, but has {}", name, fewest == parameters.size() ? "" : how,
+                      bound, bound == 1 ? "" : "s", given))
+      .help(fmt::format("{}: {}", builtins::signature(builtin), builtin.help));
+  return false;
+}
+
+// What the argument should have been, or nothing if it is.
+std::optional<std::string> mismatch(Accepts accepts, const Value& value) {
+  const auto unless = [](bool fits, const char* wanted) {
+    return fits ? std::nullopt : std::optional<std::string>(wanted);
+  };
+  switch (accepts) {
+    case Accepts::kInteger:
+      return unless(value.type->is_integer(), "an integer");
+    case Accepts::kAddress:
+      return unless(value.type->is_scalar(), "a pointer or an integer");
+    case Accepts::kString:
+      return unless(value.is(Kind::kString), "a string");
+    case Accepts::kConstantInteger:
+      return unless(value.is_constant(), "an integer that is known at compile time");
+    case Accepts::kConstantString:
+      return unless(value.is(Form::kText), "a string literal");
+    case Accepts::kMap:
+      return unless(value.is(Form::kMap), "a map");
+    case Accepts::kVariable:
+      return unless(value.is(Form::kVariable), "a variable");
+    case Accepts::kName:
+      return unless(value.is(Form::kKeyword) || value.is(Form::kText), "a name");
+    default:
+      return std::nullopt;
+  }
+}
+
+std::string advice(const Builtin& builtin, Accepts accepts, const Value& value) {
+  if (accepts == Accepts::kInteger && value.is(Kind::kPointer))
+    return "cast the pointer to a number: (uint64)...";
+  if (builtin.name == "printf") return R"(put the format first, as in printf("%s\n", comm); or use print())";
+  return fmt::format("it is {}", builtins::signature(builtin));
+}
+
+}  // namespace
+
+// Nothing if the node is no map, or if it may be a value and is one.
+std::optional<Value> Evaluator::map_argument(const ast::Node& node, bool may_be_value) {
+  const Closure given = resolve(node);
+  const auto* map = given.node->as<ast::Map>();
+  if (map == nullptr || (may_be_value && map->key != nullptr)) return std::nullopt;
+  const bool is_passed = given.frame != frame_;
+  const Setting owner(frame_, given.frame);
+  const Setting at(e().span, given.node->span);
+  lower::MapInfo* info = use_map(*map);
+  if (info == nullptr) return e().unknown();
+  // A macro's expression parameter is a value wherever it can be one.
+  if (may_be_value && is_passed && !info->has_key.value_or(false) && info->columns.empty())
+    return std::nullopt;
+  Value value{.form = Form::kMap, .type = e().types.void_type(), .map = info};
+  if (const std::optional<Value> key = key_of(*map)) value.parts.push_back(*key);
+  return value;
+}
+
+Value Evaluator::argument(const Builtin& builtin, Accepts accepts, const ast::Node& node) {
+  const Closure given = resolve(node);
+  if (const auto* word = given.node->as<ast::Identifier>()) {
+    if (accepts == Accepts::kName || std::ranges::count(builtin.keywords, word->name) > 0) {
+      return {.form = Form::kKeyword, .type = e().types.void_type(), .text = word->name};
+    }
+  }
+  if (accepts == Accepts::kMap || accepts == Accepts::kMapOrValue) {
+    if (std::optional<Value> map = map_argument(node, accepts == Accepts::kMapOrValue))
+      return *std::move(map);
+  }
+  if (const auto* name = given.node->as<ast::Variable>(); name != nullptr && accepts == Accepts::kVariable) {
+    const Setting owner(frame_, given.frame);
+    const Variable& variable = *use_variable(name->name);
+    if (variable.inferred == nullptr) return e().unknown();
+    const Type type = variable.inferred->type != nullptr ? variable.inferred->type : e().types.void_type();
+    return {.form = Form::kVariable,
+            .type = type,
+            .address = variable.address,
+            .text = name->name,
+            .origin = variable.inferred};
+  }
+  if (accepts == Accepts::kTypeOnly) return type_only(node);
+  if (accepts == Accepts::kConstantInteger) return constant(node);
+  const Setting at(e().span, node.span);
+  const Setting wanted(e().wants_constant, e().wants_constant || accepts == Accepts::kConstantString);
+  Value value = visit(node);
+  if (accepts == Accepts::kString || accepts == Accepts::kConstantString)
+    return lower::rvalue_as_string(e(), value);
+  const bool stays =
+      value.is(Form::kRemote) || value.is(Form::kParameter) || value.is(Form::kArgs) || value.type->is_text;
+  return accepts == Accepts::kUnread && stays ? value : lower::rvalue(e(), value);
+}
+
+Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
+                              const std::vector<ast::NodeRef>& arguments, Use use) {
+  if (!check_count(e(), builtin, name, arguments.size())) return e().unknown();
+  if ((builtin.flags & builtins::kUnsafe) != 0) {
+    e().unit.artifact.is_unsafe = true;
+    if (!e().unit.settings.unsafe) {
+      e().error("unsafe-function"_tag, fmt::format("{}() can change the system, so it needs --unsafe", name))
+          .help("run sonde with --unsafe");
+    }
+  }
+  const auto is_plain = [&](ast::NodeRef node) {
+    const auto* word = resolve(*node).node->as<ast::Identifier>();
+    return node->as<ast::Integer>() != nullptr ||
+           (word != nullptr && std::ranges::count(builtin.keywords, word->name) > 0);
+  };
+  // When a thread gets a CPU back, the current task is still the one before it.
+  const bool is_stack = builtin.result == "stack";
+  if (e().pair != nullptr && e().pair->is_off_cpu() && (builtin.flags & builtins::kOfTask) != 0 &&
+      (is_stack || std::ranges::all_of(arguments, is_plain))) {
+    std::vector<Value> known;
+    for (const ast::NodeRef node : arguments) known.push_back(argument(builtin, Accepts::kValue, *node));
+    if (std::ranges::any_of(known, &Value::is_unknown)) return e().unknown();
+    return lower::at_entry(e(), [&](Emitter& entry) {
+      builtins::Call call{
+          .e = entry, .name = name, .arguments = known, .spans = std::vector(known.size(), e().span)};
+      return builtin.lower(call);
+    });
+  }
+  return lower_call(builtin, name, arguments, use);
+}
+
+Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
+                            const std::vector<ast::NodeRef>& arguments, Use use) {
+  builtins::Call call{.e = e(), .name = name, .is_discarded = use == Use::kDiscarded};
+  bool is_sound = true;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (i > 0 && may_assign(*arguments[i])) {
+      for (Value& earlier : call.arguments) {
+        if (!earlier.is(Form::kMap)) earlier = lower::detach(e(), earlier);
+      }
+    }
+    const Accepts accepts = builtin.parameters[std::min(i, builtin.parameters.size() - 1)].accepts;
+    call.arguments.push_back(argument(builtin, accepts, *arguments[i]));
+    call.spans.push_back(open_defines_.empty() ? arguments[i]->span : e().span);
+    const std::optional<std::string> wanted =
+        call[i].is_unknown() ? std::nullopt : mismatch(accepts, call[i]);
+    if (wanted) call.arguments[i] = call.wrong_argument(i, *wanted, advice(builtin, accepts, call[i]));
+    is_sound &= !call[i].is_unknown();
+  }
+  if (!is_sound) return e().unknown();
+  Value result = builtin.lower(call);
+  if (use == Use::kDiscarded && result.is(Form::kAggregate)) return lower::rvalue(e(), result);
+  if (use == Use::kDiscarded && (builtin.flags & builtins::kPure) != 0 && !result.is_unknown()) {
+    e().warning("unused-value"_tag, e().span, fmt::format("the result of '{}' is not used", name))
+        .help("print it, assign it, or write `_ = ...` to discard it");
+  }
+  return result;
+}
+
+Value Evaluator::call_c_function(const types::Function& function, const ast::Call& call) {
+  const size_t wanted = function.parameters.size();
+  if (call.arguments.size() != wanted || wanted > kMostCArguments) {
+    e().error("argument-count"_tag,
+              fmt::format("{}() has {} parameters and {} arguments; BPF allows {}", call.name.text, wanted,
+                          call.arguments.size(), kMostCArguments));
+    return e().unknown();
+  }
+  std::vector<Word> words;
+  for (const Value& value : operands(call.arguments)) {
+    if (value.is_unknown()) return value;
+    words.push_back(value.type->is_scalar() ? value.word
+                                            : e().pointer_to(lower::in_memory(e(), value).address));
+  }
+  const uint32_t external =
+      e().unit.external({.name = call.name.text, .result_is_signed = function.result->is_signed});
+  const Word result = e().call_external(external, words);
+  return function.result->is_scalar() ? lower::cast_scalar(e(), e().unsigned_value(result), function.result)
+                                      : e().nothing();
+}
+
+}  // namespace sonde::sema

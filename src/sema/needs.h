@@ -1,0 +1,19 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "ast/ast.h"
+#include "providers/provider.h"
+
+// What can be told from a probe's text alone, through the macros that it calls.
+namespace sonde::sema {
+
+struct Mentions {
+  providers::Needs needs;
+  std::set<std::string> maps;
+};
+
+Mentions find_mentions(const ast::Program& program, const ast::Probe& probe);
+
+}  // namespace sonde::sema

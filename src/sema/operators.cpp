@@ -1,0 +1,223 @@
+#include "ast/parse.h"
+#include "lower/arithmetic.h"
+#include "lower/fields.h"
+#include "lower/maps.h"
+#include "lower/rvalue.h"
+#include "lower/storage.h"
+#include "lower/strings.h"
+#include "sema/evaluator.h"
+
+namespace sonde::sema {
+namespace {
+
+using ast::BinaryOp;
+using lower::Arithmetic;
+
+// The first operators of the two enums are the same, in the same order.
+static_assert(static_cast<int>(BinaryOp::kBitXor) == static_cast<int>(Arithmetic::kXor));
+
+bool is_arithmetic(BinaryOp op) { return op <= BinaryOp::kBitXor; }
+
+bool is_equality(BinaryOp op) { return op == BinaryOp::kEqual || op == BinaryOp::kNotEqual; }
+
+Value refuse(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
+  const auto either = [&](Kind kind) { return left.is(kind) || right.is(kind); };
+  std::string help;
+  if (either(Kind::kString) && either(Kind::kPointer)) {
+    help = "read the text behind the pointer with str(...)";
+  } else if (either(Kind::kString) && either(Kind::kInteger) && is_equality(op)) {
+    help = "compare a number with a number, without quotes; if it is the address of a text, use str(...)";
+  } else if (left.is(Kind::kString) && right.is(Kind::kString)) {
+    help = op == BinaryOp::kAdd
+               ? "only literals can be joined: print both with printf(\"%s%s\", ...), or use a tuple"
+               : "strings can be compared with == and !=, and with strncmp()";
+  } else if (either(Kind::kPointer)) {
+    help = "cast the pointer to a number: (uint64)...";
+  }
+  e.error("bad-operands"_tag, fmt::format("'{}' cannot take {} and {}", ast::spelling(op),
+                                          describe(left.type), describe(right.type)))
+      .help(std::move(help));
+  return e.unknown();
+}
+
+Value compare(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
+  const bool are_scalars = left.type->is_scalar() && right.type->is_scalar();
+  if (is_equality(op)) {
+    if (!are_scalars && lower::join(e.types, left.type, right.type) == nullptr)
+      return refuse(e, op, left, right);
+    if (are_scalars && op == BinaryOp::kNotEqual) return e.boolean(e.not_equal(left.word, right.word));
+    const Word same = lower::equal_values(e, left, right);
+    return e.boolean(op == BinaryOp::kEqual ? same : e.equal(same, 0));
+  }
+  if (!are_scalars) return refuse(e, op, left, right);
+  const bool is_mirrored = op == BinaryOp::kGreater || op == BinaryOp::kLessEqual;
+  const Word less = lower::less_than(e, is_mirrored ? right : left, is_mirrored ? left : right);
+  return e.boolean(op == BinaryOp::kLess || op == BinaryOp::kGreater ? less : e.equal(less, 0));
+}
+
+Value pointer_arithmetic(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
+  const Value& pointer = left.is(Kind::kPointer) ? left : right;
+  const Value& other = left.is(Kind::kPointer) ? right : left;
+  const bool subtracts = op == BinaryOp::kSubtract && left.is(Kind::kPointer);
+  if ((op != BinaryOp::kAdd && !subtracts) || !other.type->is_scalar()) return refuse(e, op, left, right);
+  const Word size = lower::size_of(e, pointer.type->element);
+  if (other.is(Kind::kPointer)) {
+    if (!subtracts || size.is(0)) return refuse(e, op, left, right);
+    return e.signed_value(lower::divide(e, e.subtract(left.word, right.word), size, true));
+  }
+  const Word bytes = e.multiply(other.word, size);
+  return lower::scalar_value(pointer.type,
+                             subtracts ? e.subtract(pointer.word, bytes) : e.add(pointer.word, bytes));
+}
+
+std::optional<Value> literal_arithmetic(Emitter& e, const Value& left, const Value& right) {
+  if (right.is(Form::kText)) return e.literal(left.text + right.text);
+  if (!right.is_constant() || right.word.value() > left.text.size()) return std::nullopt;
+  return e.literal(left.text.substr(right.word.value()));
+}
+
+}  // namespace
+
+Value Evaluator::apply(BinaryOp op, const Value& left, const Value& right) {
+  Emitter& emitter = e();
+  if (left.is_unknown() || right.is_unknown()) {
+    if (!is_arithmetic(op)) return emitter.boolean(emitter.cpu());
+    if (script_.inference.guess == lower::Inference::Guess::kNothing) return emitter.unknown();
+    return lower::scalar_value(emitter.types.flexible_integer(8), emitter.cpu());
+  }
+  if (!is_arithmetic(op)) return compare(emitter, op, left, right);
+  if (left.type->is_integer() && right.type->is_integer()) {
+    return lower::arithmetic(emitter, static_cast<Arithmetic>(op), left, right);
+  }
+  if (left.is(Kind::kPointer) || right.is(Kind::kPointer))
+    return pointer_arithmetic(emitter, op, left, right);
+  if (op == BinaryOp::kAdd && left.is(Form::kText)) {
+    if (std::optional<Value> joined = literal_arithmetic(emitter, left, right)) return *std::move(joined);
+  }
+  return refuse(emitter, op, left, right);
+}
+
+Value Evaluator::evaluate(const ast::Binary& binary, Use use) {
+  if (binary.op == BinaryOp::kAnd || binary.op == BinaryOp::kOr) return logical(binary);
+  if (binary.op == BinaryOp::kCoalesce) return coalesce(binary);
+  if (use == Use::kDiscarded && frame_->macro == nullptr) {
+    e().warning("unused-value"_tag, e().span, "the result of this is not used")
+        .help(binary.op == BinaryOp::kEqual ? "to assign, write = rather than =="
+                                            : "assign it, or remove it");
+  }
+  // A parameter stays undecided until the other side shows whether a string is wanted.
+  const auto side = [&](const ast::Node& node) {
+    Value value = visit(node);
+    const Setting at(e().span, node.span);
+    return value.is(Form::kParameter) ? value : lower::rvalue(e(), value);
+  };
+  Value left = side(*binary.left);
+  if (left.is_borrowed || left.is(Form::kParts))
+    left = may_assign(*binary.right) ? lower::detach(e(), left) : left;
+  Value right = side(*binary.right);
+  if (binary.op == BinaryOp::kAdd && left.is(Form::kParameter) && right.is_constant() &&
+      right.type->is_flexible) {
+    left.word = e().add(left.word, right.word);
+    return left;
+  }
+  const auto decide = [&](const Value& value, const Value& other) {
+    return other.is(Kind::kString) ? lower::rvalue_as_string(e(), value) : lower::rvalue(e(), value);
+  };
+  if (left.is(Form::kParameter)) left = decide(left, right);
+  if (right.is(Form::kParameter)) right = decide(right, left);
+  return apply(binary.op, left, right);
+}
+
+Value Evaluator::logical(const ast::Binary& binary) {
+  const bool is_and = binary.op == BinaryOp::kAnd;
+  const uint32_t tests_before = e().field_tests;
+  const Word left = condition(*binary.left);
+  const Setting guarded(e().is_field_guarded, e().is_field_guarded || e().field_tests != tests_before);
+  const auto right = [&] { return condition(*binary.right); };
+  const auto settled = [&] { return Word(!is_and); };
+  if (left.is(is_and ? 0 : 1)) unreachable(right);
+  return e().boolean(is_and ? e().choose(left, right, settled) : e().choose(left, settled, right));
+}
+
+Value Evaluator::coalesce(const ast::Binary& binary) {
+  if (resolve(*binary.left).node->as<ast::Field>() == nullptr) {
+    e().error("bad-coalesce"_tag, binary.left->span, "the left side of ?? must be a field, such as args.name")
+        .help("to fall back when a value is zero, write ?: instead");
+    return e().unknown();
+  }
+  Emitter::OptionalFields fields;
+  if (e().is_portable()) {
+    const Type fallback = type_only(*binary.right).type;
+    if (fallback->is_integer()) fields.assumed_type = e().types.integer(8, true);
+    if (fallback->is(Kind::kPointer)) fields.assumed_type = fallback;
+    if (fallback->is(Kind::kString) || fallback->is_text)
+      fields.assumed_type = e().types.string(e().config().max_strlen);
+  }
+  Value left;
+  {
+    const Setting optional(e().optional_fields, &fields);
+    left = value_of(*binary.left);
+  }
+  const auto fallback = [&] { return value_of(*binary.right); };
+  if (fields.is_missing) return fallback();
+  if (fields.is_present.is(1)) return left;
+  return conditional(&binary, fields.is_present, [&] { return left; }, fallback);
+}
+
+Value Evaluator::address_of(const ast::Node& operand) {
+  const Closure place = resolve(operand);
+  const Setting owner(frame_, place.frame);
+  if (const auto* map = place.node->as<ast::Map>()) {
+    lower::MapInfo* info = use_map(*map);
+    return info == nullptr ? e().unknown() : lower::map_address(e(), *info, key_of(*map));
+  }
+  Value value = visit(*place.node);
+  if (value.is_unknown()) return value;
+  if (const auto* name = place.node->as<ast::Variable>()) {
+    const Word address = e().scalar(e().pointer_to(use_variable(name->name)->address));
+    return lower::scalar_value(e().types.pointer(value.type, Space::kKernel), address);
+  }
+  if (!value.is(Form::kRemote)) {
+    e().error("not-addressable"_tag, "& takes a variable, a map, or a field that is a struct or an array")
+        .help("for the address of another field, add offsetof(...) to (uint64)pointer");
+    return e().unknown();
+  }
+  Value pointer = lower::scalar_value(e().types.pointer(value.type, value.space), value.word);
+  pointer.provenance = value.provenance;
+  return pointer;
+}
+
+Value Evaluator::dereference(const Value& pointer) {
+  if (pointer.is_unknown() || pointer.is(Form::kArgs)) return pointer;
+  if (pointer.is(Kind::kArray)) return lower::element_at(e(), pointer, 0);
+  const Value value = lower::rvalue(e(), pointer);
+  if (value.is(Kind::kInteger) || (value.is(Kind::kPointer) && value.type->element->is(Kind::kVoid))) {
+    return lower::value_at(e(), e().types.integer(8, false), lower::locate(e(), value));
+  }
+  if (value.is(Kind::kPointer)) return lower::element_at(e(), value, 0);
+  e().error("not-a-pointer"_tag, fmt::format("* takes a pointer, not {}", describe(value.type)));
+  return e().unknown();
+}
+
+Value Evaluator::evaluate(const ast::Unary& unary, Use /*use*/) {
+  if (unary.op == ast::UnaryOp::kNot) return e().boolean(e().equal(condition(*unary.operand), 0));
+  if (unary.op == ast::UnaryOp::kAddressOf) return address_of(*unary.operand);
+  if (unary.op == ast::UnaryOp::kDereference) return dereference(visit(*unary.operand));
+  const Value value = value_of(*unary.operand);
+  if (value.is_unknown()) return value;
+  if (!value.type->is_integer()) {
+    e().error("bad-operands"_tag,
+              fmt::format("'{}' cannot take {}", unary.op == ast::UnaryOp::kNegate ? '-' : '~',
+                          describe(value.type)));
+    return e().unknown();
+  }
+  if (unary.op == ast::UnaryOp::kNegate)
+    return lower::arithmetic(e(), Arithmetic::kSubtract, e().literal(0), value);
+  const Word flipped = e().bit_xor(value.word, -1);
+  if (!value.type->is_signed)
+    return e().unsigned_value(e().extend(flipped, value.type->size, false), value.type->size);
+  if (flipped.is_constant() && value.type->is_flexible) return e().literal(flipped.value(), true);
+  return e().signed_value(flipped, value.type->size);
+}
+
+}  // namespace sonde::sema

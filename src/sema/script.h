@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "ast/ast.h"
+#include "lower/inference.h"
+
+namespace sonde::sema {
+
+// Limits on what macros and unroll may make of a script.
+inline constexpr uint32_t kDeepestExpansion = 200;
+inline constexpr uint32_t kDeepestEvaluation = 1200;
+inline constexpr uint64_t kMostExpandedNodes = 600'000;
+inline constexpr size_t kMostInstructions = 1'500'000;
+inline constexpr uint64_t kMostUnrolls = 10'000;
+// The kernel allows eight call frames, and builtins need two of them.
+inline constexpr uint32_t kDeepestLoop = 5;
+
+// What sema keeps from one pass to the next.
+class Script {
+ public:
+  // A node in one expansion of its macro, in one program.
+  using Occurrence = std::pair<uint32_t, const void*>;
+
+  Script(const ast::Program& program, Sources& sources, types::Table& table)
+      : program(program), sources(sources), inference(table) {}
+
+  // The number that stands for this occurrence in those inside it.
+  uint32_t instance(Occurrence occurrence) {
+    return instances_.try_emplace(occurrence, instances_.size() + 1).first->second;
+  }
+  lower::Inferred& type_of(Occurrence occurrence) { return types_[occurrence]; }
+
+  const ast::Program& program;
+  Sources& sources;
+  lower::Inference inference;
+  std::map<std::string, std::vector<const ast::Macro*>, std::less<>> macros;
+  std::set<std::string> maps_of_absent_probes;
+  ast::Program defines;                               // holds the nodes of `define_bodies`
+  std::map<std::string, ast::NodeRef> define_bodies;  // null for one that is no expression
+  std::unordered_map<ast::NodeRef, bool> may_assign;
+
+  // An `if comptime` that asks about inferred types waits until they have settled.
+  std::map<Occurrence, bool> decisions;
+  bool may_decide = false;
+
+  // Of the current pass:
+  bool is_undecided = false;
+  bool has_given_up = false;
+  uint64_t expanded_nodes = 0;
+
+ private:
+  std::map<Occurrence, uint32_t> instances_;
+  std::map<Occurrence, lower::Inferred> types_;
+};
+
+}  // namespace sonde::sema

@@ -1,0 +1,206 @@
+#include "sema/sema.h"
+
+#include <algorithm>
+
+#include "base/suggest.h"
+#include "lower/map_plan.h"
+#include "lower/program.h"
+#include "lower/span.h"
+#include "lower/thread_counters.h"
+#include "sema/declarations.h"
+#include "sema/probes.h"
+
+namespace sonde::sema {
+namespace {
+
+using Guess = lower::Inference::Guess;
+
+// Of all passes together. Real scripts take three or four.
+constexpr uint64_t kMostWork = 8 * kMostExpandedNodes;
+constexpr uint32_t kMostPasses = 2000;
+constexpr size_t kMostNamedSites = 6;
+constexpr size_t kMostNamedFields = 20;
+
+types::CInput c_input(const ast::Program& program, const Options& options) {
+  types::CInput input{.definitions = program.c_definitions,
+                      .include_directories = options.include_directories,
+                      .includes = options.includes};
+  for (const ast::Name& header : program.c_headers)
+    input.headers.push_back({.path = header.text, .span = header.span});
+  for (const ast::Name& source : program.c_sources)
+    input.sources.push_back({.path = source.text, .span = source.span});
+  return input;
+}
+
+lower::Settings make_settings(const Options& options, const artifact::Config& config,
+                              const std::vector<BoundProbe>& probes) {
+  lower::Settings settings{.config = config,
+                           .parameters = options.parameters,
+                           .named = options.named,
+                           .has_target = options.pid != 0,
+                           .has_child = options.has_child,
+                           .follow = options.follow,
+                           .unsafe = options.unsafe,
+                           .warn_on_missing_keys = options.warn_on_missing_keys,
+                           .keep_totals = options.keep_totals,
+                           .cleared_by_runtime = options.cleared_by_runtime,
+                           .portable = options.portable};
+  for (const BoundProbe& bound : probes) {
+    for (const artifact::Site& site : bound.group.sites) {
+      settings.longest_site_name = std::max<uint32_t>(settings.longest_site_name, site.name.size());
+      settings.longest_site_symbol = std::max<uint32_t>(settings.longest_site_symbol, site.symbol.size());
+    }
+  }
+  return settings;
+}
+
+template <typename Names>
+std::string listed(const Names& names, size_t most) {
+  std::string text;
+  size_t count = 0;
+  for (const std::string& name : names) {
+    if (count++ < most) text += (text.empty() ? "" : ", ") + name;
+  }
+  return count > most ? fmt::format("{} and {} more", text, count - most) : text;
+}
+
+// Binding read only the fields that the script names, so this asks again for all of them.
+std::vector<std::string> field_names(lower::Unit& unit, const Options& options, const std::string& site) {
+  Diagnostics ignored;
+  std::vector<std::string> names;
+  const auto found =
+      providers::bind({{.text = site, .needs = {.all_fields = true}}},
+                      provider_options(options, unit.settings.config), unit.host, unit.catalog, ignored);
+  if (found[0].empty()) return names;
+  const providers::Group& group = found[0][0];
+  const providers::Context& context =
+      group.span == providers::Group::Span::kNone ? group.context : group.entry_context;
+  for (const providers::Argument& argument : context.args.value_or(std::vector<providers::Argument>())) {
+    if (argument.place.kind != providers::Place::Kind::kUnavailable) names.push_back(argument.name);
+  }
+  return names;
+}
+
+void report_missing_fields(lower::Unit& unit, const Options& options) {
+  for (const auto& [span, missing] : unit.missing_fields) {
+    if (missing.sites.empty()) continue;
+    const std::string fallback = fmt::format("`args.{} ?? 0` gives 0 where it is missing", missing.name);
+    std::string help = "other events have it: " + fallback;
+    if (!missing.is_found) {
+      const std::vector<std::string> names = field_names(unit, options, *missing.sites.begin());
+      help = did_you_mean(missing.name, names);
+      if (help.empty())
+        help = fmt::format("the fields are: {}; if other kernels have it, {}",
+                           listed(names, kMostNamedFields), fallback);
+    }
+    unit.reporter.expansions = missing.notes;
+    unit.reporter
+        .report(
+            Severity::kError, "unknown-argument"_tag, span,
+            fmt::format("args has no field '{}' in {}", missing.name, listed(missing.sites, kMostNamedSites)))
+        .help(help);
+  }
+  unit.reporter.expansions.clear();
+}
+
+void report_unwritten_maps(Script& script, lower::Unit& unit) {
+  std::vector<std::string> written;
+  for (const auto& [name, map] : script.inference.maps()) {
+    if (map.is_written) written.push_back(name);
+  }
+  for (const auto& [name, map] : script.inference.maps()) {
+    if (map.is_written || map.may_be_written || script.maps_of_absent_probes.contains(name)) continue;
+    const std::string nearest = did_you_mean(name, written);
+    unit.reporter
+        .report(Severity::kError, "map-never-written"_tag, map.first_use,
+                fmt::format("{} is used, but nothing is ever assigned to it", name))
+        .help(nearest.empty() ? "assign it in some probe, or check its spelling" : nearest);
+  }
+}
+
+void run_pass(Script& script, lower::Unit& unit, const std::vector<BoundProbe>& probes) {
+  script.inference.changed = false;
+  script.inference.read_unknown = false;
+  script.is_undecided = false;
+  script.expanded_nodes = 0;
+  for (const BoundProbe& bound : probes) lower_probe(script, unit, bound);
+}
+
+// Decides how the next pass differs from this one. False if this one is final.
+bool needs_another_pass(Script& script, lower::Unit& unit, const Options& options) {
+  lower::Inference& inference = script.inference;
+  const bool was_deciding = std::exchange(script.may_decide, false);
+  if (script.has_given_up) return false;
+  if (inference.changed) return true;
+  if (script.is_undecided && !was_deciding) return script.may_decide = true;
+  report_missing_fields(unit, options);
+  if (!inference.read_unknown || unit.reporter.diagnostics().error_count() > 0 ||
+      inference.guess == Guess::kAllAreIntegers) {
+    return false;
+  }
+  inference.guess =
+      inference.guess == Guess::kNothing ? Guess::kArithmeticGivesIntegers : Guess::kAllAreIntegers;
+  return true;
+}
+
+Lowered finish(Script& script, lower::Unit& unit) {
+  if (unit.settings.follow || unit.settings.portable) lower::add_follow_program(unit);
+  lower::add_counter_switch_program(unit);
+  lower::add_span_exit_program(unit);
+  lower::describe_maps(unit);
+  unit.finish(script.sources);
+  return {.module = std::move(unit.module), .artifact = std::move(unit.artifact)};
+}
+
+void check_program_count(const std::vector<BoundProbe>& probes, const artifact::Config& config,
+                         Diagnostics& diagnostics) {
+  if (probes.empty() && diagnostics.error_count() == 0) {
+    diagnostics.error("no-probes"_tag, {}, "the script has no probe to attach")
+        .help(
+            "a probe looks like `begin { print(\"hello\"); }`; test: and bench: probes need --test and "
+            "--bench");
+  }
+  if (probes.size() > config.max_bpf_progs) {
+    diagnostics
+        .error("too-many-programs"_tag, probes[config.max_bpf_progs].attach_point->span,
+               fmt::format("the script needs {} BPF programs, and the limit is {}", probes.size(),
+                           config.max_bpf_progs))
+        .help("narrow the wildcards, or raise the limit with BPFTRACE_MAX_BPF_PROGS");
+  }
+}
+
+}  // namespace
+
+Result<Lowered> analyse(const ast::Program& program, const Options& options, Sources& sources,
+                        host::Host& host, Diagnostics& diagnostics) {
+  const artifact::Config config = TRY(read_config(program, options, diagnostics));
+  types::Table table;
+  types::Catalog catalog(table, host);
+  TRY(catalog.add_c(c_input(program, options), sources, diagnostics));
+  Script script(program, sources, table);
+  declare_macros(script, diagnostics);
+  declare_maps(script, options, diagnostics);
+  const std::vector<BoundProbe> probes = bind_probes(script, options, config, host, catalog, diagnostics);
+  check_program_count(probes, config, diagnostics);
+  if (probes.size() > config.max_bpf_progs) return diagnosed();
+  const lower::Settings settings = make_settings(options, config, probes);
+
+  uint64_t work = 0;
+  for (uint32_t pass = 0; pass < kMostPasses && work < kMostWork; ++pass) {
+    lower::Unit unit(settings, script.inference, catalog, host);
+    run_pass(script, unit, probes);
+    work += script.expanded_nodes;
+    if (needs_another_pass(script, unit, options)) continue;
+    if (!script.has_given_up) report_unwritten_maps(script, unit);
+    std::optional<Lowered> lowered;
+    if (unit.reporter.diagnostics().error_count() == 0) lowered = finish(script, unit);
+    for (const Diagnostic& diagnostic : unit.reporter.diagnostics().all()) diagnostics.add(diagnostic);
+    if (!lowered || diagnostics.error_count() > 0) return diagnosed();
+    return *std::move(lowered);
+  }
+  diagnostics.error("types-do-not-settle"_tag, {}, "the script's types keep growing")
+      .help("a type may depend on its own size: declare it, as in `let $s: string[64]`");
+  return diagnosed();
+}
+
+}  // namespace sonde::sema
