@@ -12,7 +12,7 @@ struct StableMacro {
   uint64_t value;
 };
 
-// Only what has had one value on x86-64 since Linux 5.0.
+// Only what keeps its value from one kernel to the next on x86-64.
 // clang-format off
 constexpr auto kStableMacros = std::to_array<StableMacro>({
     // linux/sched.h
