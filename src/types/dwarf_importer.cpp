@@ -20,7 +20,7 @@ std::vector<Dwarf_Die> children_of(Dwarf_Die parent) {
   return children;
 }
 
-// With split debug information, each unit is that of its .dwo file.
+// With split debug information, each unit is that of its .dwo file, and only its outline has the addresses.
 template <typename Visit>
 void each_unit(Dwarf* dwarf, Visit visit) {
   Dwarf_CU* unit = nullptr;
@@ -28,7 +28,7 @@ void each_unit(Dwarf* dwarf, Visit visit) {
   Dwarf_Die split;
   uint8_t kind = 0;
   while (dwarf != nullptr && dwarf_get_units(dwarf, unit, &unit, nullptr, &kind, &die, &split) == 0) {
-    visit(kind == DW_UT_skeleton && split.addr != nullptr ? split : die);
+    visit(kind == DW_UT_skeleton && split.addr != nullptr ? split : die, die);
   }
 }
 
@@ -135,7 +135,7 @@ void DwarfImporter::index_names() {
   if (std::exchange(has_names_, true)) return;
   // dwz moves what several binaries share into a file of its own.
   for (Dwarf* dwarf : {dwarf_, dwarf_getalt(dwarf_)})
-    each_unit(dwarf, [this](Dwarf_Die unit) { index_children(unit, 0); });
+    each_unit(dwarf, [this](Dwarf_Die unit, Dwarf_Die /*outline*/) { index_children(unit, 0); });
 }
 
 void DwarfImporter::index_children(Dwarf_Die parent, int depth) {
@@ -148,11 +148,11 @@ void DwarfImporter::index_children(Dwarf_Die parent, int depth) {
   }
 }
 
-void DwarfImporter::add_ranges(Dwarf_Die die, CodeMap& code) {
+void DwarfImporter::add_ranges(Dwarf_Die ranged, Dwarf_Die die, CodeMap& code) {
   Dwarf_Addr base = 0;
   Dwarf_Addr start = 0;
   Dwarf_Addr end = 0;
-  for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;) {
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&ranged, at, &base, &start, &end)) > 0;) {
     if (start != 0 && start < end) code.try_emplace(start, Code{.end = end, .die = die});
   }
 }
@@ -165,12 +165,13 @@ std::optional<Dwarf_Die> DwarfImporter::covering(const CodeMap& code, uint64_t a
 
 std::optional<Function> DwarfImporter::function_at(uint64_t address) {
   // Not through .debug_aranges, which Clang does not write.
-  if (units_.empty()) each_unit(dwarf_, [this](Dwarf_Die unit) { add_ranges(unit, units_); });
+  if (units_.empty())
+    each_unit(dwarf_, [this](Dwarf_Die unit, Dwarf_Die outline) { add_ranges(outline, unit, units_); });
   std::optional<Dwarf_Die> unit = covering(units_, address);
   if (!unit) return std::nullopt;
   const auto [code, is_new] = functions_.try_emplace(unit->addr);
   const auto add = [](Dwarf_Die* die, void* map) -> int {
-    add_ranges(*die, *static_cast<CodeMap*>(map));
+    add_ranges(*die, *die, *static_cast<CodeMap*>(map));
     return DWARF_CB_OK;
   };
   if (is_new) dwarf_getfuncs(&*unit, add, &code->second, 0);

@@ -32,7 +32,7 @@ class DwarfImporter : public Importer {
   };
   using CodeMap = std::map<uint64_t, Code>;  // by start
 
-  static void add_ranges(Dwarf_Die die, CodeMap& code);
+  static void add_ranges(Dwarf_Die ranged, Dwarf_Die die, CodeMap& code);
   static std::optional<Dwarf_Die> covering(const CodeMap& code, uint64_t address);
 
   void index_names();

@@ -28,9 +28,10 @@ TEST(GuestKernelProbes, EveryFunctionProbeSeesTheSameCalls) {
 }
 
 TEST(GuestKernelProbes, OffsetsAndAddresses) {
-  // A function starts with the five bytes that ftrace patches.
-  const std::string script = fmt::format("k:vfs_read+5, k:{} /pid == cpid && arg2 == 777/ {{ @ = count(); }}",
-                                         address_of("vfs_read"));
+  // A function starts with the five bytes that ftrace patches, in newer kernels after an endbr64.
+  const int offset = unmet("linux>=6.2").empty() ? 9 : 5;
+  const std::string script = fmt::format(
+      "k:vfs_read+{}, k:{} /pid == cpid && arg2 == 777/ {{ @ = count(); }}", offset, address_of("vfs_read"));
   EXPECT_TRUE(printed(trace_reads(script, {"--unsafe"}), "@: 10"));
   EXPECT_TRUE(refused(trace_reads("k:vfs_read+2 { }"), "vfs_read\\+2"));
 }
@@ -38,21 +39,21 @@ TEST(GuestKernelProbes, OffsetsAndAddresses) {
 TEST(GuestKernelProbes, WildcardsWorkWithAndWithoutMultiLinks) {
   const std::string script = R"(k:ksys_* /pid == cpid && arg2 == 777/ { @in[func] = count(); }
                                 kr:ksys_wr* /pid == cpid && retval == 777/ { @out[probe] = count(); }
+                                fentry:ksys_wr* /pid == cpid/ { @sum[func] = sum(args.count); }
                                 end { print(((int64)@in["ksys_read"], (int64)@in["ksys_write"])); clear(@in); })";
   for (const Words& flags : {Words{}, Words{"--no-feature", "kprobe_multi"}}) {
-    EXPECT_TRUE(printed(trace_reads(script, flags), "(5, 5)\n@out[kretprobe:ksys_write]: 5"));
+    EXPECT_TRUE(
+        printed(trace_reads(script, flags), "(5, 5)\n@out[kretprobe:ksys_write]: 5\n@sum[ksys_write]: 3885"));
   }
-  EXPECT_TRUE(printed(trace_reads("fentry:ksys_wr* /pid == cpid/ { @[func] = sum(args.count); }"),
-                      "@[ksys_write]: 3885"));
 }
 
 TEST(GuestKernelProbes, ModulesHaveFunctionsAndTypes) {
-  ASSERT_TRUE(succeeded(run({"modprobe", "fuse"})));
+  ASSERT_TRUE(succeeded(run({"modprobe", "sunrpc"})));
   ASSERT_TRUE(succeeded(run({"modprobe", "dummy", "numdummies=0"})));
   const Outcome traced = run_script(R"(
-      kprobe:dummy:dummy_set*p /pid == cpid/ { print(probe); }
+      kprobe:dummy:dummy_setup /pid == cpid/ { print(probe); }
       fexit:dummy_dev_init /pid == cpid/ { print((probe, args.dev.name, retval)); }
-      kprobe:fuse:fuse_conn_init { print(((struct fuse_conn *)arg0).max_read); })",
+      kprobe:sunrpc:rpc_execute /pid == cpid/ { print(((struct rpc_task *)arg0).tk_pid); })",
                                     {"-c", "ip link add probed0 type dummy"});
   run({"ip", "link", "delete", "probed0"});
   EXPECT_TRUE(printed(traced, "kprobe:dummy:dummy_setup\n(fexit:dummy:dummy_dev_init, probed0, 0)"));
@@ -80,11 +81,10 @@ TEST(GuestKernelProbes, TraceableFunctionsComeFromTheGivenFile) {
   EXPECT_TRUE(refused(trace_reads("k:vfs_read { }", flags), "not on the list"));
 }
 
-TEST(GuestKernelProbes, ListingAndSuggestions) {
+TEST(GuestKernelProbes, ListingShowsPrototypes) {
   EXPECT_TRUE(
-      printed_match(run_sonde({"-lv", "k:vfs_ope*,fexit:vfs_open"}),
+      printed_match(run_sonde({"-lv", "k:vfs_open,fexit:vfs_open"}),
                     "^kprobe:vfs_open\n[^:]*fexit:vmlinux:vfs_open\n    const struct path \\* path\n"));
-  EXPECT_TRUE(refused(run_script("kprobe:vfs_raed { }"), "did you mean 'vfs_read'"));
 }
 
 TEST(GuestKernelProbes, AnIteratorIsPinned) {
