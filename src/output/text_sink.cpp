@@ -83,7 +83,8 @@ void TextSink::cat_output(std::string_view bytes) {
 void TextSink::system_output(std::string_view bytes) { out_->write(bytes); }
 
 void TextSink::attached_probes(uint64_t count) {
-  out_->write(fmt::format("Attached {}\n", counted(count, "probe")));
+  err_->write(fmt::format("Attached {}\n", counted(count, "probe")));
+  err_->flush();
 }
 
 void TextSink::begin_exit_maps() { out_->write("\n\n"); }
