@@ -61,7 +61,8 @@ std::string signature(const Builtin& builtin) {
 std::string reference() {
   std::string text =
       "# Library reference\n\n"
-      "<!-- Generated from the table in src/builtins: SONDE_UPDATE=1 build/tests/bin/builtins_tests -->\n\n"
+      "<!-- Generated from the table in src/builtins: SONDE_UPDATE=1 ctest --test-dir build -R BuiltinTable "
+      "-->\n\n"
       "A builtin that needs no argument can be written with or without parentheses. *Unsafe* ones need\n"
       "`--unsafe`. *Extensions* are not in bpftrace, and give way to a script's own definitions.\n";
   for (const Family& family : families()) {

@@ -89,12 +89,15 @@ Value lower_getopt(Call& call) {
     return e.unknown();
   }
   Constant constant{.kind = Constant::Kind::kOption, .number = index, .location = e.unit.location(e.span)};
+  const auto given = e.unit.settings.named.find(option->name);
   if (option->kind != Option::Kind::kString) {
     const Word word = e.late(constant);
     if (option->kind == Option::Kind::kBool) return e.boolean(word);
-    return option->kind == Option::Kind::kSigned ? e.signed_value(word) : e.unsigned_value(word);
+    // As in bpftrace, it is unsigned like its default, unless a negative value is or may be given.
+    const bool is_negative = given != e.unit.settings.named.end() && given->second.starts_with('-');
+    const bool is_signed = !call[1].type->is_flexible || is_negative || e.is_portable();
+    return option->kind == Option::Kind::kSigned && is_signed ? e.signed_value(word) : e.unsigned_value(word);
   }
-  const auto given = e.unit.settings.named.find(option->name);
   size_t longest =
       std::max(option->default_text.size(), given == e.unit.settings.named.end() ? 0 : given->second.size());
   if (e.is_portable())

@@ -18,7 +18,14 @@ bool wants_buffer(Conversion conversion) {
 bool fits(const FormatPiece& piece, const Value& value) {
   if (wants_buffer(piece.conversion)) return value.is(Kind::kBuffer);
   if (piece.conversion != Conversion::kString) return value.type->is_scalar();
-  return !value.is(Kind::kInteger) && !value.is(Kind::kPointer);
+  const Type target = value.type->element;
+  return !value.is(Kind::kPointer) || !target->is(Kind::kInteger) || target->size != 1;
+}
+
+// bpftrace prints these as numbers, so they stay legal.
+bool may_point_to_text(const FormatPiece& piece, const Value& value) {
+  const bool is_address = value.is(Kind::kInteger) && value.type->size == 8 && !value.type->is_signed;
+  return piece.conversion == Conversion::kString && (is_address || value.is(Kind::kPointer));
 }
 
 std::string advice(const FormatPiece& piece, const Value& value) {
@@ -61,7 +68,14 @@ std::optional<std::vector<Value>> format_arguments(const Call& call) {
     const lower::Setting at(e.span, call.spans[i + 1]);
     const bool is_text = wanted[i].conversion == Conversion::kString;
     values.push_back(is_text ? lower::rvalue_as_string(e, call[i + 1]) : lower::rvalue(e, call[i + 1]));
-    if (values[i].is_unknown() || fits(wanted[i], values[i])) continue;
+    if (values[i].is_unknown()) continue;
+    if (fits(wanted[i], values[i])) {
+      if (!may_point_to_text(wanted[i], values[i])) continue;
+      e.warning("number-as-text"_tag, e.span,
+                fmt::format("'{}' prints this {} as a number", wanted[i].spelling, describe(values[i].type)))
+          .help(advice(wanted[i], values[i]));
+      continue;
+    }
     e.error("format-mismatch"_tag,
             fmt::format("'{}' cannot print {}", wanted[i].spelling, describe(values[i].type)))
         .help(advice(wanted[i], values[i]));

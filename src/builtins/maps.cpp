@@ -72,8 +72,15 @@ Value stack_depth(Emitter& e, const Value& stack) {
 }
 
 Value lower_len(Call& call) {
-  if (call[0].is(Form::kMap)) return call.e.signed_value(lower::map_length(call.e, *call[0].map));
-  if (call[0].is(Kind::kKernelStack) || call[0].is(Kind::kUserStack)) return stack_depth(call.e, call[0]);
+  const auto is_stack = [](Type type) {
+    return type != nullptr && (type->is(Kind::kKernelStack) || type->is(Kind::kUserStack));
+  };
+  if (lower::MapInfo* map = call[0].map) {
+    if (map->has_key.value_or(true) || !is_stack(map->value.type))
+      return call.e.signed_value(lower::map_length(call.e, *map));
+    return stack_depth(call.e, lower::read_map(call.e, *map, std::nullopt));
+  }
+  if (is_stack(call[0].type)) return stack_depth(call.e, call[0]);
   return call.wrong_argument(0, "a map, kstack or ustack", call[0].is(Kind::kString) ? "use strlen()" : "");
 }
 

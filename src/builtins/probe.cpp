@@ -1,3 +1,5 @@
+#include <linux/bpf.h>
+
 #include <algorithm>
 
 #include "base/suggest.h"
@@ -53,7 +55,7 @@ Value lower_stack_argument(Call& call) {
                                .displacement = 8 * (int64_t{number_in_name(call.name)} + 1),
                                .space = lower::entry_context(call.e).space};
   return lower::read_entry_argument(call.e,
-                                    {.name = "arg", .type = call.e.types.integer(8, true), .place = place});
+                                    {.name = "arg", .type = call.e.types.integer(8, false), .place = place});
 }
 
 Value lower_args(Call& call) {
@@ -90,8 +92,11 @@ Value lower_reg(Call& call) {
 
 Value lower_usermode(Call& call) {
   Emitter& e = call.e;
-  if (!e.context->has_registers) return e.unsigned_value(0, 1);
-  const Word segment = e.load(Emitter::at(e.context_pointer(), lower::register_place("cs")));
+  const Word registers = e.context->has_registers ? e.context_pointer()
+                                                  : e.helper(BPF_FUNC_task_pt_regs,
+                                                             {e.pure_helper(BPF_FUNC_get_current_task_btf)});
+  const Word segment =
+      e.load(Emitter::at(registers, lower::register_place("cs")), e.context->has_registers ? 8 : 2);
   return e.unsigned_value(e.equal(e.bit_and(segment, 3), 3), 1);
 }
 
@@ -150,12 +155,12 @@ Family probe_family() {
                        "information.",
                .lower = lower_args},
               {.name = "argN",
-               .result = "int64",
+               .result = "uint64; int64 in USDT",
                .flags = kPure,
                .help = "Argument N, from 0, of a kprobe, uprobe, USDT probe or raw tracepoint.",
                .lower = lower_numbered},
               {.name = "sargN",
-               .result = "int64",
+               .result = "uint64",
                .flags = kPure,
                .help = "Argument N of those on the stack, at the entry of a function.",
                .lower = lower_stack_argument},
@@ -188,7 +193,8 @@ Family probe_family() {
               {.name = "usermode",
                .result = "uint8",
                .flags = kPure,
-               .help = "1 if the probe interrupted user code.",
+               .help = "1 if the probe interrupted user code; in a probe without registers, if the task came "
+                       "from user space.",
                .lower = lower_usermode},
               {.name = "ctx",
                .result = "pointer",

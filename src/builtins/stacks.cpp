@@ -17,6 +17,7 @@ using artifact::StackMode;
 constexpr uint32_t kDeepestStack = 127;  // the kernel's default for perf_event_max_stack
 constexpr uint32_t kDeepestUnwoundStack = 1024;
 constexpr uint32_t kPage = 4096;
+constexpr uint64_t kTracingFrames = 2;  // the program, and the kernel's caller of it
 
 std::optional<Type> stack_type(const Call& call, Kind kind) {
   const uint32_t deepest = kind == Kind::kUnwoundStack ? kDeepestUnwoundStack : kDeepestStack;
@@ -55,6 +56,9 @@ Value lower_stack(Call& call) {
   const uint32_t header = is_user ? sizeof(abi::Image) : 0;
   uint64_t flags = is_user ? BPF_F_USER_STACK + 0 : 0;
   if ((*type)->stack_mode == StackMode::kBuildId) flags |= BPF_F_USER_BUILD_ID;
+  // The entry of span:offcpu, whose own frames say nothing about the thread.
+  if (!is_user && e.has_hook(artifact::Hook::kBtfTracepoint) && e.program().is_internal)
+    flags |= kTracingFrames;
   const Address stack = lower::make_slot(e, std::string(call.name), *type);
   if (is_user) lower::store_image(e, stack);
   const Word status = e.helper(

@@ -88,32 +88,36 @@ std::vector<std::string> names_up_to(int count, const char* (*name_of)(int)) {
   return names;
 }
 
+Word errno_of(const Call& call) {
+  Emitter& e = call.e;
+  const Word number = e.extend(call[0].word, 4, true);
+  return e.select(e.is_negative(number), e.subtract(0, number), number);
+}
+
 Value lower_strerror(Call& call) {
-  return lower::name_from_table(call.e, "strerror", names_up_to(kErrnoCount, strerrordesc_np), call[0].word,
+  return lower::name_from_table(call.e, "strerror", names_up_to(kErrnoCount, strerrordesc_np), errno_of(call),
                                 "Unknown error");
 }
 
 Value lower_errname(Call& call) {
-  Emitter& e = call.e;
   std::vector<std::string> names = names_up_to(kErrnoCount, strerrorname_np);
   // The kernel's own, which a traced call may return on its way to being restarted.
   names.resize(512);
   names.insert(names.end(),
                {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", "ENOIOCTLCMD", "ERESTART_RESTARTBLOCK"});
   names[0] = "0";
-  const Word number = e.extend(call[0].word, 4, true);
-  return lower::name_from_table(e, "errname", names,
-                                e.select(e.is_negative(number), e.subtract(0, number), number), "UNKNOWN");
+  return lower::name_from_table(call.e, "errname", names, errno_of(call), "UNKNOWN");
 }
 
 Value lower_signal_name(Call& call) {
-  return lower::name_from_table(call.e, "signal_name", names_up_to(NSIG, sigdescr_np), call[0].word,
-                                "Unknown signal");
+  std::vector<std::string> names = names_up_to(NSIG, sigdescr_np);
+  names[0] = "Unknown signal 0";
+  return lower::name_from_table(call.e, "signal_name", names, call[0].word, "N/A");
 }
 
 Value lower_syscall_name(Call& call) {
   return lower::name_from_table(call.e, "syscall_name", host::syscall_names(), call[0].word,
-                                "unknown_syscall");
+                                "Unknown syscall");
 }
 
 }  // namespace

@@ -164,7 +164,10 @@ Word Builder::scalar(Word pointer) {
 Word Builder::at_most(Word value, uint64_t limit) {
   if (value.is_constant()) return std::min(value.value(), limit);
   const Word hidden = opaque(value);
-  return opaque(choose(less(limit, hidden), [&] { return Word(limit); }, [&] { return opaque(hidden); }));
+  const Address bounded = slot("bounded", 8);
+  routine_.slots[bounded.id].is_tracked = true;
+  when(less(limit, hidden), [&] { store(bounded, limit); }, [&] { store(bounded, opaque(hidden)); });
+  return opaque(load(bounded));
 }
 
 Address Builder::at(Word pointer, int64_t offset) {

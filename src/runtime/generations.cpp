@@ -115,7 +115,7 @@ uint64_t Generations::carry_keys(uint64_t generation) {
   output::Snapshot zeros(map_);
   uint64_t without_room = 0;
   for (size_t row = 0; row < rows.size(); ++row) {
-    const uint32_t table = &rows.key_layout(row) == &map_.tables.front().key ? 0 : 1;
+    const uint32_t table = map_.has_key && &rows.key_layout(row) != &map_.tables.front().key ? 1 : 0;
     std::string key = std::string(bytes_of(tag)).append(rows.key(row));
     key.resize(row_key_size(map_.tables[table]));
     if (stays_here) {

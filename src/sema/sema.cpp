@@ -111,8 +111,10 @@ void report_unwritten_maps(Script& script, lower::Unit& unit) {
   for (const auto& [name, map] : script.inference.maps()) {
     if (map.is_written || map.may_be_written || script.maps_of_absent_probes.contains(name)) continue;
     const std::string nearest = did_you_mean(name, written);
+    // bpftrace lets such a map be read, as zeros.
+    const Severity severity = map.is_read || map.is_searched ? Severity::kWarning : Severity::kError;
     unit.reporter
-        .report(Severity::kError, "map-never-written"_tag, map.first_use,
+        .report(severity, "map-never-written"_tag, map.first_use,
                 fmt::format("{} is used, but nothing is ever assigned to it", name))
         .help(nearest.empty() ? "assign it in some probe, or check its spelling" : nearest);
   }

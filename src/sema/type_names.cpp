@@ -1,4 +1,4 @@
-#include <array>
+#include <algorithm>
 
 #include "base/suggest.h"
 #include "lower/fields.h"
@@ -42,6 +42,29 @@ Type with_suffix(types::Table& table, Type type, const ast::TypeName::Suffix& su
   return count > kLargestType || count * type->size > kLargestType ? nullptr : table.array(type, count);
 }
 
+struct Extent {
+  uint32_t size = 0;
+  uint32_t alignment = 1;
+};
+
+// What a C struct of the same fields would take. sonde's own layout has more padding.
+Extent packed_extent(Type type) {
+  if (type->is(Kind::kString) || type->is(Kind::kBuffer)) return {.size = type->count};
+  if (type->is(Kind::kArray))
+    return {.size = type->size, .alignment = packed_extent(type->element).alignment};
+  if (!type->is_product())
+    return {.size = type->size, .alignment = std::clamp(type->size & -type->size, 1U, 8U)};
+  Extent whole;
+  const auto align = [&](uint32_t unit) { whole.size = (whole.size + unit - 1) / unit * unit; };
+  for (const types::Field& field : type->fields()) {
+    const Extent part = packed_extent(field.type);
+    align(part.alignment);
+    whole = {.size = whole.size + part.size, .alignment = std::max(whole.alignment, part.alignment)};
+  }
+  align(whole.alignment);
+  return whole;
+}
+
 std::string base_name(Type type) {
   switch (type->kind) {
     case Kind::kInteger:
@@ -52,7 +75,7 @@ std::string base_name(Type type) {
     case Kind::kArray:
       return type->is_text ? "string" : "array";
     case Kind::kStruct:
-      return "c_struct";
+      return "c_type";
     case Kind::kString:
       return "string";
     case Kind::kBuffer:
@@ -127,7 +150,8 @@ Value Evaluator::evaluate(const ast::TypeOperand& /*operand*/, Use /*use*/) {
 Value Evaluator::evaluate(const ast::SizeOf& size, Use /*use*/) {
   const Type type = operand_type(*size.operand);
   if (type->is(Kind::kUnknown)) return e().unknown();
-  const Word bytes = type->is(Kind::kVoid) ? Word(0) : lower::size_of(e(), type);
+  const Word bytes = type->is_product() || type->is(Kind::kVoid) ? Word(packed_extent(type).size)
+                                                                 : lower::size_of(e(), type);
   return bytes.is_constant() ? e().literal(bytes.value()) : e().unsigned_value(bytes);
 }
 

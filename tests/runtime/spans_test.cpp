@@ -1,0 +1,102 @@
+#include "harness/harness.h"
+
+namespace sonde::test {
+namespace {
+
+Outcome trace_spans(const std::string& script, const std::string& mode) {
+  return run_script(replace_all(script, "{spans}", fixture("spans")), {"-c", fixture("spans") + " " + mode});
+}
+
+TEST(PortableSpans, EveryRecursiveCallGetsItsOwnArgumentAndResult) {
+  REQUIRE("root");
+  const Outcome traced =
+      trace_spans("span:uprobe:{spans}:fib { @calls = count(); @[arg0, retval] = count(); }", "fib");
+  EXPECT_TRUE(printed_match(traced, "^@calls: 177$"));
+  EXPECT_TRUE(printed_match(traced, R"(^@\[10, 55\]: 1$)"));
+  EXPECT_TRUE(printed_match(traced, R"(^@\[3, 2\]: 21$)"));
+  EXPECT_EQ(find_all(traced.out, R"(@\[)").size(), 11);
+  EXPECT_EQ(traced.err, "");
+}
+
+TEST(PortableSpans, ThreadsThatMigrateKeepTheirSpans) {
+  REQUIRE("root");
+  const Outcome traced = trace_spans(
+      "span:uprobe:{spans}:migrate, span:uprobe:{spans}:fib { @[func] = count(); }"
+      "span:uprobe:{spans}:migrate /args.turn != retval/ { @wrong = count(); }",
+      "threads");
+  EXPECT_TRUE(printed(traced, "@[migrate]: 40\n@[fib]: 600"));
+  EXPECT_EQ(traced.err, "");
+}
+
+TEST(PortableSpans, CallsThatNeverReturnAreCounted) {
+  REQUIRE("root");
+  const Outcome jumped = trace_spans("span:uprobe:{spans}:jump { @[arg0] = count(); }", "jump");
+  EXPECT_TRUE(printed(jumped, "@[0]: 100"));
+  EXPECT_TRUE(has_match(jumped.err, "Lost 100 spans")) << jumped;
+  const Outcome deep = trace_spans("span:uprobe:{spans}:descend { @[arg0 == retval] = count(); }", "deep");
+  EXPECT_TRUE(printed(deep, "@[true]: 64"));
+  EXPECT_TRUE(has_match(deep.err, "Lost 36 spans")) << deep;
+}
+
+TEST(PortableSpans, AThreadThatExitsInsideASpanIsCounted) {
+  REQUIRE("root");
+  const Outcome traced = trace_spans("span:syscall:exit /pid == cpid/ { @ = count(); }", "exit");
+  EXPECT_TRUE(printed(traced, ""));
+  EXPECT_TRUE(has_match(traced.err, "Lost 4 spans")) << traced;
+}
+
+TEST(PortableSpans, ASyscallHasItsArgumentsResultAndDuration) {
+  REQUIRE("root");
+  EXPECT_TRUE(printed(
+      trace_spans(
+          "span:syscall:clock_nanosleep /pid == cpid/ { print((args.flags, retval, duration >= 100ms)); }",
+          "nap"),
+      "(0, 0, true)"));
+}
+
+TEST(PortableSpans, OffCpuDescribesTheThreadThatWaited) {
+  REQUIRE("root");
+  const Process sleeper({fixture("spans"), "naps"});
+  const Outcome traced = run_script(
+      fmt::format("span:offcpu /duration >= 19ms/ {{ print((comm, pid == {})); print(kstack); exit(); }}",
+                  sleeper.pid()),
+      {"-p", std::to_string(sleeper.pid())});
+  EXPECT_TRUE(printed_match(traced, R"(^\(spans, true\)$)"));
+  EXPECT_TRUE(printed_match(traced, R"(schedule\+)"));
+}
+
+TEST(PortableCounters, ChargeASpanWithItsOwnThreadAlone) {
+  REQUIRE("root");
+  const Outcome traced = trace_spans(R"(
+      span:uprobe:{spans}:touch_known { printf("faults %d\n", counter("page-faults")); }
+      span:uprobe:{spans}:spin /arg0 == 100/ { printf("spin %d of %d\n", counter("task-clock") / 1ms, duration / 1ms); }
+      span:uprobe:{spans}:nap /arg0 == 200/ {
+        printf("nap %d faults %d switches %d\n", counter("task-clock") / 1ms, counter("page-faults"), counter("context-switches"));
+      })",
+                                     "noise");
+  ASSERT_TRUE(succeeded(traced));
+  EXPECT_GE(number_in(traced.out, R"(faults (\d+))"), 3000);
+  EXPECT_LE(number_in(traced.out, R"(faults (\d+))"), 3010);
+  EXPECT_GE(number_in(traced.out, R"(spin (\d+))"), 98);
+  EXPECT_LT(number_in(traced.out, R"(spin (\d+))"), number_in(traced.out, R"(of (\d+))"));
+  EXPECT_LT(number_in(traced.out, R"(nap (\d+))"), 100);
+  EXPECT_LE(number_in(traced.out, R"(nap \d+ faults (\d+))"), 2);
+  EXPECT_GE(number_in(traced.out, R"(switches (\d+))"), 1);
+}
+
+TEST(Counters, AMissingPmuNamesASoftwareEvent) {
+  REQUIRE("root !pmu");
+  EXPECT_TRUE(refused(trace_spans(R"(span:uprobe:{spans}:nap { @ = sum(counter("cycles")); })", "nap"),
+                      "task-clock|cpu-clock"));
+}
+
+TEST(GuestSpans, KernelFunctionsPairTheirArgumentsAndResults) {
+  const Outcome traced = run_script(
+      "span:kprobe:vfs_read /pid == cpid && arg2 == 321/ { @k[retval] = count(); }"
+      "span:fentry:vfs_read /pid == cpid && args.count == 321/ { @f[retval] = count(); }",
+      {"-c", "dd if=/dev/zero of=/dev/null bs=321 count=50 status=none"});
+  EXPECT_TRUE(printed(traced, "@f[321]: 50\n@k[321]: 50"));
+}
+
+}  // namespace
+}  // namespace sonde::test

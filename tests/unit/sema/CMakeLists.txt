@@ -1,0 +1,1 @@
+sonde_unit_tests(sema sonde_sema sonde_test_support)
