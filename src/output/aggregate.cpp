@@ -19,6 +19,11 @@ Wide hist_floor(uint32_t bits, uint32_t index) {
   return Wide{leading} << ((rank >> bits) - 1);
 }
 
+// The bucket of an lhist that has no upper bound. As in bpftrace, it takes in a last step that is short.
+uint32_t open_bucket(const Column& column) {
+  return static_cast<uint32_t>((Wide{column.max} - column.min) / column.step) + 1;
+}
+
 // No value of the bucket is farther from its middle than 1 part in 2^(kQuantileBits + 1).
 Wide quantile_bucket_middle(uint32_t index, bool is_signed) {
   constexpr uint32_t kHalf = artifact::hist_bucket_count(artifact::kQuantileBits);
@@ -52,9 +57,9 @@ BucketRange bucket_range(const Column& column, uint32_t index) {
     return {.low = hist_floor(column.bits, index), .high = hist_floor(column.bits, index + 1)};
   }
   if (index == 0) return {.high = column.min};
-  if (index + 1 == artifact::bucket_count(column)) return {.low = column.max};
-  const Wide low = column.min + (Wide{column.step} * (index - 1));
-  return {.low = low, .high = std::min<Wide>(low + column.step, column.max)};
+  const Wide low = column.min + (Wide{column.step} * (std::min(index, open_bucket(column)) - 1));
+  if (index >= open_bucket(column)) return {.low = low};
+  return {.low = low, .high = low + column.step};
 }
 
 bool Aggregate::is_histogram() const { return column_->kind == Kind::kHist || column_->kind == Kind::kLhist; }
@@ -116,19 +121,23 @@ std::vector<Figure> Aggregate::figures(uint64_t divisor) const {
 
 std::vector<Bucket> Aggregate::buckets() const {
   const uint32_t bucket_count = artifact::bucket_count(*column_);
+  const uint32_t last = column_->kind == Kind::kLhist ? open_bucket(*column_) : bucket_count;
   std::vector<Bucket> buckets;
+  const auto add = [&](uint32_t index, uint64_t count) {
+    if (count == 0) return;
+    if (buckets.empty() || buckets.back().index != last) buckets.push_back({std::min(index, last), 0});
+    buckets.back().count += count;
+  };
   if (column_->first_page == 0) {
     const uint32_t first = artifact::scalar_cell_count(*column_);
-    for (uint32_t i = 0; i < bucket_count; ++i) {
-      if (cell(first + i) != 0) buckets.push_back({i, cell(first + i)});
-    }
+    for (uint32_t i = 0; i < bucket_count; ++i) add(i, cell(first + i));
     return buckets;
   }
   for (const Snapshot::Page& page : snapshot_->pages(row_)) {
     if (page.number < column_->first_page) continue;
     const uint32_t first = (page.number - column_->first_page) * abi::kBucketsPerPage;
     for (uint32_t i = 0; i < page.cells.size() && first + i < bucket_count; ++i) {
-      if (page.cells[i] != 0) buckets.push_back({first + i, page.cells[i]});
+      add(first + i, page.cells[i]);
     }
   }
   return buckets;

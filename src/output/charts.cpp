@@ -18,7 +18,8 @@ constexpr uint64_t kSecond = 1'000'000'000;
 // A bound takes a letter only if the buckets there are whole multiples of that unit.
 void put_bound(Buffer& out, const Column& column, Wide bound) {
   const bool is_hist = column.kind == Column::Kind::kHist;
-  auto grain = static_cast<uint64_t>(is_hist ? bound : bound | column.step);
+  auto grain = static_cast<uint64_t>(bound);
+  if (!is_hist && column.step % 1024 != 0) grain = 0;
   if (is_hist && grain != 0) grain = (uint64_t{1} << (63 - __builtin_clzll(grain))) >> column.bits;
   const std::string_view letters = is_hist ? "KMGTPE" : "KM";
   const size_t unit =

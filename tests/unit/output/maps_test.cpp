@@ -87,12 +87,19 @@ TEST_F(Maps, HistBoundsTakeALetterOnceBucketsAreThatWide) {
 )");
 }
 
-TEST_F(Maps, AnLhistsLastStepEndsAtItsMaximum) {
+TEST_F(Maps, AShortLastStepOfAnLhistJoinsTheOpenBucket) {
   Snapshot map = aggregation("@l", {}, {{.kind = Column::Kind::kLhist, .min = -4, .max = 3, .step = 4}});
   map.add_direct(std::vector<uint64_t>{0, 1, 0, 2, 3});
   EXPECT_THAT(shown(map, Format::kJson),
               HasSubstr(R"([{"max": -5, "count": 1},{"min": -4, "max": -1, "count": 0},)"
-                        R"({"min": 0, "max": 2, "count": 2},{"min": 3, "count": 3}])"));
+                        R"({"min": 0, "count": 5}])"));
+}
+
+TEST_F(Maps, LhistBoundsTakeTheGreatestLetterThatFits) {
+  Snapshot map =
+      aggregation("@l", {}, {{.kind = Column::Kind::kLhist, .min = 0, .max = 1 << 21, .step = 1 << 19}});
+  map.add_direct(std::vector<uint64_t>{0, 0, 0, 0, 1});
+  EXPECT_THAT(shown(map), HasSubstr("\n[1M, 1536K) "));
 }
 
 TEST_F(Maps, ASeriesCombinesShardsShowsGapsAndDropsStaleIntervals) {
