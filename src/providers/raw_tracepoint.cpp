@@ -7,29 +7,45 @@
 namespace sonde::providers {
 namespace {
 
-// The kernel has a typedef of this name for the prototype of each tracepoint.
+// The kernel has a function of this name for each tracepoint, and for nearly each a typedef.
+constexpr std::string_view kFunctionPrefix = "__traceiter_";
 constexpr std::string_view kTypedefPrefix = "btf_trace_";
+
+std::unexpected<Problem> missing_raw_tracepoint(std::span<const std::string> parts, host::Host& host) {
+  const std::string& event = parts.back();
+  const auto elsewhere = find_kernel_types("*", BTF_KIND_FUNC, std::string(kFunctionPrefix) + event, host);
+  std::string help;
+  if (elsewhere && !elsewhere->empty()) {
+    help = fmt::format("it is named by its module, not its subsystem: write rawtracepoint:{}:{}",
+                       elsewhere->front().module, event);
+  } else if (event.starts_with("sys_enter_") || event.starts_with("sys_exit_")) {
+    help = fmt::format("single syscalls have none; use tracepoint:syscalls:{}", event);
+  } else {
+    help = suggest_kernel_name(BTF_KIND_FUNC, kFunctionPrefix, event, host);
+  }
+  if (help.empty()) help = "sonde -l 'rawtracepoint:*' lists them; a module must be loaded first";
+  return missing(fmt::format("this kernel has no raw tracepoint '{}'", join_parts(parts)), help);
+}
 
 Outcome<Matches> match_raw_tracepoint(std::span<const std::string> parts, const Needs& needs,
                                       const Environment& env) {
-  const std::string& event = parts.back();
-  const std::string modules = parts.size() == 2 ? parts[0] : "*";
-  // Typed arguments make loading slower, and helpers such as skboutput take no others.
-  const auto hook = needs_args(needs) ? artifact::Hook::kBtfTracepoint : artifact::Hook::kRawTracepoint;
+  TRY(env.host.kernel_btf());
+  const auto functions = find_kernel_types(parts.size() == 2 ? parts[0] : "*", BTF_KIND_FUNC,
+                                           std::string(kFunctionPrefix) + parts.back(), env.host);
+  if (!functions || functions->empty()) return missing_raw_tracepoint(parts, env.host);
   Matches matches;
-  for (const KernelType& type :
-       TRY(find_kernel_types(modules, BTF_KIND_TYPEDEF, std::string(kTypedefPrefix) + event, env.host))) {
-    const std::string name(type.name.substr(kTypedefPrefix.size()));
-    matches.push_back({.hook = hook,
-                       .site = {.name = fmt::format("rawtracepoint:{}:{}", type.module, name),
-                                .target = type.target(),
+  for (const KernelType& function : *functions) {
+    const std::string name(function.name.substr(kFunctionPrefix.size()));
+    // Typed arguments make loading slower, and helpers such as skboutput take no others.
+    const bool is_typed =
+        needs_args(needs) &&
+        host::find_btf_type(function.types, std::string(kTypedefPrefix) + name, BTF_KIND_TYPEDEF) != 0;
+    matches.push_back({.hook = is_typed ? artifact::Hook::kBtfTracepoint : artifact::Hook::kRawTracepoint,
+                       .site = {.name = fmt::format("rawtracepoint:{}:{}", function.module, name),
+                                .target = function.target(),
                                 .symbol = name}});
   }
-  if (!matches.empty()) return matches;
-  return missing(fmt::format("this kernel has no raw tracepoint '{}'", join_parts(parts)),
-                 event.starts_with("sys_enter_") || event.starts_with("sys_exit_")
-                     ? fmt::format("single syscalls have none; use tracepoint:syscalls:{}", event)
-                     : suggest_kernel_name(BTF_KIND_TYPEDEF, kTypedefPrefix, event, env.host));
+  return matches;
 }
 
 Outcome<> describe_raw_tracepoint(const Match& match, const Needs& needs, const Environment& env,

@@ -177,10 +177,6 @@ Outcome<Matches> match_uprobe(std::span<const std::string> parts, const Needs& /
 
 void describe_user_arguments(const Match& match, const host::Binary& binary, const Environment& env,
                              Context& context) {
-  if (match.site.symbol_offset != 0) {
-    context.why_no_args = "arguments are known only at the start of a function; inside it, use reg()";
-    return;
-  }
   context.args = user_arguments(match, binary, env);
   if (context.args) return;
   context.why_no_args = fmt::format(

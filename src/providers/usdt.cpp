@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/suggest.h"
 #include "host/text.h"
 #include "providers/family.h"
@@ -21,12 +23,22 @@ std::unexpected<Problem> missing_marker(const std::vector<NamedBinary>& files,
                    "it was built without them; a uprobe needs only a symbol");
   }
   std::string help = did_you_mean(wanted, names);
+  if (help.empty() && parts[0] == "*")
+    help = "'*' looks only in processes that are running already; name the binary";
   if (help.empty()) help = fmt::format("sonde -l 'usdt:{}:*' lists them", parts[0]);
   return missing(fmt::format("no USDT probe of {} matches '{}'", parts[0], wanted), help);
 }
 
-Outcome<Matches> match_usdt(std::span<const std::string> parts, const Needs& /*needs*/,
-                            const Environment& env) {
+// Where some of the probes have an argument, it reads as zero in the others.
+void even_out_arguments(Matches& matches) {
+  const auto count = [](const Match& match) { return std::ranges::count(match.arguments, '@'); };
+  const auto most = count(*std::ranges::max_element(matches, {}, count));
+  for (Match& match : matches) {
+    for (auto own = count(match); own < most; ++own) match.arguments += " 8@$0";
+  }
+}
+
+Outcome<Matches> match_usdt(std::span<const std::string> parts, const Needs& needs, const Environment& env) {
   const std::vector<std::string> everywhere{"*", parts[0]};
   if (parts.size() == 1) {
     if (env.options.pid == 0 && parts[0] != "*") return malformed("a USDT probe needs a binary, or -p");
@@ -50,6 +62,7 @@ Outcome<Matches> match_usdt(std::span<const std::string> parts, const Needs& /*n
     }
   }
   if (matches.empty()) return missing_marker(files, parts);
+  if (needs.numbered) even_out_arguments(matches);
   return matches;
 }
 

@@ -6,7 +6,7 @@
 
 #include "providers/calling_convention.h"
 #include "providers/dwarf_entries.h"
-#include "providers/registers.h"
+#include "providers/dwarf_location.h"
 
 namespace sonde::providers {
 namespace {
@@ -41,23 +41,6 @@ std::string spell_dwarf_type(Dwarf_Die owner, int depth) {
     default:
       return name.empty() ? inner() : name;
   }
-}
-
-// The offset in struct pt_regs of the register that the debug information names for the entry.
-std::optional<uint32_t> register_at_entry(Dwarf_Die* parameter, uint64_t address) {
-  Dwarf_Attribute location;
-  Dwarf_Op* operations = nullptr;
-  size_t count = 0;
-  if (dwarf_attr(parameter, DW_AT_location, &location) == nullptr ||
-      dwarf_getlocation_addr(&location, address, &operations, &count, 1) != 1 || count != 1 ||
-      operations->atom < DW_OP_reg0 || operations->atom > DW_OP_reg15) {
-    return std::nullopt;
-  }
-  // One location for the whole function may be where the prologue puts it: a register that callees save.
-  const int number = operations->atom - DW_OP_reg0;
-  const bool is_saved = number == 3 || number == 6 || number >= 12;
-  return dwarf_whatform(&location) == DW_FORM_exprloc && is_saved ? std::nullopt
-                                                                  : dwarf_register_offset(number);
 }
 
 std::optional<Dwarf_Die> function_entry(Dwarf* dwarf, uint64_t address) {
@@ -101,11 +84,30 @@ bool follows_abi(Dwarf_Die function, const Match& match, const host::Binary& bin
          !name.contains(".isra") && !name.contains(".constprop") && !name.contains(".part");
 }
 
-std::optional<uint32_t> named_register(Dwarf_Die function, const std::string& name, uint64_t address) {
-  for (Dwarf_Die parameter : parameters_of(function)) {
-    if (text_attribute(parameter, DW_AT_name) == name) return register_at_entry(&parameter, address);
+std::optional<Place> stated_place(Dwarf_Die function, const Argument& argument, const Match& match) {
+  for (const Dwarf_Die& parameter : parameters_of(function)) {
+    if (text_attribute(parameter, DW_AT_name) != argument.name) continue;
+    if (match.site.symbol_offset != 0)
+      return place_inside(parameter, function, match.binary, match.site.address);
+    return argument.type->is_scalar() ? register_at_entry(parameter, match.site.address) : std::nullopt;
   }
   return std::nullopt;
+}
+
+// What the debug information says goes before the ABI, which holds only at a function's entry.
+void correct_place(Dwarf_Die function, const Match& match, const host::Binary& binary, Argument& argument) {
+  if (argument.type->is(types::Kind::kUnknown)) return;
+  // A 32-bit binary numbers its registers otherwise.
+  if (const std::optional<Place> place =
+          binary.is_32_bit ? std::nullopt : stated_place(function, argument, match)) {
+    argument.place = *place;
+    argument.place.size = argument.type->size;
+    argument.place.is_signed = argument.type->is_signed;
+  } else if (match.site.symbol_offset != 0 || !follows_abi(function, match, binary)) {
+    argument.place.kind = Place::Kind::kUnavailable;
+    argument.why_unavailable =
+        "the debug information puts it neither in one register nor in memory at this instruction";
+  }
 }
 
 }  // namespace
@@ -124,15 +126,7 @@ std::optional<std::vector<Argument>> user_arguments(const Match& match, const ho
   for (const auto& [name, type] : prototype->parameters) {
     Argument argument = convention.next(declared[arguments.size()], type);
     argument.name = name.empty() ? fmt::format("arg{}", arguments.size()) : name;
-    const bool may_be_in_register = type->is_scalar() && !binary.is_32_bit;
-    if (const auto offset =
-            may_be_in_register ? named_register(*function, name, match.site.address) : std::nullopt) {
-      argument.place = {.offset = *offset, .size = type->size, .is_signed = type->is_signed};
-    } else if (!follows_abi(*function, match, binary)) {
-      argument.place.kind = Place::Kind::kUnavailable;
-      argument.why_unavailable =
-          "the debug information does not put it in one register at the function's entry";
-    }
+    correct_place(*function, match, binary, argument);
     if (type->is(types::Kind::kPointer))
       argument.type = env.catalog.table().pointer(type->element, types::Space::kUser);
     arguments.push_back(std::move(argument));

@@ -8,8 +8,8 @@
 
 namespace sonde::providers {
 
-// The parameters of the function that a uprobe is on, from debug information, where they are at its
-// first instruction.
+// The parameters of the function that a uprobe is on, from debug information, where they are at the
+// probe.
 std::optional<std::vector<Argument>> user_arguments(const Match& match, const host::Binary& binary,
                                                     const Environment& env);
 

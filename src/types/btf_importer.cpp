@@ -14,8 +14,10 @@ namespace {
 using Category = BtfIndex::Category;
 
 // The last one takes any name.
-constexpr std::array<std::pair<std::string_view, Category>, 4> kKeywords = {
-    {{"struct ", Category::kStruct}, {"union ", Category::kUnion}, {"enum ", Category::kEnum}, {"", Category::kTypedef}}};
+constexpr std::array<std::pair<std::string_view, Category>, 4> kKeywords = {{{"struct ", Category::kStruct},
+                                                                             {"union ", Category::kUnion},
+                                                                             {"enum ", Category::kEnum},
+                                                                             {"", Category::kTypedef}}};
 
 // A loop of typedefs or qualifiers in a damaged file ends here.
 constexpr int kMostQualifiers = 64;
@@ -60,17 +62,17 @@ std::optional<Function> BtfImporter::function(std::string_view name) {
 
 std::optional<Function> BtfImporter::raw_tracepoint(std::string_view name) {
   const uint32_t id = index_.find(Category::kTypedef, "btf_trace_" + std::string(name));
-  if (id == 0) return std::nullopt;
-  Function event = prototype(unqualified(unqualified(id)->type));
-  // The typedef has no names, but some function that the tracepoint's macro defines does.
+  std::optional<Function> event;
+  if (id != 0) event = prototype(unqualified(unqualified(id)->type));
+  // The typedef has no names, and a few events lack it, but some function of the tracepoint's macro has them.
   for (const char* prefix : {"__probestub_", "__traceiter_", "__bpf_trace_"}) {
     std::optional<Function> named = function(prefix + std::string(name));
-    if (!named || named->parameters.size() != event.parameters.size()) continue;
-    event = *std::move(named);
+    if (!named || (event && named->parameters.size() != event->parameters.size())) continue;
+    event = std::move(named);
     break;
   }
   // The first parameter is the tracer's own data.
-  if (!event.parameters.empty()) event.parameters.erase(event.parameters.begin());
+  if (event && !event->parameters.empty()) event->parameters.erase(event->parameters.begin());
   return event;
 }
 
@@ -79,7 +81,8 @@ Function BtfImporter::prototype(const btf_type* type) {
   Function function{.result = import(type->type)};
   for (const btf_param& parameter : std::span(btf_params(type), btf_vlen(type))) {
     if (parameter.type == 0) break;  // the dots of a variadic function
-    function.parameters.push_back({.name = std::string(text(parameter.name_off)), .type = import(parameter.type)});
+    function.parameters.push_back(
+        {.name = std::string(text(parameter.name_off)), .type = import(parameter.type)});
   }
   return function;
 }
@@ -148,7 +151,8 @@ Type BtfImporter::enumeration(const btf_type* type, std::string_view alias) {
                 .origin = Origin::kKernel,
                 .name = name_of(type, "enum ", alias)};
   if (btf_vlen(type) == 0) {
-    if (const Type defined = find_type(info.name); defined != nullptr && defined->is(Kind::kEnum)) return defined;
+    if (const Type defined = find_type(info.name); defined != nullptr && defined->is(Kind::kEnum))
+      return defined;
     info.size = sizeof(int);
   }
   for (int i = 0; i < btf_vlen(type); ++i) {
@@ -158,8 +162,8 @@ Type BtfImporter::enumeration(const btf_type* type, std::string_view alias) {
       info.enumerators.push_back({.name = std::string(text(entry.name_off)), .value = value});
     } else {
       const struct btf_enum64& entry = btf_enum64(type)[i];
-      info.enumerators.push_back(
-          {.name = std::string(text(entry.name_off)), .value = static_cast<int64_t>(btf_enum64_value(&entry))});
+      info.enumerators.push_back({.name = std::string(text(entry.name_off)),
+                                  .value = static_cast<int64_t>(btf_enum64_value(&entry))});
     }
   }
   return table_.define(std::move(info));
@@ -170,7 +174,8 @@ Type BtfImporter::declared(const btf_type* type) {
   for (BtfImporter* importer = this; importer != nullptr; importer = importer->base_) {
     if (const Type defined = importer->find_type(name)) return defined;
   }
-  return table_.define({.kind = Kind::kStruct, .origin = Origin::kKernel, .name = name, .is_complete = false});
+  return table_.define(
+      {.kind = Kind::kStruct, .origin = Origin::kKernel, .name = name, .is_complete = false});
 }
 
 std::vector<Field> BtfImporter::members(const btf_type* type) {
@@ -180,7 +185,8 @@ std::vector<Field> BtfImporter::members(const btf_type* type) {
     uint64_t position = btf_member_bit_offset(type, i);
     uint32_t bit_count = btf_member_bitfield_size(type, i);
     // The older encoding keeps the width of a bitfield in its integer type.
-    if (const btf_type* base = unqualified(member.type); btf_is_int(base) && btf_int_bits(base) != base->size * 8) {
+    if (const btf_type* base = unqualified(member.type);
+        btf_is_int(base) && btf_int_bits(base) != base->size * 8) {
       position += btf_int_offset(base);
       bit_count = bit_count != 0 ? bit_count : btf_int_bits(base);
     }
@@ -204,7 +210,8 @@ std::string_view BtfImporter::text(uint32_t offset) const {
   return found == nullptr ? "" : found;
 }
 
-std::string BtfImporter::name_of(const btf_type* type, std::string_view keyword, std::string_view alias) const {
+std::string BtfImporter::name_of(const btf_type* type, std::string_view keyword,
+                                 std::string_view alias) const {
   const std::string_view tag = text(type->name_off);
   return tag.empty() ? std::string(alias) : std::string(keyword).append(tag);
 }

@@ -1,5 +1,7 @@
 // uprobe and usdt, beyond cases/probes.cases.
 
+#include <algorithm>
+
 #include "harness/harness.h"
 
 namespace sonde::test {
@@ -52,6 +54,25 @@ TEST(UserProbes, AnOffsetMustStartAnInstruction) {
   const std::string probe = "uprobe:" + fixture("target") + ":stepped";
   EXPECT_TRUE(printed(run_script(probe + "+3 /pid == cpid/ { print(reg(\"ax\")); }", flags), "100"));
   EXPECT_TRUE(refused(run_script(probe + "+4 { }", flags), "offsets 3 and 7"));
+}
+
+TEST(UserProbes, ArgumentsAreFoundAtALineInsideTheFunction) {
+  REQUIRE("root");
+  const std::string source = contents(source_path("tests/runtime/fixtures/calls.cpp"));
+  const auto line =
+      std::count(source.begin(), source.begin() + static_cast<ptrdiff_t>(source.find("return a + b + c")),
+                 '\n') +
+      1;
+  EXPECT_TRUE(printed(trace_calls(fmt::format(
+                          "u:{{}}@calls.cpp:{} /pid == cpid/ {{ print((args.a, args.g, args.h)); }}", line)),
+                      "(1, -7, 12)"));
+}
+
+TEST(UserProbes, AnArgumentThatSomeUsdtProbesLackIsZeroThere) {
+  REQUIRE("root");
+  EXPECT_TRUE(printed(run_script("usdt:" + fixture("target") + ":fixture:e* /pid == cpid/ { print(arg7); }",
+                                 {"-c", fixture("target") + " usdt"}),
+                      "0\n8"));
 }
 
 TEST(UserProbes, ALineWithoutCodeNamesTheNext) {

@@ -120,6 +120,7 @@ TEST_F(Providers, EachMistakeIsToldItsFix) {
       {"t:sched_switch", "tracepoint:sched:sched_switch"},
       {"t:syscalls:sched_wakeup", "tracepoint:sched:sched_wakeup"},
       {"rt:sched_swich", "did you mean 'sched_switch'"},
+      {"rt:sched:sched_switch", "rawtracepoint:vmlinux:sched_switch"},
       {"interval:1", "interval:1s"},
       {"interval:1:s", "interval:s:1"},
       {"interval:s:0", "above zero"},
