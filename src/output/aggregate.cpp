@@ -9,7 +9,6 @@ namespace sonde::output {
 namespace {
 
 using artifact::Column;
-using Kind = Column::Kind;
 
 // The least value of a hist's bucket `index`, from 1.
 Wide hist_floor(uint32_t bits, uint32_t index) {
@@ -52,7 +51,7 @@ Wide interval_value(const Column& column, const Interval& interval) {
 }  // namespace
 
 BucketRange bucket_range(const Column& column, uint32_t index) {
-  if (column.kind == Kind::kHist) {
+  if (column.kind == Column::Kind::kHist) {
     if (index == 0) return {.high = 0};
     return {.low = hist_floor(column.bits, index), .high = hist_floor(column.bits, index + 1)};
   }
@@ -62,11 +61,13 @@ BucketRange bucket_range(const Column& column, uint32_t index) {
   return {.low = low, .high = low + column.step};
 }
 
-bool Aggregate::is_histogram() const { return column_->kind == Kind::kHist || column_->kind == Kind::kLhist; }
+bool Aggregate::is_histogram() const {
+  return column_->kind == Column::Kind::kHist || column_->kind == Column::Kind::kLhist;
+}
 
 bool Aggregate::is_scalar() const {
-  return !is_histogram() && !is_series() && column_->kind != Kind::kStats &&
-         column_->kind != Kind::kQuantiles;
+  return !is_histogram() && !is_series() && column_->kind != Column::Kind::kStats &&
+         column_->kind != Column::Kind::kQuantiles;
 }
 
 Wide Aggregate::extreme(size_t index, bool is_min) const {
@@ -75,17 +76,17 @@ Wide Aggregate::extreme(size_t index, bool is_min) const {
 
 Wide Aggregate::value() const {
   switch (column_->kind) {
-    case Kind::kCount:
+    case Column::Kind::kCount:
       return cell(0);
-    case Kind::kSum:
+    case Column::Kind::kSum:
       return total();
-    case Kind::kAvg:
-    case Kind::kStats:
+    case Column::Kind::kAvg:
+    case Column::Kind::kStats:
       return cell(1) == 0 ? 0 : divide(total(), cell(1));
-    case Kind::kMin:
-    case Kind::kMax:
-      return cell(1) == 0 ? 0 : extreme(0, column_->kind == Kind::kMin);
-    case Kind::kTseries: {
+    case Column::Kind::kMin:
+    case Column::Kind::kMax:
+      return cell(1) == 0 ? 0 : extreme(0, column_->kind == Column::Kind::kMin);
+    case Column::Kind::kTseries: {
       const std::vector<Point> all = points();
       return all.empty() ? 0 : all.back().value;
     }
@@ -95,8 +96,8 @@ Wide Aggregate::value() const {
 }
 
 uint64_t Aggregate::count() const {
-  if (column_->kind == Kind::kCount) return cell(0);
-  if (column_->kind == Kind::kAvg || column_->kind == Kind::kStats) return cell(1);
+  if (column_->kind == Column::Kind::kCount) return cell(0);
+  if (column_->kind == Column::Kind::kAvg || column_->kind == Column::Kind::kStats) return cell(1);
   uint64_t count = 0;
   for (const Bucket& bucket : buckets()) count += bucket.count;
   return count;
@@ -104,10 +105,10 @@ uint64_t Aggregate::count() const {
 
 std::vector<Figure> Aggregate::figures(uint64_t divisor) const {
   if (is_scalar()) return {{.value = divide(value(), divisor)}};
-  if (column_->kind == Kind::kStats) {
+  if (column_->kind == Column::Kind::kStats) {
     return {{"count", count()}, {"average", divide(value(), divisor)}, {"total", total()}};
   }
-  if (column_->kind != Kind::kQuantiles) return {};
+  if (column_->kind != Column::Kind::kQuantiles) return {};
 
   const uint64_t values = count();
   std::vector<Figure> figures{{"count", values},
@@ -121,7 +122,7 @@ std::vector<Figure> Aggregate::figures(uint64_t divisor) const {
 
 std::vector<Bucket> Aggregate::buckets() const {
   const uint32_t bucket_count = artifact::bucket_count(*column_);
-  const uint32_t last = column_->kind == Kind::kLhist ? open_bucket(*column_) : bucket_count;
+  const uint32_t last = column_->kind == Column::Kind::kLhist ? open_bucket(*column_) : bucket_count;
   std::vector<Bucket> buckets;
   const auto add = [&](uint32_t index, uint64_t count) {
     if (count == 0) return;

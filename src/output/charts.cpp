@@ -13,7 +13,6 @@ namespace {
 using artifact::Column;
 
 constexpr size_t kBarWidth = 52;
-constexpr uint64_t kSecond = 1'000'000'000;
 
 // A bound takes a letter only if the buckets there are whole multiples of that unit.
 void put_bound(Buffer& out, const Column& column, Wide bound) {

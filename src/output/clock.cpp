@@ -7,8 +7,6 @@ namespace sonde::output {
 
 namespace {
 
-constexpr uint64_t kSecond = 1'000'000'000;
-
 uint64_t now(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);

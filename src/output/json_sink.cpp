@@ -8,7 +8,7 @@
 
 namespace sonde::output {
 
-using Kind = artifact::Action::Kind;
+using artifact::Action;
 
 Buffer& JsonSink::begin_record(std::string_view type, std::string_view first_name) {
   Buffer& json = out().buffer();
@@ -43,22 +43,22 @@ void JsonSink::event(uint32_t action, std::string_view arguments) {
     TextSink::event(action, arguments);
     return;
   }
-  const artifact::Action& what = artifact().actions[action];
-  if (what.kind == Kind::kPrint && !what.arguments.fields.empty()) {
+  const Action& what = artifact().actions[action];
+  if (what.kind == Action::Kind::kPrint && !what.arguments.fields.empty()) {
     values().json(begin_record("value", "data"), Value{what.arguments, arguments}.part(0));
     values().frames().forget();
     out().write("}\n");
     return;
   }
-  if (what.kind == Kind::kWarnf && !shows_warnings()) return;
+  if (what.kind == Action::Kind::kWarnf && !shows_warnings()) return;
 
   text_.clear();
   events().text(text_, action, arguments, Style::kPlain);
-  if (what.kind == Kind::kErrorf || what.kind == Kind::kWarnf) {
-    begin_message(what.kind == Kind::kErrorf ? "errorf" : "warnf", text_.view(), what.location);
+  if (what.kind == Action::Kind::kErrorf || what.kind == Action::Kind::kWarnf) {
+    begin_message(what.kind == Action::Kind::kErrorf ? "errorf" : "warnf", text_.view(), what.location);
     out().write("}\n");
-  } else if (what.kind == Kind::kTime || what.kind == Kind::kJoin) {
-    text_record(what.kind == Kind::kTime ? "time" : "join", text_.view());
+  } else if (what.kind == Action::Kind::kTime || what.kind == Action::Kind::kJoin) {
+    text_record(what.kind == Action::Kind::kTime ? "time" : "join", text_.view());
   } else {
     text_record("printf", text_.view());
   }
