@@ -12,6 +12,7 @@
 #include "runtime/child.h"
 #include "runtime/clock.h"
 #include "runtime/parameters.h"
+#include "runtime/prototypes.h"
 #include "runtime/run.h"
 
 namespace sonde::cli {
@@ -84,6 +85,7 @@ Result<int> compile_and_run(Arguments& arguments, host::Host& host) {
   Compiled compiled = TRY(compile_aloud(arguments, script, compile_options(arguments), host));
   if (!runs) TRY(runtime::bind_options(compiled.artifact.options, arguments.run.named));
   if (arguments.task == Task::kCheck) return 0;
+  if (!arguments.bundle_path.empty()) runtime::note_prototypes(compiled.artifact, host);
   TRY(write_products(arguments, compiled));
   if (!runs) return 0;
   arguments.run.title = arguments.program.value_or(script.name);

@@ -13,7 +13,7 @@ class Barrier {
 
   // While no attached program can be running, wait() costs nothing.
   void set_needed(bool needed) { needed_ = needed; }
-  [[nodiscard]] bool needed() const { return needed_; }
+
   Result<> wait();
 
  private:

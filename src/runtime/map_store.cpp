@@ -78,7 +78,7 @@ Result<> MapStore::print(uint32_t action, const PrintRequest& request) {
   TRY(take(entry, request.generation));
   std::vector<uint32_t>& printed_by = entry.printed_by[request.generation];
   // Two runs of a probe that saw one generation go on to end two. The second print is for the second of them.
-  if (what.cleared_next && barrier_.needed() && std::ranges::find(printed_by, action) != printed_by.end()) {
+  if (what.cleared_next && are_concurrent_ && std::ranges::find(printed_by, action) != printed_by.end()) {
     entry.debts.push_back({.action = action, .request = request});
     return {};
   }

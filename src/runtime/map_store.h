@@ -34,6 +34,9 @@ class MapStore {
   MapStore(const artifact::Artifact& artifact, const Object& object, const Ring& ring, Barrier& barrier,
            StackTable& stacks, Printer print);
 
+  // Whether the records come from probes that can run on several CPUs at once, and not from begin or end.
+  void set_concurrent(bool are_concurrent) { are_concurrent_ = are_concurrent; }
+
   // The records of the actions on maps.
   Result<> print(uint32_t action, const PrintRequest& request);
   Result<> clear(uint32_t action, uint64_t generation);
@@ -83,6 +86,7 @@ class MapStore {
   StackTable& stacks_;
   Printer print_;
   std::vector<Entry> entries_;
+  bool are_concurrent_ = false;
   uint64_t finished_up_to_ = 0;  // the programs that wrote the ring up to here have finished
   uint64_t moved_samples_ = 0;   // rows with a sample up to this id have been moved
   uint64_t moved_at_ = 0;        // and records that name one lie before this position

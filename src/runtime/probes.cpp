@@ -17,16 +17,13 @@ namespace {
 using artifact::Hook;
 using artifact::Program;
 
-// The kernel keeps the programs of these hooks in lists that it adds to at the front. A kretprobe's list
-// is reversed once more by the stack of return addresses.
-bool runs_last_first(Hook hook) {
+// The kernel keeps the programs of these hooks in lists that it adds to at the front. A kretprobe's list is
+// reversed once more by the stack of return addresses, and timers fire in the order that they were started.
+bool runs_last_first(const artifact::Artifact& artifact, const Program& program) {
+  const Hook hook = program.hook;
+  if (hook == Hook::kPerfEvent) return !artifact.sites[program.sites.front()].symbol.contains("-clock");
   return hook == Hook::kKprobe || hook == Hook::kUprobe || hook == Hook::kUretprobe ||
          hook == Hook::kFentry || hook == Hook::kFexit;
-}
-
-bool is_counted_event(const artifact::Artifact& artifact, const Link& link) {
-  return artifact.programs[link.program].hook == Hook::kPerfEvent &&
-         !artifact.sites[link.site].symbol.contains("-clock");
 }
 
 }  // namespace
@@ -60,7 +57,7 @@ Result<> Probes::attach_all() {
     if (object_.use(i) == Use::kUnused) continue;
     if (!program.is_internal) count_ += std::max<size_t>(program.sites.size(), 1);
     if (is_run_directly(program.hook)) continue;
-    (runs_last_first(program.hook) ? reversed : order).push_back(i);
+    (runs_last_first(artifact_, program) ? reversed : order).push_back(i);
     sites += program.sites.size();
   }
   order.insert(order.end(), reversed.rbegin(), reversed.rend());
@@ -118,15 +115,8 @@ Result<> Probes::open_counters() {
 
 void Probes::enable() {
   misses_at_enable_ = kernel_misses();
-  const auto switch_on = [](const Link& link) {
-    if (link.event) ioctl(link.event.get(), PERF_EVENT_IOC_ENABLE, 0);
-  };
-  // Timers fire in the order they were started. Counted events are in a list that grows at the front.
-  for (size_t i = links_.size(); i-- > 0;) {
-    if (is_counted_event(artifact_, links_[i])) switch_on(links_[i]);
-  }
   for (const Link& link : links_) {
-    if (!is_counted_event(artifact_, link)) switch_on(link);
+    if (link.event) ioctl(link.event.get(), PERF_EVENT_IOC_ENABLE, 0);
   }
 }
 

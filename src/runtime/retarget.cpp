@@ -11,6 +11,7 @@
 #include "runtime/console.h"
 #include "runtime/loader.h"
 #include "runtime/parameters.h"
+#include "runtime/prototypes.h"
 #include "runtime/site_search.h"
 
 namespace sonde::runtime {
@@ -103,6 +104,12 @@ class SiteFinder {
            (row.symbol_size == 0 || site.symbol.size() < row.symbol_size);
   }
 
+  // Programs may have a site's index built in, so it keeps its place.
+  void replace_site(Program& program, uint32_t index, Site site) {
+    program.sites.push_back(index);
+    artifact_.sites[index] = std::move(site);
+  }
+
   void add_site(Program& program, Site site) {
     program.sites.push_back(static_cast<uint32_t>(artifact_.sites.size()));
     artifact_.sites.push_back(std::move(site));
@@ -176,9 +183,10 @@ class SiteFinder {
     return is_in_place && binary.file_offset(site.address) == site.file_offset;
   }
 
-  // Adds to the program what `site` has become here. `searched` has what has been looked for already.
-  Result<> find_in_binary(Program& program, Site site, const AttachPattern& pattern, bool is_alone,
+  // Adds to the program what a site has become here. `searched` has what has been looked for already.
+  Result<> find_in_binary(Program& program, uint32_t index, const AttachPattern& pattern, bool is_alone,
                           std::set<std::string>& searched) {
+    Site site = artifact_.sites[index];
     const std::string path = binary_here(site, pattern);
     const Result<const host::Binary*> binary = host_.binary(path);
     if (!binary)
@@ -192,7 +200,7 @@ class SiteFinder {
     const bool is_same = is_same_code(site, **binary);
     if (is_same && !is_indirect) {
       site.target = (*binary)->path;
-      add_site(program, std::move(site));
+      replace_site(program, index, std::move(site));
       return {};
     }
     const bool is_at_entry = site.symbol_offset == 0 && !site.symbol.empty() && !site.name.contains('@');
@@ -201,7 +209,7 @@ class SiteFinder {
           "not-relocatable", program.location,
           {.message = fmt::format(
                "{} is not the build that {} was compiled for, and {}", path, site.name,
-               is_at_entry ? "its arguments may lie elsewhere" : "that offset may mean other code"),
+               is_at_entry ? "its code depends on that build" : "that offset may mean other code"),
            .help = "compile the script against this build"});
     }
 
@@ -216,7 +224,9 @@ class SiteFinder {
     for (Site& match : found) {
       match.from_wildcard = site.from_wildcard;
       if (!matches_anew) match.name = site.name;
-      if (has_room_for(match)) {
+      if (!matches_anew && &match == &found.front()) {
+        replace_site(program, index, std::move(match));
+      } else if (has_room_for(match) && !program.bound_to_sites) {
         add_site(program, std::move(match));
       } else {
         untraced.push_back(match.name);
@@ -229,7 +239,7 @@ class SiteFinder {
   Result<> find_in_binaries(Program& program, const AttachPattern& pattern, bool is_alone) {
     std::set<std::string> searched;
     for (const uint32_t index : std::exchange(program.sites, {})) {
-      TRY(find_in_binary(program, artifact_.sites[index], pattern, is_alone, searched));
+      TRY(find_in_binary(program, index, pattern, is_alone, searched));
     }
     return {};
   }
@@ -277,7 +287,15 @@ Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Ho
   output::Writer err(STDERR_FILENO, output::Writer::Buffering::kNone);
   Console console(artifact, options, nothing_yet, err);
   SiteFinder finder(artifact, options, host, console);
-  for (const auto& [point, programs] : attach_points) TRY(finder.find(programs));
+  for (const auto& [point, programs] : attach_points) {
+    TRY(finder.find(programs));
+    for (const Program* const program : programs) {
+      for (const uint32_t site : program->sites) {
+        const Result<> same = check_prototype(program->hook, artifact.sites[site], host);
+        if (!same) return console.error("not-relocatable", program->location, same.error());
+      }
+    }
+  }
   return {};
 }
 

@@ -85,6 +85,7 @@ void Trace::go_live() {
   const bool may_have_forked = options_.follow && (child_ == nullptr || state.epoch != 0);
   if (may_have_forked) follow_tree(object_.followed(), root);
   live_ = true;
+  reader_.maps().set_concurrent(true);
   barrier_.set_needed(!probes_.links().empty());
   shared(state.running).store(1);
   // Again, for the processes that were forked before the programs began to watch.
@@ -99,7 +100,9 @@ Result<> Trace::halt() {
   probes_.detach();
   TRY(barrier_.wait());
   barrier_.set_needed(false);
-  return reader_.read_all();
+  TRY(reader_.read_all());
+  reader_.maps().set_concurrent(false);
+  return {};
 }
 
 Result<> Trace::deliver_signals() {

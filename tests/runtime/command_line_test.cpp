@@ -129,14 +129,26 @@ TEST(CommandLine, ListsFormatsAndDescribes) {
   EXPECT_TRUE(printed_match(run_script("begin {}", {"--mode", "compiler-bench"}), R"(^codegen +\d+ us$)"));
 }
 
-TEST(PortableVerifier, ARefusalIsADiagnosticOnItsLine) {
-  REQUIRE("root");
-  const std::string script =
-      "config = { license = \"Proprietary\" }\nbegin {\n  print(1);\n  print(curtask);\n}";
-  const Outcome traced = run_script(script);
-  EXPECT_TRUE(refused(traced, R"(stdin:4:.*GPL)"));
+void expect_refusal_on_line_four(const std::string& script, const std::string& reason,
+                                 const Launch& launch = {}) {
+  const Outcome traced = run_script(script, {}, launch);
+  EXPECT_TRUE(refused(traced, R"(stdin:4:.*the kernel refuses.*)" + reason + R"(.*\[verifier-refusal\])"));
   EXPECT_FALSE(traced.err.contains("processed"));
-  EXPECT_TRUE(refused(run_script(script, {"-v"}), R"(processed \d+ insns)"));
+  EXPECT_TRUE(refused(run_script(script, {"-v"}, launch), R"(processed \d+ insns)"));
+}
+
+TEST(Verifier, ARefusalIsADiagnosticOnItsLine) {
+  REQUIRE("root program:clang-19");
+  const Scratch scratch;
+  scratch.write("wild.bpf.c", "long wild(long address) { return *(volatile long *)address; }\n");
+  expect_refusal_on_line_four("import \"wild.bpf.c\";\nbegin {\n  print(1);\n  print(wild(nsecs));\n}",
+                              "invalid mem access", {.directory = scratch.path()});
+}
+
+TEST(GuestVerifier, ARefusalIsADiagnosticOnItsLine) {
+  REQUIRE("kprobes");
+  expect_refusal_on_line_four("fentry:vfs_read\n{\n  print(1);\n  print(path(args.file.f_path));\n}",
+                              "not allowed");
 }
 
 TEST(PortableFollow, SeesDescendantsAndNothingElse) {

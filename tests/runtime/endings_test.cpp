@@ -70,7 +70,7 @@ TEST_F(Endings, TheChildIsAskedToEndFirst) {
 }
 
 TEST_F(Endings, AFailedAttachNeverRunsTheChild) {
-  const Outcome traced = run_script("profile:hz:1000000000 /pid == cpid/ { @ = count(); }",
+  const Outcome traced = run_script("profile:hz:999999 /pid == cpid/ { @ = count(); }",
                                     {"-c", "touch " + scratch().path("ran")});
   EXPECT_TRUE(refused(traced, "perf_event_max_sample_rate"));
   EXPECT_FALSE(exists(scratch().path("ran")));
@@ -103,9 +103,9 @@ TEST_F(Endings, TheEndOfTheTracedProcessEndsTheTrace) {
 TEST_F(Endings, AProbedSignalRunsItsProbeInstead) {
   Process tracer(
       {program("sonde"), "-e",
-       R"(self:signal:SIGUSR1 { @n++; printf("got %d\n", @n); } self:signal:SIGHUP { print("hup"); })"});
+       R"(self:signal:SIGUSR1 { @n++; printf("got %d\n", @n); } self:signal:SIGUSR2 { print("other"); })"});
   ASSERT_TRUE(tracer.wait_until_attached());
-  for (const auto& [signal, answer] : {std::pair(SIGUSR1, "got 1"), {SIGHUP, "hup"}, {SIGUSR1, "got 2"}}) {
+  for (const auto& [signal, answer] : {std::pair(SIGUSR1, "got 1"), {SIGUSR2, "other"}, {SIGUSR1, "got 2"}}) {
     tracer.send(signal);
     ASSERT_TRUE(tracer.wait_for(answer));
   }

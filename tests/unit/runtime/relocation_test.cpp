@@ -2,6 +2,7 @@
 
 #include "runtime/fields.h"
 #include "runtime/parameters.h"
+#include "runtime/prototypes.h"
 #include "runtime/retarget.h"
 #include "support/fake_host.h"
 
@@ -145,6 +146,23 @@ TEST(Retarget, FindsAFunctionInAnotherBuild) {
               HasSubstr("is not the build that uprobe:/bin/app:f was compiled for"));
   site.build_id = "0123456789abcdef";
   EXPECT_THAT(retargeted(program, {site}).offsets, ElementsAre(0x1777));
+}
+
+TEST(Retarget, RefusesAFunctionWhoseArgumentsHaveChanged) {
+  artifact::Artifact artifact{.programs = {{.name = "fentry:vfs_read",
+                                            .hook = artifact::Hook::kFentry,
+                                            .bound_to_sites = true,
+                                            .sites = {0}}},
+                              .sites = {{.name = "fentry:vfs_read", .symbol = "vfs_read"}}};
+  host::FakeHost host;
+  note_prototypes(artifact, host);
+  Site& site = artifact.sites[0];
+  EXPECT_THAT(site.build_id, testing::StartsWith("file*, int8*, int64, "));
+  site.build_id += "int32, ";
+  EXPECT_TRUE(check_prototype(artifact::Hook::kFentry, site, host));
+  site.build_id = "int32, file*, ";
+  EXPECT_THAT(check_prototype(artifact::Hook::kFentry, site, host).error().message,
+              HasSubstr("was compiled for (int32, file*)"));
 }
 
 }  // namespace
