@@ -90,7 +90,7 @@ llvm::Value* Activation::slot_address(uint32_t id, int64_t offset) {
   const mir::Slot& slot = plan_.routine->slots[id];
   const mir::Home home = plan_.layout.homes[id];
   if (home.kind == mir::Home::Kind::kRegister) {
-    llvm::Value*& variable = registers_[id];
+    llvm::Value*& variable = pointers_[id];
     if (variable == nullptr) variable = allocate(emit_.getInt64Ty(), slot.name);
     return variable;
   }
@@ -98,7 +98,11 @@ llvm::Value* Activation::slot_address(uint32_t id, int64_t offset) {
   if (!slot.layout || emit_.getContext().shouldDiscardValueNames()) {
     return emit_.offset(area, home.offset + offset, slot.name);
   }
-  return emit_.field(emit_.offset(area, home.offset, slot.name), *slot.layout, offset, slot.name + ".field");
+  llvm::Value*& whole = pointers_[id];
+  if (whole == nullptr || llvm::cast<llvm::Instruction>(whole)->getParent() != emit_.GetInsertBlock()) {
+    whole = emit_.offset(area, home.offset, slot.name);
+  }
+  return emit_.field(whole, *slot.layout, offset, slot.name + ".field");
 }
 
 llvm::Value* Activation::cpu() {

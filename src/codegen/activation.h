@@ -48,7 +48,7 @@ class Activation {
   llvm::Value* context_ = nullptr;
   llvm::Value* closure_ = nullptr;
   llvm::Value* sleepers_ = nullptr;
-  llvm::DenseMap<uint32_t, llvm::Value*> registers_;  // by slot
+  llvm::DenseMap<uint32_t, llvm::Value*> pointers_;  // by slot: its variable, or its latest address
 };
 
 }  // namespace sonde::codegen

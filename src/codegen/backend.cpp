@@ -1,6 +1,7 @@
 #include "codegen/backend.h"
 
-#include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/CodeGen/MachineFunctionPass.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/InstIterator.h>
@@ -61,6 +62,25 @@ constexpr std::array<std::string_view, 26> kUnwantedPasses{
     "tlshoist",
 };
 
+// All that is wanted of LLVM's branch folder. The kernel removes jumps to the next instruction too,
+// but moves the rest of the program for each.
+class FallThrough : public llvm::MachineFunctionPass {
+ public:
+  FallThrough() : MachineFunctionPass(id) {}
+
+  bool runOnMachineFunction(llvm::MachineFunction& function) override {
+    for (llvm::MachineBasicBlock& block : function) {
+      if (block.empty() || !block.back().isUnconditionalBranch()) continue;
+      const llvm::MachineOperand& target = block.back().getOperand(0);
+      if (target.isMBB() && block.isLayoutSuccessor(target.getMBB())) block.back().eraseFromParent();
+    }
+    return true;
+  }
+
+ private:
+  static inline char id = 0;
+};
+
 class ChoosyPassManager : public llvm::legacy::PassManager {
  public:
   void add(llvm::Pass* pass) override {
@@ -68,6 +88,8 @@ class ChoosyPassManager : public llvm::legacy::PassManager {
     if (info != nullptr &&
         std::ranges::count(kUnwantedPasses, std::string_view(info->getPassArgument())) != 0) {
       unwanted_.emplace_back(pass);
+      if (info->getPassArgument() == "branch-folder")
+        PassManager::add(std::make_unique<FallThrough>().release());
     } else {
       PassManager::add(pass);
     }

@@ -4,6 +4,8 @@
 
 #include <linux/bpf.h>
 
+#include <array>
+#include <bit>
 #include <vector>
 
 #include "codegen/activation.h"
@@ -178,8 +180,8 @@ class FunctionLowering {
       case Op::kLoad:
         return load(instruction, place);
       case Op::kStore:
-        return emit_.CreateStore(emit_.convert(operand(instruction, 0), accessed_type(instruction)), place,
-                                 is_volatile(instruction.address));
+        return emit_.CreateAlignedStore(stored_value(instruction, place), place,
+                                        llvm::Align(instruction.size), is_volatile(instruction.address));
       case Op::kCopy:
         return emit_.CreateMemCpy(place, alignment(instruction.address), address(instruction.source),
                                   alignment(instruction.source), instruction.size);
@@ -203,6 +205,18 @@ class FunctionLowering {
     llvm::Value* value =
         emit_.CreateLoad(accessed_type(instruction), place, is_volatile(instruction.address));
     return emit_.extend(value, instruction.size, instruction.is_signed);
+  }
+
+  // A constant that goes into a string of a tuple is shown as text. simplify() makes it a number again.
+  llvm::Value* stored_value(const Instruction& instruction, const llvm::Value* place) {
+    llvm::Value* value = emit_.convert(operand(instruction, 0), accessed_type(instruction));
+    const auto* number = llvm::dyn_cast<llvm::ConstantInt>(value);
+    const auto* field = llvm::dyn_cast<llvm::GetElementPtrInst>(place);
+    if (number == nullptr || number->isZero() || field == nullptr ||
+        !field->getResultElementType()->isArrayTy())
+      return value;
+    const auto bytes = std::bit_cast<std::array<char, 8>>(number->getZExtValue());
+    return llvm::ConstantDataArray::getString(emit_.getContext(), {bytes.data(), instruction.size}, false);
   }
 
   llvm::Value* compare_exchange(const Instruction& instruction, llvm::Value* place) {

@@ -13,6 +13,7 @@
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "codegen/unit.h"
@@ -28,7 +29,8 @@ class Promoter : public llvm::LoadAndStorePromoter {
   using LoadAndStorePromoter::LoadAndStorePromoter;
 
   // LLVM's own searches the list.
-  bool isInstInList(llvm::Instruction* access, const llvm::SmallVectorImpl<llvm::Instruction*>& all) const override {
+  bool isInstInList(llvm::Instruction* access,
+                    const llvm::SmallVectorImpl<llvm::Instruction*>& all) const override {
     return llvm::getLoadStorePointerOperand(access) == llvm::getLoadStorePointerOperand(all.front());
   }
 };
@@ -73,8 +75,19 @@ void expand(llvm::MemIntrinsic& operation, uint64_t size) {
   operation.eraseFromParent();
 }
 
+// LLVM would store an array byte by byte.
+void store_text_as_number(llvm::StoreInst& store) {
+  const auto* text = llvm::dyn_cast<llvm::ConstantDataArray>(store.getValueOperand());
+  if (text == nullptr || text->getRawDataValues().size() > sizeof(uint64_t)) return;
+  const llvm::StringRef bytes = text->getRawDataValues();
+  uint64_t number = 0;
+  std::memcpy(&number, bytes.data(), bytes.size());
+  store.setOperand(0, llvm::ConstantInt::get(store.getContext(), llvm::APInt(bytes.size() * 8, number)));
+}
+
 void expand_copies(llvm::BasicBlock& block) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(block)) {
+    if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) store_text_as_number(*store);
     auto* operation = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction);
     if (operation == nullptr) continue;
     const auto* size = llvm::dyn_cast<llvm::ConstantInt>(operation->getLength());

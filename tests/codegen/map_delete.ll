@@ -1,0 +1,104 @@
+; ModuleID = 'sonde'
+source_filename = "sonde"
+target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
+target triple = "bpfel"
+
+%"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
+%"hash(key=16, value=8, entries=131072, flags=0x1)" = type { [5 x ptr] }
+
+@LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
+@ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
+@AT_m = dso_local global %"hash(key=16, value=8, entries=131072, flags=0x1)" zeroinitializer, section ".maps", align 8
+@__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
+@__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
+@__bt__event_loss_counter = dso_local externally_initialized global [32 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
+
+; Function Attrs: nounwind
+define internal i64 @set_AT_m(i64 %0, i64 %1, i64 %2) #0 {
+entry:
+  br label %body
+
+body:                                             ; preds = %entry
+  %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_m, i64 %0, i64 %1, i64 0)
+  %3 = trunc i64 %map_update_elem to i32
+  %4 = zext i32 %3 to i64
+  %5 = icmp ne i64 %4, 0
+  br i1 %5, label %then, label %done2
+
+then:                                             ; preds = %body
+  %6 = trunc i64 %map_update_elem to i32
+  %7 = sext i32 %6 to i64
+  %8 = icmp eq i64 %7, -7
+  br i1 %8, label %then1, label %else
+
+then1:                                            ; preds = %then
+  %9 = inttoptr i64 %2 to ptr
+  %10 = atomicrmw add ptr %9, i64 1 seq_cst, align 8
+  br label %done
+
+else:                                             ; preds = %then
+  %11 = inttoptr i64 %2 to ptr
+  %12 = getelementptr i8, ptr %11, i64 8
+  %13 = atomicrmw add ptr %12, i64 1 seq_cst, align 8
+  br label %done
+
+done:                                             ; preds = %else, %then1
+  br label %done2
+
+done2:                                            ; preds = %done, %body
+  br label %exit
+
+exit:                                             ; preds = %done2
+  ret i64 0
+}
+
+; Function Attrs: nounwind
+define dso_local i64 @begin_1(ptr %ctx) #0 section "raw_tp" {
+entry:
+  %status = alloca i64, align 8
+  %deleted = alloca i64, align 8
+  %stack = alloca [24 x i8], align 8
+  br label %body
+
+body:                                             ; preds = %entry
+  %"@m_value" = getelementptr i8, ptr %stack, i64 0
+  store i64 1, ptr %"@m_value", align 8
+  %"@m_key" = getelementptr i8, ptr %stack, i64 16
+  store i64 1, ptr %"@m_key", align 8
+  %"@m_key1" = getelementptr i8, ptr %stack, i64 8
+  store i64 0, ptr %"@m_key1", align 8
+  %"@m_key2" = getelementptr i8, ptr %stack, i64 8
+  %"@m_value3" = getelementptr i8, ptr %stack, i64 0
+  %0 = ptrtoint ptr %"@m_key2" to i64
+  %1 = ptrtoint ptr %"@m_value3" to i64
+  %2 = call i64 @set_AT_m(i64 %0, i64 %1, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  store i64 0, ptr %deleted, align 8
+  %"@m_key4" = getelementptr i8, ptr %stack, i64 8
+  store i64 1, ptr %"@m_key4", align 8
+  %"@m_key5" = getelementptr i8, ptr %stack, i64 0
+  store i64 0, ptr %"@m_key5", align 8
+  %"@m_key6" = getelementptr i8, ptr %stack, i64 0
+  %map_delete_elem = call i64 inttoptr (i64 3 to ptr)(ptr @AT_m, ptr %"@m_key6")
+  store i64 %map_delete_elem, ptr %status, align 8
+  %3 = load i64, ptr %status, align 8
+  %4 = trunc i64 %3 to i32
+  %5 = zext i32 %4 to i64
+  %6 = icmp eq i64 %5, 0
+  %7 = zext i1 %6 to i64
+  store i64 %7, ptr %deleted, align 8
+  %8 = load i64, ptr %deleted, align 8
+  %9 = icmp eq i64 %8, 0
+  br i1 %9, label %then, label %done
+
+then:                                             ; preds = %body
+  %10 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16), i64 1 seq_cst, align 8
+  br label %done
+
+done:                                             ; preds = %then, %body
+  br label %exit
+
+exit:                                             ; preds = %done
+  ret i64 0
+}
+
+attributes #0 = { nounwind }

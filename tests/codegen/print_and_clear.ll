@@ -1,0 +1,192 @@
+; ModuleID = 'sonde'
+source_filename = "sonde"
+target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
+target triple = "bpfel"
+
+%"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
+%"hash(key=16, value=8, entries=131072, flags=0x1)" = type { [5 x ptr] }
+
+@LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
+@ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
+@AT_ = dso_local global %"hash(key=16, value=8, entries=131072, flags=0x1)" zeroinitializer, section ".maps", align 8
+@__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
+@__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
+@__bt__zeros = dso_local constant [8 x i8] zeroinitializer, section ".rodata", align 8
+@__bt__event_loss_counter = dso_local externally_initialized global [40 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
+
+; Function Attrs: nounwind
+define internal i64 @row_of_AT_(i64 %0, i64 %1) #0 {
+entry:
+  br label %body
+
+body:                                             ; preds = %entry
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %2 = icmp ne ptr %map_lookup_elem, null
+  br i1 %2, label %then, label %done
+
+then:                                             ; preds = %body
+  %3 = ptrtoint ptr %map_lookup_elem to i64
+  br label %exit
+
+done:                                             ; preds = %body
+  %4 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 80), align 8
+  %5 = icmp ult i64 %4, 16384
+  br i1 %5, label %then1, label %else
+
+then1:                                            ; preds = %done
+  %6 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 80), i64 1 seq_cst, align 8
+  br label %done4
+
+else:                                             ; preds = %done
+  %7 = inttoptr i64 %0 to ptr
+  %8 = getelementptr i8, ptr %7, i64 6
+  store volatile i16 0, ptr %8, align 2
+  %map_lookup_elem10 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %9 = icmp ne ptr %map_lookup_elem10, null
+  br i1 %9, label %then2, label %done3
+
+then2:                                            ; preds = %else
+  %10 = ptrtoint ptr %map_lookup_elem10 to i64
+  br label %exit
+
+done3:                                            ; preds = %else
+  br label %done4
+
+done4:                                            ; preds = %done3, %then1
+  %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, ptr @__bt__zeros, i64 1)
+  %map_lookup_elem11 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %11 = icmp ne ptr %map_lookup_elem11, null
+  br i1 %11, label %then5, label %done6
+
+then5:                                            ; preds = %done4
+  %12 = ptrtoint ptr %map_lookup_elem11 to i64
+  br label %exit
+
+done6:                                            ; preds = %done4
+  %13 = trunc i64 %map_update_elem to i32
+  %14 = sext i32 %13 to i64
+  %15 = icmp eq i64 %14, -7
+  br i1 %15, label %then7, label %else8
+
+then7:                                            ; preds = %done6
+  %16 = inttoptr i64 %1 to ptr
+  %17 = atomicrmw add ptr %16, i64 1 seq_cst, align 8
+  br label %done9
+
+else8:                                            ; preds = %done6
+  %18 = inttoptr i64 %1 to ptr
+  %19 = getelementptr i8, ptr %18, i64 8
+  %20 = atomicrmw add ptr %19, i64 1 seq_cst, align 8
+  br label %done9
+
+done9:                                            ; preds = %else8, %then7
+  br label %exit
+
+exit:                                             ; preds = %done9, %then5, %then2, %then
+  %result = phi i64 [ %3, %then ], [ %10, %then2 ], [ %12, %then5 ], [ 0, %done9 ]
+  ret i64 %result
+}
+
+; Function Attrs: nounwind
+define dso_local i64 @begin_1(ptr %ctx) #0 section "raw_tp" {
+entry:
+  %stack = alloca [16 x i8], align 8
+  br label %body
+
+body:                                             ; preds = %entry
+  %"@_key" = getelementptr i8, ptr %stack, i64 8
+  store i64 1, ptr %"@_key", align 8
+  %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
+  %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
+  %cpu = and i64 %get_smp_processor_id, %max_cpu_id
+  %0 = add i64 %cpu, 1
+  %1 = shl i64 %0, 48
+  %2 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 72), align 8
+  %3 = trunc i64 %2 to i32
+  %4 = zext i32 %3 to i64
+  %5 = or i64 %4, %1
+  %"@_key1" = getelementptr i8, ptr %stack, i64 0
+  store i64 %5, ptr %"@_key1", align 8
+  %"@_key2" = getelementptr i8, ptr %stack, i64 0
+  %6 = ptrtoint ptr %"@_key2" to i64
+  %7 = call i64 @row_of_AT_(i64 %6, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %8 = icmp ne i64 %7, 0
+  br i1 %8, label %then, label %done
+
+then:                                             ; preds = %body
+  %9 = inttoptr i64 %7 to ptr
+  %10 = atomicrmw add ptr %9, i64 1 seq_cst, align 8
+  br label %done
+
+done:                                             ; preds = %then, %body
+  br label %exit
+
+exit:                                             ; preds = %done
+  ret i64 0
+}
+
+; Function Attrs: nounwind
+define internal i64 @send_urgent(i64 %0, i64 %1, i64 %2) #0 {
+entry:
+  br label %body
+
+body:                                             ; preds = %entry
+  %ringbuf_output = call i64 inttoptr (i64 130 to ptr)(ptr @ringbuf, i64 %0, i64 %1, i64 2)
+  %3 = icmp ne i64 %ringbuf_output, 0
+  br i1 %3, label %then, label %done
+
+then:                                             ; preds = %body
+  %4 = inttoptr i64 %2 to ptr
+  %5 = atomicrmw add ptr %4, i64 1 seq_cst, align 8
+  br label %exit
+
+done:                                             ; preds = %body
+  br label %exit
+
+exit:                                             ; preds = %done, %then
+  %result = phi i64 [ 1, %then ], [ 0, %done ]
+  ret i64 %result
+}
+
+; Function Attrs: nounwind
+define dso_local i64 @interval_s_1_2(ptr %ctx) #0 section "perf_event" {
+entry:
+  %stack = alloca [32 x i8], align 8
+  br label %body
+
+body:                                             ; preds = %entry
+  %0 = load volatile i64, ptr @__bt__state, align 8
+  %1 = icmp eq i64 %0, 0
+  br i1 %1, label %then, label %done
+
+then:                                             ; preds = %body
+  br label %exit
+
+done:                                             ; preds = %body
+  %2 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 72), align 8
+  %record = getelementptr i8, ptr %stack, i64 8
+  store i64 %2, ptr %record, align 8
+  %record1 = getelementptr i8, ptr %stack, i64 16
+  store i64 0, ptr %record1, align 8
+  %record2 = getelementptr i8, ptr %stack, i64 24
+  store i64 0, ptr %record2, align 8
+  %record3 = getelementptr i8, ptr %stack, i64 0
+  store i64 0, ptr %record3, align 8
+  %record4 = getelementptr i8, ptr %stack, i64 0
+  %3 = ptrtoint ptr %record4 to i64
+  %4 = call i64 @send_urgent(i64 %3, i64 32, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
+  %5 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 72), i64 1 seq_cst, align 8
+  %record5 = getelementptr i8, ptr %stack, i64 8
+  store i64 %5, ptr %record5, align 8
+  %record6 = getelementptr i8, ptr %stack, i64 0
+  store i64 1, ptr %record6, align 8
+  %record7 = getelementptr i8, ptr %stack, i64 0
+  %6 = ptrtoint ptr %record7 to i64
+  %7 = call i64 @send_urgent(i64 %6, i64 16, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
+  br label %exit
+
+exit:                                             ; preds = %done, %then
+  ret i64 0
+}
+
+attributes #0 = { nounwind }

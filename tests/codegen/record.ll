@@ -1,0 +1,101 @@
+; ModuleID = 'sonde'
+source_filename = "sonde"
+target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
+target triple = "bpfel"
+
+%"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
+
+@LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
+@ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
+@__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
+@__bt__state = dso_local externally_initialized global [72 x i8] zeroinitializer, section ".data.state", align 8
+@__bt__ring_size = dso_local externally_initialized constant [8 x i8] zeroinitializer, section ".rodata", align 8
+@__bt__event_loss_counter = dso_local externally_initialized global [16 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
+
+; Function Attrs: nounwind
+define internal i64 @send(i64 %0, i64 %1, i64 %2) #0 {
+entry:
+  br label %body
+
+body:                                             ; preds = %entry
+  %3 = load volatile i64, ptr @__bt__ring_size, align 8
+  %ringbuf_query = call i64 inttoptr (i64 134 to ptr)(ptr @ringbuf, i64 0)
+  %4 = add i64 %1, 15
+  %5 = udiv i64 %3, 8
+  %6 = sub i64 %3, %5
+  %7 = add i64 %ringbuf_query, %4
+  %8 = icmp ult i64 %6, %7
+  br i1 %8, label %then, label %done
+
+then:                                             ; preds = %body
+  %9 = inttoptr i64 %2 to ptr
+  %10 = atomicrmw add ptr %9, i64 1 seq_cst, align 8
+  br label %exit
+
+done:                                             ; preds = %body
+  %11 = udiv i64 %3, 4
+  %12 = sub i64 %11, %ringbuf_query
+  %13 = icmp ult i64 %12, %4
+  %14 = select i1 %13, i64 2, i64 1
+  %ringbuf_output = call i64 inttoptr (i64 130 to ptr)(ptr @ringbuf, i64 %0, i64 %1, i64 %14)
+  %15 = icmp ne i64 %ringbuf_output, 0
+  br i1 %15, label %then1, label %done2
+
+then1:                                            ; preds = %done
+  %16 = inttoptr i64 %2 to ptr
+  %17 = atomicrmw add ptr %16, i64 1 seq_cst, align 8
+  br label %exit
+
+done2:                                            ; preds = %done
+  br label %exit
+
+exit:                                             ; preds = %done2, %then1, %then
+  %result = phi i64 [ 1, %then ], [ 1, %then1 ], [ 0, %done2 ]
+  ret i64 %result
+}
+
+; Function Attrs: nounwind
+define dso_local i64 @begin_1(ptr %ctx) #0 section "raw_tp" {
+entry:
+  %stack = alloca [40 x i8], align 8
+  br label %body
+
+body:                                             ; preds = %entry
+  %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
+  %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
+  %cpu = and i64 %get_smp_processor_id, %max_cpu_id
+  %"$r" = getelementptr i8, ptr %stack, i64 0
+  %"$r.field" = getelementptr { i32, [4 x i8], [4 x i8] }, ptr %"$r", i32 0, i32 0
+  store i64 0, ptr %"$r.field", align 8
+  %"$r.field1" = getelementptr { i32, [4 x i8], [4 x i8] }, ptr %"$r", i32 0, i32 0
+  %0 = trunc i64 %cpu to i32
+  store i32 %0, ptr %"$r.field1", align 4
+  %"$r.field2" = getelementptr { i32, [4 x i8], [4 x i8] }, ptr %"$r", i32 0, i32 2
+  store [8 x i8] c"abc\00\00\00\00\00", ptr %"$r.field2", align 8
+  %"$r.field3" = getelementptr { i32, [4 x i8], [4 x i8] }, ptr %"$r", i32 0, i32 0
+  %1 = load i32, ptr %"$r.field3", align 4
+  %2 = zext i32 %1 to i64
+  %record = getelementptr i8, ptr %stack, i64 24
+  store i64 0, ptr %record, align 8
+  %record4 = getelementptr i8, ptr %stack, i64 24
+  %3 = trunc i64 %2 to i32
+  store i32 %3, ptr %record4, align 4
+  %record5 = getelementptr i8, ptr %stack, i64 32
+  %"$r.field6" = getelementptr { i32, [4 x i8], [4 x i8] }, ptr %"$r", i32 0, i32 2
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %record5, ptr align 8 %"$r.field6", i64 8, i1 false)
+  %record7 = getelementptr i8, ptr %stack, i64 16
+  store i64 0, ptr %record7, align 8
+  %record8 = getelementptr i8, ptr %stack, i64 16
+  %4 = ptrtoint ptr %record8 to i64
+  %5 = call i64 @send(i64 %4, i64 24, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  br label %exit
+
+exit:                                             ; preds = %body
+  ret i64 0
+}
+
+; Function Attrs: nocallback nofree nounwind willreturn memory(argmem: readwrite)
+declare void @llvm.memcpy.p0.p0.i64(ptr noalias nocapture writeonly, ptr noalias nocapture readonly, i64, i1 immarg) #1
+
+attributes #0 = { nounwind }
+attributes #1 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }

@@ -1,0 +1,172 @@
+; ModuleID = 'sonde'
+source_filename = "sonde"
+target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
+target triple = "bpfel"
+
+%"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
+%"hash(key=8, value=8, entries=1)" = type { [5 x ptr] }
+%"array(key=4, value=64, entries=16)" = type { [5 x ptr] }
+
+@LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
+@ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
+@AT_ = dso_local global %"hash(key=8, value=8, entries=1)" zeroinitializer, section ".maps", align 8
+@scratch = dso_local global %"array(key=4, value=64, entries=16)" zeroinitializer, section ".maps", align 8
+@__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
+@__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
+@__bt__event_loss_counter = dso_local externally_initialized global [32 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
+
+; Function Attrs: nounwind
+define internal i64 @set_AT_(i64 %0, i64 %1, i64 %2) #0 {
+entry:
+  br label %body
+
+body:                                             ; preds = %entry
+  %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, i64 %1, i64 0)
+  %3 = trunc i64 %map_update_elem to i32
+  %4 = zext i32 %3 to i64
+  %5 = icmp ne i64 %4, 0
+  br i1 %5, label %then, label %done2
+
+then:                                             ; preds = %body
+  %6 = trunc i64 %map_update_elem to i32
+  %7 = sext i32 %6 to i64
+  %8 = icmp eq i64 %7, -7
+  br i1 %8, label %then1, label %else
+
+then1:                                            ; preds = %then
+  %9 = inttoptr i64 %2 to ptr
+  %10 = atomicrmw add ptr %9, i64 1 seq_cst, align 8
+  br label %done
+
+else:                                             ; preds = %then
+  %11 = inttoptr i64 %2 to ptr
+  %12 = getelementptr i8, ptr %11, i64 8
+  %13 = atomicrmw add ptr %12, i64 1 seq_cst, align 8
+  br label %done
+
+done:                                             ; preds = %else, %then1
+  br label %done2
+
+done2:                                            ; preds = %done, %body
+  br label %exit
+
+exit:                                             ; preds = %done2
+  ret i64 0
+}
+
+; Function Attrs: nounwind
+define dso_local i64 @begin_1(ptr %ctx) #0 section "raw_tp" {
+entry:
+  %closure = alloca [2 x ptr], align 8
+  %frame_key = alloca i32, align 8
+  %held_frame = alloca ptr, align 8
+  %stack = alloca [16 x i8], align 8
+  store ptr null, ptr %held_frame, align 8
+  br label %body
+
+body:                                             ; preds = %entry
+  %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
+  %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
+  %cpu = and i64 %get_smp_processor_id, %max_cpu_id
+  %first_frame = mul i64 %cpu, 16
+  br label %frame.try
+
+frame.try:                                        ; preds = %frame.busy, %body
+  %tried = phi i64 [ 0, %body ], [ %5, %frame.busy ]
+  %0 = add i64 %first_frame, %tried
+  %1 = trunc i64 %0 to i32
+  store i32 %1, ptr %frame_key, align 4
+  %frame = call ptr inttoptr (i64 1 to ptr)(ptr @scratch, ptr %frame_key)
+  %2 = icmp eq ptr %frame, null
+  br i1 %2, label %frame.none, label %frame.lock
+
+frame.lock:                                       ; preds = %frame.try
+  %3 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
+  %4 = icmp ne i64 %3, 0
+  br i1 %4, label %frame.busy, label %frame.claimed
+
+frame.busy:                                       ; preds = %frame.lock
+  %5 = add i64 %tried, 1
+  %6 = icmp ult i64 %5, 16
+  br i1 %6, label %frame.try, label %frame.none
+
+frame.none:                                       ; preds = %frame.busy, %frame.try
+  %7 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24), i64 1 seq_cst, align 8
+  br label %exit
+
+frame.claimed:                                    ; preds = %frame.lock
+  store ptr %frame, ptr %held_frame, align 8
+  %"$i" = getelementptr i8, ptr %frame, i64 8
+  store i64 0, ptr %"$i", align 8
+  br label %loop
+
+loop:                                             ; preds = %frame.claimed
+  store ptr %frame, ptr %closure, align 8
+  %loop1 = call i64 inttoptr (i64 181 to ptr)(i64 8388608, ptr @begin_1_loop1, ptr %closure, i64 0)
+  %"$i2" = getelementptr i8, ptr %frame, i64 8
+  %8 = load i64, ptr %"$i2", align 8
+  %"@_value" = getelementptr i8, ptr %stack, i64 0
+  store i64 %8, ptr %"@_value", align 8
+  %"@_key" = getelementptr i8, ptr %stack, i64 8
+  store i64 0, ptr %"@_key", align 8
+  %"@_key3" = getelementptr i8, ptr %stack, i64 8
+  %"@_value4" = getelementptr i8, ptr %stack, i64 0
+  %9 = ptrtoint ptr %"@_key3" to i64
+  %10 = ptrtoint ptr %"@_value4" to i64
+  %11 = call i64 @set_AT_(i64 %9, i64 %10, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  br label %exit
+
+exit:                                             ; preds = %loop, %frame.none
+  %held = load ptr, ptr %held_frame, align 8
+  %12 = icmp ne ptr %held, null
+  br i1 %12, label %frame.release, label %return
+
+frame.release:                                    ; preds = %exit
+  store volatile i64 0, ptr %held, align 8
+  br label %return
+
+return:                                           ; preds = %frame.release, %exit
+  ret i64 0
+}
+
+; Function Attrs: nounwind
+define internal i64 @begin_1_loop1(i64 %0, ptr %closure) #0 {
+entry:
+  %frame = load ptr, ptr %closure, align 8
+  br label %body
+
+body:                                             ; preds = %entry
+  %1 = trunc i64 %0 to i32
+  %2 = zext i32 %1 to i64
+  %"$i" = getelementptr i8, ptr %frame, i64 8
+  %3 = load i64, ptr %"$i", align 8
+  %4 = icmp slt i64 %3, 10
+  %5 = zext i1 %4 to i64
+  %6 = icmp eq i64 %5, 0
+  br i1 %6, label %then, label %done
+
+then:                                             ; preds = %body
+  br label %exit
+
+done:                                             ; preds = %body
+  %7 = icmp eq i64 %2, 8388607
+  br i1 %7, label %then1, label %done2
+
+then1:                                            ; preds = %done
+  %8 = atomicrmw add ptr @__bt__event_loss_counter, i64 1 seq_cst, align 8
+  br label %done2
+
+done2:                                            ; preds = %then1, %done
+  %"$i3" = getelementptr i8, ptr %frame, i64 8
+  %9 = load i64, ptr %"$i3", align 8
+  %10 = add i64 %9, 1
+  %"$i4" = getelementptr i8, ptr %frame, i64 8
+  store i64 %10, ptr %"$i4", align 8
+  br label %exit
+
+exit:                                             ; preds = %done2, %then
+  %result = phi i64 [ 1, %then ], [ 0, %done2 ]
+  ret i64 %result
+}
+
+attributes #0 = { nounwind }
