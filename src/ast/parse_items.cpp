@@ -167,9 +167,7 @@ void Parser::map_declaration() {
   declaration.capacity = expression();
   in_.close(open);
   program_.map_declarations.push_back(std::move(declaration));
-  if (!in_.accept(";")) {
-    in_.report("missing-semicolon"_tag, in_.gap(), "expected ';' after the declaration").help("add ';'");
-  }
+  
 }
 
 void Parser::macro() {
