@@ -1,0 +1,32 @@
+// What the kernel, the dynamic linker and libbpf write, and plain #defines.
+
+#include "fuzz.h"
+#include "host/binary_search.h"
+#include "host/kernel_symbols.h"
+#include "host/trace_format.h"
+#include "runtime/verifier_log.h"
+#include "symbols/procfs.h"
+#include "types/plain_defines.h"
+
+namespace sonde::fuzz {
+namespace {
+
+void check_machine_text(std::string_view input) {
+  std::ignore = host::parse_trace_format(std::string(input));
+  host::parse_kallsyms(input);
+  host::parse_function_list(input);
+  for (const std::string_view path : host::parse_library_cache(input)) {
+    require(input.contains(path), "a library's path lies in the cache");
+  }
+  symbols::parse_executable_regions(input);
+  runtime::advice_for(runtime::parse_refusal(input).reason);
+
+  std::vector<std::string_view> lines;
+  while (!input.empty()) lines.push_back(take_part(input, '\n'));
+  types::read_plain_defines(lines, [] { return true; });
+}
+
+}  // namespace
+}  // namespace sonde::fuzz
+
+FUZZ_TARGET(sonde::fuzz::check_machine_text)
