@@ -182,7 +182,7 @@ void Cursor::report_bad_token() {
         .help("retype it as a plain -");
   } else if (bad.text == "$") {
     fail("stray-character"_tag, span(bad), "'$' has no name after it").help("write a variable as $name");
-  } else if (first.value < ' ') {
+  } else if (first.value < ' ' || first.value == 0x7f) {
     stop("stray-character"_tag, span(bad),
          fmt::format("the byte 0x{:02x} is not text", static_cast<uint8_t>(bad.text[0])))
         .help("a script is a text file in UTF-8 or UTF-16");

@@ -3,6 +3,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/json.h"
 #include "builtins/families.h"
 
 namespace sonde::builtins {
@@ -11,7 +12,10 @@ Value Call::wrong_argument(size_t index, const std::string& wanted, std::string 
   const Value& given = arguments[index];
   std::string found = given.is(Form::kKeyword) ? "'" + given.text + "'" : describe(given.type);
   if (given.is_constant() && given.is(Kind::kInteger)) found = std::to_string(given.word.signed_value());
-  if (given.is(Form::kText)) found = '"' + given.text + '"';
+  if (given.is(Form::kText)) {
+found.clear();
+append_json_string(found, given.text);
+}
   e.error("bad-argument"_tag, spans[index], fmt::format("{}() needs {} here, not {}", name, wanted, found))
       .help(std::move(help));
   return e.unknown();

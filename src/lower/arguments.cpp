@@ -128,7 +128,7 @@ const Argument* find_argument(const Emitter& e, const std::string& name) {
 
 Value read_argument(Emitter& e, const Argument& argument) {
   if (argument.type->is(Kind::kUnknown) && argument.place.kind != Place::Kind::kUnavailable) {
-    e.error("argument-type"_tag,
+    e.error("argument-unavailable"_tag,
             fmt::format("the argument '{}' has a type that BPF cannot use", argument.name));
     return e.unknown();
   }

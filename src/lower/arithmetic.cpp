@@ -102,13 +102,10 @@ Word divide(Emitter& e, Word dividend, Word divisor, bool is_signed) {
 }
 
 Word less_than(Emitter& e, const Value& left, const Value& right) {
-  // A constant above the signed range, or a pointer, is an address: only an unsigned order means anything.
-  const auto forces_unsigned = [](const Value& value) {
-    return value.is(Kind::kPointer) ||
-           (value.is_constant() && is_unsigned(value.type) && value.word.signed_value() < 0);
-  };
+  // Only an unsigned order means anything for addresses.
+const bool has_pointer = left.is(Kind::kPointer) || right.is(Kind::kPointer);
   const bool is_signed = arithmetic_type(e.types, Arithmetic::kAdd, left.type, right.type)->is_signed;
-  return e.less(left.word, right.word, is_signed && !forces_unsigned(left) && !forces_unsigned(right));
+  return e.less(left.word, right.word, is_signed && !has_pointer);
 }
 
 Value cast_scalar(Emitter& e, const Value& value, Type type) {

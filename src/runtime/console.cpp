@@ -24,13 +24,13 @@ void print_error(const Error& error) {
   if (!error.message.empty()) std::ignore = write_all(STDERR_FILENO, render(Severity::kError, {}, {}, error));
 }
 
-std::unexpected<Error> Console::error(std::string_view tag, uint32_t location, const Error& cause) {
-  if (!cause.message.empty()) write(render(Severity::kError, tag, place(artifact_, location), cause));
+std::unexpected<Error> Console::error(Tag tag, uint32_t location, const Error& cause) {
+  if (!cause.message.empty()) write(render(Severity::kError, tag.name, place(artifact_, location), cause));
   return diagnosed();
 }
 
-void Console::warning(std::string_view tag, uint32_t location, const Error& cause) {
-  if (options_.warnings) write(render(Severity::kWarning, tag, place(artifact_, location), cause));
+void Console::warning(Tag tag, uint32_t location, const Error& cause) {
+  if (options_.warnings) write(render(Severity::kWarning, tag.name, place(artifact_, location), cause));
 }
 
 void Console::verbose(std::string_view line) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "artifact/artifact.h"
+#include "base/diagnostics.h"
 #include "base/result.h"
 #include "output/writer.h"
 #include "runtime/options.h"
@@ -22,8 +23,8 @@ class Console {
       : artifact_(artifact), options_(options), out_(out), err_(err) {}
 
   // Prints at once, and gives the error to return for something that has been printed.
-  std::unexpected<Error> error(std::string_view tag, uint32_t location, const Error& cause);
-  void warning(std::string_view tag, uint32_t location, const Error& cause);
+  std::unexpected<Error> error(Tag tag, uint32_t location, const Error& cause);
+  void warning(Tag tag, uint32_t location, const Error& cause);
   void verbose(std::string_view line);
   void write(std::string_view text);
 

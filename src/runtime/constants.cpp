@@ -147,7 +147,7 @@ Result<std::string> make_site_rows(const artifact::Artifact& artifact, host::Hos
   for (const auto& [program, constant] : row.fields) {
     for (const uint32_t site : artifact.programs[program].sites) {
       const Result<abi::FieldPlace> place = place_event_field(constant, artifact.sites[site], host);
-      if (!place) return console.error("not-relocatable", constant.location, place.error());
+      if (!place) return console.error("not-relocatable"_tag, constant.location, place.error());
       store(rows, (size_t{site} * row.size) + constant.offset, sizeof(abi::FieldPlace), bytes_of(*place));
     }
   }
@@ -162,7 +162,7 @@ Result<Constants> resolve_constants(const artifact::Artifact& artifact, const Op
   Constants constants;
   for (const Constant& constant : artifact.constants) {
     const Result<std::string> bytes = resolver.bytes(constant);
-    if (!bytes) return console.error("unresolved-constant", constant.location, bytes.error());
+    if (!bytes) return console.error("unresolved-constant"_tag, constant.location, bytes.error());
     const size_t size = constant.kind == Kind::kKernelField ? sizeof(abi::FieldPlace) : constant.size;
     store(constants.bytes, constant.offset, size, *bytes);
   }

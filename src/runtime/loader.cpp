@@ -214,7 +214,7 @@ class Loader {
       return report_missing(artifact_, program, cause, console_);
     }
     if (artifact_.config.missing_probes != artifact::Config::Policy::kAllow) {
-      console_.warning("probe-skipped", program.location, cause);
+      console_.warning("probe-skipped"_tag, program.location, cause);
     }
     return {};
   }
@@ -241,7 +241,7 @@ class Loader {
                                .help = "a kprobe may reach this function"});
     }
     const bool has_place = refusal.location != 0 && refusal.location < artifact_.locations.size();
-    return console_.error("verifier-refusal", has_place ? refusal.location : program->location,
+    return console_.error("verifier-refusal"_tag, has_place ? refusal.location : program->location,
                           {.message = fmt::format("the kernel refuses {}: {}", program->name, reason),
                            .help = advice_for(reason)});
   }
@@ -272,8 +272,8 @@ Result<> report_missing(const artifact::Artifact& artifact, const Program& progr
                         Console& console) {
   using Policy = artifact::Config::Policy;
   const Policy policy = artifact.config.missing_probes;
-  if (policy == Policy::kError) return console.error("cannot-attach", program.location, cause);
-  if (policy == Policy::kWarn) console.warning("cannot-attach", program.location, cause);
+  if (policy == Policy::kError) return console.error("cannot-attach"_tag, program.location, cause);
+  if (policy == Policy::kWarn) console.warning("cannot-attach"_tag, program.location, cause);
   return {};
 }
 

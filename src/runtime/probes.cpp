@@ -47,7 +47,7 @@ Result<> Probes::attach() {
 
 Result<> Probes::attach_all() {
   if (const Result<> opened = open_counters(); !opened)
-    return console_.error("cannot-count", 0, opened.error());
+    return console_.error("cannot-count"_tag, 0, opened.error());
   std::vector<uint32_t> order;
   std::vector<uint32_t> reversed;
   size_t sites = 0;
@@ -93,7 +93,7 @@ Result<> Probes::report(const Program& program, const std::vector<Attacher::Fail
       links_, [&](const Link& link) { return artifact_.programs[link.program].name == program.name; });
   if (named != failures.end() || !has_kin) return report_missing(artifact_, program, error, console_);
   if (artifact_.config.missing_probes != artifact::Config::Policy::kAllow) {
-    console_.warning("probe-skipped", program.location, error);
+    console_.warning("probe-skipped"_tag, program.location, error);
   }
   return {};
 }

@@ -122,7 +122,7 @@ class SiteFinder {
     for (size_t i = 0; i < std::min(names.size(), kMostNames); ++i) list += (i == 0 ? "" : ", ") + names[i];
     if (names.size() > kMostNames) list += fmt::format(" and {} more", names.size() - kMostNames);
     console_.warning(
-        "probe-skipped", program.location,
+        "probe-skipped"_tag, program.location,
         {.message = fmt::format("the bundle has no code for these matches on this machine: {}", list),
          .help = "to trace them, compile the script on a machine that has them"});
   }
@@ -130,7 +130,7 @@ class SiteFinder {
   Result<> match_again(const std::vector<Program*>& programs, const AttachPattern& pattern) {
     Program& first = *programs.front();
     if (const Result<> present = require_hook(first.hook, host_); !present) {
-      return console_.error("cannot-attach", first.location, present.error());
+      return console_.error("cannot-attach"_tag, first.location, present.error());
     }
     std::optional<std::vector<Site>> found = TRY(match_in_kernel(first.hook, pattern, host_));
     if (!found) return {};
@@ -206,7 +206,7 @@ class SiteFinder {
     const bool is_at_entry = site.symbol_offset == 0 && !site.symbol.empty() && !site.name.contains('@');
     if (!is_same && (program.bound_to_sites || !is_at_entry)) {
       return console_.error(
-          "not-relocatable", program.location,
+          "not-relocatable"_tag, program.location,
           {.message = fmt::format(
                "{} is not the build that {} was compiled for, and {}", path, site.name,
                is_at_entry ? "its code depends on that build" : "that offset may mean other code"),

@@ -104,7 +104,7 @@ class Run {
     const pid_t root = options_.follow && child != 0 ? child : 0;
     if (const Result<> watching = symbolizer_.watch(root); !watching) {
       console_.warning(
-          "names-unavailable", 0,
+          "names-unavailable"_tag, 0,
           {.message = "processes that exit will have no symbol names: " + watching.error().message});
     }
     return {};
@@ -168,7 +168,7 @@ class Run {
     sink_->losses(trace_->losses());
     if (const uint64_t lost = symbolizer_.lost_reports(); lost != 0) {
       console_.warning(
-          "names-unavailable", 0,
+          "names-unavailable"_tag, 0,
           {.message = fmt::format(
                "the kernel dropped {} reports of what processes map, so some frames may lack names", lost)});
     }

@@ -1,4 +1,5 @@
 #include "base/suggest.h"
+#include "builtins/builtin.h"
 #include "lower/arithmetic.h"
 #include "lower/maps.h"
 #include "lower/rvalue.h"
@@ -41,8 +42,9 @@ Evaluator::Variable* Evaluator::use_variable(const std::string& name) {
   if (const auto ended = frame_->ended.find(name); ended != frame_->ended.end()) {
     error.note(ended->second, "this one ends with its block")
         .help(fmt::format("put `let {};` before that block", name));
-  } else if (!nearest.empty()) {
-    error.help(nearest);
+  } else if (const builtins::Builtin* builtin = builtins::find(name.substr(1)); builtin != nullptr && (builtin->flags & builtins::kOfTask) != 0) {
+error.help(fmt::format("the builtin has no $: write {}", name.substr(1)));
+} else if (!nearest.empty()) { error.help(nearest);
   } else if (frame_->macro != nullptr) {
     error.help(fmt::format("a macro sees only its own variables: add {} to its parameters", name));
   } else {

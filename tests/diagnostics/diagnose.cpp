@@ -1,6 +1,6 @@
 // Checks the script on standard input against the fake machine, and prints its diagnostics.
 //
-// usage: diagnose [--unsafe] [--json] [--no-kprobes] [--probe-filter=REGEX] [PARAMETER]...
+// usage: diagnose [--unsafe] [--json] [--no-btf] [--no-kprobes] [--probe-filter=REGEX] [PARAMETER]...
 
 #include <unistd.h>
 
@@ -32,7 +32,9 @@ int diagnose(std::span<char*> words) {
       options.unsafe = true;
     } else if (word == "--json") {
       is_json = true;
-    } else if (word == "--no-kprobes") {
+    
+} else if (word == "--no-btf") { host.missing_features.insert(host::Feature::kBtf);
+} else if (word == "--no-kprobes") {
       host.missing_features.insert(host::Feature::kKprobes);
     } else if (word.starts_with(kFilter)) {
       options.probe_filter = word.substr(kFilter.size());

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from datatypes import BOOL, INT64, INTS, STR, UINT64, Int, Product, Type
-from expressions import ARITHMETIC, Expressions, Storage, arithmetic, number
+from datatypes import BOOL, INT64, INTS, STR, UINT64, Int, Product, Type, common_type
+from expressions import ARITHMETIC, Expressions, Storage, arithmetic, int_type, number
 from syntax import (Aggregate, Assign, Block, Build, Call, Cast, Do, Expr, If, Jump, Literal, Loop, Macro, Place,
                     Program, Statement, Step)
 
@@ -171,7 +171,9 @@ class Generator(Expressions):
         if self.chance(25) and (storage := self.writable(INT64, UINT64)):
             op = self.random.choice(ARITHMETIC)
             value = self.right_operand(op, 1)
-            if arithmetic(op, storage.whole(), value).type == storage.type:
+            # With a signed operand, int64 would be as good a type as uint64 for what this assigns to.
+            is_ambiguous = storage.type == UINT64 and common_type(UINT64, int_type(value)).signed
+            if arithmetic(op, storage.whole(), value).type == storage.type and not is_ambiguous:
                 return Assign(self.place(storage, 1), value, op)
         writable = [each for each in self.scope if each.is_writable]
         if not writable:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
 
-from datatypes import Bool, Int, Product
+from datatypes import Bool, Int, Product, literal_type
 from syntax import (Assign, Binary, Build, Call, Cast, Expr, Literal, Place, Program, Statement, Step, program_text)
 
 
@@ -27,7 +27,7 @@ def nodes(root: object) -> Iterator[Any]:
 def constant(like: Expr) -> Expr:
     match like.type:
         case Int():
-            return Cast(like.type, Literal(like.type, 1, "1"))
+            return Cast(like.type, Literal(literal_type(1), 1, "1"))
         case Bool():
             return Literal(like.type, True, "true")
         case Product():
