@@ -23,6 +23,10 @@ struct Environment {
   bool is_listing = false;
 
   [[nodiscard]] bool assumes_present() const { return options.assume_present || options.portable; }
+  // Whether anyone will read why a probe is missing. Suggestions take a search of all the names.
+  [[nodiscard]] bool explains_absence() const {
+    return !is_listing && options.config.missing_probes != artifact::Config::Policy::kAllow;
+  }
   // Whether the kernel has a probe type, unless the script is not to run here.
   [[nodiscard]] Outcome<> require(host::Feature feature) const;
   [[nodiscard]] types::Type integer(uint32_t bytes, bool is_signed) const {

@@ -73,7 +73,7 @@ Outcome<Matches> match_fentry_pattern(Hook hook, const std::string& module, cons
       matches.push_back(fentry_match(hook, function));
     }
   }
-  if (matches.empty()) return untraceable_function(module, pattern, env.host);
+  if (matches.empty()) return untraceable_function(module, pattern, env);
   return matches;
 }
 
@@ -90,7 +90,7 @@ Outcome<Matches> match_fentry_function(Hook hook, const std::string& module, con
   if (env.assumes_present())
     return Matches{fentry_match(hook, {.module = module.empty() ? kVmlinux : module, .name = name})};
   if (!found) return std::unexpected(found.error());
-  if (!TRY(env.host.is_traceable(name, module))) return untraceable_function(module, name, env.host);
+  if (!TRY(env.host.is_traceable(name, module))) return untraceable_function(module, name, env);
   return missing(fmt::format("BTF does not describe the function '{}'", name), "use a kprobe instead");
 }
 

@@ -23,8 +23,9 @@ bool is_used_by_bpf(std::string_view function) {
 }
 
 std::unexpected<Problem> untraceable_function(const std::string& module, const std::string& name,
-                                              host::Host& host) {
-  const auto functions = host.traceable_functions();
+                                              const Environment& env) {
+  if (!env.explains_absence()) return missing(name);
+  const auto functions = env.host.traceable_functions();
   if (!functions) return std::unexpected<Problem>(functions.error());
   const std::string message = host::has_wildcard(name)
                                   ? fmt::format("no traceable kernel function matches '{}'", name)
@@ -44,7 +45,7 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
     return missing(fmt::format("the module '{}' is not loaded", module),
                    fmt::format("load it with: modprobe {}", module));
   }
-  if (help.empty() && std::ranges::count(host.kernel_symbols(), name, &host::KernelSymbol::name) != 0) {
+  if (help.empty() && !host::has_wildcard(name) && env.host.kernel_symbol(name)) {
     help = "it exists, but is not on the list of traceable functions; try one that calls it";
   }
   if (help.empty() && std::ranges::count(names, "__x64_" + name) != 0) {

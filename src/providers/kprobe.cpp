@@ -47,7 +47,7 @@ Outcome<Matches> match_kernel_functions(Hook hook, const std::string& module, co
     matches.push_back(
         kprobe_match(hook, module.empty() ? "" : std::string(home), {.name = std::string(function.name)}));
   }
-  if (matches.empty()) return untraceable_function(module, pattern, env.host);
+  if (matches.empty()) return untraceable_function(module, pattern, env);
   return matches;
 }
 
@@ -75,7 +75,7 @@ Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Needs& /
   if (host::has_wildcard(join_parts(parts))) return match_kernel_functions(kHook, module, function.name, env);
   if (!env.assumes_present()) {
     if (!TRY(env.host.is_traceable(function.name, module == kVmlinux ? "" : module))) {
-      return untraceable_function(module, function.name, env.host);
+      return untraceable_function(module, function.name, env);
     }
     if (function.offset != 0) TRY(check_kernel_offset(function, env.host));
   }

@@ -11,8 +11,10 @@ namespace {
 constexpr std::string_view kFunctionPrefix = "__traceiter_";
 constexpr std::string_view kTypedefPrefix = "btf_trace_";
 
-std::unexpected<Problem> missing_raw_tracepoint(std::span<const std::string> parts, host::Host& host) {
+std::unexpected<Problem> missing_raw_tracepoint(std::span<const std::string> parts, const Environment& env) {
   const std::string& event = parts.back();
+  if (!env.explains_absence()) return missing(event);
+  host::Host& host = env.host;
   const auto elsewhere = find_kernel_types("*", BTF_KIND_FUNC, std::string(kFunctionPrefix) + event, host);
   std::string help;
   if (elsewhere && !elsewhere->empty()) {
@@ -32,7 +34,7 @@ Outcome<Matches> match_raw_tracepoint(std::span<const std::string> parts, const 
   TRY(env.host.kernel_btf());
   const auto functions = find_kernel_types(parts.size() == 2 ? parts[0] : "*", BTF_KIND_FUNC,
                                            std::string(kFunctionPrefix) + parts.back(), env.host);
-  if (!functions || functions->empty()) return missing_raw_tracepoint(parts, env.host);
+  if (!functions || functions->empty()) return missing_raw_tracepoint(parts, env);
   Matches matches;
   for (const KernelType& function : *functions) {
     const std::string name(function.name.substr(kFunctionPrefix.size()));

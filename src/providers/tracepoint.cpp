@@ -41,7 +41,10 @@ std::string syscall_event_for(std::string_view event) {
   return fmt::format("{}{}", prefix, host::syscall_event_name(event));
 }
 
-std::string suggest_tracepoint(const std::string& subsystem, const std::string& event, host::Host& host) {
+std::string suggest_tracepoint(const std::string& subsystem, const std::string& event,
+                               const Environment& env) {
+  if (!env.explains_absence()) return {};
+  host::Host& host = env.host;
   const Names subsystems = host.tracepoint_subsystems().value_or(Names{});
   const bool is_known = std::ranges::count(subsystems, subsystem) != 0;
   const std::string meant = is_known ? subsystem : nearest(subsystem, subsystems);
@@ -90,12 +93,12 @@ Outcome<Matches> match_tracepoint(std::span<const std::string> parts, const Need
     Matches matches = TRY(tracepoints_matching(subsystem, event, env.host));
     if (!matches.empty()) return matches;
     return missing(fmt::format("no tracepoint matches {}:{}", subsystem, event),
-                   suggest_tracepoint(subsystem, event, env.host));
+                   suggest_tracepoint(subsystem, event, env));
   }
   const Result<uint64_t> id = env.host.tracepoint_id(subsystem, event);
   if (id || may_assume(id.error(), needs, env)) return Matches{tracepoint_match(subsystem, event)};
   if (id.error().code != ENOENT) return std::unexpected(id.error());
-  return missing(id.error().message, suggest_tracepoint(subsystem, event, env.host));
+  return missing(id.error().message, suggest_tracepoint(subsystem, event, env));
 }
 
 Outcome<> describe_tracepoint(const Match& match, const Needs& needs, const Environment& env,

@@ -134,7 +134,7 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
       matches.push_back(std::move(match));
   }
   if (!matches.empty()) return matches;
-  if (files.size() == 1) return missing_user_function(files[0], query);
+  if (files.size() == 1 && env.explains_absence()) return missing_user_function(files[0], query);
   return missing(fmt::format("none of the {} binaries that match '{}' has a function '{}'", files.size(),
                              parts[0], function.name));
 }

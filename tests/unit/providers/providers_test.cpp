@@ -166,6 +166,9 @@ TEST_F(Providers, MissingProbesRelaxesOnlyWhatIsMissing) {
   EXPECT_THAT(bind_all({{.text = "kprobe:absent"}})[0], IsEmpty());
   EXPECT_EQ(diagnostics.all().at(0).severity, Severity::kWarning);
   options.config.missing_probes = artifact::Config::Policy::kAllow;
+  host.reads.clear();
+  EXPECT_THAT(groups("kprobe:absent"), IsEmpty());
+  EXPECT_THAT(host.reads, ElementsAre("functions"));
   EXPECT_THAT(groups("t:no:such"), IsEmpty());
   EXPECT_THAT(refusal("interval:weeks:1"), HasSubstr("malformed-probe"));
 }
