@@ -102,7 +102,7 @@ Paths mapped_files(int pid, std::string_view name) {
     std::string_view path = line.substr(line.find('/'));
     const bool is_deleted = path.ends_with(kDeleted);
     if (is_deleted) path.remove_suffix(kDeleted.size());
-    if (!names_library(name, base_name(path))) continue;
+    if (name.contains('/') ? path != name : !names_library(name, base_name(path))) continue;
     // After an upgrade, the name belongs to another file than the one that the process runs.
     const std::string_view range = columns[0].substr(columns[0].find_first_not_of('0'));
     const size_t dash = range.find('-');
@@ -163,7 +163,8 @@ Paths by_bare_name(const std::string& name, int pid) {
 std::vector<std::string> search_binaries(const std::string& name, int pid) {
   if (name == "*") return each_file_once(pid == 0 ? mapped_by_anyone() : mapped_files(pid, name));
   if (!name.contains('/')) return each_file_once(by_bare_name(name, pid));
-  Paths paths = files_matching(name.starts_with("/proc/") ? "" : root_of(pid), name);
+  Paths paths = pid == 0 ? Paths{} : mapped_files(pid, name);
+  if (paths.empty()) paths = files_matching(name.starts_with("/proc/") ? "" : root_of(pid), name);
   return each_file_once(paths.empty() ? files_matching("", name) : std::move(paths));
 }
 

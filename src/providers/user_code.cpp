@@ -44,8 +44,11 @@ Outcome<std::vector<NamedBinary>> open_binaries(const std::string& name, const E
       return std::unexpected(problem);
     }
   }
-  if (files.empty()) return missing_binary(name);
-  return files;
+  if (!files.empty()) return files;
+  Problem problem = missing_binary(name).error();
+  // An empty list would suggest that the binary has no functions.
+  if (env.is_listing) problem.kind = Problem::Kind::kMalformed;
+  return std::unexpected(problem);
 }
 
 Outcome<Match> code_match(const NamedBinary& file, uint64_t address) {

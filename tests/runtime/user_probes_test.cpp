@@ -162,6 +162,18 @@ TEST(PortableUserProbes, AProcessInOtherNamespacesIsTracedByItsOwnPaths) {
   }
 }
 
+TEST(UserProbes, AProcessIsTracedAfterItsFileWasReplaced) {
+  REQUIRE("root");
+  const Scratch scratch;
+  const std::string app = scratch.write("app", contents(fixture("calls")), 0755);
+  Process server({app, "serve"});
+  ASSERT_TRUE(server.wait_for("ready"));
+  shell_in(scratch, "rm app && cp /bin/true app");
+  EXPECT_TRUE(printed_match(
+      run_script("uprobe:" + app + ":quiet { print(args.n); exit(); }", {"-p", std::to_string(server.pid())}),
+      "^7$"));
+}
+
 TEST(PortableUserProbes, SondeRunsInsideNamespaces) {
   REQUIRE("root program:unshare");
   EXPECT_TRUE(printed(

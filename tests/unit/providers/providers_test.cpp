@@ -311,6 +311,7 @@ TEST_F(Providers, ListingTakesPatternsAndLists) {
   EXPECT_EQ(listed("*vfs_o*"), "fentry:vmlinux:vfs_open\nkprobe:vfs_open\n");
   EXPECT_EQ(listed("s:cs,t:*:*exec"), "software:cs:\ntracepoint:sched:sched_process_exec\n");
   EXPECT_EQ(listed("usdt:/bin/app"), "usdt:/bin/app:app:tick\n");
+  EXPECT_FALSE(list("uprobe:/absent:*", false, options, host));
   EXPECT_EQ(listed("hardware:*"), "");
   EXPECT_EQ(listed("t:no:such"), "");
   EXPECT_EQ(listed("struct p*h"), "struct path\n");
