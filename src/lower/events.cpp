@@ -13,7 +13,7 @@ namespace sonde::lower {
 namespace {
 
 constexpr uint32_t kHeader = sizeof(abi::RecordHeader);
-constexpr uint32_t kKernelOverhead = BPF_RINGBUF_HDR_SZ + 7;
+constexpr uint32_t kKernelOverhead = BPF_RINGBUF_HDR_SZ + 1;
 
 // These use the reserve, and wake the reader at once.
 bool is_urgent(Action::Kind kind) {
@@ -44,7 +44,8 @@ void build_send(Emitter& s, bool urgent) {
   if (!urgent) {
     const Word capacity = s.load(s.unit.runtime_word(abi::kRingSize));
     const Word used = s.helper(BPF_FUNC_ringbuf_query, {s.map(ring), BPF_RB_AVAIL_DATA + 0});
-    const Word needed = s.add(size, kKernelOverhead);
+    // Rounded by OR: Linux 6.12 ties `size + constant` to `size`, and loses its bounds in a comparison.
+    const Word needed = s.add(s.bit_or(size, 7), kKernelOverhead);
     const Word reserve = s.binary(mir::Op::kDivide, capacity, abi::kRingReserveDivisor);
     s.when(s.less(s.subtract(capacity, reserve), s.add(used, needed)), lose);
     const Word to_mark = s.subtract(s.binary(mir::Op::kDivide, capacity, abi::kRingWakeDivisor), used);

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "artifact/abi.h"
+#include "artifact/counter_abi.h"
 #include "lower/program.h"
 #include "lower/span.h"
 
@@ -30,14 +31,23 @@ Address offset_of(Word store, size_t event) {
   return Emitter::at(store, static_cast<int64_t>(kOffsets + (8 * event)));
 }
 
-// Gives the helper's status.
+// Not zero if it failed.
 Word read_cpu_counter(Emitter& e, size_t event, Address value) {
   const uint32_t events = e.unit.bpf_map({.name = fmt::format("{}{}", abi::kCounterPrefix, event),
                                           .type = BPF_MAP_TYPE_PERF_EVENT_ARRAY,
                                           .key_size = 4,
                                           .value_size = 4});
-  return e.helper(BPF_FUNC_perf_event_read_value,
-                  {e.map(events), BPF_F_CURRENT_CPU + 0, e.pointer_to(value), sizeof(bpf_perf_event_value)});
+  const auto with_times = [&] {
+    return e.helper(BPF_FUNC_perf_event_read_value, {e.map(events), BPF_F_CURRENT_CPU + 0,
+                                                     e.pointer_to(value), sizeof(bpf_perf_event_value)});
+  };
+  return e.choose(e.load(e.unit.runtime_word(abi::kReadsCounterTimes)), with_times, [&] {
+    const Word count = e.helper(BPF_FUNC_perf_event_read, {e.map(events), BPF_F_CURRENT_CPU + 0});
+    const Word failed = e.is_negative(count);
+    e.zero(value, sizeof(bpf_perf_event_value));
+    e.store(value, e.select(failed, 0, count));
+    return failed;
+  });
 }
 
 }  // namespace

@@ -11,7 +11,9 @@
 #include <cstdlib>
 #include <optional>
 
+#include "artifact/counter_abi.h"
 #include "runtime/new_abi.h"
+#include "runtime/perf.h"
 #include "runtime/verifier_log.h"
 
 namespace sonde::runtime {
@@ -152,6 +154,9 @@ class Loader {
     set_read_only(object, abi::kMaxCpuId, bytes_of(cpu_slots - 1));
     set_read_only(object, abi::kRingSize, bytes_of(ring_bytes));
     set_read_only(object, abi::kConstants, constants.bytes);
+    if (!artifact_.perf_counters.empty()) {
+      set_read_only(object, abi::kReadsCounterTimes, bytes_of(uint64_t{can_read_counter_times() ? 1U : 0U}));
+    }
 
     uint64_t dispatch_rows = 0;
     for (const Program& program : artifact_.programs) {

@@ -1,11 +1,13 @@
 #include "runtime/perf.h"
 
+#include <bpf/bpf.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "base/file.h"
@@ -146,9 +148,27 @@ Result<Fd> open_site_event(Hook hook, const Site& site, PerfScope scope, host::H
   return std::unexpected(explain_attach_error(errno, hook, site, host));
 }
 
+// A bare call is refused either way: for the helper itself, or else for its arguments. libbpf's own
+// probe does not know how newer kernels word the first.
+bool can_read_counter_times() {
+  static const bool kCan = [] {
+    const std::array<bpf_insn, 2> code = {
+        {{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value}, {.code = BPF_JMP | BPF_EXIT}}};
+    std::string log(4096, '\0');
+    bpf_prog_load_opts options{.sz = sizeof(options),
+                               .log_level = 1,
+                               .log_size = static_cast<uint32_t>(log.size()),
+                               .log_buf = log.data()};
+    const Fd program(bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", code.data(), code.size(), &options));
+    return !log.contains("cannot use helper") && !log.contains("unknown func");
+  }();
+  return kCan;
+}
+
 Result<Fd> open_counter(const std::string& event, int cpu, host::Host& host) {
   perf_event_attr attr{};
   TRY(host::encode_perf_event(event, attr));
+  attr.pinned = can_read_counter_times() ? 0 : 1;
   if (Fd counter = open_event(attr, {.cpu = cpu})) return counter;
   const int code = errno;
   TRY(host.check_counter(event));

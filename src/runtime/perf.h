@@ -22,6 +22,8 @@ struct PerfScope {
 Result<Fd> open_site_event(artifact::Hook hook, const artifact::Site& site, PerfScope scope,
                            host::Host& host);
 
+// See abi::kReadsCounterTimes.
+bool can_read_counter_times();
 Result<Fd> open_counter(const std::string& event, int cpu, host::Host& host);
 Result<Fd> open_packet_event(int cpu);
 

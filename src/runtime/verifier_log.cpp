@@ -79,6 +79,8 @@ std::string advice_for(std::string_view reason) {
     return "the verifier follows every path: use `for` rather than `while` or `unroll`, or split the probe";
   }
   if (reason.contains("GPL")) return "set a GPL-compatible license in the config block";
+  if (reason.contains("bpf_override_return"))
+    return "override() needs a kernel with CONFIG_BPF_KPROBE_OVERRIDE";
   if (reason.contains("unknown func") || reason.contains("cannot use helper") ||
       reason.contains("helper call is not allowed")) {
     return "this kernel does not offer that function to this kind of probe";

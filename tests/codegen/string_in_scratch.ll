@@ -63,30 +63,31 @@ entry:
 body:                                             ; preds = %entry
   %3 = load volatile i64, ptr @__bt__ring_size, align 8
   %ringbuf_query = call i64 inttoptr (i64 134 to ptr)(ptr @ringbuf, i64 0)
-  %4 = add i64 %1, 15
-  %5 = udiv i64 %3, 8
-  %6 = sub i64 %3, %5
-  %7 = add i64 %ringbuf_query, %4
-  %8 = icmp ult i64 %6, %7
-  br i1 %8, label %then, label %done
+  %4 = or i64 %1, 7
+  %5 = add i64 %4, 9
+  %6 = udiv i64 %3, 8
+  %7 = sub i64 %3, %6
+  %8 = add i64 %ringbuf_query, %5
+  %9 = icmp ult i64 %7, %8
+  br i1 %9, label %then, label %done
 
 then:                                             ; preds = %body
-  %9 = inttoptr i64 %2 to ptr
-  %10 = atomicrmw add ptr %9, i64 1 seq_cst, align 8
+  %10 = inttoptr i64 %2 to ptr
+  %11 = atomicrmw add ptr %10, i64 1 seq_cst, align 8
   br label %exit
 
 done:                                             ; preds = %body
-  %11 = udiv i64 %3, 4
-  %12 = sub i64 %11, %ringbuf_query
-  %13 = icmp ult i64 %12, %4
-  %14 = select i1 %13, i64 2, i64 1
-  %ringbuf_output = call i64 inttoptr (i64 130 to ptr)(ptr @ringbuf, i64 %0, i64 %1, i64 %14)
-  %15 = icmp ne i64 %ringbuf_output, 0
-  br i1 %15, label %then1, label %done2
+  %12 = udiv i64 %3, 4
+  %13 = sub i64 %12, %ringbuf_query
+  %14 = icmp ult i64 %13, %5
+  %15 = select i1 %14, i64 2, i64 1
+  %ringbuf_output = call i64 inttoptr (i64 130 to ptr)(ptr @ringbuf, i64 %0, i64 %1, i64 %15)
+  %16 = icmp ne i64 %ringbuf_output, 0
+  br i1 %16, label %then1, label %done2
 
 then1:                                            ; preds = %done
-  %16 = inttoptr i64 %2 to ptr
-  %17 = atomicrmw add ptr %16, i64 1 seq_cst, align 8
+  %17 = inttoptr i64 %2 to ptr
+  %18 = atomicrmw add ptr %17, i64 1 seq_cst, align 8
   br label %exit
 
 done2:                                            ; preds = %done

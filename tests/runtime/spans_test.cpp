@@ -32,17 +32,17 @@ TEST(PortableSpans, CallsThatNeverReturnAreCounted) {
   REQUIRE("root");
   const Outcome jumped = trace_spans("span:uprobe:{spans}:jump { @[arg0] = count(); }", "jump");
   EXPECT_TRUE(printed(jumped, "@[0]: 100"));
-  EXPECT_TRUE(has_match(jumped.err, "Lost 100 spans")) << jumped;
+  EXPECT_TRUE(has_match(jumped.err, "Left out 100 spans")) << jumped;
   const Outcome deep = trace_spans("span:uprobe:{spans}:descend { @[arg0 == retval] = count(); }", "deep");
   EXPECT_TRUE(printed(deep, "@[true]: 64"));
-  EXPECT_TRUE(has_match(deep.err, "Lost 36 spans")) << deep;
+  EXPECT_TRUE(has_match(deep.err, "Left out 36 spans")) << deep;
 }
 
 TEST(PortableSpans, AThreadThatExitsInsideASpanIsCounted) {
   REQUIRE("root");
   const Outcome traced = trace_spans("span:syscall:exit /pid == cpid/ { @ = count(); }", "exit");
   EXPECT_TRUE(printed(traced, ""));
-  EXPECT_TRUE(has_match(traced.err, "Lost 4 spans")) << traced;
+  EXPECT_TRUE(has_match(traced.err, "Left out 4 spans")) << traced;
 }
 
 TEST(PortableSpans, ASyscallHasItsArgumentsResultAndDuration) {
