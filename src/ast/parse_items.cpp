@@ -167,7 +167,6 @@ void Parser::map_declaration() {
   declaration.capacity = expression();
   in_.close(open);
   program_.map_declarations.push_back(std::move(declaration));
-  
 }
 
 void Parser::macro() {

@@ -13,9 +13,9 @@ Value Call::wrong_argument(size_t index, const std::string& wanted, std::string 
   std::string found = given.is(Form::kKeyword) ? "'" + given.text + "'" : describe(given.type);
   if (given.is_constant() && given.is(Kind::kInteger)) found = std::to_string(given.word.signed_value());
   if (given.is(Form::kText)) {
-found.clear();
-append_json_string(found, given.text);
-}
+    found.clear();
+    append_json_string(found, given.text);
+  }
   e.error("bad-argument"_tag, spans[index], fmt::format("{}() needs {} here, not {}", name, wanted, found))
       .help(std::move(help));
   return e.unknown();

@@ -64,8 +64,10 @@ Value lower_print(Call& call) {
     lower::print_map(call.e, *call[0].map, call.word_or(1, 0), call.word_or(2, 0));
   } else if (call.size() > 1) {
     call.e.error("argument-count"_tag, "print() takes one value, and no format")
-.help(call[0].is(Form::kText) && call[0].text.contains('%') ? "write printf() for a format" : "print several values as a tuple, print((a, b)), or with printf()");
-return call.e.unknown();
+        .help(call[0].is(Form::kText) && call[0].text.contains('%')
+                  ? "write printf() for a format"
+                  : "print several values as a tuple, print((a, b)), or with printf()");
+    return call.e.unknown();
   } else {
     lower::send(call.e, {.kind = Action::Kind::kPrint}, {call[0]});
   }

@@ -103,7 +103,7 @@ Word divide(Emitter& e, Word dividend, Word divisor, bool is_signed) {
 
 Word less_than(Emitter& e, const Value& left, const Value& right) {
   // Only an unsigned order means anything for addresses.
-const bool has_pointer = left.is(Kind::kPointer) || right.is(Kind::kPointer);
+  const bool has_pointer = left.is(Kind::kPointer) || right.is(Kind::kPointer);
   const bool is_signed = arithmetic_type(e.types, Arithmetic::kAdd, left.type, right.type)->is_signed;
   return e.less(left.word, right.word, is_signed && !has_pointer);
 }

@@ -142,7 +142,11 @@ bool widen_for(Emitter& e, Inferred& target, const Value& value, const std::stri
                          (target.type->is(Kind::kPointer) || value.is(Kind::kPointer));
   e.error("type-mismatch"_tag, fmt::format("{} has the type {}, and cannot be {} too", what,
                                            describe(target.type), describe(value.type)))
-      .note(target.first_use, fmt::format(fmt::runtime(target.first_use.file == 0 ? "it is read before anything gives it a type, so it is {}" : "it became {} here"), describe(target.type)))
+      .note(target.first_use,
+            fmt::format(fmt::runtime(target.first_use.file == 0
+                                         ? "it is read before anything gives it a type, so it is {}"
+                                         : "it became {} here"),
+                        describe(target.type)))
       .help(lacks_str ? "read the text behind a pointer with str()"
                       : "a name keeps one type, which only grows wider: use another name, or cast the value");
   return false;

@@ -21,7 +21,8 @@ Diagnostic& Reporter::report(Severity severity, Tag tag, Span span, std::string 
       diagnostics_.add({.severity = severity, .tag = tag, .span = span, .message = std::move(message)});
   for (size_t i = expansions.size(); i-- > 0;) {
     const bool is_repeat = expansions[i].span == (added.notes.empty() ? span : added.notes.back().span);
-if (!is_repeat && (i == 0 || expansions.size() - i < kShownExpansions)) added.notes.push_back(expansions[i]);
+    if (!is_repeat && (i == 0 || expansions.size() - i < kShownExpansions))
+      added.notes.push_back(expansions[i]);
   }
   return added;
 }

@@ -114,7 +114,8 @@ void Reader::system(uint32_t action, std::string_view arguments) {
     output = failure("the command '{}' {}", printable(command), describe_ending(output->wait_status));
   }
   if (!output)
-    std::ignore = outlet_.console.error("system-failed"_tag, artifact_.actions[action].location, output.error());
+    std::ignore =
+        outlet_.console.error("system-failed"_tag, artifact_.actions[action].location, output.error());
 }
 
 void Reader::print(const output::Snapshot& rows, uint64_t top, uint64_t divisor) {

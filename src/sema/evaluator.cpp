@@ -31,6 +31,18 @@ void Evaluator::leave_unless(const ast::Node& condition) {
   e().when(e().equal(this->condition(condition), 0), [&] { e().leave_probe(); });
 }
 
+void Evaluator::run(const ast::Node& body) {
+  for (const auto& [name, first_use] : script_.hoisted_variables[frame_->instance]) {
+    e().warning("variable-outlives-block"_tag, first_use,
+                fmt::format("{} is used after its block, as only older scripts could", name))
+        .help(fmt::format("put `let {};` before that block", name));
+    Variable& variable = declare({.text = name, .span = body.span}, &name);
+    allocate(variable, name);
+    if (variable.inferred->type != nullptr) lower::store_zero(e(), variable.address, variable.inferred->type);
+  }
+  visit(body, Use::kDiscarded);
+}
+
 Value Evaluator::visit(const ast::Node& node, Use use) {
   if (script_.has_given_up) return e().unknown();
   // What comes out of a #define has no place of its own in the script.

@@ -31,7 +31,7 @@ class Evaluator {
   Evaluator(Script& script, Emitter& emitter, uint32_t instance);
 
   void leave_unless(const ast::Node& condition);
-  void run(const ast::Node& body) { visit(body, Use::kDiscarded); }
+  void run(const ast::Node& body);
 
  private:
   enum class Use : uint8_t { kValue, kDiscarded };
@@ -99,6 +99,7 @@ class Evaluator {
   // variables.cpp
   Variable* find_variable(const std::string& name);
   Variable* use_variable(const std::string& name);
+  bool hoists(const std::string& name);
   Variable& declare(const ast::Name& name, const void* declaration);
   void allocate(Variable& variable, const std::string& name);
   Value read(Variable& variable);

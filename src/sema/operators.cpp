@@ -33,8 +33,11 @@ Value refuse(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
                : "strings can be compared with == and !=, and with strncmp()";
   } else if (either(Kind::kPointer)) {
     help = "cast the pointer to a number: (uint64)...";
-} else if (is_equality(op)) { help = "both sides must be of one kind: numbers, strings, or tuples of the same shape";
-} else { help = "it takes integers"; }
+  } else if (is_equality(op)) {
+    help = "both sides must be of one kind: numbers, strings, or tuples of the same shape";
+  } else {
+    help = "it takes integers";
+  }
   e.error("bad-operands"_tag, fmt::format("'{}' cannot take {} and {}", ast::spelling(op),
                                           describe(left.type), describe(right.type)))
       .help(std::move(help));

@@ -43,6 +43,9 @@ class Script {
   lower::Inference inference;
   std::map<std::string, std::vector<const ast::Macro*>, std::less<>> macros;
   std::set<std::string> maps_of_absent_probes;
+  // Before bpftrace 0.22 a variable lasted to the end of its probe. In a script that still writes `->`,
+  // one that is used after its block is therefore declared at the start of that program, with a warning.
+  std::map<uint32_t, std::map<std::string, Span>> hoisted_variables;
   ast::Program defines;                               // holds the nodes of `define_bodies`
   std::map<std::string, ast::NodeRef> define_bodies;  // null for one that is no expression
   std::unordered_map<ast::NodeRef, bool> may_assign;

@@ -119,7 +119,8 @@ Type Evaluator::resolve_type(const ast::TypeName& name) {
     type = with_suffix(e().types, type, suffix);
     if (type != nullptr) continue;
     e().error("value-too-large"_tag, name.span, "this type is too large")
-.help(fmt::format("a string or buffer may have {} bytes, and an array {}", kLargestCapacity, kLargestType));
+        .help(fmt::format("a string or buffer may have {} bytes, and an array {}", kLargestCapacity,
+                          kLargestType));
     return e().types.unknown();
   }
   return type;
@@ -140,11 +141,12 @@ Value Evaluator::evaluate(const ast::Cast& cast, Use /*use*/) {
   Type type = resolve_type(cast.type);
   if (type->is_flexible) type = e().types.integer(type->size, true);
   const Value operand = visit(*cast.operand);
-// As in `@t = ((uint8)@t.1, 1)`, where only the cast can settle the type.
-if (operand.is_unknown() && type->is_scalar() && script_.inference.guess != lower::Inference::Guess::kNothing) {
-return lower::scalar_value(type, e().cpu());
-}
-return convert(e(), operand, type);
+  // As in `@t = ((uint8)@t.1, 1)`, where only the cast can settle the type.
+  if (operand.is_unknown() && type->is_scalar() &&
+      script_.inference.guess != lower::Inference::Guess::kNothing) {
+    return lower::scalar_value(type, e().cpu());
+  }
+  return convert(e(), operand, type);
 }
 
 Value Evaluator::evaluate(const ast::TypeOperand& /*operand*/, Use /*use*/) {

@@ -33,8 +33,15 @@ Evaluator::Variable* Evaluator::find_variable(const std::string& name) {
   return found == frame_->variables.end() ? nullptr : found->second;
 }
 
+bool Evaluator::hoists(const std::string& name) {
+  if (frame_->macro != nullptr || !frame_->ended.contains(name)) return false;
+  return script_.sources.text(e().span.file).contains("->") &&
+         script_.hoisted_variables[frame_->instance].emplace(name, e().span).second;
+}
+
 Evaluator::Variable* Evaluator::use_variable(const std::string& name) {
   if (Variable* variable = find_variable(name)) return variable;
+  if (hoists(name)) script_.inference.note_change();
   Diagnostic& error = e().error("undefined-variable"_tag, fmt::format("{} is not defined here", name));
   std::vector<std::string> names;
   for (const auto& [other, variable] : frame_->variables) names.push_back(other);
@@ -42,9 +49,11 @@ Evaluator::Variable* Evaluator::use_variable(const std::string& name) {
   if (const auto ended = frame_->ended.find(name); ended != frame_->ended.end()) {
     error.note(ended->second, "this one ends with its block")
         .help(fmt::format("put `let {};` before that block", name));
-  } else if (const builtins::Builtin* builtin = builtins::find(name.substr(1)); builtin != nullptr && (builtin->flags & builtins::kOfTask) != 0) {
-error.help(fmt::format("the builtin has no $: write {}", name.substr(1)));
-} else if (!nearest.empty()) { error.help(nearest);
+  } else if (const builtins::Builtin* builtin = builtins::find(name.substr(1));
+             builtin != nullptr && (builtin->flags & builtins::kOfTask) != 0) {
+    error.help(fmt::format("the builtin has no $: write {}", name.substr(1)));
+  } else if (!nearest.empty()) {
+    error.help(nearest);
   } else if (frame_->macro != nullptr) {
     error.help(fmt::format("a macro sees only its own variables: add {} to its parameters", name));
   } else {

@@ -10,7 +10,9 @@
 namespace sonde::symbols {
 namespace {
 
-void append(const char* piece, size_t size, void* name) { static_cast<std::string*>(name)->append(piece, size); }
+void append(const char* piece, size_t size, void* name) {
+  static_cast<std::string*>(name)->append(piece, size);
+}
 
 }  // namespace
 

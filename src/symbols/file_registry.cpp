@@ -21,16 +21,18 @@ constexpr size_t kMostHandles = 4096;
 // O_PATH, because the traced process chooses the name: opening a device or a FIFO may act or block.
 Fd open_if_inode(const std::string& path, uint64_t inode) {
   Fd handle(open(path.c_str(), O_PATH | O_CLOEXEC));
-  struct stat status {};
-  const bool matches = handle && fstat(handle.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == inode;
+  struct stat status{};
+  const bool matches =
+      handle && fstat(handle.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == inode;
   return matches ? std::move(handle) : Fd();
 }
 
 // Devices are not compared: btrfs and overlayfs give stat another one than they give mappings.
 Fd open_region(const Region& region, std::span<const pid_t> viewers) {
   for (const pid_t pid : viewers) {
-    for (const std::string& path : {fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, region.start, region.end),
-                                    fmt::format("/proc/{}/root{}", pid, region.path)}) {
+    for (const std::string& path :
+         {fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, region.start, region.end),
+          fmt::format("/proc/{}/root{}", pid, region.path)}) {
       if (Fd handle = open_if_inode(path, region.inode)) return handle;
     }
   }

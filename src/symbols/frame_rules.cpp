@@ -17,7 +17,8 @@ using Expression = FrameRules::Expression;
 // One form for each family of operations, so that evaluation has few cases.
 Operation normalise(const Dwarf_Op& op) {
   const auto from = [&](uint8_t first) { return static_cast<uint64_t>(op.atom - first); };
-  if (op.atom >= DW_OP_lit0 && op.atom <= DW_OP_lit31) return {.code = DW_OP_constu, .first = from(DW_OP_lit0)};
+  if (op.atom >= DW_OP_lit0 && op.atom <= DW_OP_lit31)
+    return {.code = DW_OP_constu, .first = from(DW_OP_lit0)};
   if (op.atom >= DW_OP_const1u && op.atom <= DW_OP_consts) return {.code = DW_OP_constu, .first = op.number};
   if (op.atom >= DW_OP_breg0 && op.atom <= DW_OP_breg31) {
     return {.code = DW_OP_bregx, .first = from(DW_OP_breg0), .second = op.number};
@@ -36,15 +37,24 @@ Expression copy_expression(const Dwarf_Op* ops, size_t count) {
 
 std::optional<uint64_t> combine(uint8_t code, uint64_t a, uint64_t b) {
   switch (code) {
-    case DW_OP_plus: return a + b;
-    case DW_OP_minus: return a - b;
-    case DW_OP_mul: return a * b;
-    case DW_OP_and: return a & b;
-    case DW_OP_or: return a | b;
-    case DW_OP_shl: return a << (b % 64);
-    case DW_OP_shr: return a >> (b % 64);
-    case DW_OP_ge: return static_cast<int64_t>(a) >= static_cast<int64_t>(b) ? 1 : 0;
-    default: return std::nullopt;
+    case DW_OP_plus:
+      return a + b;
+    case DW_OP_minus:
+      return a - b;
+    case DW_OP_mul:
+      return a * b;
+    case DW_OP_and:
+      return a & b;
+    case DW_OP_or:
+      return a | b;
+    case DW_OP_shl:
+      return a << (b % 64);
+    case DW_OP_shr:
+      return a >> (b % 64);
+    case DW_OP_ge:
+      return static_cast<int64_t>(a) >= static_cast<int64_t>(b) ? 1 : 0;
+    default:
+      return std::nullopt;
   }
 }
 

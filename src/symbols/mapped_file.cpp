@@ -83,14 +83,14 @@ bool MappedFile::is_same(const struct stat& status) const {
 }
 
 bool MappedFile::is_at_path() const {
-  struct stat status {};
+  struct stat status{};
   return stat(path_.c_str(), &status) == 0 && is_same(status);
 }
 
 // The real path is preferred because separate debug files are sought beside it.
 std::string MappedFile::current_path() const {
   if (is_at_path()) return path_;
-  struct stat status {};
+  struct stat status{};
   if (!handle_ || fstat(handle_.get(), &status) != 0 || !is_same(status)) return "";
   return "/proc/self/fd/" + std::to_string(handle_.get());
 }
@@ -116,8 +116,9 @@ std::optional<uint64_t> MappedFile::address_of(uint64_t offset) {
 }
 
 bool MappedFile::contains(uint64_t address) {
-  return std::ranges::any_of(contents().segments,
-                             [&](const GElf_Phdr& segment) { return address - segment.p_vaddr < segment.p_memsz; });
+  return std::ranges::any_of(contents().segments, [&](const GElf_Phdr& segment) {
+    return address - segment.p_vaddr < segment.p_memsz;
+  });
 }
 
 std::optional<SymbolTable::Match> MappedFile::symbol(uint64_t address, bool demangles) {
@@ -136,7 +137,8 @@ const FrameRules* MappedFile::frame_rules(uint64_t address) {
     if (known->rules.size() >= kMostCachedRules) known.reset();
   }
   if (!known) known.emplace(current_path());
-  const std::optional<FrameRules>& rules = known->rules[address] = FrameRules::at(known->frames.get(), address);
+  const std::optional<FrameRules>& rules = known->rules[address] =
+      FrameRules::at(known->frames.get(), address);
   return rules ? &*rules : nullptr;
 }
 

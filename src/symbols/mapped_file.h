@@ -46,7 +46,7 @@ class MappedFile {
 
   std::string path_;
   Fd handle_;
-  struct stat status_ {};
+  struct stat status_{};
   std::unique_ptr<Contents> contents_;
 };
 

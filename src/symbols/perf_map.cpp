@@ -17,7 +17,7 @@ constexpr off_t kLargestMap = 256 << 20;
 // Anyone can write to /tmp, so links and special files are refused.
 Fd open_regular(const std::string& path) {
   const Fd handle(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!handle || fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   return Fd(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
 }
@@ -47,7 +47,8 @@ void PerfMap::read_more() {
     file_ = open_regular(fmt::format("/proc/{}/root{}", pid_, path_));
     if (!file_) file_ = open_regular(fmt::format("/tmp/perf-{}.map", pid_));
   }
-  if (!file_ || lseek(file_.get(), 0, SEEK_END) <= consumed_ || lseek(file_.get(), consumed_, SEEK_SET) < 0) return;
+  if (!file_ || lseek(file_.get(), 0, SEEK_END) <= consumed_ || lseek(file_.get(), consumed_, SEEK_SET) < 0)
+    return;
   std::string chunk = read_all(file_.get(), static_cast<size_t>(kLargestMap - consumed_)).value_or("");
   chunk.resize(chunk.rfind('\n') + 1);
   if (chunk.empty()) return;

@@ -60,7 +60,8 @@ void ProcessHistory::end(Lives::iterator life) {
 
 void ProcessHistory::map(Lives::iterator life, const Region& region) {
   std::vector<pid_t> viewers{life->first.first};
-  for (auto elder = life; elder != lives_.end() && elder->second.parent != 0 && viewers.size() < kMostViewers;) {
+  for (auto elder = life;
+       elder != lives_.end() && elder->second.parent != 0 && viewers.size() < kMostViewers;) {
     viewers.push_back(elder->second.parent);
     elder = at(elder->second.parent, elder->first.second);
   }
@@ -80,8 +81,8 @@ ProcessHistory::Lives::iterator ProcessHistory::life_of(const abi::Image& image)
   life = lives_.try_emplace({pid, image.time}, Life{.is_followed = false}).first;
   ended_.push_back(life->first);
   // If a later address space is known, /proc describes that one.
-  life->second.has_ended = at(pid, std::numeric_limits<uint64_t>::max()) != life &&
-                           std::next(life)->second.is_followed;
+  life->second.has_ended =
+      at(pid, std::numeric_limits<uint64_t>::max()) != life && std::next(life)->second.is_followed;
   if (!life->second.has_ended) read_maps(life);
   return life;
 }
@@ -91,7 +92,8 @@ const AddressSpace& ProcessHistory::find(const abi::Image& image) { return life_
 bool ProcessHistory::refresh(const abi::Image& image) {
   const auto life = life_of(image);
   const Life& known = life->second;
-  if (known.has_ended || (known.is_followed && !has_lost_reports_) || monotonic_now() < known.next_refresh) return false;
+  if (known.has_ended || (known.is_followed && !has_lost_reports_) || monotonic_now() < known.next_refresh)
+    return false;
   read_maps(life);
   return true;
 }

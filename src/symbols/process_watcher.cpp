@@ -61,10 +61,13 @@ Fd open_event(pid_t thread, int cpu) {
   // Every report wakes the reader, which must get hold of a file before it is deleted.
   attributes.watermark = 1;
   attributes.wakeup_watermark = 1;
-  return Fd(static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+  return Fd(
+      static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-uint64_t head_of(perf_event_mmap_page& ring) { return std::atomic_ref(ring.data_head).load(std::memory_order_acquire); }
+uint64_t head_of(perf_event_mmap_page& ring) {
+  return std::atomic_ref(ring.data_head).load(std::memory_order_acquire);
+}
 
 Region region_of(std::string_view record) {
   const auto map = read_as<MapRecord>(record);
@@ -79,14 +82,17 @@ Region region_of(std::string_view record) {
 
 }  // namespace
 
-void ProcessWatcher::Unmap::operator()(perf_event_mmap_page* ring) const { munmap(ring, kPageSize + kRingBytes); }
+void ProcessWatcher::Unmap::operator()(perf_event_mmap_page* ring) const {
+  munmap(ring, kPageSize + kRingBytes);
+}
 
 Result<ProcessWatcher> ProcessWatcher::open(std::span<const pid_t> threads) {
   ProcessWatcher watcher;
   watcher.poller_ = Fd(epoll_create1(EPOLL_CLOEXEC));
   if (!watcher.poller_) return system_failure(errno, "cannot follow the mappings of processes");
   const auto cpus = static_cast<int>(sysconf(_SC_NPROCESSORS_CONF));
-  for (int cpu = 0; cpu < cpus; ++cpu) TRY(watcher.open_cpu(cpu, threads.empty() ? std::span(&kEveryThread, 1) : threads));
+  for (int cpu = 0; cpu < cpus; ++cpu)
+    TRY(watcher.open_cpu(cpu, threads.empty() ? std::span(&kEveryThread, 1) : threads));
   return watcher;
 }
 

@@ -44,7 +44,8 @@ std::vector<pid_t> threads_of(pid_t pid) { return numbered_entries(fmt::format("
 
 std::vector<pid_t> process_tree(pid_t root) {
   // Not every kernel lists children, but where it does a childless root spares reading all of /proc.
-  if (threads_of(root).size() == 1 && read_file(fmt::format("/proc/{0}/task/{0}/children", root)).value_or("?").empty()) {
+  if (threads_of(root).size() == 1 &&
+      read_file(fmt::format("/proc/{0}/task/{0}/children", root)).value_or("?").empty()) {
     return {root};
   }
   std::map<pid_t, std::vector<pid_t>> children;

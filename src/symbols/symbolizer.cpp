@@ -88,7 +88,8 @@ Result<> Symbolizer::watch(pid_t root) {
   for (const pid_t pid : tree) {
     for (const pid_t thread : threads_of(pid)) threads.push_back(thread);
   }
-  if (root != 0 && threads.empty()) return system_failure(ESRCH, "cannot follow the mappings of process {}", root);
+  if (root != 0 && threads.empty())
+    return system_failure(ESRCH, "cannot follow the mappings of process {}", root);
   if (threads.size() * static_cast<size_t>(sysconf(_SC_NPROCESSORS_CONF)) > kMostTreeEvents) threads.clear();
   state_->watcher = TRY(ProcessWatcher::open(threads));
 
@@ -143,7 +144,8 @@ Symbol Symbolizer::user_caller(const abi::Image& image, uint64_t address) {
   return symbol;
 }
 
-std::vector<uint64_t> Symbolizer::unwind(const abi::StackSample& sample, std::string_view stack, size_t max_frames) {
+std::vector<uint64_t> Symbolizer::unwind(const abi::StackSample& sample, std::string_view stack,
+                                         size_t max_frames) {
   return unwind_stack(sample, stack, max_frames, [&](uint64_t address) {
     const AddressSpace::Place place = state_->locate(sample.image, address);
     return place.file == nullptr ? nullptr : place.file->frame_rules(place.address);

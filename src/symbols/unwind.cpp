@@ -4,11 +4,13 @@ namespace sonde::symbols {
 namespace {
 
 // Where struct pt_regs has each register, in DWARF's order: ax, dx, cx, bx, si, di, bp, sp, r8 to r15, ip.
-constexpr std::array<uint8_t, Registers{}.size()> kPlaceInSample = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16};
+constexpr std::array<uint8_t, Registers{}.size()> kPlaceInSample = {10, 12, 11, 5, 13, 14, 4, 19, 9,
+                                                                    8,  7,  6,  3, 2,  1,  0, 16};
 constexpr size_t kCodeSegmentPlace = 17;
 constexpr uint16_t kCodeSegmentOf32Bits = 0x23;
 
-std::optional<Registers> follow_frame_pointer(Registers registers, const StackCopy& stack, uint64_t word_size) {
+std::optional<Registers> follow_frame_pointer(Registers registers, const StackCopy& stack,
+                                              uint64_t word_size) {
   const uint64_t frame = registers[kFramePointer];
   const std::optional<uint64_t> outer_frame = stack.read(frame);
   const std::optional<uint64_t> return_address = stack.read(frame + word_size);
@@ -34,13 +36,15 @@ std::vector<uint64_t> unwind_stack(const abi::StackSample& sample, std::string_v
   while (frames.size() < max_frames && registers[kInstructionPointer] != 0) {
     const uint64_t address = frames.emplace_back(registers[kInstructionPointer]);
     const FrameRules* rules = is_32_bit ? nullptr : rules_at(was_interrupted ? address : address - 1);
-    const std::optional<Registers> caller =
-        rules != nullptr ? rules->caller(registers, copy) : follow_frame_pointer(registers, copy, is_32_bit ? 4 : 8);
+    const std::optional<Registers> caller = rules != nullptr
+                                                ? rules->caller(registers, copy)
+                                                : follow_frame_pointer(registers, copy, is_32_bit ? 4 : 8);
     if (!caller) break;
     // A stack must shrink, or it could loop. But vfork keeps its return address in a register, and a
     // signal handler may have a stack of its own.
     const bool is_signal_frame = rules != nullptr && rules->is_signal_frame();
-    if (!is_signal_frame && (*caller)[kStackPointer] < registers[kStackPointer] + (was_interrupted ? 0 : 1)) break;
+    if (!is_signal_frame && (*caller)[kStackPointer] < registers[kStackPointer] + (was_interrupted ? 0 : 1))
+      break;
     was_interrupted = is_signal_frame;
     registers = *caller;
   }

@@ -15,7 +15,8 @@ struct BpfSource {
 };
 
 // Compiles an imported .bpf.c file. If it includes a vmlinux.h that does not exist, one is made from BTF.
-Result<BpfSource> compile_bpf_source(const CInput::File& file, std::span<const std::string> include_directories,
-                                     host::Host& host, Diagnostics& diagnostics);
+Result<BpfSource> compile_bpf_source(const CInput::File& file,
+                                     std::span<const std::string> include_directories, host::Host& host,
+                                     Diagnostics& diagnostics);
 
 }  // namespace sonde::types

@@ -37,7 +37,8 @@ class BtfImporter : public Importer {
 
   [[nodiscard]] const btf_type* unqualified(uint32_t id) const;
   [[nodiscard]] std::string_view text(uint32_t offset) const;
-  [[nodiscard]] std::string name_of(const btf_type* type, std::string_view keyword, std::string_view alias) const;
+  [[nodiscard]] std::string name_of(const btf_type* type, std::string_view keyword,
+                                    std::string_view alias) const;
 
   Table& table_;
   const btf* btf_;

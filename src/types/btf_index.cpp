@@ -30,7 +30,9 @@ BtfIndex::BtfIndex(const btf* types)
 
 void BtfIndex::each(Category category, const std::function<bool(const char*, uint32_t)>& visit) const {
   const uint32_t end = btf__type_cnt(btf_);
-  const auto offer = [&](uint32_t name, uint32_t id) { return name == 0 || visit(btf__name_by_offset(btf_, name), id); };
+  const auto offer = [&](uint32_t name, uint32_t id) {
+    return name == 0 || visit(btf__name_by_offset(btf_, name), id);
+  };
   for (uint32_t id = first_id_; id < end; ++id) {
     const btf_type* type = btf__type_by_id(btf_, id);
     const std::optional<Category> own = category_of(type);

@@ -15,12 +15,26 @@ struct Alias {
 };
 
 constexpr auto kFixedAliases = std::to_array<Alias>({
-    {"size_t", 8, false}, {"ssize_t", 8, true}, {"uintptr_t", 8, false}, {"intptr_t", 8, true}, {"ptrdiff_t", 8, true},
+    {"size_t", 8, false},
+    {"ssize_t", 8, true},
+    {"uintptr_t", 8, false},
+    {"intptr_t", 8, true},
+    {"ptrdiff_t", 8, true},
 });
 constexpr auto kKernelAliases = std::to_array<Alias>({
-    {"pid_t", 4, true}, {"uid_t", 4, false}, {"gid_t", 4, false}, {"off_t", 8, true}, {"loff_t", 8, true},
-    {"dev_t", 4, false}, {"ino_t", 8, false}, {"umode_t", 2, false}, {"sector_t", 8, false}, {"gfp_t", 4, false},
-    {"clockid_t", 4, true}, {"key_t", 4, true}, {"ktime_t", 8, true},
+    {"pid_t", 4, true},
+    {"uid_t", 4, false},
+    {"gid_t", 4, false},
+    {"off_t", 8, true},
+    {"loff_t", 8, true},
+    {"dev_t", 4, false},
+    {"ino_t", 8, false},
+    {"umode_t", 2, false},
+    {"sector_t", 8, false},
+    {"gfp_t", 4, false},
+    {"clockid_t", 4, true},
+    {"key_t", 4, true},
+    {"ktime_t", 8, true},
 });
 
 // Families of names that have a width in bits between a prefix and a suffix.
@@ -30,8 +44,16 @@ struct Family {
   bool is_signed;
 };
 constexpr auto kFamilies = std::to_array<Family>({
-    {"u", "", false}, {"s", "", true}, {"__u", "", false}, {"__s", "", true}, {"__be", "", false}, {"__le", "", false},
-    {"uint", "_t", false}, {"int", "_t", true}, {"uint", "", false}, {"int", "", true},
+    {"u", "", false},
+    {"s", "", true},
+    {"__u", "", false},
+    {"__s", "", true},
+    {"__be", "", false},
+    {"__le", "", false},
+    {"uint", "_t", false},
+    {"int", "_t", true},
+    {"uint", "", false},
+    {"int", "", true},
 });
 constexpr std::array<std::string_view, 4> kWidths = {"8", "16", "32", "64"};
 
@@ -85,14 +107,17 @@ Type fixed_c_type(Table& table, std::string_view name) {
   return find_alias(table, kFixedAliases, name);
 }
 
-Type common_kernel_typedef(Table& table, std::string_view name) { return find_alias(table, kKernelAliases, name); }
+Type common_kernel_typedef(Table& table, std::string_view name) {
+  return find_alias(table, kKernelAliases, name);
+}
 
 std::vector<std::string> built_in_c_names() {
   std::vector<std::string> names = {"void", "bool", "char", "short", "int", "long", "unsigned"};
   for (const Alias& alias : kFixedAliases) names.emplace_back(alias.name);
   for (const Alias& alias : kKernelAliases) names.emplace_back(alias.name);
   for (const Family& family : kFamilies) {
-    for (const std::string_view width : kWidths) names.emplace_back(family.prefix).append(width).append(family.suffix);
+    for (const std::string_view width : kWidths)
+      names.emplace_back(family.prefix).append(width).append(family.suffix);
   }
   return names;
 }

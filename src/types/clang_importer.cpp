@@ -27,7 +27,8 @@ void ClangImporter::index(CXCursor parent) {
   for (const CXCursor& cursor : unit_->children(parent)) {
     if (cursor.kind == CXCursor_EnumConstantDecl) enumerators_.try_emplace(clang_.name_of(cursor), parent);
     const bool is_tag = is_tag_kind(cursor.kind) && clang_.isCursorDefinition(cursor) != 0;
-    if ((!is_tag && cursor.kind != CXCursor_TypedefDecl) || clang_.isInvalidDeclaration(cursor) != 0 || is_stand_in(cursor)) {
+    if ((!is_tag && cursor.kind != CXCursor_TypedefDecl) || clang_.isInvalidDeclaration(cursor) != 0 ||
+        is_stand_in(cursor)) {
       continue;
     }
     std::string name = is_tag ? tag_name(cursor) : clang_.name_of(cursor);
@@ -66,8 +67,8 @@ std::map<std::string, Function> ClangImporter::functions() {
     for (int i = 0; i < clang_.Cursor_getNumArguments(cursor); ++i) {
       const CXCursor parameter = clang_.Cursor_getArgument(cursor, i);
       const Type type = import(clang_.getCursorType(parameter));
-      function.parameters.push_back(
-          {.name = clang_.name_of(parameter), .type = type->is(Kind::kArray) ? table_.pointer(type->element) : type});
+      function.parameters.push_back({.name = clang_.name_of(parameter),
+                                     .type = type->is(Kind::kArray) ? table_.pointer(type->element) : type});
     }
   }
   return found;
@@ -97,7 +98,8 @@ Type ClangImporter::import(CXType type) {
     case CXType_Invalid:
       return table_.void_type();
     default:
-      if (const CXType canonical = clang_.getCanonicalType(type); canonical.kind != type.kind) return import(canonical);
+      if (const CXType canonical = clang_.getCanonicalType(type); canonical.kind != type.kind)
+        return import(canonical);
       return c_number(table_, size_of(type), is_signed_kind(type.kind));
   }
 }
@@ -121,14 +123,17 @@ Type ClangImporter::tagged(CXCursor declaration) {
 
   const std::string name = tag_name(declaration);
   const CXCursor definition = clang_.getCursorDefinition(declaration);
-  if (clang_.Cursor_isNull(definition) != 0 || clang_.isInvalidDeclaration(definition) != 0 || is_stand_in(definition)) {
+  if (clang_.Cursor_isNull(definition) != 0 || clang_.isInvalidDeclaration(definition) != 0 ||
+      is_stand_in(definition)) {
     known = kernel_type_(name);
     if (known == nullptr) known = table_.define({.kind = Kind::kStruct, .name = name, .is_complete = false});
   } else if (definition.kind == CXCursor_EnumDecl) {
     known = enumeration(definition);
   } else {
     known = table_.define(
-        {.kind = Kind::kStruct, .size = size_of(type), .name = name, .load_fields = [this, type] { return members(type); }});
+        {.kind = Kind::kStruct, .size = size_of(type), .name = name, .load_fields = [this, type] {
+           return members(type);
+         }});
   }
   return known;
 }
@@ -141,9 +146,10 @@ Type ClangImporter::enumeration(CXCursor definition) {
                 .name = tag_name(definition)};
   for (const CXCursor& child : unit_->children(definition)) {
     if (child.kind != CXCursor_EnumConstantDecl) continue;
-    info.enumerators.push_back({.name = clang_.name_of(child),
-                                .value = info.is_signed ? clang_.getEnumConstantDeclValue(child)
-                                                        : static_cast<int64_t>(clang_.getEnumConstantDeclUnsignedValue(child))});
+    info.enumerators.push_back(
+        {.name = clang_.name_of(child),
+         .value = info.is_signed ? clang_.getEnumConstantDeclValue(child)
+                                 : static_cast<int64_t>(clang_.getEnumConstantDeclUnsignedValue(child))});
   }
   return table_.define(std::move(info));
 }
@@ -161,14 +167,18 @@ std::vector<Field> ClangImporter::members(CXType type) {
     const int64_t position = clang_.Cursor_getOffsetOfField(member);
     if (position < 0) continue;
     const CXType member_type = clang_.getCursorType(member);
-    const bool is_anonymous = clang_.Cursor_isAnonymousRecordDecl(clang_.getTypeDeclaration(member_type)) != 0;
-    add_member(fields, is_anonymous ? "" : clang_.name_of(member), import(member_type), static_cast<uint64_t>(position),
+    const bool is_anonymous =
+        clang_.Cursor_isAnonymousRecordDecl(clang_.getTypeDeclaration(member_type)) != 0;
+    add_member(fields, is_anonymous ? "" : clang_.name_of(member), import(member_type),
+               static_cast<uint64_t>(position),
                static_cast<uint32_t>(std::max(clang_.getFieldDeclBitWidth(member), 0)));
   }
   return fields;
 }
 
-bool ClangImporter::is_stand_in(CXCursor declaration) const { return unit_->file_of(declaration) == kStandInFile; }
+bool ClangImporter::is_stand_in(CXCursor declaration) const {
+  return unit_->file_of(declaration) == kStandInFile;
+}
 
 // "struct X", or the name of the typedef that alone names it, or nothing.
 std::string ClangImporter::tag_name(CXCursor declaration) const {

@@ -40,8 +40,10 @@ ClangMacros::Body ClangMacros::body_of(CXCursor macro) const {
     const CXSourceRange extent = clang_.getTokenExtent(unit_.handle(), token);
     std::string spelling = clang_.take(clang_.getTokenSpelling(unit_.handle(), token));
     // A token at the very start of a continued line is spelled with the line break.
-    while (spelling.starts_with("\\\n") || spelling.starts_with("\\\r\n")) spelling.erase(0, spelling.find('\n') + 1);
-    if (!body.text.empty() && unit_.position(clang_.getRangeStart(extent)).offset != previous_end) body.text += ' ';
+    while (spelling.starts_with("\\\n") || spelling.starts_with("\\\r\n"))
+      spelling.erase(0, spelling.find('\n') + 1);
+    if (!body.text.empty() && unit_.position(clang_.getRangeStart(extent)).offset != previous_end)
+      body.text += ' ';
     previous_end = unit_.position(clang_.getRangeEnd(extent)).offset;
     body.text += spelling;
     body.needs_clang = body.needs_clang || is_foreign(token, spelling);
@@ -52,7 +54,8 @@ ClangMacros::Body ClangMacros::body_of(CXCursor macro) const {
 
 // Character literals, C's keywords, macros with parameters, and annotations such as __force.
 bool ClangMacros::is_foreign(CXToken token, const std::string& spelling) const {
-  if (spelling.ends_with('\'') || spelling == "__force" || clang_.getTokenKind(token) == CXToken_Keyword) return true;
+  if (spelling.ends_with('\'') || spelling == "__force" || clang_.getTokenKind(token) == CXToken_Keyword)
+    return true;
   const auto macro = macros_.find(spelling);
   return macro != macros_.end() && clang_.Cursor_isMacroFunctionLike(macro->second) != 0;
 }
@@ -60,7 +63,8 @@ bool ClangMacros::is_foreign(CXToken token, const std::string& spelling) const {
 std::optional<std::string> ClangMacros::evaluate(std::string_view name) const {
   constexpr std::string_view kVariable = "__sonde_value";
   ClangCommand command = unit_.command();
-  command.virtual_files[command.file] += fmt::format("\nstatic const __auto_type {} = ({});\n", kVariable, name);
+  command.virtual_files[command.file] +=
+      fmt::format("\nstatic const __auto_type {} = ({});\n", kVariable, name);
   const auto unit = ClangUnit::parse(std::move(command));
   if (!unit) return std::nullopt;
   const std::vector<CXCursor> declarations = (*unit)->children((*unit)->root());
@@ -69,7 +73,8 @@ std::optional<std::string> ClangMacros::evaluate(std::string_view name) const {
   });
   if (variable == declarations.end()) return std::nullopt;
 
-  const std::unique_ptr<void, void (*)(CXEvalResult)> result(clang_.Cursor_Evaluate(*variable), clang_.EvalResult_dispose);
+  const std::unique_ptr<void, void (*)(CXEvalResult)> result(clang_.Cursor_Evaluate(*variable),
+                                                             clang_.EvalResult_dispose);
   if (!result || clang_.EvalResult_getKind(result.get()) != CXEval_Int) return std::nullopt;
   const int64_t value = clang_.EvalResult_getAsLongLong(result.get());
   if (value < 0 && clang_.EvalResult_isUnsignedInt(result.get()) == 0) return fmt::format("({})", value);

@@ -31,7 +31,8 @@ Result<std::unique_ptr<ClangUnit>> ClangUnit::parse(ClangCommand command) {
   const ClangCommand& kept = unit->command_;
 
   std::vector<const char*> arguments = {"-xc", "-ferror-limit=0", "-fno-spell-checking"};
-  if (access(kResourceDirectory, F_OK) == 0) arguments.insert(arguments.end(), {"-resource-dir", kResourceDirectory});
+  if (access(kResourceDirectory, F_OK) == 0)
+    arguments.insert(arguments.end(), {"-resource-dir", kResourceDirectory});
   for (const std::string& argument : kept.arguments) arguments.push_back(argument.c_str());
   std::vector<CXUnsavedFile> files;
   files.reserve(kept.virtual_files.size());
@@ -40,10 +41,11 @@ Result<std::unique_ptr<ClangUnit>> ClangUnit::parse(ClangCommand command) {
   }
   unsigned options = CXTranslationUnit_DetailedPreprocessingRecord | CXTranslationUnit_KeepGoing;
   if (kept.skips_bodies) options |= CXTranslationUnit_SkipFunctionBodies;
-  const CXErrorCode status =
-      clang.parseTranslationUnit2(unit->index_, kept.file.c_str(), arguments.data(), static_cast<int>(arguments.size()),
-                                  files.data(), static_cast<unsigned>(files.size()), options, &unit->unit_);
-  if (status != CXError_Success) return failure("Clang gave up on the C (libclang error {})", static_cast<int>(status));
+  const CXErrorCode status = clang.parseTranslationUnit2(
+      unit->index_, kept.file.c_str(), arguments.data(), static_cast<int>(arguments.size()), files.data(),
+      static_cast<unsigned>(files.size()), options, &unit->unit_);
+  if (status != CXError_Success)
+    return failure("Clang gave up on the C (libclang error {})", static_cast<int>(status));
   return unit;
 }
 
@@ -98,7 +100,8 @@ std::vector<ClangUnit::Problem> ClangUnit::problems() const {
   for (Problem& problem : found) {
     if (problem.position.file == command_.file) {
       problem.main_offset = problem.position.offset;
-    } else if (const auto inclusion = included_at.find(problem.position.file); inclusion != included_at.end()) {
+    } else if (const auto inclusion = included_at.find(problem.position.file);
+               inclusion != included_at.end()) {
       problem.main_offset = inclusion->second;
     }
   }

@@ -50,7 +50,9 @@ class ClangUnit {
   [[nodiscard]] CXCursor root() const { return clang_.getTranslationUnitCursor(unit_); }
   [[nodiscard]] std::vector<Problem> problems() const;
   [[nodiscard]] Position position(CXSourceLocation location) const;
-  [[nodiscard]] std::string file_of(CXCursor cursor) const { return position(clang_.getCursorLocation(cursor)).file; }
+  [[nodiscard]] std::string file_of(CXCursor cursor) const {
+    return position(clang_.getCursorLocation(cursor)).file;
+  }
   [[nodiscard]] std::vector<CXCursor> children(CXCursor parent) const;
 
   ClangUnit(const Libclang& clang, ClangCommand command);

@@ -11,8 +11,8 @@ namespace sonde::types {
 namespace {
 
 constexpr auto kKernelFolders = std::to_array<std::string_view>(
-    {"acpi/", "asm/", "asm-generic/", "crypto/", "drm/", "generated/", "keys/", "kvm/", "linux/", "media/", "net/",
-     "rdma/", "scsi/", "sound/", "target/", "trace/", "uapi/", "video/", "xen/"});
+    {"acpi/", "asm/", "asm-generic/", "crypto/", "drm/", "generated/", "keys/", "kvm/", "linux/", "media/",
+     "net/", "rdma/", "scsi/", "sound/", "target/", "trace/", "uapi/", "video/", "xen/"});
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
@@ -37,27 +37,34 @@ std::vector<std::string> kernel_include_directories() {
   if (source.empty()) source = std::string("/lib/modules/") + system.release;
   build = tree_in(build.empty() ? source : build, "/build");
   source = tree_in(source, "/source");
-  return {source + "/arch/x86/include",      build + "/arch/x86/include/generated",      source + "/include", build + "/include",
-          source + "/arch/x86/include/uapi", build + "/arch/x86/include/generated/uapi", source + "/include/uapi",
+  return {source + "/arch/x86/include",
+          build + "/arch/x86/include/generated",
+          source + "/include",
+          build + "/include",
+          source + "/arch/x86/include/uapi",
+          build + "/arch/x86/include/generated/uapi",
+          source + "/include/uapi",
           build + "/include/generated/uapi"};
 }
 
 }  // namespace
 
 bool is_kernel_header(std::string_view name) {
-  return std::ranges::any_of(kKernelFolders, [&](std::string_view folder) { return name.starts_with(folder); });
+  return std::ranges::any_of(kKernelFolders,
+                             [&](std::string_view folder) { return name.starts_with(folder); });
 }
 
 std::vector<std::string> kernel_header_arguments(std::span<const std::string> included) {
   const std::vector<std::string> directories = kernel_include_directories();
   const auto is_installed = [&](const std::string& name) {
-    return std::ranges::any_of(directories, [&](const std::string& folder) { return path_exists(folder + "/" + name); });
+    return std::ranges::any_of(directories,
+                               [&](const std::string& folder) { return path_exists(folder + "/" + name); });
   };
   if (std::ranges::none_of(included, is_installed)) return {};
 
   // As the kernel's makefiles do. Newer kernels embed named structs without a member name.
-  std::vector<std::string> arguments = {"-D__KERNEL__", "-D__BPF_TRACING__", "-DKBUILD_MODNAME=\"sonde\"", "-DCC_USING_FENTRY",
-                                        "-fms-extensions"};
+  std::vector<std::string> arguments = {"-D__KERNEL__", "-D__BPF_TRACING__", "-DKBUILD_MODNAME=\"sonde\"",
+                                        "-DCC_USING_FENTRY", "-fms-extensions"};
   for (const std::string& folder : directories) arguments.insert(arguments.end(), {"-isystem", folder});
   for (const char* header : {"linux/kconfig.h", "linux/compiler_types.h"}) {
     if (is_installed(header)) arguments.insert(arguments.end(), {"-include", header});

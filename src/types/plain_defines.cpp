@@ -37,8 +37,9 @@ std::string without_comments(std::string_view line) {
 std::string take_identifier(std::string_view& text) {
   text = trim_blanks(text);
   size_t length = 0;
-  while (length < text.size() && (std::isalpha(static_cast<unsigned char>(text[length])) != 0 || text[length] == '_' ||
-                                  (length > 0 && std::isdigit(static_cast<unsigned char>(text[length])) != 0))) {
+  while (length < text.size() &&
+         (std::isalpha(static_cast<unsigned char>(text[length])) != 0 || text[length] == '_' ||
+          (length > 0 && std::isdigit(static_cast<unsigned char>(text[length])) != 0))) {
     ++length;
   }
   std::string identifier(text.substr(0, length));
@@ -60,7 +61,9 @@ class PlainReader {
     return !is_live() || define(*line);
   }
 
-  std::optional<Defines> finish() { return branches_.empty() ? std::optional(std::move(defines_)) : std::nullopt; }
+  std::optional<Defines> finish() {
+    return branches_.empty() ? std::optional(std::move(defines_)) : std::nullopt;
+  }
 
  private:
   struct Branch {
@@ -73,8 +76,10 @@ class PlainReader {
   bool open(const Directive& line) {
     bool holds = false;
     if (is_live()) {
-      const bool may_be_predefined = line.name.starts_with('_') || line.name == "linux" || line.name == "unix";
-      if ((line.keyword != "ifdef" && line.keyword != "ifndef") || line.name.empty() || may_be_predefined) return false;
+      const bool may_be_predefined =
+          line.name.starts_with('_') || line.name == "linux" || line.name == "unix";
+      if ((line.keyword != "ifdef" && line.keyword != "ifndef") || line.name.empty() || may_be_predefined)
+        return false;
       const bool is_defined = defines_.contains(line.name) || (line.name == kHaveBtf && has_btf_());
       holds = is_defined == (line.keyword == "ifdef");
     }
@@ -119,7 +124,8 @@ std::optional<Directive> parse_directive(std::string_view line) {
   if (!line.starts_with('#')) return std::nullopt;
   const std::string clean = without_comments(line.substr(1));
   std::string_view rest = clean;
-  return Directive{.keyword = take_identifier(rest), .name = take_identifier(rest), .rest = std::string(rest)};
+  return Directive{
+      .keyword = take_identifier(rest), .name = take_identifier(rest), .rest = std::string(rest)};
 }
 
 std::optional<Defines> read_plain_defines(std::span<const std::string_view> definitions,

@@ -32,9 +32,10 @@ int diagnose(std::span<char*> words) {
       options.unsafe = true;
     } else if (word == "--json") {
       is_json = true;
-    
-} else if (word == "--no-btf") { host.missing_features.insert(host::Feature::kBtf);
-} else if (word == "--no-kprobes") {
+
+    } else if (word == "--no-btf") {
+      host.missing_features.insert(host::Feature::kBtf);
+    } else if (word == "--no-kprobes") {
       host.missing_features.insert(host::Feature::kKprobes);
     } else if (word.starts_with(kFilter)) {
       options.probe_filter = word.substr(kFilter.size());

@@ -12,10 +12,12 @@ inline Result<sema::Lowered> analyse(std::string_view script, Diagnostics& diagn
   static host::FakeHost host;
   Sources sources;
   ast::Program program;
-  ast::Parser(sources, TRY(ast::add_script(sources, "stdin", script, diagnostics)), program, diagnostics, {}).script();
+  ast::Parser(sources, TRY(ast::add_script(sources, "stdin", script, diagnostics)), program, diagnostics, {})
+      .script();
   if (diagnostics.error_count() > 0) return diagnosed();
   program.c_definitions.clear();
-  const sema::Options options{.parameters = {"7", "text"}, .has_child = true, .unsafe = true, .read_environment = false};
+  const sema::Options options{
+      .parameters = {"7", "text"}, .has_child = true, .unsafe = true, .read_environment = false};
   return sema::analyse(program, options, sources, host, diagnostics);
 }
 
@@ -30,7 +32,10 @@ inline artifact::Artifact sample_artifact() {
       @v[getopt("key", "a")] = (1, ntop(0), strftime("%H", nsecs));
       printf("%s %d\n", format(args), curtask.pid);
     }
-    uprobe:/bin/app:main { print(@h); clear(@h); })", diagnostics).value().artifact;
+    uprobe:/bin/app:main { print(@h); clear(@h); })",
+                 diagnostics)
+      .value()
+      .artifact;
 }
 
 }  // namespace sonde::fuzz

@@ -17,7 +17,8 @@ void check_attach_point(std::string_view input) {
   const providers::Options options{.parameters = {"main", "12"}};
   const providers::Needs needs{.all_fields = true, .numbered = true, .retval = true};
   Diagnostics diagnostics;
-  const auto groups = providers::bind({{.text = std::string(input), .needs = needs}}, options, host, catalog, diagnostics);
+  const auto groups =
+      providers::bind({{.text = std::string(input), .needs = needs}}, options, host, catalog, diagnostics);
   require(!groups.at(0).empty() || diagnostics.error_count() > 0, "what matches nothing is an error");
   std::ignore = providers::list(input, true, options, host);
   providers::parse_usdt_arguments(input, *host.binary("/bin/app").value(), 0x1000, table.integer(8, true));

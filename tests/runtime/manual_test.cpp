@@ -17,7 +17,8 @@ std::string tutorial() { return contents(source_path("docs/tutorial.md")); }
 
 std::vector<Lesson> lessons() {
   std::vector<Lesson> found;
-  for (const Words& parts : find_all(tutorial(), R"(## (\d+)\..*\n\n```sh\n([^`]+)\n```\n<!-- prints: (.*) -->)")) {
+  for (const Words& parts :
+       find_all(tutorial(), R"(## (\d+)\..*\n\n```sh\n([^`]+)\n```\n<!-- prints: (.*) -->)")) {
     found.push_back({parts[0], parts[1], parts[2]});
   }
   return found;
@@ -65,7 +66,8 @@ TEST(Manual, ManPagesNameEveryOption) {
 TEST(Manual, EveryToolIsListed) {
   const std::string page = contents(source_path("docs/tools.md"));
   Words listed;
-  for (const Words& row : find_all(page, R"(\| `(\w+\.bt)` \|)")) listed.push_back(source_path("tools/" + row[0]));
+  for (const Words& row : find_all(page, R"(\| `(\w+\.bt)` \|)"))
+    listed.push_back(source_path("tools/" + row[0]));
   std::sort(listed.begin(), listed.end());
   EXPECT_EQ(listed, glob_paths(source_path("tools/*.bt")));
 }
