@@ -111,13 +111,15 @@ Result<> Attacher::attach_site(uint32_t site) {
   return attach_to_event(site, {.cpu = cpus_.front()});
 }
 
-// One site that the kernel refuses fails the whole link, so halves are tried until it is found.
+// One site that the kernel refuses fails the whole link, so parts are tried until it is found. Each failure
+// waits for RCU, which is why there are more parts than two.
 void Attacher::attach_many(std::span<const uint32_t> sites) {
   const bool in_kernel = hook() == Hook::kKprobe || hook() == Hook::kKretprobe;
   const int link = in_kernel ? link_kprobes(sites) : link_uprobes(sites);
   if (link < 0 && sites.size() > 1 && errno != EPERM && errno != EACCES && errno != EMFILE) {
-    attach_many(sites.first(sites.size() / 2));
-    attach_many(sites.subspan(sites.size() / 2));
+    constexpr size_t kParts = 8;
+    const size_t step = (sites.size() + kParts - 1) / kParts;
+    for (size_t at = 0; at < sites.size(); at += step) attach_many(sites.subspan(at, std::min(step, sites.size() - at)));
     return;
   }
   if (const Result<> kept = keep(link, sites.front()); !kept) {

@@ -5,7 +5,7 @@
 namespace sonde::runtime {
 
 void LinkCloser::close(std::vector<Link> links) {
-  constexpr size_t kMostThreads = 16;
+  constexpr size_t kMostThreads = 64;
   std::vector<std::vector<Link>> shares(std::min(links.size(), kMostThreads));
   for (size_t i = 0; i < links.size(); ++i) shares[i % shares.size()].push_back(std::move(links[i]));
   for (std::vector<Link>& share : shares)

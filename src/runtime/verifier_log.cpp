@@ -9,15 +9,8 @@ namespace sonde::runtime {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kLocation = "; location ";  // the compiler's line info, then the number
 constexpr size_t kReasonLines = 3;
-
-// The number that a line of source ends with: "; text @ file:12" since Linux 6.9, and "; #12" before.
-uint32_t trailing_number(std::string_view line) {
-  line.remove_prefix(line.find_last_not_of(kDigits) + 1);
-  uint32_t number = 0;
-  std::from_chars(line.begin(), line.end(), number);
-  return number;
-}
 
 // An instruction or the state at one: "12: (85) call ...", "from 3 to 7: ...".
 bool is_trace(std::string_view line) {
@@ -40,7 +33,8 @@ void read_log(std::string_view log, Refusal& refusal) {
     const std::string_view line = log.substr(0, log.find('\n'));
     log.remove_prefix(std::min(line.size() + 1, log.size()));
     if (line.starts_with("; ")) {
-      if (const uint32_t number = trailing_number(line); number != 0) refusal.location = number;
+      // Lines of imported C leave the place at the call.
+      if (line.starts_with(kLocation)) std::from_chars(line.substr(kLocation.size()).begin(), line.end(), refusal.location);
     } else if (is_trace(line)) {
       closing.clear();
     } else if (line.starts_with("Verification failed")) {
