@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/helper_thread.h"
+
 namespace sonde::runtime {
 
 void LinkCloser::close(std::vector<Link> links) {
@@ -9,11 +11,11 @@ void LinkCloser::close(std::vector<Link> links) {
   std::vector<std::vector<Link>> shares(std::min(links.size(), kMostThreads));
   for (size_t i = 0; i < links.size(); ++i) shares[i % shares.size()].push_back(std::move(links[i]));
   for (std::vector<Link>& share : shares)
-    threads_.emplace_back([share = std::move(share)]() mutable { share.clear(); });
+    threads_.push_back(try_thread([share = std::move(share)]() mutable { share.clear(); }));
 }
 
 void LinkCloser::wait() {
-  for (std::thread& thread : threads_) thread.join();
+  
   threads_.clear();
 }
 

@@ -17,18 +17,14 @@ struct Link {
 };
 
 // Closes links in the background. Each close can wait for RCU grace periods, and such waits overlap.
+// Its destructor waits too.
 class LinkCloser {
  public:
-  LinkCloser() = default;
-  LinkCloser(const LinkCloser&) = delete;
-  LinkCloser& operator=(const LinkCloser&) = delete;
-  ~LinkCloser() { wait(); }
-
   void close(std::vector<Link> links);
   void wait();
 
  private:
-  std::vector<std::thread> threads_;
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace sonde::runtime

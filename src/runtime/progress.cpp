@@ -8,13 +8,14 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "runtime/helper_thread.h"
 
 namespace sonde::runtime {
 
 // A thread of its own, because one step, such as a system call, can take most of the time.
 struct Progress::Painter {
   Fd finished{eventfd(0, EFD_CLOEXEC)};
-  std::thread thread;
+  std::jthread thread;
 
   void paint(const std::string& activity, const std::atomic<size_t>& done, size_t total) const {
     constexpr int kFirstMilliseconds = 1000;
@@ -36,7 +37,7 @@ Progress::Progress(std::string activity, size_t total, bool wanted) {
   painter_ = std::make_unique<Painter>();
   if (!painter_->finished) return;
   painter_->thread =
-      std::thread([this, activity = std::move(activity), total] { painter_->paint(activity, done_, total); });
+      try_thread([this, activity = std::move(activity), total] { painter_->paint(activity, done_, total); });
 }
 
 Progress::~Progress() {

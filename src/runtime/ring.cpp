@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/clock.h"
+#include "runtime/helper_thread.h"
 
 namespace sonde::runtime {
 namespace {
@@ -84,7 +85,7 @@ void with_spooling(Ring& ring, const std::function<void()>& work, const Ring::Vi
     chunks.back().append(bytes_of(static_cast<uint32_t>(record.size()))).append(record);
   };
   std::atomic<bool> done = false;
-  std::thread spooler([&] {
+  std::jthread spooler = try_thread([&] {
     while (!done && chunks.size() < kMostChunks) {
       const bool piles_up = ring.produced() - ring.consumed() > std::min(ring.size() / 8, kChunkBytes);
       if (!piles_up || ring.drain(keep, kChunkBytes)) sleep_for(kMillisecond / 4);
@@ -92,7 +93,7 @@ void with_spooling(Ring& ring, const std::function<void()>& work, const Ring::Vi
   });
   work();
   done = true;
-  spooler.join();
+  if (spooler.joinable()) spooler.join();
 
   for (std::string_view rest : chunks) {
     while (!rest.empty()) {

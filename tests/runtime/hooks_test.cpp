@@ -51,7 +51,7 @@ TEST(GuestHooks, WildcardKprobesKnowTheirSitesWithAndWithoutMultiLinks) {
 TEST(GuestHooks, AThousandKprobesAttachAndDetach) {
   REQUIRE("kprobes linux>=6.12");
   const Outcome traced = run_sonde(
-      {"-e", "kprobe:tcp*, kprobe:inet*, kprobe:sock* /pid == cpid/ { @ = count(); }", "-c", "true"},
+      {"-e", "kprobe:tcp*, kprobe:inet*, kprobe:sock*, kprobe:udp*, kprobe:ip_* /pid == cpid/ { @ = count(); }", "-c", "true"},
       {.env = {"BPFTRACE_MAX_PROBES=5000"}});
   ASSERT_TRUE(succeeded(traced));
   EXPECT_GE(number_in(traced.err, R"(Attached (\d+) probes)"), 1000);
@@ -60,10 +60,13 @@ TEST(GuestHooks, AThousandKprobesAttachAndDetach) {
 TEST(GuestHooks, FunctionsOfModulesAndOffsets) {
   REQUIRE("kprobes");
   ASSERT_TRUE(succeeded(run({"modprobe", "null_blk"})));
+  // A function begins with ftrace's call, of five bytes, and on newer kernels with an endbr64 before that.
+  const std::string past_ftrace = unmet("linux>=6.2").empty() ? "9" : "5";
   const Outcome traced = run_script(
       R"(kprobe:null_blk:null_queue_rq { @named = count(); } fentry:null_blk:null_queue_rq { @typed = count(); }
-                                       kretprobe:null_blk:null_queue_r*q { @returned = count(); } kprobe:null_blk:null_queue_rq+5 { @within = count(); })",
-      {"-c", "dd if=/dev/nullb0 of=/dev/null bs=4k count=9 iflag=direct status=none"});
+                                       kretprobe:null_blk:null_queue_r*q { @returned = count(); } 
+                                       kprobe:null_blk:null_queue_rq+$1 { @within = count(); })",
+      {past_ftrace, "-c", "dd if=/dev/nullb0 of=/dev/null bs=4k count=9 iflag=direct status=none"});
   EXPECT_TRUE(printed_match(traced, R"(@named: (9|\d\d+)\s+@returned: \1\s+@typed: \1\s+@within: \1$)"));
 }
 
