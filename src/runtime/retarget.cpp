@@ -292,7 +292,7 @@ Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Ho
     for (const Program* const program : programs) {
       for (const uint32_t site : program->sites) {
         const Result<> same = check_prototype(program->hook, artifact.sites[site], host);
-        if (!same) return console.error("not-relocatable", program->location, same.error());
+        if (!same) return console.error("not-relocatable"_tag, program->location, same.error());
       }
     }
   }
