@@ -49,7 +49,7 @@ TEST(GuestTools, Execs) {
 TEST(GuestTools, Exits) {
   const Outcome exits = watch_with("exits", "sh -c 'exit 42'; sh -c 'kill -9 $$'; sleep 0.2; true");
   EXPECT_TRUE(printed_match(exits, R"(^\d+ +sh +\d+ status 42$)"));
-  EXPECT_TRUE(printed_match(exits, R"(^\d+ +sh +\d+ SIGKILL$)"));
+  EXPECT_TRUE(printed_match(exits, R"(^\d+ +sh +\d+ signal 9 \(Killed\)$)"));
   EXPECT_GE(number_in(exits.out, R"(sleep +(\d+) status 0)"), 200);
 }
 
@@ -120,7 +120,7 @@ TEST(GuestTools, Oomkills) {
 
 TEST(GuestTools, Signals) {
   EXPECT_TRUE(printed_match(watch_with("signals", "trap : USR1; sh -c 'kill -USR1 $PPID'; true"),
-                            R"(^\d+ +sh +SIGUSR1 +\d+ +bash$)"));
+                            R"(^\d+ +sh +\d+ +bash +10 \(User defined signal 1\)$)"));
 }
 
 TEST(GuestTools, Tcpconnects) {
