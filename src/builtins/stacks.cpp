@@ -4,8 +4,10 @@
 
 #include "artifact/abi.h"
 #include "builtins/families.h"
+#include "host/host.h"
 #include "lower/arguments.h"
 #include "lower/events.h"
+#include "lower/fields.h"
 #include "lower/storage.h"
 #include "lower/task.h"
 
@@ -85,6 +87,33 @@ Word copy_user_stack(Emitter& e, Address to, Word top) {
   return e.at_most(e.load(copied), abi::kStackSampleBytes);
 }
 
+// A uretprobe replaces its function's return address with that of a trampoline, where unwinding would
+// end. The kernel lists the true ones, innermost first, and they are put back into the copy.
+void restore_return_addresses(Emitter& e, Address copy, Word top) {
+  constexpr uint32_t kMostPendingReturns = 32;
+  constexpr uint32_t kLastWord = abi::kStackSampleBytes - 8;
+  if (!e.unit.host.kernel_field("struct task_struct", "utask")) return;
+  const Address word = e.slot("peek", 8);
+  const auto field = [&](Word base, const char* type, const char* member) {
+    const Word address = e.add(base, lower::kernel_offset(e, type, member));
+    e.helper(BPF_FUNC_probe_read_kernel, {e.pointer_to(word), 8, address});
+    return e.load(word);
+  };
+  const Word probed = field(lower::current_task(e), "struct task_struct", "utask");
+  e.when(probed, [&] {
+    const Address next = e.word_slot("pending", field(probed, "struct uprobe_task", "return_instances"));
+    e.repeat(kMostPendingReturns, [&](Word, uint32_t done) {
+      const Word pending = e.load(next);
+      e.when(e.equal(pending, 0), [&] { e.jump(done); });
+      const Word address = field(pending, "struct return_instance", "orig_ret_vaddr");
+      const Word offset = e.subtract(field(pending, "struct return_instance", "stack"), top);
+      e.when(e.less(offset, kLastWord),
+             [&] { e.store(e.indexed(copy, e.at_most(offset, kLastWord)), address); });
+      e.store(next, field(pending, "struct return_instance", "next"));
+    });
+  });
+}
+
 Value lower_dw_ustack(Call& call) {
   Emitter& e = call.e;
   if (e.config().unstable_dw_ustack == artifact::Config::Policy::kError) {
@@ -104,7 +133,9 @@ Value lower_dw_ustack(Call& call) {
     const Word saved = e.helper(BPF_FUNC_task_pt_regs, {e.pure_helper(BPF_FUNC_get_current_task_btf)});
     e.helper(BPF_FUNC_probe_read_kernel,
              {e.pointer_to(registers), sizeof(abi::StackSample::registers), saved});
-    const Word size = copy_user_stack(e, record + kFixed, e.load(registers + lower::register_place("sp")));
+    const Word top = e.load(registers + lower::register_place("sp"));
+    const Word size = copy_user_stack(e, record + kFixed, top);
+    restore_return_addresses(e, record + kFixed, top);
     const Word id = e.add(e.fetch_add(e.unit.state(offsetof(abi::State, last_sample_id)), 1), 1);
     e.store(sample + offsetof(abi::StackSample, id), id);
     e.store(sample + offsetof(abi::StackSample, size), size);

@@ -127,6 +127,9 @@ Type ClangImporter::tagged(CXCursor declaration) {
       is_stand_in(definition)) {
     known = kernel_type_(name);
     if (known == nullptr) known = table_.define({.kind = Kind::kStruct, .name = name, .is_complete = false});
+  } else if (size_of(type) == UINT32_MAX) {
+    // Offsets have 32 bits, so it is better to know nothing of so large a struct than to misread it.
+    known = table_.define({.kind = Kind::kStruct, .name = name, .is_complete = false});
   } else if (definition.kind == CXCursor_EnumDecl) {
     known = enumeration(definition);
   } else {

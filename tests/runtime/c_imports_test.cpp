@@ -36,7 +36,7 @@ TEST(CImports, IncludeFoldersAndForcedIncludesAreSearched) {
                       "(1, 4)"));
 }
 
-TEST(PortableCImports, KernelHeadersNeedNotBeInstalled) {
+TEST(CImports, KernelHeadersNeedNotBeInstalled) {
   REQUIRE("root");
   EXPECT_TRUE(
       printed(run_script("#include <linux/sched.h>\n#include <linux/dcache.h>\n#include <net/sock.h>\n"
@@ -53,7 +53,7 @@ TEST(CImports, MacrosMayUseAllOfC) {
               "80081272 4 18446744073709551615"));
 }
 
-TEST(PortableCImports, CFunctionsAreCalled) {
+TEST(CImports, CFunctionsAreCalled) {
   REQUIRE("root");
   const Scratch scratch;
   scratch.write("lib.bpf.c", R"(

@@ -112,19 +112,22 @@ TEST(Stacks, FillAMapWithFiftyThousand) {
             50'000U);
 }
 
-TEST(GuestStacks, NameProcessesAcrossTheMachine) {
-  Process earlier({"sh", "-c", "echo ready; sleep 1000"});
+TEST(PortableStacks, NameProcessesThatAreNotSondesChildren) {
+  REQUIRE("root");
+  const Scratch scratch;
+  const std::string latecomer = scratch.write("latecomer", contents(fixture("chain")), 0755);
+  Process earlier({"sh", "-c", "trap 'kill -0 $$; exit' TERM; echo ready; while :; do sleep 0.1; done"});
   ASSERT_TRUE(earlier.wait_for("ready"));
-  const Outcome folded =
-      trace_during({"-f", "folded", "-e",
-                    "tracepoint:syscalls:sys_enter_getppid, tracepoint:sched:sched_process_exit { @[comm, "
-                    "dw_ustack(1)] = count(); }"},
-                   [&] {
-                     run({fixture("chain")});
-                     earlier.stop(SIGKILL);
-                   });
-  EXPECT_TRUE(printed_match(folded, "^chain;leaf 1$"));
-  EXPECT_TRUE(printed_match(folded, "^sh;wait4 1$"));
+  const std::string script = fmt::format(
+      R"(tracepoint:syscalls:sys_enter_getppid, tracepoint:syscalls:sys_enter_kill
+         /pid == {} || comm == "latecomer"/ {{ @[comm, ustack(1)] = count(); }})",
+      earlier.pid());
+  const Outcome folded = trace_during({"-f", "folded", "-e", script}, [&] {
+    run({latecomer});
+    earlier.stop(SIGTERM);
+  });
+  EXPECT_TRUE(printed_match(folded, "^latecomer;leaf 1$"));
+  EXPECT_TRUE(printed_match(folded, "^sh;kill 1$"));
 }
 
 TEST(PortableUnwinding, NeedsNoFramePointers) {
@@ -142,6 +145,16 @@ TEST(Unwinding, StartsAtTheFirstInstructionOfAFunction) {
   EXPECT_TRUE(printed_match(
       run_script("uprobe:" + program + ":inner /pid == cpid/ { print(dw_ustack(2)); }", {"-c", program}),
       R"(\A\s*inner\+0\s+compare\+\d+\s*\z)"));
+}
+
+TEST(PortableUnwinding, PassesTheReturnAddressesThatUretprobesReplace) {
+  REQUIRE("root");
+  const Outcome folded =
+      run_script(fmt::format("uretprobe:{0}:compare, uretprobe:{0}:sort_two, uretprobe:{0}:main {{}}"
+                             "uprobe:{0}:inner /pid == cpid/ {{ @[dw_ustack] = count(); }}",
+                             fixture("frameless")),
+                 {"-f", "folded", "-c", fixture("frameless")});
+  EXPECT_TRUE(printed_match(folded, "^_start;.*;main;sort_two;.*;compare;inner 1$"));
 }
 
 TEST(Unwinding, NamesTheCompilerOfABuild) {

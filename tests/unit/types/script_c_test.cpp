@@ -106,6 +106,11 @@ TEST_F(ScriptC, UsesTheKernelsTypes) {
   EXPECT_FALSE(entry->field("lost")->type->element->is_complete);
 }
 
+TEST_F(ScriptC, AStructOfGigabytesHasNoMembers) {
+  ASSERT_EQ(add({"struct huge { char front[1UL << 33]; int back; }"}), "");
+  EXPECT_EQ(layout("struct huge"), "");
+}
+
 TEST_F(ScriptC, WinsOverTheKernel) {
   ASSERT_EQ(add({"struct inode { char mine; }", "enum { PIDTYPE_SID = -9 }"}), "");
   EXPECT_EQ(layout("struct inode"), "mine@0 int8");
