@@ -73,6 +73,8 @@ void enter_program(Emitter& e) {
     e.when(e.equal(e.load(e.unit.state(offsetof(abi::State, running))), 0), [&] { e.leave_probe(); });
   }
   if (dispatches_syscalls(e.context->hook)) dispatch_syscall(e);
+  // The kernel ends an iteration with one more call, which has no object.
+  if (e.has_hook(Hook::kIterator)) e.leave_if(e.equal(e.load(Emitter::at(e.context_pointer(), 8)), 0), 0);
 }
 
 void filter_process(Emitter& e) {
