@@ -60,6 +60,7 @@ Value lower_comm(Call& call) {
   const Type type = e.types.string(kCommSize);
   const Address name = lower::make_slot(e, "comm", type);
   if (call.size() == 0) {
+    lower::store_zero(e, name, type);  // on Linux 6.1 the helper leaves the bytes after the name alone
     e.helper(BPF_FUNC_get_current_comm, {e.pointer_to(name), kCommSize});
   } else {
     const Word task = task_by_id(e, call[0].word);

@@ -119,7 +119,8 @@ void Attacher::attach_many(std::span<const uint32_t> sites) {
   if (link < 0 && sites.size() > 1 && errno != EPERM && errno != EACCES && errno != EMFILE) {
     constexpr size_t kParts = 8;
     const size_t step = (sites.size() + kParts - 1) / kParts;
-    for (size_t at = 0; at < sites.size(); at += step) attach_many(sites.subspan(at, std::min(step, sites.size() - at)));
+    for (size_t at = 0; at < sites.size(); at += step)
+      attach_many(sites.subspan(at, std::min(step, sites.size() - at)));
     return;
   }
   if (const Result<> kept = keep(link, sites.front()); !kept) {

@@ -14,9 +14,6 @@ void LinkCloser::close(std::vector<Link> links) {
     threads_.push_back(try_thread([share = std::move(share)]() mutable { share.clear(); }));
 }
 
-void LinkCloser::wait() {
-  
-  threads_.clear();
-}
+void LinkCloser::wait() { threads_.clear(); }
 
 }  // namespace sonde::runtime

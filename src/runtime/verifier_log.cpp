@@ -34,7 +34,8 @@ void read_log(std::string_view log, Refusal& refusal) {
     log.remove_prefix(std::min(line.size() + 1, log.size()));
     if (line.starts_with("; ")) {
       // Lines of imported C leave the place at the call.
-      if (line.starts_with(kLocation)) std::from_chars(line.substr(kLocation.size()).begin(), line.end(), refusal.location);
+      if (line.starts_with(kLocation))
+        std::from_chars(line.substr(kLocation.size()).begin(), line.end(), refusal.location);
     } else if (is_trace(line)) {
       closing.clear();
     } else if (line.starts_with("Verification failed")) {

@@ -51,7 +51,9 @@ TEST(GuestHooks, WildcardKprobesKnowTheirSitesWithAndWithoutMultiLinks) {
 TEST(GuestHooks, AThousandKprobesAttachAndDetach) {
   REQUIRE("kprobes linux>=6.12");
   const Outcome traced = run_sonde(
-      {"-e", "kprobe:tcp*, kprobe:inet*, kprobe:sock*, kprobe:udp*, kprobe:ip_* /pid == cpid/ { @ = count(); }", "-c", "true"},
+      {"-e",
+       "kprobe:tcp*, kprobe:inet*, kprobe:sock*, kprobe:udp*, kprobe:ip_* /pid == cpid/ { @ = count(); }",
+       "-c", "true"},
       {.env = {"BPFTRACE_MAX_PROBES=5000"}});
   ASSERT_TRUE(succeeded(traced));
   EXPECT_GE(number_in(traced.err, R"(Attached (\d+) probes)"), 1000);

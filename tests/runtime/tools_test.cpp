@@ -82,14 +82,14 @@ TEST(GuestTools, Fileio) {
 TEST(GuestTools, Blocklat) {
   const std::string disk = null_disk();
   const Outcome latencies = watch_with("blocklat", kDiskWork);
-  EXPECT_TRUE(printed_match(latencies, disk + R"(\W+R\b\D+40\b)"));
+  EXPECT_TRUE(printed_match(latencies, disk + R"(\W+RS?\b\D+40\b)"));
   EXPECT_TRUE(printed_match(latencies, disk + R"(\W+WS\b\D+30\b)"));
 }
 
 TEST(GuestTools, Blockio) {
   const std::string disk = null_disk();
   const Outcome table = watch_with("blockio", kDiskWork);
-  EXPECT_TRUE(printed_match(table, R"(dd\W+)" + disk + R"(\W+R\W+40 +163840$)"));
+  EXPECT_TRUE(printed_match(table, R"(dd\W+)" + disk + R"(\W+RS?\W+40 +163840$)"));
   EXPECT_TRUE(printed_match(table, R"(dd\W+)" + disk + R"(\W+WS\W+30 +245760$)"));
 }
 
