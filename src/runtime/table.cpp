@@ -4,34 +4,64 @@
 
 #include <algorithm>
 #include <string>
+#include <thread>
+#include <utility>
 
 namespace sonde::runtime {
+namespace {
 
-Result<> read_rows(const Object::Map& table, const RowVisitor& visit) {
-  constexpr size_t kBatchBytes = size_t{128} << 10;
-  if (table.fd < 0) return {};
-  const size_t key_size = table.key_size;
-  const size_t value_size = table.value_size;
-  size_t room = std::max<size_t>(kBatchBytes / (key_size + value_size), 8);
+struct Batch {
   std::string keys;
   std::string values;
-  std::string cursor(std::max(key_size, sizeof(uint64_t)), '\0');
-  bool started = false;
-  while (true) {
-    keys.resize(room * key_size);
-    values.resize(room * value_size);
-    auto count = static_cast<uint32_t>(room);
-    const int code = -bpf_map_lookup_batch(table.fd, started ? cursor.data() : nullptr, cursor.data(),
-                                           keys.data(), values.data(), &count, nullptr);
-    if (code == ENOSPC) {  // one bucket has more rows than the batch
-      room *= 2;
-      continue;
+  uint32_t count = 0;
+  int code = 0;  // ENOENT for the last
+};
+
+class BatchReader {
+ public:
+  explicit BatchReader(const Object::Map& table)
+      : table_(table),
+        room_(std::max<size_t>(kBatchBytes / (size_t{table.key_size} + table.value_size), 8)),
+        cursor_(std::max<size_t>(table.key_size, sizeof(uint64_t)), '\0') {}
+
+  void read(Batch& batch) {
+    for (;; room_ *= 2) {
+      batch.keys.resize(room_ * table_.key_size);
+      batch.values.resize(room_ * table_.value_size);
+      batch.count = static_cast<uint32_t>(room_);
+      batch.code = -bpf_map_lookup_batch(table_.fd, started_ ? cursor_.data() : nullptr, cursor_.data(),
+                                         batch.keys.data(), batch.values.data(), &batch.count, nullptr);
+      if (batch.code != ENOSPC) break;  // else one bucket has more rows than the batch
     }
-    if (code != 0 && code != ENOENT) return system_failure(code, "cannot read a map");
-    for (size_t i = 0; i < count; ++i)
-      visit({&keys[i * key_size], key_size}, {&values[i * value_size], value_size});
-    if (code == ENOENT) return {};
-    started = true;
+    started_ = true;
+  }
+
+ private:
+  static constexpr size_t kBatchBytes = size_t{128} << 10;
+
+  const Object::Map& table_;
+  size_t room_;
+  std::string cursor_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+// The kernel takes as long to find the rows as we take to store them, so the two go on side by side.
+Result<> read_rows(const Object::Map& table, const RowVisitor& visit) {
+  if (table.fd < 0) return {};
+  BatchReader reader(table);
+  Batch batch;
+  Batch next;
+  for (reader.read(batch);; std::swap(batch, next)) {
+    if (batch.code != 0 && batch.code != ENOENT) return system_failure(batch.code, "cannot read a map");
+    std::jthread ahead;
+    if (batch.code == 0) ahead = std::jthread([&] { reader.read(next); });
+    for (size_t i = 0; i < batch.count; ++i) {
+      visit({&batch.keys[i * table.key_size], table.key_size},
+            {&batch.values[i * table.value_size], table.value_size});
+    }
+    if (batch.code == ENOENT) return {};
   }
 }
 
