@@ -20,10 +20,15 @@ const Words kComparedEvents = {"sched:*",
                                "syscalls:sys_*_mmap",
                                "syscalls:sys_*_sched_yield"};
 
+// Linux 6.1 leaves strings out of trace_pipe when it is told not to hash pointers.
+bool hashes_pointers() { return !unmet("linux>=6.12").empty(); }
+
 // The kernel finds a page's address from a variable of its own, which no record has.
-std::string without_page_address(const std::string& line) {
-  const std::vector<Words> parts = find_all(line, "^(.*page=)[0-9a-f]{16}(.*)$");
-  return parts.empty() ? line : parts[0][0] + parts[0][1];
+std::string comparable(std::string line) {
+  const char* const unknown =
+      hashes_pointers() ? R"((=(?:[0-9a-f]{16}|\(____ptrval____\))))" : "(page=[0-9a-f]{16})";
+  for (const Words& found : find_all(line, unknown)) line = replace_all(line, found[0], "?");
+  return line;
 }
 
 // Runs the command with a trace instance of its own recording the events, and saves its trace_pipe.
@@ -33,14 +38,15 @@ std::string recorded_by_kernel(const std::string& command, const std::string& fi
     events += " events/" + replace_all(pattern, ":", "/") + "/enable";
   return fmt::format(R"(set -e
       cd /sys/kernel/tracing/instances; mkdir compared; cd compared
-      echo 0 | tee tracing_on options/hash-ptr options/context-info
+      echo 0 | tee tracing_on options/context-info
+      echo {:d} > options/hash-ptr
       echo 8192 > buffer_size_kb
       echo 1 | tee {} tracing_on
       {}; sleep 0.2
       echo 0 | tee tracing_on events/enable
       dd if=trace_pipe of={} bs=64k iflag=nonblock || true
       cd ..; rmdir compared)",
-                     events, command, file);
+                     hashes_pointers(), events, command, file);
 }
 
 TEST(GuestTraceFormat, RecordsReadAsInTracePipe) {
@@ -55,15 +61,14 @@ TEST(GuestTraceFormat, RecordsReadAsInTracePipe) {
   ASSERT_TRUE(succeeded(traced));
 
   std::set<std::string> expected;
-  for (const std::string& line : lines(contents(scratch.path("pipe"))))
-    expected.insert(without_page_address(line));
+  for (const std::string& line : lines(contents(scratch.path("pipe")))) expected.insert(comparable(line));
   std::set<std::string> events;
   std::set<std::string> wrong;
   for (const Words& found : find_all(traced.out, R"((?m)^tracepoint:(\w+):(\w+) (.*)$)")) {
     events.insert(found[1]);
     const std::string line = found[0] == "syscalls" ? found[2] : found[1] + ": " + found[2];
-    if (!expected.contains(without_page_address(line)) && wrong.insert(found[1]).second) {
-      const auto nearest = expected.lower_bound(line);
+    if (!expected.contains(comparable(line)) && wrong.insert(found[1]).second) {
+      const auto nearest = expected.lower_bound(comparable(line));
       ADD_FAILURE() << "not in trace_pipe: " << line
                     << "\nnext there:        " << (nearest == expected.end() ? "" : *nearest);
     }
