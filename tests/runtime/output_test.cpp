@@ -44,7 +44,7 @@ TEST(Output, FunclatTimesEachCall) {
       {"-c", fixture("measured") + " 100", source_path("tools/funclat.bt"), fixture("measured"), "*er"});
   EXPECT_TRUE(printed_match(traced, R"(^@ns\[inner\]: \{ \.count = 75, \.min = [1-9])"));
   EXPECT_TRUE(printed_match(traced, R"(^@ns\[outer\]: \{ \.count = 1,)"));
-  EXPECT_EQ(traced.err, "");
+  EXPECT_EQ(traced.err, "Attached 2 probes\n");
 }
 
 // A tmux server of the test's own, with one window.
