@@ -53,7 +53,8 @@ TEST(Manual, ManPagesNameEveryOption) {
   for (const std::string name : {"sonde", "sonde-run", "sondectl"}) {
     if (name == "sondectl" && !unmet("program:sondectl").empty()) continue;  // SONDE_WITH_CONTROL=OFF
     const Outcome help = run({program(name), "--help"});
-    const std::string page = replace_all(contents(source_path("man/" + name + ".8")), "\\-", "-");
+    const std::string roff = contents(source_path("man/" + name + ".8"));
+    const std::string page = replace_all(replace_all(roff, "\\-", "-"), "\\fB", "");
     const auto options = find_all(help.out + help.err, R"((?m)(?:^ +|, )(--?[A-Za-z][a-z-]*))");
     EXPECT_FALSE(options.empty()) << help;
     for (const Words& option : options) {

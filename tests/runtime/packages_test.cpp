@@ -72,6 +72,20 @@ TEST_F(Packages, HoldAllThatIsNeededToTrace) {
                     "cat +3 +/etc/passwd"));
 }
 
+TEST(GuestService, TheCapabilitiesOfTheUnitAreEnough) {
+  const auto granted =
+      find_all(contents(source_path("packaging/sonde@.service")), "AmbientCapabilities=(.*)");
+  ASSERT_EQ(granted.size(), 1U);
+  const Scratch scratch;
+  const Outcome traced = run_shell(R"(
+      caps=-all,$(echo $GRANTED | sed 's/CAP_/+/g; s/ /,/g' | tr A-Z a-z)
+      sonde --aot reads -e 't:syscalls:sys_enter_read /pid == cpid && args.count == 511/ { @ = count(); }' &&
+      setpriv --reuid=nobody --regid=nogroup --clear-groups --no-new-privs --bounding-set=$caps \
+          --inh-caps=$caps --ambient-caps=$caps sonde-run -c 'dd if=/dev/zero of=/dev/null bs=511 count=9' reads)",
+                                   {.env = {"GRANTED=" + granted[0][0]}, .directory = scratch.path()});
+  EXPECT_TRUE(printed(traced, "@: 9"));
+}
+
 TEST(Completion, OffersOptionsAndTheirValues) {
   const auto offered = [](const std::string& call) {
     return run_shell(
