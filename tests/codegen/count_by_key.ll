@@ -95,19 +95,21 @@ entry:
 
 body:                                             ; preds = %entry
   %comm = getelementptr i8, ptr %stack, i64 0
-  %get_current_comm = call i64 inttoptr (i64 16 to ptr)(ptr %comm, i64 16)
-  %"@_key" = getelementptr i8, ptr %stack, i64 24
+  call void @llvm.memset.p0.i64(ptr align 8 %comm, i8 0, i64 16, i1 false)
   %comm1 = getelementptr i8, ptr %stack, i64 0
-  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %"@_key", ptr align 8 %comm1, i64 16, i1 false)
+  %get_current_comm = call i64 inttoptr (i64 16 to ptr)(ptr %comm1, i64 16)
+  %"@_key" = getelementptr i8, ptr %stack, i64 24
+  %comm2 = getelementptr i8, ptr %stack, i64 0
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %"@_key", ptr align 8 %comm2, i64 16, i1 false)
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
   %0 = add i64 %cpu, 1
   %1 = shl i64 %0, 48
-  %"@_key2" = getelementptr i8, ptr %stack, i64 16
-  store i64 %1, ptr %"@_key2", align 8
   %"@_key3" = getelementptr i8, ptr %stack, i64 16
-  %2 = ptrtoint ptr %"@_key3" to i64
+  store i64 %1, ptr %"@_key3", align 8
+  %"@_key4" = getelementptr i8, ptr %stack, i64 16
+  %2 = ptrtoint ptr %"@_key4" to i64
   %3 = call i64 @row_of_AT_(i64 %2, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   %4 = icmp ne i64 %3, 0
   br i1 %4, label %then, label %done
@@ -124,8 +126,12 @@ exit:                                             ; preds = %done
   ret i64 0
 }
 
+; Function Attrs: nocallback nofree nounwind willreturn memory(argmem: write)
+declare void @llvm.memset.p0.i64(ptr nocapture writeonly, i8, i64, i1 immarg) #1
+
 ; Function Attrs: nocallback nofree nounwind willreturn memory(argmem: readwrite)
-declare void @llvm.memcpy.p0.p0.i64(ptr noalias nocapture writeonly, ptr noalias nocapture readonly, i64, i1 immarg) #1
+declare void @llvm.memcpy.p0.p0.i64(ptr noalias nocapture writeonly, ptr noalias nocapture readonly, i64, i1 immarg) #2
 
 attributes #0 = { nounwind }
-attributes #1 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }
+attributes #1 = { nocallback nofree nounwind willreturn memory(argmem: write) }
+attributes #2 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }

@@ -62,22 +62,24 @@ entry:
   br label %body
 
 body:                                             ; preds = %entry
-  %get_current_pid_tgid = call i64 inttoptr (i64 14 to ptr)() #2
+  %get_current_pid_tgid = call i64 inttoptr (i64 14 to ptr)() #3
   %0 = lshr i64 %get_current_pid_tgid, 32
   %comm = getelementptr i8, ptr %stack, i64 0
-  %get_current_comm = call i64 inttoptr (i64 16 to ptr)(ptr %comm, i64 16)
+  call void @llvm.memset.p0.i64(ptr align 8 %comm, i8 0, i64 16, i1 false)
+  %comm1 = getelementptr i8, ptr %stack, i64 0
+  %get_current_comm = call i64 inttoptr (i64 16 to ptr)(ptr %comm1, i64 16)
   %record = getelementptr i8, ptr %stack, i64 24
   store i64 0, ptr %record, align 8
-  %record1 = getelementptr i8, ptr %stack, i64 24
+  %record2 = getelementptr i8, ptr %stack, i64 24
   %1 = trunc i64 %0 to i32
-  store i32 %1, ptr %record1, align 4
-  %record2 = getelementptr i8, ptr %stack, i64 32
-  %comm3 = getelementptr i8, ptr %stack, i64 0
-  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %record2, ptr align 8 %comm3, i64 16, i1 false)
-  %record4 = getelementptr i8, ptr %stack, i64 16
-  store i64 0, ptr %record4, align 8
+  store i32 %1, ptr %record2, align 4
+  %record3 = getelementptr i8, ptr %stack, i64 32
+  %comm4 = getelementptr i8, ptr %stack, i64 0
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %record3, ptr align 8 %comm4, i64 16, i1 false)
   %record5 = getelementptr i8, ptr %stack, i64 16
-  %2 = ptrtoint ptr %record5 to i64
+  store i64 0, ptr %record5, align 8
+  %record6 = getelementptr i8, ptr %stack, i64 16
+  %2 = ptrtoint ptr %record6 to i64
   %3 = call i64 @send(i64 %2, i64 32, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   br label %exit
 
@@ -85,9 +87,13 @@ exit:                                             ; preds = %body
   ret i64 0
 }
 
+; Function Attrs: nocallback nofree nounwind willreturn memory(argmem: write)
+declare void @llvm.memset.p0.i64(ptr nocapture writeonly, i8, i64, i1 immarg) #1
+
 ; Function Attrs: nocallback nofree nounwind willreturn memory(argmem: readwrite)
-declare void @llvm.memcpy.p0.p0.i64(ptr noalias nocapture writeonly, ptr noalias nocapture readonly, i64, i1 immarg) #1
+declare void @llvm.memcpy.p0.p0.i64(ptr noalias nocapture writeonly, ptr noalias nocapture readonly, i64, i1 immarg) #2
 
 attributes #0 = { nounwind }
-attributes #1 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }
-attributes #2 = { nounwind willreturn memory(none) }
+attributes #1 = { nocallback nofree nounwind willreturn memory(argmem: write) }
+attributes #2 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }
+attributes #3 = { nounwind willreturn memory(none) }

@@ -60,9 +60,11 @@ entry:
 
 body:                                             ; preds = %entry
   %comm = getelementptr i8, ptr %stack, i64 0
-  %get_current_comm = call i64 inttoptr (i64 16 to ptr)(ptr %comm, i64 16)
+  call void @llvm.memset.p0.i64(ptr align 8 %comm, i8 0, i64 16, i1 false)
   %comm1 = getelementptr i8, ptr %stack, i64 0
-  %0 = load i64, ptr %comm1, align 8
+  %get_current_comm = call i64 inttoptr (i64 16 to ptr)(ptr %comm1, i64 16)
+  %comm2 = getelementptr i8, ptr %stack, i64 0
+  %0 = load i64, ptr %comm2, align 8
   %1 = xor i64 %0, 435476655987
   %2 = and i64 %1, 281474976710655
   %3 = icmp eq i64 %2, 0
@@ -71,10 +73,10 @@ body:                                             ; preds = %entry
   store i64 %4, ptr %"@_value", align 8
   %"@_key" = getelementptr i8, ptr %stack, i64 24
   store i64 0, ptr %"@_key", align 8
-  %"@_key2" = getelementptr i8, ptr %stack, i64 24
-  %"@_value3" = getelementptr i8, ptr %stack, i64 16
-  %5 = ptrtoint ptr %"@_key2" to i64
-  %6 = ptrtoint ptr %"@_value3" to i64
+  %"@_key3" = getelementptr i8, ptr %stack, i64 24
+  %"@_value4" = getelementptr i8, ptr %stack, i64 16
+  %5 = ptrtoint ptr %"@_key3" to i64
+  %6 = ptrtoint ptr %"@_value4" to i64
   %7 = call i64 @set_AT_(i64 %5, i64 %6, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   br label %exit
 
@@ -82,4 +84,8 @@ exit:                                             ; preds = %body
   ret i64 0
 }
 
+; Function Attrs: nocallback nofree nounwind willreturn memory(argmem: write)
+declare void @llvm.memset.p0.i64(ptr nocapture writeonly, i8, i64, i1 immarg) #1
+
 attributes #0 = { nounwind }
+attributes #1 = { nocallback nofree nounwind willreturn memory(argmem: write) }
