@@ -88,8 +88,7 @@ Value arithmetic(Emitter& e, Arithmetic op, const Value& left, const Value& righ
            value.type == e.literal(value.word.value(), may_be_negative(value.type)).type;
   };
   if (!result.is_constant() || !is_literal(left) || !is_literal(right)) return scalar_value(type, result);
-  const bool is_huge = is_unsigned(left.type) && op == Arithmetic::kSubtract;
-  return e.literal(result.value(), may_be_negative(type) && result.signed_value() < 0 && !is_huge);
+  return e.literal(result.value(), may_be_negative(type) && result.signed_value() < 0);
 }
 
 Word divide(Emitter& e, Word dividend, Word divisor, bool is_signed) {
