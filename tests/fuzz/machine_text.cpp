@@ -30,3 +30,6 @@ void check_machine_text(std::string_view input) {
 }  // namespace sonde::fuzz
 
 FUZZ_TARGET(sonde::fuzz::check_machine_text)
+
+// libtraceevent loses a token when it refuses a format.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libtraceevent"; }
