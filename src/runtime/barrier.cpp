@@ -4,6 +4,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/memory.h"
+#include "runtime/unpreempted.h"
 
 namespace sonde::runtime {
 
@@ -23,6 +24,7 @@ Result<> Barrier::wait_for_grace_period() {
     how.inner_map_fd = static_cast<uint32_t>(inner_.get());
     outer_.reset(bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, "barrier", sizeof(int), sizeof(int), 1, &how));
   }
+  const Unpreempted guard;
   const int key = 0;
   const int inner = inner_.get();
   if (outer_ && bpf_map_update_elem(outer_.get(), &key, &inner, BPF_ANY) == 0) return {};

@@ -74,6 +74,12 @@ Result<> Probes::attach_all() {
     }
   }
   for (const auto& [program, failed] : failures) TRY(report(artifact_.programs[program], failed));
+  // Counted events start now, so that all the probes on one see its first occurrence.
+  for (const Link& link : links_) {
+    if (link.event && runs_last_first(artifact_, artifact_.programs[link.program])) {
+      ioctl(link.event.get(), PERF_EVENT_IOC_ENABLE, 0);
+    }
+  }
   for (const uint64_t address : unwatched_) unwatch(address);
   return {};
 }

@@ -7,6 +7,9 @@
 #include <thread>
 #include <utility>
 
+#include "runtime/helper_thread.h"
+#include "runtime/unpreempted.h"
+
 namespace sonde::runtime {
 namespace {
 
@@ -29,6 +32,7 @@ class BatchReader {
       batch.keys.resize(room_ * table_.key_size);
       batch.values.resize(room_ * table_.value_size);
       batch.count = static_cast<uint32_t>(room_);
+      const Unpreempted guard;
       batch.code = -bpf_map_lookup_batch(table_.fd, started_ ? cursor_.data() : nullptr, cursor_.data(),
                                          batch.keys.data(), batch.values.data(), &batch.count, nullptr);
       if (batch.code != ENOSPC) break;  // else one bucket has more rows than the batch
@@ -56,7 +60,8 @@ Result<> read_rows(const Object::Map& table, const RowVisitor& visit) {
   for (reader.read(batch);; std::swap(batch, next)) {
     if (batch.code != 0 && batch.code != ENOENT) return system_failure(batch.code, "cannot read a map");
     std::jthread ahead;
-    if (batch.code == 0) ahead = std::jthread([&] { reader.read(next); });
+    if (batch.code == 0) ahead = try_thread([&] { reader.read(next); });
+    if (batch.code == 0 && !ahead.joinable()) reader.read(next);
     for (size_t i = 0; i < batch.count; ++i) {
       visit({&batch.keys[i * table.key_size], table.key_size},
             {&batch.values[i * table.value_size], table.value_size});
@@ -68,6 +73,7 @@ Result<> read_rows(const Object::Map& table, const RowVisitor& visit) {
 Result<> delete_rows(const Object::Map& table, std::string_view keys) {
   while (!keys.empty()) {
     auto count = static_cast<uint32_t>(keys.size() / table.key_size);
+    const Unpreempted guard;
     const int code = -bpf_map_delete_batch(table.fd, keys.begin(), &count, nullptr);
     if (code == 0) break;
     if (code != ENOENT && code != EBUSY) return system_failure(code, "cannot delete from a map");
@@ -79,6 +85,7 @@ Result<> delete_rows(const Object::Map& table, std::string_view keys) {
 bool add_zero_row(const Object::Map& table, std::string_view key) {
   if (table.fd < 0 || key.size() != table.key_size) return false;
   const std::string zeros(table.value_size, '\0');
+  const Unpreempted guard;
   return bpf_map_update_elem(table.fd, key.begin(), zeros.data(), BPF_NOEXIST) == 0 || errno == EEXIST;
 }
 
