@@ -129,8 +129,22 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
       owners.push_back({.probe = &probe, .attach_point = &point});
     }
   }
+  Diagnostics problems;
   std::vector<std::vector<providers::Group>> groups =
-      providers::bind(requests, provider_options(options, config), host, catalog, diagnostics);
+      providers::bind(requests, provider_options(options, config), host, catalog, problems);
+  // A wildcard may match nothing where another attach point of its block does match.
+  std::set<const ast::Probe*> attached;
+  std::set<Span> optional;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (!groups[i].empty()) attached.insert(owners[i].probe);
+  }
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (requests[i].text.contains('*') && attached.contains(owners[i].probe))
+      optional.insert(requests[i].span);
+  }
+  for (const Diagnostic& problem : problems.all()) {
+    if (problem.tag.name != "missing-probe" || !optional.contains(problem.span)) diagnostics.add(problem);
+  }
   std::vector<BoundProbe> all;
   for (size_t i = 0; i < owners.size(); ++i) {
     for (providers::Group& group : groups[i]) {

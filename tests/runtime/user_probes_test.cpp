@@ -36,6 +36,12 @@ TEST(UserProbes, CppNamesMatchWithAndWithoutParameters) {
       printed(trace_calls(R"x(ur:{}:cpp:"shape::area(int, int)" /pid == cpid/ { print(retval); })x"), "20"));
 }
 
+TEST(UserProbes, AWildcardInAListMayMatchNothing) {
+  REQUIRE("root");
+  EXPECT_TRUE(printed(trace_calls("u:{}:many, u:{}:absent_* /pid == cpid/ { print(arg0); }"), "1"));
+  EXPECT_TRUE(refused(trace_calls("u:{}:many { } u:{}:absent_* { }"), "absent_"));
+}
+
 TEST(UserProbes, AnIfuncOfAnyBinaryIsFollowed) {
   REQUIRE("root");
   EXPECT_TRUE(printed(trace_calls("u:{}:pick /pid == cpid/ { print((func, arg0)); }"), "(pick, 40)"));
