@@ -78,6 +78,9 @@ TEST(GuestService, TheCapabilitiesOfTheUnitAreEnough) {
   ASSERT_EQ(granted.size(), 1U);
   const Scratch scratch;
   const Outcome traced = run_shell(R"(
+      setting=/proc/sys/kernel/perf_event_paranoid  # as docs/install.md asks
+      trap "echo $(<$setting) >$setting" EXIT
+      echo 2 >$setting
       caps=-all,$(echo $GRANTED | sed 's/CAP_/+/g; s/ /,/g' | tr A-Z a-z)
       sonde --aot reads -e 't:syscalls:sys_enter_read /pid == cpid && args.count == 511/ { @ = count(); }' &&
       setpriv --reuid=nobody --regid=nogroup --clear-groups --no-new-privs --bounding-set=$caps \
