@@ -171,7 +171,7 @@ TEST(Features, OnlyDocumentedOnesCanBeDisabled) {
 TEST(Binaries, SymbolsLeadToTheirBytes) {
   const auto host = make_system_host();
   const UserSymbol symbol = host->user_symbol("/proc/self/exe", "host_test_variable").value();
-  EXPECT_EQ(symbol.size, sizeof(int));
+  EXPECT_GE(symbol.size, sizeof(int));  // AddressSanitizer adds its padding
   EXPECT_TRUE(symbol.in_executable);
   EXPECT_EQ(load<int>(host->binary("/proc/self/exe").value()->bytes(symbol.address, 4), 0),
             host_test_variable);
