@@ -123,7 +123,7 @@ Span Cursor::gap() const { return span_from(previous_.end()); }
 Diagnostic& Cursor::discard() { return discarded_ = {}; }
 
 Diagnostic& Cursor::warn(Tag tag, Span span, std::string message) {
-return failed() ? discard() : diagnostics_.warning(tag, span, std::move(message));
+  return failed() ? discard() : diagnostics_.warning(tag, span, std::move(message));
 }
 
 Diagnostic& Cursor::report(Tag tag, Span span, std::string message) {

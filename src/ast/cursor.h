@@ -63,7 +63,7 @@ class Cursor {
   [[nodiscard]] Span gap() const;                      // just after the last token taken
 
   Diagnostic& warn(Tag tag, Span span, std::string message);
-Diagnostic& report(Tag tag, Span span, std::string message);  // and parsing goes on
+  Diagnostic& report(Tag tag, Span span, std::string message);  // and parsing goes on
   Diagnostic& fail(Tag tag, Span span, std::string message);    // and parsing unwinds
   Diagnostic& stop(Tag tag, Span span, std::string message);    // and parsing ends
   // Fails with "expected `what`", or with what is wrong with the token itself, and then drops any help.

@@ -50,11 +50,13 @@ NodeRef Parser::binary(int least_precedence, NodeRef first) {
       if (next.text == "{" || next.text == "/" || next.kind == Kind::kEnd) break;
     }
     const Token symbol = in_.take(Role::kOperator);
-if (symbol.text == "*" && in_.at("*") && in_.peek().kind == Kind::kNumber) {
-in_.warn("power-operator"_tag, in_.span(symbol).through(in_.span(in_.token())), "this multiplies by what is at an address, and is not a power")
-.help("write $x * $x for a square, or 1 << $n for a power of two");
-}
-const Level level(*this); const NodeRef right = binary(op->op == BinaryOp::kCoalesce ? op->precedence : op->precedence + 1);
+    if (symbol.text == "*" && in_.at("*") && in_.peek().kind == Kind::kNumber) {
+      in_.warn("power-operator"_tag, in_.span(symbol).through(in_.span(in_.token())),
+               "this multiplies by what is at an address, and is not a power")
+          .help("write $x * $x for a square, or 1 << $n for a power of two");
+    }
+    const Level level(*this);
+    const NodeRef right = binary(op->op == BinaryOp::kCoalesce ? op->precedence : op->precedence + 1);
     left = make(begin, Binary{.op = op->op, .left = left, .right = right});
   }
   return left;
@@ -143,8 +145,8 @@ void Parser::missing_expression() {
   } else if (in_.at("=") && is_among(in_.previous().text, "{ ; }")) {
     help = "if the shell has removed a $variable here, put the script in single quotes";
   } else if (in_.at("/") && in_.previous().text == "{") {
-help = "a predicate goes before the braces; inside them, write if (...) { ... }";
-} else if (in_.at("[")) {
+    help = "a predicate goes before the braces; inside them, write if (...) { ... }";
+  } else if (in_.at("[")) {
     help = "there are no array literals: write a tuple, (1, 2), or use a @map[key]";
   } else if (in_.at("*") || in_.at("+")) {
     help = "remove the operator, or put a value before it";
@@ -161,10 +163,10 @@ NodeRef Parser::word() {
     return placeholder();
   }
   if (first.text == "not" && in_.peek().kind < Kind::kSymbol && in_.peek().kind != Kind::kEnd) {
-in_.expected("an expression").help("write '!'");
-return placeholder();
-}
-if (is_among(first.text, "typeof struct union enum")) {
+    in_.expected("an expression").help("write '!'");
+    return placeholder();
+  }
+  if (is_among(first.text, "typeof struct union enum")) {
     in_.fail("type-as-value"_tag, in_.span(first), "a type is not a value")
         .help(first.text == "typeof"
                   ? "use typeof in a cast or a 'let'; typeinfo(x) describes a type"

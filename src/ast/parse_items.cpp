@@ -65,8 +65,11 @@ void Parser::item() {
     in_.fail("statement-outside-probe"_tag, in_.span(first), "code must be inside a probe")
         .help("to run it once at the start, write begin { ... }");
   } else if (first.kind == Kind::kMisquoted && first.text.contains('{')) {
-in_.fail("wrong-quotes"_tag, in_.span(first), "the script is in quotes").help("remove them: they are only for the shell");
-} else { probe(); }
+    in_.fail("wrong-quotes"_tag, in_.span(first), "the script is in quotes")
+        .help("remove them: they are only for the shell");
+  } else {
+    probe();
+  }
 }
 
 void Parser::check_is_preamble(std::string_view what) {
@@ -245,8 +248,8 @@ void Parser::missing_body(const Probe& probe) {
   } else if (at_item()) {
     help = "separate probes that share an action with commas";
   } else if (probe.attach_points.back().text.contains('(')) {
-help = "a probe has no list of parameters: read arg0, arg1, ... or args.NAME";
-} else if (!in_.at(Kind::kEnd) && (in_.at("if") || in_.at("(") || is_among(in_.peek().text, "== != < >"))) {
+    help = "a probe has no list of parameters: read arg0, arg1, ... or args.NAME";
+  } else if (!in_.at(Kind::kEnd) && (in_.at("if") || in_.at("(") || is_among(in_.peek().text, "== != < >"))) {
     help = "write a filter between slashes: /pid == 1/";
   }
   in_.expected("'{'").help(std::move(help));

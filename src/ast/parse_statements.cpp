@@ -19,8 +19,8 @@ bool has_value(const Node& node) {
 // What to write instead, when a statement is a lone word from another language.
 std::string help_for_word(std::string_view word, const Token& next) {
   if (is_among(word, "elif elsif elseif")) return "write 'else if'";
-  
-if (word == "do") return "write for ($i : 0..n) { ... }";
+
+  if (word == "do") return "write for ($i : 0..n) { ... }";
   if (next.kind == Token::Kind::kVariable && !word.starts_with("print")) {
     return fmt::format("declare a variable as let {0} = 1; or with a type, as let {0}: int32 = 1;",
                        next.text);
@@ -34,7 +34,8 @@ if (word == "do") return "write for ($i : 0..n) { ... }";
 // What to write instead, when a statement goes on where it should end.
 std::string help_for_continuation(const Node* statement, const Token& next) {
   const auto* map = statement != nullptr ? statement->as<Map>() : nullptr;
-  if (map != nullptr && is_among(next.text, "( {")) return fmt::format("a key goes in brackets: {}[key]", map->name);
+  if (map != nullptr && is_among(next.text, "( {"))
+    return fmt::format("a key goes in brackets: {}[key]", map->name);
   if (next.kind == Token::Kind::kString) return "join string literals with +";
   if (next.text == ",") return "separate statements with ';'";
   if (next.text == ":") return "assign with '=', and give a type as in let $x: int32 = 1;";
@@ -78,9 +79,9 @@ void Parser::statement(Block& block) {
     return;
   }
   if (in_.at("import") && in_.peek().kind == Kind::kString) return import();
-if (in_.at("case") && in_.peek().kind < Kind::kSymbol && in_.error_count() > errors_before_item_) {
-return skip_statement();  // its `switch` has been reported
-}
+  if (in_.at("case") && in_.peek().kind < Kind::kSymbol && in_.error_count() > errors_before_item_) {
+    return skip_statement();  // its `switch` has been reported
+  }
 
   NodeRef node = nullptr;
   bool needs_semicolon = true;
@@ -228,7 +229,9 @@ void Parser::end_statement(const Node* statement) {
         .help("remove it");
   } else if (next.text == "#") {
     missing_expression();
-  } else { in_.expected("';'").help(help_for_continuation(statement, next)); }
+  } else {
+    in_.expected("';'").help(help_for_continuation(statement, next));
+  }
 }
 
 // Moves past the rest of a statement that has an error. Its blocks may hold other mistakes.

@@ -12,18 +12,26 @@ namespace {
 // For names that people bring along from C, Python, the shell, DTrace and SystemTap.
 std::string_view translation(std::string_view name) {
   static const std::map<std::string_view, std::string_view> kTranslations{
-      {"NULL", "write 0 for a null pointer"}, {"null", "write 0 for a null pointer"},
-      {"True", "write true"}, {"False", "write false"},
-      {"echo", "write print() or printf()"}, {"puts", "write print() or printf()"}, {"trace", "write print()"},
+      {"NULL", "write 0 for a null pointer"},
+      {"null", "write 0 for a null pointer"},
+      {"True", "write true"},
+      {"False", "write false"},
+      {"echo", "write print() or printf()"},
+      {"puts", "write print() or printf()"},
+      {"trace", "write print()"},
       {"sleep", "a probe cannot wait: do the rest in a probe such as interval:1s"},
-      {"strcmp", "compare strings with =="}, {"getpid", "write pid"},
-      {"execname", "write comm"}, {"timestamp", "write nsecs"}, {"copyinstr", "write str()"},
-      {"user_string", "write str()"}, {"quantize", "write hist()"}, {"lquantize", "write lhist()"},
+      {"strcmp", "compare strings with =="},
+      {"getpid", "write pid"},
+      {"execname", "write comm"},
+      {"timestamp", "write nsecs"},
+      {"copyinstr", "write str()"},
+      {"user_string", "write str()"},
+      {"quantize", "write hist()"},
+      {"lquantize", "write lhist()"},
       {"stack", "write kstack or ustack"}};
   const auto found = kTranslations.find(name);
   return found == kTranslations.end() ? "" : found->second;
 }
-
 
 bool can_stand_alone(const builtins::Builtin& builtin) {
   return builtin.parameters.empty() || builtin.parameters[0].is_optional;
@@ -196,7 +204,8 @@ Value Evaluator::unknown_name(const std::string& name) {
     help = fmt::format("it is a function: write {}", builtins::signature(*builtin));
   } else if (const auto overloads = script_.macros.find(name); overloads != script_.macros.end()) {
     help = fmt::format("it is a macro: write {}", macro_signature(*overloads->second[0]));
-  } else if (const std::string_view own = translation(name); !own.empty()) { help = own;
+  } else if (const std::string_view own = translation(name); !own.empty()) {
+    help = own;
   } else {
     std::vector<std::string> names = callable_names(script_);
     for (const auto& [parameter, closure] : frame_->expressions) names.push_back(parameter);
@@ -235,8 +244,8 @@ Value Evaluator::unknown_function(const ast::Call& call) {
     error.help("give one argument for each parameter: a variable for a $ one, and a whole map for an @ one");
   } else {
     std::string nearest(translation(name));
-if (nearest.empty()) nearest = did_you_mean(name, callable_names(script_));
-e().error("unknown-function"_tag, call.name.span, fmt::format("there is no function or macro '{}'", name))
+    if (nearest.empty()) nearest = did_you_mean(name, callable_names(script_));
+    e().error("unknown-function"_tag, call.name.span, fmt::format("there is no function or macro '{}'", name))
         .help(nearest.empty() ? "scripts cannot call kernel or C library functions; the library reference "
                                 "lists the builtins"
                               : nearest);
