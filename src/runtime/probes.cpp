@@ -84,12 +84,14 @@ Result<> Probes::attach_all() {
   return {};
 }
 
-// A wildcard is not meant to vouch for each of its matches, so it fails only if all of them do.
+// A wildcard is not meant to vouch for each of its matches, so it fails only if all of them do, or if the
+// fault is ours.
 Result<> Probes::report(const Program& program, const std::vector<Attacher::Failure>& failures) {
   if (failures.empty()) return {};
   if (!program.is_internal) count_ -= failures.size();
-  const auto named = std::ranges::find_if(
-      failures, [&](const auto& failed) { return !artifact_.sites[failed.site].from_wildcard; });
+  const auto named = std::ranges::find_if(failures, [&](const auto& failed) {
+    return !artifact_.sites[failed.site].from_wildcard || failed.cause.code == EMFILE;
+  });
   const Attacher::Failure& first = named != failures.end() ? *named : failures.front();
   const std::string others = failures.size() > 1 ? fmt::format(" and {} more", failures.size() - 1) : "";
   const Error error{.message = fmt::format("cannot attach {}{}: {}", artifact_.sites[first.site].name, others,

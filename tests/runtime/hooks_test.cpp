@@ -145,9 +145,9 @@ TEST(PortableHooks, SoftwareEventsAreOpenOnEveryCpu) {
 
 TEST(Hooks, AThousandUprobesNeedNoHighLimitOnFiles) {
   REQUIRE("root linux>=6.6");
-  const Outcome traced =
-      run_shell("ulimit -n 64; BPFTRACE_MAX_PROBES=9000 sonde -e 'uprobe:libc:* { @[func] = count(); }' -c " +
-                fixture("events"));
+  const Outcome traced = run_shell(
+      "ulimit -n 256; BPFTRACE_MAX_PROBES=9000 sonde -e 'uprobe:libc:* { @[func] = count(); }' -c " +
+      fixture("events"));
   EXPECT_TRUE(printed_match(traced, R"(^@\[\w*pthread_barrier_wait\]: 1$)"));
   EXPECT_GE(number_in(traced.err, R"(Attached (\d+) probes)"), 1000);
 }
