@@ -29,9 +29,9 @@ Value Call::wrong_probe(std::string_view allowed) const {
 
 std::span<const Family> families() {
   static const std::array kFamilies = {
-      output_family(),  aggregation_family(), map_family(),          probe_family(), task_family(),
-      time_family(),    string_family(),      memory_family(),       stack_family(), tracepoint_family(),
-      network_family(), control_family(),     compile_time_family(),
+      output_family(),     aggregation_family(), map_family(),     probe_family(),        task_family(),
+      machine_family(),    time_family(),        string_family(),  memory_family(),       stack_family(),
+      tracepoint_family(), network_family(),     control_family(), compile_time_family(),
   };
   return kFamilies;
 }

@@ -8,6 +8,7 @@ namespace sonde::builtins {
 Family aggregation_family();
 Family compile_time_family();
 Family control_family();
+Family machine_family();
 Family map_family();
 Family memory_family();
 Family network_family();

@@ -65,6 +65,15 @@ Value lower_stack(Call& call) {
   if (is_user) lower::store_image(e, stack);
   const Word status = e.helper(
       BPF_FUNC_get_stack, {e.context_pointer(), e.pointer_to(stack + header), (*type)->size - header, flags});
+  // Before Linux 6.11 a syscall tracepoint has the user's registers, from which no kernel stack unwinds.
+  if (!is_user && e.has_hook(artifact::Hook::kTracepoint) && e.first_site().target == "syscalls") {
+    e.when(e.equal(status, 0), [&] {
+      const Word task = e.pure_helper(BPF_FUNC_get_current_task_btf);
+      const Word copied =
+          e.helper(BPF_FUNC_get_task_stack, {task, e.pointer_to(stack), (*type)->size, kTracingFrames + 1});
+      e.when(e.less(copied, 1, true), [&] { e.count(Cause::kStackLost); });
+    });
+  }
   e.when(e.is_negative(status), [&] { is_user ? count_user_loss(e) : e.count(Cause::kStackLost); });
   return lower::memory_value(*type, stack);
 }

@@ -113,20 +113,6 @@ Value lower_cpid(Call& call) {
   return e.unsigned_value(child, 4);
 }
 
-Value lower_cgroup_path(Call& call) {
-  Emitter& e = call.e;
-  const Type type = e.types.opaque(Kind::kCgroupPath);
-  const Address path = lower::make_slot(e, "cgroup", type);
-  e.store(path, e.unit.text(call.size() > 1 ? call[1].text : "*"));
-  e.store(path + 8, call[0].word);
-  return lower::memory_value(type, path);
-}
-
-template <uint32_t kHelper, uint32_t kSize>
-Value lower_helper(Call& call) {
-  return call.e.unsigned_value(call.e.extend(call.e.helper(kHelper), kSize, false), kSize);
-}
-
 }  // namespace
 
 Family task_family() {
@@ -134,7 +120,7 @@ Family task_family() {
   const Parameter space = param::optional("curr_ns or init", Accepts::kValue);
   const Parameter task = param::optional("task", Accepts::kAddress);
   return {
-      "The task and the machine",
+      "The task",
       {
           {.name = "pid",
            .parameters = {space},
@@ -219,41 +205,6 @@ Family task_family() {
                [](Call& call) {
                  return call.e.boolean(call.e.not_equal(call.e.late({.kind = Constant::Kind::kChildPid}), 0));
                }},
-          {.name = "cgroup",
-           .result = "uint64",
-           .flags = kFact,
-           .help = "The id of the task's cgroup (v2).",
-           .lower = lower_helper<BPF_FUNC_get_current_cgroup_id, 8>},
-          {.name = "cgroup_path",
-           .parameters = {param::required("id", Accepts::kInteger),
-                          param::optional("filter", Accepts::kConstantString)},
-           .result = "printable",
-           .flags = kPure,
-           .help = "The cgroup's path in each hierarchy that matches `filter`; v2 is \"unified\".",
-           .lower = lower_cgroup_path},
-          {.name = "cpu",
-           .result = "uint32",
-           .flags = kPure,
-           .help = "The CPU that the probe runs on.",
-           .lower = [](Call& call) { return call.e.unsigned_value(call.e.cpu(), 4); }},
-          {.name = "numaid",
-           .result = "uint32",
-           .flags = kPure,
-           .help = "That CPU's NUMA node.",
-           .lower = lower_helper<BPF_FUNC_get_numa_node_id, 4>},
-          {.name = "ncpus",
-           .result = "uint64",
-           .flags = kPure,
-           .help = "The number of possible CPUs.",
-           .lower =
-               [](Call& call) {
-                 return call.e.unsigned_value(call.e.late({.kind = Constant::Kind::kCpuCount}));
-               }},
-          {.name = "rand",
-           .result = "uint32",
-           .flags = kPure,
-           .help = "A pseudo-random number.",
-           .lower = lower_helper<BPF_FUNC_get_prandom_u32, 4>},
       }};
 }
 

@@ -140,7 +140,8 @@ Word string_length(Emitter& e, const Value& string) {
 // One loop with two counters, since each nested callback costs one of the kernel's eight call frames.
 Word find_in_string(Emitter& e, const Value& haystack, const Value& needle) {
   if (haystack.is(Form::kText) && needle.is(Form::kText)) {
-    return std::string_view(haystack.text.c_str()).find(needle.text.c_str());
+    const auto visible = [](const Value& literal) { return literal.text.substr(0, literal.text.find('\0')); };
+    return visible(haystack).find(visible(needle));
   }
   const Value text = in_memory(e, haystack);
   const Value wanted = in_memory(e, needle);

@@ -6,7 +6,7 @@ namespace sonde::runtime {
 
 // Hold one across each system call on a BPF map while probes are live. During such a call the kernel skips
 // the tracepoints and kprobes of that CPU, and goes on skipping them for whichever task preempts the caller.
-// At real-time priority no ordinary task does. Without CAP_SYS_NICE this has no effect.
+// At real-time priority no ordinary task does. It takes CAP_SYS_NICE or an RLIMIT_RTPRIO.
 class Unpreempted {
  public:
   Unpreempted() : policy_(sched_getscheduler(0)) {
