@@ -46,7 +46,9 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
                    fmt::format("load it with: modprobe {}", module));
   }
   if (help.empty() && !host::has_wildcard(name) && env.host.kernel_symbol(name)) {
-    help = "it exists, but is not on the list of traceable functions; try one that calls it";
+    help =
+        "it exists, but is not on the list of traceable functions; try one that calls it, or a kprobe with "
+        "--unsafe";
   }
   if (help.empty() && std::ranges::count(names, "__x64_" + name) != 0) {
     help =

@@ -74,7 +74,9 @@ Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Needs& /
   TRY(env.require(host::Feature::kKprobes));
   if (host::has_wildcard(join_parts(parts))) return match_kernel_functions(kHook, module, function.name, env);
   if (!env.assumes_present()) {
-    if (!TRY(env.host.is_traceable(function.name, module == kVmlinux ? "" : module))) {
+    // The list has one name for each address, and leaves out notrace functions, which some kernels allow.
+    const bool is_listed = TRY(env.host.is_traceable(function.name, module == kVmlinux ? "" : module));
+    if (!is_listed && (!env.options.unsafe || !env.host.kernel_symbol(function.name))) {
       return untraceable_function(module, function.name, env);
     }
     if (function.offset != 0) TRY(check_kernel_offset(function, env.host));
