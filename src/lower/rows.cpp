@@ -69,23 +69,17 @@ void Rows::build_find_or_add(Emitter& s, uint32_t bpf_map) const {
     const Word row = s.helper(BPF_FUNC_map_lookup_elem, {s.map(bpf_map), key});
     s.leave_if(row, row);
   };
+  leave_if_found();
   if (plan_.is_sharded) {
     const Address sharded = s.unit.map_state(map_, offsetof(abi::MapState, sharded_rows));
     const uint64_t allowed =
         std::min<uint64_t>(abi::kShardedRows, s.unit.module.maps[bpf_map].max_entries / 4);
-    // In a map with that many rows, looking for a shard first would cost more than sharing a row does.
     s.when(
-        s.less(s.load(sharded), allowed),
-        [&] {
-          leave_if_found();
-          s.atomic(mir::Op::kAtomicAdd, sharded, 1);
-        },
+        s.less(s.load(sharded), allowed), [&] { s.atomic(mir::Op::kAtomicAdd, sharded, 1); },
         [&] {
           s.store(Emitter::at(key, offsetof(abi::KeyTag, shard)), 0, 2);
           leave_if_found();
         });
-  } else {
-    leave_if_found();
   }
   const Word status =
       s.helper(BPF_FUNC_map_update_elem,

@@ -303,7 +303,9 @@ void Builder::repeat(uint32_t count, const std::function<void(Word index, uint32
 
 void Builder::loop(Word count, const std::function<void(Word index)>& body) {
   const uint32_t function = callback("loop", [&] { body(extend(argument(0), 4, false)); });
-  produce({.op = Op::kLoop, .immediate = function}, {count});
+  // Linux 6.12 fails to load a call that it knows to have no turns, as it drops the callback but not the
+  // call.
+  when(count, [&] { produce({.op = Op::kLoop, .immediate = function}, {count}); });
 }
 
 void Builder::each_row(uint32_t map_index, const std::function<void(Word key, Word value)>& body) {

@@ -20,24 +20,24 @@ entry:
   br label %body
 
 body:                                             ; preds = %entry
-  %2 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 80), align 8
-  %3 = icmp ult i64 %2, 16384
-  br i1 %3, label %then, label %else
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %2 = icmp ne ptr %map_lookup_elem, null
+  br i1 %2, label %then, label %done
 
 then:                                             ; preds = %body
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %4 = icmp ne ptr %map_lookup_elem, null
-  br i1 %4, label %then1, label %done
-
-then1:                                            ; preds = %then
-  %5 = ptrtoint ptr %map_lookup_elem to i64
+  %3 = ptrtoint ptr %map_lookup_elem to i64
   br label %exit
 
-done:                                             ; preds = %then
+done:                                             ; preds = %body
+  %4 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 80), align 8
+  %5 = icmp ult i64 %4, 16384
+  br i1 %5, label %then1, label %else
+
+then1:                                            ; preds = %done
   %6 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 80), i64 1 seq_cst, align 8
   br label %done4
 
-else:                                             ; preds = %body
+else:                                             ; preds = %done
   %7 = inttoptr i64 %0 to ptr
   %8 = getelementptr i8, ptr %7, i64 6
   store volatile i16 0, ptr %8, align 2
@@ -52,7 +52,7 @@ then2:                                            ; preds = %else
 done3:                                            ; preds = %else
   br label %done4
 
-done4:                                            ; preds = %done3, %done
+done4:                                            ; preds = %done3, %then1
   %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, ptr @__bt__zeros, i64 1)
   %map_lookup_elem11 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
   %11 = icmp ne ptr %map_lookup_elem11, null
@@ -82,8 +82,8 @@ else8:                                            ; preds = %done6
 done9:                                            ; preds = %else8, %then7
   br label %exit
 
-exit:                                             ; preds = %done9, %then5, %then2, %then1
-  %result = phi i64 [ %5, %then1 ], [ %10, %then2 ], [ %12, %then5 ], [ 0, %done9 ]
+exit:                                             ; preds = %done9, %then5, %then2, %then
+  %result = phi i64 [ %3, %then ], [ %10, %then2 ], [ %12, %then5 ], [ 0, %done9 ]
   ret i64 %result
 }
 
