@@ -18,19 +18,24 @@ constexpr uint32_t kExchangeTries = 32;
 void add_to(Emitter& e, Address cell, Word amount) { e.atomic(mir::Op::kAtomicAdd, cell, amount); }
 
 // Without branches, for a value below 2^63: the verifier would walk each of the 64 ways.
-Word floor_log2(Emitter& e, Word value) {
-  Word log = 0;
-  for (uint32_t step = 32; step > 0; step /= 2) {
+Word bit_length(Emitter& e, Word value) {
+  if (value.is_constant()) return std::bit_width(value.value());
+  Word dropped = 0;
+  for (uint32_t step = 32; step >= 8; step /= 2) {
     const Word is_above = e.shift_right(e.subtract((uint64_t{1} << step) - 1, value), 63, true);
     const Word shift = e.bit_and(is_above, step);
-    if (step > 1) value = e.shift_right(value, shift);
-    log = e.bit_or(log, shift);
+    value = e.shift_right(value, shift);
+    dropped = e.bit_or(dropped, shift);
   }
-  return log;
+  std::string lengths;
+  for (uint32_t byte = 0; byte <= UINT8_MAX; ++byte) lengths += static_cast<char>(std::bit_width(byte));
+  const Address table = e.unit.read_only("__bt__bit_lengths", lengths);
+  return e.add(dropped, e.load(e.indexed(table, e.bit_and(value, UINT8_MAX)), 1));
 }
 
 Word log_bucket(Emitter& e, Word magnitude, uint32_t bits) {
-  const Word shift = e.subtract(floor_log2(e, e.bit_or(magnitude, uint64_t{1} << bits)), bits);
+  if (bits == 0) return e.add(bit_length(e, magnitude), 1);
+  const Word shift = e.subtract(bit_length(e, e.bit_or(magnitude, uint64_t{1} << bits)), bits + 1);
   return e.add(e.add(e.shift_left(shift, bits), e.shift_right(magnitude, e.bit_and(shift, 63))), 1);
 }
 

@@ -11,6 +11,7 @@ target triple = "bpfel"
 @direct = dso_local global %"array(key=4, value=576, entries=1, flags=0x400)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
+@__bt__bit_lengths = dso_local constant [256 x i8] c"\00\01\02\02\03\03\03\03\04\04\04\04\04\04\04\04\05\05\05\05\05\05\05\05\05\05\05\05\05\05\05\05\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\06\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\07\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08\08", section ".rodata", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [8 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 
 ; Function Attrs: nounwind
@@ -35,61 +36,48 @@ body:                                             ; preds = %entry
 then:                                             ; preds = %body
   %1 = ashr i64 %ktime_get_boot_ns, 63
   %2 = xor i64 %ktime_get_boot_ns, %1
-  %3 = or i64 %2, 1
-  %4 = sub i64 4294967295, %3
-  %5 = ashr i64 %4, 63
-  %6 = and i64 %5, 32
-  %7 = lshr i64 %3, %6
-  %8 = sub i64 65535, %7
-  %9 = ashr i64 %8, 63
-  %10 = and i64 %9, 16
-  %11 = lshr i64 %7, %10
-  %12 = or i64 %6, %10
-  %13 = sub i64 255, %11
-  %14 = ashr i64 %13, 63
-  %15 = and i64 %14, 8
-  %16 = lshr i64 %11, %15
-  %17 = or i64 %12, %15
-  %18 = sub i64 15, %16
-  %19 = ashr i64 %18, 63
-  %20 = and i64 %19, 4
-  %21 = lshr i64 %16, %20
-  %22 = or i64 %17, %20
-  %23 = sub i64 3, %21
-  %24 = ashr i64 %23, 63
-  %25 = and i64 %24, 2
-  %26 = lshr i64 %21, %25
-  %27 = or i64 %22, %25
-  %28 = sub i64 1, %26
-  %29 = ashr i64 %28, 63
-  %30 = and i64 %29, 1
-  %31 = or i64 %27, %30
-  %32 = and i64 %31, 63
-  %33 = lshr i64 %2, %32
-  %34 = add i64 %31, %33
-  %35 = add i64 %34, 1
-  %36 = xor i64 %1, -1
-  %37 = and i64 %35, %36
-  %38 = call i64 asm sideeffect "", "=r,0"(i64 %37)
-  %39 = icmp ult i64 64, %38
-  br i1 %39, label %then1, label %else
+  %3 = sub i64 4294967295, %2
+  %4 = ashr i64 %3, 63
+  %5 = and i64 %4, 32
+  %6 = lshr i64 %2, %5
+  %7 = sub i64 65535, %6
+  %8 = ashr i64 %7, 63
+  %9 = and i64 %8, 16
+  %10 = lshr i64 %6, %9
+  %11 = or i64 %5, %9
+  %12 = sub i64 255, %10
+  %13 = ashr i64 %12, 63
+  %14 = and i64 %13, 8
+  %15 = lshr i64 %10, %14
+  %16 = or i64 %11, %14
+  %17 = and i64 %15, 255
+  %18 = getelementptr i8, ptr @__bt__bit_lengths, i64 %17
+  %19 = load volatile i8, ptr %18, align 1
+  %20 = zext i8 %19 to i64
+  %21 = add i64 %16, %20
+  %22 = add i64 %21, 1
+  %23 = xor i64 %1, -1
+  %24 = and i64 %22, %23
+  %25 = call i64 asm sideeffect "", "=r,0"(i64 %24)
+  %26 = icmp ult i64 64, %25
+  br i1 %26, label %then1, label %else
 
 then1:                                            ; preds = %then
   store i64 64, ptr %bounded, align 8
   br label %done
 
 else:                                             ; preds = %then
-  %40 = call i64 asm sideeffect "", "=r,0"(i64 %38)
-  store i64 %40, ptr %bounded, align 8
+  %27 = call i64 asm sideeffect "", "=r,0"(i64 %25)
+  store i64 %27, ptr %bounded, align 8
   br label %done
 
 done:                                             ; preds = %else, %then1
-  %41 = load i64, ptr %bounded, align 8
-  %42 = call i64 asm sideeffect "", "=r,0"(i64 %41)
-  %43 = shl i64 %42, 3
-  %44 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  %45 = getelementptr i8, ptr %44, i64 %43
-  %46 = atomicrmw add ptr %45, i64 1 seq_cst, align 8
+  %28 = load i64, ptr %bounded, align 8
+  %29 = call i64 asm sideeffect "", "=r,0"(i64 %28)
+  %30 = shl i64 %29, 3
+  %31 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  %32 = getelementptr i8, ptr %31, i64 %30
+  %33 = atomicrmw add ptr %32, i64 1 seq_cst, align 8
   br label %done2
 
 done2:                                            ; preds = %done, %body
