@@ -83,11 +83,7 @@ Type arithmetic_type(types::Table& table, Arithmetic op, Type left, Type right) 
 Value arithmetic(Emitter& e, Arithmetic op, const Value& left, const Value& right) {
   const Type type = arithmetic_type(e.types, op, left.type, right.type);
   const Word result = compute(e, op, left.word, right.word, type->is_signed);
-  const auto is_literal = [&](const Value& value) {
-    return value.is_constant() &&
-           value.type == e.literal(value.word.value(), may_be_negative(value.type)).type;
-  };
-  if (!result.is_constant() || !is_literal(left) || !is_literal(right)) return scalar_value(type, result);
+  if (!result.is_constant() || !left.is_literal || !right.is_literal) return scalar_value(type, result);
   return e.literal(result.value(), may_be_negative(type) && result.signed_value() < 0);
 }
 

@@ -129,10 +129,13 @@ Value Emitter::signed_value(Word word, uint32_t size) const {
 
 Value Emitter::literal(uint64_t bits, bool is_negative) const {
   const uint64_t magnitude = is_negative ? ~bits : bits;
-  if (magnitude >> 63 != 0) return unsigned_value(bits);
+  Value number = unsigned_value(bits);
+  number.is_literal = true;
+  if (magnitude >> 63 != 0) return number;
   uint32_t size = 1;
   while (magnitude >> (size * 8 - 1) != 0) size *= 2;
-  return scalar_value(is_negative ? types.integer(size, true) : types.flexible_integer(size), bits);
+  number.type = is_negative ? types.integer(size, true) : types.flexible_integer(size);
+  return number;
 }
 
 Value Emitter::literal(std::string text) const {

@@ -65,6 +65,7 @@ struct Value {
   Address address;
   Space space = Space::kUnknown;  // of kRemote
   uint32_t parameter = 0;
+  bool is_literal = false;   // a number as written, or folded from such: it has the narrowest type
   bool is_borrowed = false;  // kMemory of a variable, which a later assignment changes
   std::string text;          // for a field of args, its name
   std::vector<Value> parts;

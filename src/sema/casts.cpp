@@ -50,7 +50,7 @@ std::optional<Value> to_string(Emitter& e, const Value& value, Type type) {
 }
 
 std::optional<Value> converted(Emitter& e, const Value& value, Type type) {
-  if (value.type == type) return value;
+  if (value.type == type && !value.is_literal) return value;
   if (type->is(Kind::kArray)) return to_array(e, value, type);
   if (type->is(Kind::kString)) return to_string(e, value, type);
   if (type->is(Kind::kBuffer) && type->count > 0 && (value.type->is_scalar() || is_bytes(value))) {

@@ -97,6 +97,7 @@ Value Evaluator::conditional(const void* node, Word test, const std::function<Va
   if (has_failed || result.type == nullptr) return e().unknown();
   if (!known) return lower::load_value(e(), slot, result.type);
   known->type = result.type;
+  known->is_literal = false;
   return *known;
 }
 

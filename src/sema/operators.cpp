@@ -20,6 +20,23 @@ bool is_arithmetic(BinaryOp op) { return op <= BinaryOp::kBitXor; }
 
 bool is_equality(BinaryOp op) { return op == BinaryOp::kEqual || op == BinaryOp::kNotEqual; }
 
+bool may_become_uint64(const Value& value) {
+  return !value.is_constant() &&
+         (value.type->is_flexible || (!value.type->is_signed && value.type->size < 8));
+}
+
+// These results are signed now, but would be unsigned if an operand still widened. Types never narrow
+// again, so the sign is claimed only once they have settled.
+Value postpone_sign(Emitter& e, Value result) {
+  lower::Inference& inference = e.unit.inference;
+  if (!result.type->is_signed || result.type->is_flexible ||
+      inference.guess != lower::Inference::Guess::kNothing)
+    return result;
+  inference.read_unknown = true;
+  result.type = e.types.flexible_integer(result.type->size);
+  return result;
+}
+
 Value refuse(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
   const auto either = [&](Kind kind) { return left.is(kind) || right.is(kind); };
   std::string help;
@@ -91,7 +108,11 @@ Value Evaluator::apply(BinaryOp op, const Value& left, const Value& right) {
   }
   if (!is_arithmetic(op)) return compare(emitter, op, left, right);
   if (left.type->is_integer() && right.type->is_integer()) {
-    return lower::arithmetic(emitter, static_cast<Arithmetic>(op), left, right);
+    const Value result = lower::arithmetic(emitter, static_cast<Arithmetic>(op), left, right);
+    const bool is_bitwise = op >= BinaryOp::kBitAnd;
+    return is_bitwise && (may_become_uint64(left) || may_become_uint64(right))
+               ? postpone_sign(emitter, result)
+               : result;
   }
   if (left.is(Kind::kPointer) || right.is(Kind::kPointer))
     return pointer_arithmetic(emitter, op, left, right);
@@ -220,8 +241,9 @@ Value Evaluator::evaluate(const ast::Unary& unary, Use /*use*/) {
   const Word flipped = e().bit_xor(value.word, -1);
   if (!value.type->is_signed)
     return e().unsigned_value(e().extend(flipped, value.type->size, false), value.type->size);
-  if (flipped.is_constant() && value.type->is_flexible) return e().literal(flipped.value(), true);
-  return e().signed_value(flipped, value.type->size);
+  if (value.is_literal) return e().literal(flipped.value(), flipped.signed_value() < 0);
+  const Value result = e().signed_value(flipped, value.type->size);
+  return may_become_uint64(value) ? postpone_sign(e(), result) : result;
 }
 
 }  // namespace sonde::sema

@@ -137,7 +137,8 @@ class Expressions:
         if not isinstance(kind, Int):
             return self.exact(kind, depth)
         if self.chance(30):
-            return self.literal(kind)
+            literal = self.literal(kind)  # 200 is an int16, and would widen a uint8
+            return literal if int_type(literal).bits <= kind.bits else Cast(kind, literal)
         node = self.typed_integer(depth)
         if kind.holds(int_type(node)):
             return node
