@@ -171,7 +171,8 @@ TEST(PortableProfiles, CpuprofileFindsTheBusyFunctionThroughTheVdso) {
   const Outcome folded = profile_with("cpuprofile.bt", {"-c", fixture("frameless") + " spin"});
   const int64_t busy = weight_of(folded, "^frameless;_start;.*;main;spin");
   EXPECT_GT(busy, 0) << folded;
-  EXPECT_GE(busy * 10, weight_of(folded, "^frameless;") * 7) << folded;
+  // Under emulation the dynamic loader alone can take a third of the samples.
+  EXPECT_GE(busy * 10, weight_of(folded, R"(^frameless;(?!\[ld-linux))") * 7) << folded;
 }
 
 TEST(PortableProfiles, OffcpuChargesASleepToItsCaller) {
