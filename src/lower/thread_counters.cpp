@@ -13,22 +13,38 @@
 namespace sonde::lower {
 namespace {
 
-// A thread's storage: how often it was switched, then a word for each event. While the thread runs,
-// that word plus the CPU's count is the thread's count; while it does not, the word alone is.
+// A thread's storage: how often it was switched, then for each event its total over finished time slices,
+// the CPU's count at the start of this slice, and that CPU plus one (or 0 when no slice is open). So a
+// switch that was not seen costs one slice, and is counted.
 constexpr int64_t kSwitches = 0;
-constexpr uint32_t kOffsets = 8;
+constexpr uint32_t kEvents = 8;
+constexpr uint32_t kEventSize = 24;
+constexpr int64_t kTotal = 0;
+constexpr int64_t kSliceStart = 8;
+constexpr int64_t kSliceCpu = 16;
 constexpr uint32_t kReadTries = 4;
 
 uint32_t thread_storage(Unit& unit) {
   return unit.bpf_map({.name = "thread_counts",
                        .type = BPF_MAP_TYPE_TASK_STORAGE,
                        .key_size = 4,
-                       .value_size = kOffsets + (8 * kMostPerfCounters),
+                       .value_size = kEvents + (kEventSize * kMostPerfCounters),
                        .flags = BPF_F_NO_PREALLOC});
 }
 
-Address offset_of(Word store, size_t event) {
-  return Emitter::at(store, static_cast<int64_t>(kOffsets + (8 * event)));
+Address event_in(Word store, size_t event) {
+  return Emitter::at(store, static_cast<int64_t>(kEvents + (kEventSize * event)));
+}
+
+Word is_open_here(Emitter& e, Address event) { return e.equal(e.load(event + kSliceCpu), e.add(e.cpu(), 1)); }
+
+void open_slice(Emitter& e, Address event, Word count) {
+  e.store(event + kSliceStart, count);
+  e.store(event + kSliceCpu, e.add(e.cpu(), 1));
+}
+
+Word count_so_far(Emitter& e, Address event, Word count) {
+  return e.add(e.load(event + kTotal), e.subtract(count, e.load(event + kSliceStart)));
 }
 
 // Not zero if it failed.
@@ -67,7 +83,12 @@ Word read_thread_counter(Emitter& e, const std::string& event) {
       s.repeat(kReadTries, [&](Word, uint32_t done) {
         const Word switches = s.load(Emitter::at(store, kSwitches));
         s.when(read_cpu_counter(s, index, value), [&] { s.jump(done); });
-        const Word count = s.add(s.load(offset_of(store, index)), s.load(value));
+        const Address own = event_in(store, index);
+        s.when(s.equal(is_open_here(s, own), 0), [&] {
+          s.when(s.load(own + kTotal), [&] { s.atomic(mir::Op::kAtomicAdd, failed, 1); });
+          open_slice(s, own, s.load(value));
+        });
+        const Word count = count_so_far(s, own, s.load(value));
         s.when(s.equal(switches, s.load(Emitter::at(store, kSwitches))), [&] {
           const Word running = s.load(value + offsetof(bpf_perf_event_value, running));
           s.when(s.less(running, s.load(value + offsetof(bpf_perf_event_value, enabled))),
@@ -93,15 +114,28 @@ void add_counter_switch_program(Unit& unit) {
     const Word previous = store_of(1);
     const Word next = store_of(2);
     e.when(e.equal(previous, 0), [&] { e.leave_if(e.equal(next, 0), 0); });
-    const auto add = [&](Address word, Word amount) { e.store(word, e.add(e.load(word), amount)); };
     const Address value = e.slot("value", sizeof(bpf_perf_event_value));
+    const auto count_gap = [&] {
+      e.count(Cause::kWarning, "counter() missed a time slice of a thread, and is too low");
+    };
     for (size_t event = 0; event < e.unit.artifact.perf_counters.size(); ++event) {
-      read_cpu_counter(e, event, value);
+      const Word is_read = e.equal(read_cpu_counter(e, event, value), 0);
       const Word count = e.load(value);
-      e.when(previous, [&] { add(offset_of(previous, event), count); });
-      e.when(next, [&] { add(offset_of(next, event), e.subtract(0, count)); });
+      e.when(previous, [&] {
+        const Address own = event_in(previous, event);
+        e.when(
+            e.bit_and(is_read, is_open_here(e, own)),
+            [&] { e.store(own + kTotal, count_so_far(e, own, count)); },
+            [&] { e.when(e.load(own + kTotal), count_gap); });
+        e.store(own + kSliceCpu, 0);
+      });
+      e.when(next, [&] {
+        const Address own = event_in(next, event);
+        e.when(e.load(own + kSliceCpu), count_gap);
+        e.when(is_read, [&] { open_slice(e, own, count); }, [&] { e.store(own + kSliceCpu, 0); });
+      });
     }
-    e.when(previous, [&] { add(Emitter::at(previous, kSwitches), 1); });
+    e.when(previous, [&] { e.atomic(mir::Op::kAtomicAdd, Emitter::at(previous, kSwitches), 1); });
   });
 }
 

@@ -137,9 +137,11 @@ class Frame:
                 assert isinstance(whole, tuple)
                 return whole[node.index]
             case Step():
-                before = self.integer(node.target)
-                self.store(node.target).put(node.target, self.key(node.target), before + (1 if node.op == "++" else -1))
-                return self.value(node.target) if node.is_prefix else before
+                store, key = self.store(node.target), self.key(node.target)
+                before = store.values.get(key, 0)
+                assert isinstance(before, int)
+                store.put(node.target, key, before + (1 if node.op == "++" else -1))
+                return store.values[key] if node.is_prefix else before
             case Call():
                 return self.call(node)
             case Block():
