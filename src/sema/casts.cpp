@@ -76,7 +76,8 @@ std::optional<Value> converted(Emitter& e, const Value& value, Type type) {
 }  // namespace
 
 Value convert(Emitter& e, const Value& value, Type type) {
-  const Value source = value.is(Kind::kArray) ? value : lower::rvalue(e, value);
+  Value source = value.is(Kind::kArray) ? value : lower::rvalue(e, value);
+  source.origin = nullptr;  // the result does not widen with the variable
   if (source.is_unknown() || type->is(Kind::kUnknown)) return e.unknown();
   if (std::optional<Value> result = converted(e, source, type)) return *std::move(result);
   std::string help;
