@@ -7,7 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "types/dwarf_walk.h"
+
 namespace sonde::providers {
+
+using types::children_of;
+using types::number_attribute;
+using types::referred_entry;
 
 // Damaged debug information may have cycles.
 inline constexpr int kMaxTypeDepth = 32;
@@ -18,11 +24,8 @@ struct Unit {
 };
 
 std::vector<Unit> units_of(Dwarf* dwarf);
-std::vector<Dwarf_Die> children_of(Dwarf_Die parent);
 
 // These follow abstract origins and specifications. `attribute` is a DW_AT_*.
-std::optional<Dwarf_Die> referred_entry(Dwarf_Die entry, unsigned attribute);
-std::optional<uint64_t> number_attribute(Dwarf_Die entry, unsigned attribute);
 std::string_view text_attribute(Dwarf_Die entry, unsigned attribute);
 bool has_attribute(Dwarf_Die entry, unsigned attribute);
 // The type of `owner`, past typedefs and qualifiers; nothing for void.
