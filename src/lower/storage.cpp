@@ -28,8 +28,6 @@ bool has_c_aggregate(Type type) {
          });
 }
 
-std::string visible_text(const Value& literal) { return literal.text.substr(0, literal.text.find('\0')); }
-
 // `head` is the short type of an elastic type that the value's own type joins into.
 Word fits_head(Emitter& e, const Value& value, Type head) {
   if (value.is(Form::kText)) return visible_text(value).size() < head->size;
@@ -110,6 +108,8 @@ Value make_product(Emitter& e, const std::vector<std::string>* names, std::vecto
 }
 
 }  // namespace
+
+std::string visible_text(const Value& literal) { return literal.text.substr(0, literal.text.find('\0')); }
 
 Type short_type(types::Table& table, Type type) {
   switch (type->kind) {
@@ -250,7 +250,7 @@ void zero_bytes(Emitter& e, Address to, uint32_t size) {
 
 Word string_word(Emitter& e, const Value& string, uint32_t offset) {
   if (!string.is(Form::kText)) return offset < string.type->size ? e.load(string.address + offset) : Word(0);
-  const size_t length = std::strlen(string.text.c_str());
+  const size_t length = visible_text(string).size();
   uint64_t word = 0;
   if (offset < length) std::memcpy(&word, string.text.data() + offset, std::min<size_t>(8, length - offset));
   return word;

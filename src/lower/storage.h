@@ -14,6 +14,9 @@ namespace sonde::lower {
 
 inline constexpr uint32_t kStringHead = 64;
 
+// A string literal as far as its first NUL.
+std::string visible_text(const Value& literal);
+
 // The same type with each elastic part cut to its head.
 Type short_type(types::Table& table, Type type);
 // Whether the value loses nothing when it is stored as short_type(`as`).

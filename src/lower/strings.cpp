@@ -47,7 +47,7 @@ Word equal_string_heads(Emitter& e, const Value& a, const Value& b, uint32_t byt
 
 // Bytes up to and including the first that is sure to be zero.
 uint32_t telling_bytes(const Value& string) {
-  return string.is(Form::kText) ? std::strlen(string.text.c_str()) + 1 : string.type->size + 1;
+  return string.is(Form::kText) ? visible_text(string).size() + 1 : string.type->size + 1;
 }
 
 Word equal_bytes(Emitter& e, const Value& a, const Value& b) {
@@ -129,7 +129,7 @@ Word character_at(Emitter& e, const Value& string, Word index) {
 }
 
 Word string_length(Emitter& e, const Value& string) {
-  if (string.is(Form::kText)) return std::strlen(string.text.c_str());
+  if (string.is(Form::kText)) return visible_text(string).size();
   const mir::Builder::Scope scope(e);
   const Address copy = e.slot("measured", string.type->count + 1);
   const Word written = e.helper(BPF_FUNC_probe_read_kernel_str,
@@ -140,8 +140,7 @@ Word string_length(Emitter& e, const Value& string) {
 // One loop with two counters, since each nested callback costs one of the kernel's eight call frames.
 Word find_in_string(Emitter& e, const Value& haystack, const Value& needle) {
   if (haystack.is(Form::kText) && needle.is(Form::kText)) {
-    const auto visible = [](const Value& literal) { return literal.text.substr(0, literal.text.find('\0')); };
-    return visible(haystack).find(visible(needle));
+    return visible_text(haystack).find(visible_text(needle));
   }
   const Value text = in_memory(e, haystack);
   const Value wanted = in_memory(e, needle);
