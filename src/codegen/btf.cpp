@@ -29,7 +29,8 @@ std::string source_text(const mir::Module& module) {
     }
   }
   std::string text;
-  for (uint32_t line = 1; line <= last; ++line) text += "location " + std::to_string(line) + "\n";
+  for (uint32_t line = 1; line <= std::min(last, kLastLine); ++line)
+    text += "location " + std::to_string(line % kLastLine) + "\n";
   return text;
 }
 

@@ -94,7 +94,7 @@ class FunctionLowering {
         emit_.CreateBr(rest);
         emit_.SetInsertPoint(rest);
       }
-      locate(instruction.location);
+      locate(std::min(instruction.location, kLastLine));
       llvm::Value* value = lower(instruction);
       if (instruction.result) values_[instruction.result.id] = value;
     }

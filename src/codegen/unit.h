@@ -57,6 +57,9 @@ void simplify(llvm::Module& module);
 // Keeps every jump within the 16 bits that an instruction has for it.
 void shorten_jumps(llvm::Function& function);
 
+// LLVM searches all of BTF's strings for each line. Later locations are given as this one, which names none.
+inline constexpr uint32_t kLastLine = 2048;
+
 // The most instructions in a block: instruction selection is quadratic in that.
 inline constexpr uint32_t kBlockLimit = 128;
 

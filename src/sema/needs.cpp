@@ -14,7 +14,7 @@ bool is_args(const ast::Node& node) {
 
 class Scanner {
  public:
-  explicit Scanner(const ast::Program& program) : program_(program) {}
+  explicit Scanner(const Script& script) : script_(script) {}
 
   Mentions scan(const ast::Probe& probe) {
     pending_ = {probe.predicate, probe.body};
@@ -50,7 +50,7 @@ class Scanner {
   bool note_field(const ast::Node& name) {
     const auto* string = name.as<ast::String>();
     const auto* word = name.as<ast::Identifier>();
-    if (string == nullptr && (word == nullptr || !program_.macros.empty())) return false;
+    if (string == nullptr && (word == nullptr || !script_.macros.empty())) return false;
     mentions_.needs.fields.insert(string != nullptr ? string->value : word->name);
     return true;
   }
@@ -61,12 +61,12 @@ class Scanner {
     needs.all_fields |= name == "args";
     needs.retval |= name == "retval";
     needs.numbered |= name.starts_with("arg") && name.size() > 3 && name[3] >= '0' && name[3] <= '9';
-    for (const ast::Macro& macro : program_.macros) {
-      if (macro.name.text == name) pending_.push_back(macro.body);
+    if (const auto overloads = script_.macros.find(name); overloads != script_.macros.end()) {
+      for (const ast::Macro* macro : overloads->second) pending_.push_back(macro->body);
     }
   }
 
-  const ast::Program& program_;
+  const Script& script_;
   Mentions mentions_;
   std::set<std::string> names_;
   std::vector<ast::NodeRef> pending_;
@@ -74,8 +74,6 @@ class Scanner {
 
 }  // namespace
 
-Mentions find_mentions(const ast::Program& program, const ast::Probe& probe) {
-  return Scanner(program).scan(probe);
-}
+Mentions find_mentions(const Script& script, const ast::Probe& probe) { return Scanner(script).scan(probe); }
 
 }  // namespace sonde::sema

@@ -5,6 +5,7 @@
 
 #include "ast/ast.h"
 #include "providers/provider.h"
+#include "sema/script.h"
 
 // What can be told from a probe's text alone, through the macros that it calls.
 namespace sonde::sema {
@@ -14,6 +15,6 @@ struct Mentions {
   std::set<std::string> maps;
 };
 
-Mentions find_mentions(const ast::Program& program, const ast::Probe& probe);
+Mentions find_mentions(const Script& script, const ast::Probe& probe);
 
 }  // namespace sonde::sema

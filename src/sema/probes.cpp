@@ -122,7 +122,7 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
   std::vector<BoundProbe> owners;
   std::map<const ast::Probe*, Mentions> mentions;
   for (const ast::Probe& probe : script.program.probes) {
-    const Mentions& found = mentions[&probe] = find_mentions(script.program, probe);
+    const Mentions& found = mentions[&probe] = find_mentions(script, probe);
     for (const ast::AttachPoint& point : probe.attach_points) {
       if (!runs_in_mode(point.text, options.mode)) continue;
       requests.push_back({.text = point.text, .span = point.span, .needs = found.needs});
