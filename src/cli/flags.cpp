@@ -198,6 +198,7 @@ constexpr std::array kFlags{
   Flag{0, "traceable-functions", "FILE", kOther, kBoth, "read the list of traceable kernel functions here", set_traceable_functions},
   Flag{0, "no-feature", "LIST", kOther, kBoth, "do without kprobe_multi, kprobe_session, uprobe_multi", disable_features},
   Flag{0, "usdt-file-activation", "", kOther, kBoth, "no effect: USDT semaphores are always activated", always_so},
+  Flag{0, "dwarf-pid", "PID", kOther, kBoth, "no effect: dw_ustack unwinds every process", always_so},
   Flag{'h', "help", "", kOther, kBoth, "show this help", set_task<Task::kHelp>},
   Flag{'V', "version", "", kOther, kBoth, "show the version", set_task<Task::kVersion>},
 
