@@ -54,7 +54,11 @@ void PerfMap::read_more() {
   if (chunk.empty()) return;
   consumed_ += static_cast<off_t>(chunk.size());
   chunk.shrink_to_fit();
-  for (std::string_view text = chunks_.emplace_back(std::move(chunk)); !text.empty();) {
+  add(std::move(chunk));
+}
+
+void PerfMap::add(std::string lines) {
+  for (std::string_view text = chunks_.emplace_back(std::move(lines)); !text.empty();) {
     std::string_view line = take_until(text, '\n');
     const uint64_t start = take_number(line, ' ', 16);
     const uint64_t size = take_number(line, ' ', 16);

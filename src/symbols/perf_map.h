@@ -18,6 +18,10 @@ class PerfMap {
   explicit PerfMap(pid_t pid) : pid_(pid) {}
   Symbol find(uint64_t address);
 
+  // What find() is made of. `lines` are whole ones.
+  void add(std::string lines);
+  [[nodiscard]] Symbol search(uint64_t address) const;
+
  private:
   struct Entry {
     uint64_t size;
@@ -25,7 +29,6 @@ class PerfMap {
   };
 
   void read_more();
-  [[nodiscard]] Symbol search(uint64_t address) const;
 
   pid_t pid_;
   std::string path_;

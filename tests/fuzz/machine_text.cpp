@@ -1,10 +1,12 @@
-// What the kernel, the dynamic linker and libbpf write, and plain #defines.
+// What the kernel, the dynamic linker, just-in-time compilers and libbpf write, and plain #defines.
 
 #include "fuzz.h"
 #include "host/binary_search.h"
 #include "host/kernel_symbols.h"
 #include "host/trace_format.h"
 #include "runtime/verifier_log.h"
+#include "symbols/kernel_symbols.h"
+#include "symbols/perf_map.h"
 #include "symbols/procfs.h"
 #include "types/plain_defines.h"
 
@@ -19,6 +21,10 @@ void check_machine_text(std::string_view input) {
     require(input.contains(path), "a library's path lies in the cache");
   }
   symbols::parse_executable_regions(input);
+  std::ignore = symbols::KernelSymbols(std::string(input)).find(UINT64_MAX - input.size());
+  symbols::PerfMap compiled(0);
+  compiled.add(std::string(input));
+  require(input.contains(compiled.search(0x1000 + input.size()).name), "a function's name lies in the map");
   runtime::advice_for(runtime::parse_refusal(input).reason);
 
   std::vector<std::string_view> lines;

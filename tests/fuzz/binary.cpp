@@ -1,0 +1,61 @@
+// The programs and libraries of traced processes, which can be damaged and run all the same.
+
+#include "host/binary.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "fuzz.h"
+#include "host/elf_file.h"
+#include "symbols/mapped_file.h"
+#include "symbols/unwind.h"
+
+namespace sonde::fuzz {
+namespace {
+
+constexpr uint64_t kCodeStart = 0x1000;
+constexpr uint64_t kCodeEnd = 0x1400;
+
+void find_probe_sites(const std::string& path) {
+  const Result<host::Binary> binary = host::read_binary(path, {});
+  if (!binary) return;
+  for (const host::Binary::Symbol& symbol : binary->symbols) {
+    require(binary->find(symbol.name) != nullptr, "a symbol is found by its name");
+    require(binary->bytes(symbol.address, 16).size() <= 16, "no more bytes come than were asked for");
+  }
+  for (const host::Binary::Marker& marker : binary->markers)
+    std::ignore = binary->function_at(marker.address);
+}
+
+// The file's own bytes serve as the stack.
+void name_and_unwind(const std::string& path, std::string_view bytes) {
+  constexpr size_t kInstructionPointer = 16;
+  constexpr size_t kMostFrames = 8;
+  symbols::MappedFile file(path, Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
+  file.address_of(kCodeStart);
+  abi::StackSample sample{.size = bytes.size()};
+  for (uint64_t address = kCodeStart; address < kCodeEnd; address += 29) {
+    file.symbol(address, true);
+    sample.registers[kInstructionPointer] = address;
+    const auto frames =
+        symbols::unwind_stack(sample, bytes, kMostFrames, [&](uint64_t at) { return file.frame_rules(at); });
+    require(!frames.empty() && frames.size() <= kMostFrames,
+            "a stack has its first frame and no more than asked");
+  }
+}
+
+void check_binary(std::string_view input) {
+  std::ignore = host::find_zip_member(input, "member");
+  const Fd file(memfd_create("binary", MFD_CLOEXEC));
+  require(write_all(file.get(), input).has_value(), "the input can be saved");
+  const std::string path = fmt::format("/proc/self/fd/{}", file.get());
+  find_probe_sites(path);
+  name_and_unwind(path, input);
+}
+
+}  // namespace
+}  // namespace sonde::fuzz
+
+FUZZ_TARGET(sonde::fuzz::check_binary)
