@@ -32,6 +32,8 @@ inline constexpr uint32_t kFollowedBytes = (1U << 22) / 8;
 inline constexpr const char* kCounterPrefix = "counter_";
 // Perf event array of BPF output events, one on each CPU, for Action::Kind::kPacket.
 inline constexpr const char* kPackets = "packets";
+// Mappable array of Ticks, by site, as far as the last site of an interval probe.
+inline constexpr const char* kTicks = "ticks";
 
 struct State {
   uint64_t running;     // probes other than begin, end, test and bench do nothing while this is zero
@@ -53,6 +55,14 @@ struct MapState {
   uint64_t sharded_rows;
 };
 inline constexpr uint64_t kShardedRows = 16384;
+
+// An interval probe runs once in each period, however many timers fire in it.
+struct Ticks {
+  uint64_t period;   // zero: it runs whenever a timer fires
+  uint64_t start;    // CLOCK_MONOTONIC
+  uint64_t last;     // the number of whole periods from `start` to its last run
+  uint64_t skipped;  // periods before that one in which it did not run
+};
 
 // The start of every key of a table; the script's key follows, padded with zeros to 8 bytes.
 // The rows of one key, over all shards and pages, add up to its value.

@@ -7,6 +7,7 @@
 
 #include "artifact/abi.h"
 #include "lower/arguments.h"
+#include "lower/sites.h"
 #include "lower/task.h"
 
 namespace sonde::lower {
@@ -45,6 +46,31 @@ void dispatch_syscall(Emitter& e) {
   e.store(*e.site_slot, e.subtract(site, 1));
 }
 
+// Its timers are all on one CPU, where no run interrupts another.
+void claim_tick(Emitter& e) {
+  const uint32_t map = e.unit.bpf_map({.name = abi::kTicks,
+                                       .type = BPF_MAP_TYPE_ARRAY,
+                                       .key_size = 4,
+                                       .value_size = sizeof(abi::Ticks),
+                                       .max_entries = 1});
+  const mir::Builder::Scope scope(e);
+  const Address key = e.word_slot("site", site_index(e));
+  const Word row = e.helper(BPF_FUNC_map_lookup_elem, {e.map(map), e.pointer_to(key)});
+  e.when(row, [&] {
+    const Address ticks = Emitter::at(row);
+    const Word period = e.load(ticks + offsetof(abi::Ticks, period));
+    e.when(period, [&] {
+      const Word elapsed =
+          e.subtract(e.helper(BPF_FUNC_ktime_get_ns), e.load(ticks + offsetof(abi::Ticks, start)));
+      const Word tick = e.binary(mir::Op::kDivide, elapsed, period);
+      const Word next = e.add(e.load(ticks + offsetof(abi::Ticks, last)), 1);
+      e.leave_if(e.less(tick, next), 0);
+      e.store(ticks + offsetof(abi::Ticks, last), tick);
+      e.atomic(mir::Op::kAtomicAdd, ticks + offsetof(abi::Ticks, skipped), e.subtract(tick, next));
+    });
+  });
+}
+
 // Calls `use` with the word of the bitmap that has the process's bit, and that bit.
 void with_followed_bit(Emitter& e, Word pid, const std::function<void(Address, Word)>& use) {
   const uint32_t map = e.unit.bpf_map({.name = abi::kFollowed,
@@ -73,6 +99,7 @@ void enter_program(Emitter& e) {
     e.when(e.equal(e.load(e.unit.state(offsetof(abi::State, running))), 0), [&] { e.leave_probe(); });
   }
   if (dispatches_syscalls(e.context->hook)) dispatch_syscall(e);
+  if (e.has_hook(Hook::kInterval)) claim_tick(e);
   // The kernel ends an iteration with one more call, which has no object.
   if (e.has_hook(Hook::kIterator)) e.leave_if(e.equal(e.load(Emitter::at(e.context_pointer(), 8)), 0), 0);
 }

@@ -19,7 +19,7 @@ struct Wording {
   std::string_view help;
 };
 
-constexpr std::array<Wording, 10> kWordings{{
+constexpr std::array<Wording, 13> kWordings{{
     {"ring_full", "Lost {0} event{1}: the ring buffer was full",
      "print less, aggregate in a map, or raise perf_rb_pages in the config block"},
     {"map_full", "Lost {0} update{1} of {2}: the map was full",
@@ -37,6 +37,13 @@ constexpr std::array<Wording, 10> kWordings{{
      "read fewer hardware counters at once"},
     {"missed_runs", "Lost {0} run{1} that the kernel skipped, because another probe was running on that CPU",
      ""},
+    {"missed_ticks", "Lost {0} tick{1} of the timer, for which the probe did not get to run in time", ""},
+    {"throttled", "Lost samples: the kernel paused the event {0} time{1}, because they came too quickly",
+     "sample less often, or raise the sysctl kernel.perf_event_max_sample_rate"},
+    {"preempted",
+     "May have lost events: sonde was preempted {0} time{1} in a call on a map, and this kernel then skips "
+     "tracepoints and kprobes without counting them",
+     "give sonde CAP_SYS_NICE, or print maps only at exit"},
 }};
 
 }  // namespace

@@ -70,6 +70,8 @@ class Sink {
   virtual void map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) = 0;
   // Call after the maps of each --every interval.
   virtual void end_interval() = 0;
+  // The keys and values that it holds in order to print them again.
+  virtual void visit_kept_values(const ValueVisitor& /*visit*/) const {}
 
   // A run-time warning at artifact.locations[location]: first with a count of zero, as it happens,
   // and at exit with its count.

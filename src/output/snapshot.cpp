@@ -173,6 +173,13 @@ void Snapshot::replace_unwound_stacks(const std::function<uint64_t(uint64_t)>& r
   *this = std::move(replaced);
 }
 
+void Snapshot::visit_values(const ValueVisitor& visit) const {
+  for (size_t row = 0; row < size(); ++row) {
+    visit({key_layout(row), key(row)});
+    if (map_->columns.empty()) visit({map_->value, value(row)});
+  }
+}
+
 Snapshot Snapshot::grouped(std::span<const uint32_t> group) const {
   constexpr size_t kUnseen = SIZE_MAX;
   Snapshot result(*map_);

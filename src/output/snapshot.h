@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "artifact/map.h"
+#include "output/bytes.h"
 #include "output/key_index.h"
 
 namespace sonde::output {
+
+using ValueVisitor = std::function<void(Value)>;
 
 // The contents of a script's map at one time, with the shards and pages of each key added up.
 // It can be copied. `map` must outlive it.
@@ -48,6 +51,9 @@ class Snapshot {
     return {cells_.data() + (row * row_cells_), row_cells_};
   }
   [[nodiscard]] std::span<const Page> pages(size_t row) const;
+
+  // Each key, and each plain value.
+  void visit_values(const ValueVisitor& visit) const;
 
   // A copy in which the rows with equal `group[row]` are one, under the key of the first.
   [[nodiscard]] Snapshot grouped(std::span<const uint32_t> group) const;

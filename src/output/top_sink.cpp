@@ -59,6 +59,12 @@ void TopSink::end_interval() {
   draw();
 }
 
+void TopSink::visit_kept_values(const ValueVisitor& visit) const {
+  for (const auto* const maps : {&arriving_, &shown_}) {
+    for (const auto& [name, shown] : *maps) shown.snapshot.visit_values(visit);
+  }
+}
+
 // The last screen stays, and what is left at exit follows it as plain text.
 void TopSink::begin_exit_maps() {
   if (&out() == screen_) return;

@@ -27,6 +27,7 @@ class TopSink : public TextSink {
   void begin_exit_maps() override;
   void map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) override;
   void end_interval() override;
+  void visit_kept_values(const ValueVisitor& visit) const override;
   void idle() override;
   Result<> finish() override;
 

@@ -72,10 +72,7 @@ Result<> Attacher::keep(int link, uint32_t site, Fd event) {
 
 Result<> Attacher::attach_to_event(uint32_t site, PerfScope scope) {
   Fd event = TRY(open_site_event(hook(), artifact_.sites[site], scope, host_));
-  bpf_link_create_opts how{};
-  how.sz = sizeof(how);
-  how.perf_event.bpf_cookie = site;
-  const int link = bpf_link_create(object_.program_fd(program_), event.get(), BPF_PERF_EVENT, &how);
+  const int link = link_to_event(object_.program_fd(program_), event, site);
   return keep(link, site, std::move(event));
 }
 

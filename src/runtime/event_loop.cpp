@@ -68,6 +68,7 @@ class EventLoop {
   }
 
   Result<> keep_time() {
+    next_tick_ = trace_.make_up_ticks();
     const uint64_t time = now();
     if (time >= next_interval_ && time < end_time_) {
       // Intervals that a slow reader has missed become part of this one.
@@ -77,6 +78,7 @@ class EventLoop {
     if (time >= next_chores_) {
       next_chores_ = time + kChorePeriod;
       sources_.symbolizer.poll();
+      TRY(trace_.sweep());
       for (const Server& server : sources_.servers) server.serve();
     }
     return {};
@@ -85,7 +87,7 @@ class EventLoop {
   uint64_t sleep_time() {
     sleep_ = trace_.reader().was_busy() ? kBusySleep : std::min(sleep_ + kMillisecond, kIdleSleep);
     const uint64_t time = now();
-    return std::min(sleep_, std::max(std::min(end_time_, next_interval_), time) - time);
+    return std::min(sleep_, std::max(std::min({end_time_, next_interval_, next_tick_}), time) - time);
   }
 
   Trace& trace_;
@@ -98,6 +100,7 @@ class EventLoop {
   uint64_t next_chores_;
   uint64_t end_time_;
   uint64_t next_interval_;
+  uint64_t next_tick_ = kNever;
 };
 
 }  // namespace

@@ -131,6 +131,17 @@ uint64_t Generations::carry_keys(uint64_t generation) {
   return without_room;
 }
 
+Result<> Generations::visit_values(const output::ValueVisitor& visit) const {
+  for (size_t table = 0; table < tables_.size(); ++table) {
+    TRY(read_rows(tables_[table], [&](std::string_view key, std::string_view value) {
+      visit({map_.tables[table].key, output::slice(key, sizeof(abi::KeyTag))});
+      if (map_.columns.empty()) visit({map_.value, value});
+    }));
+  }
+  for (const auto& [generation, rows] : held_) rows.visit_values(visit);
+  return {};
+}
+
 Result<> Generations::take_sampled(uint64_t last, std::unordered_set<uint64_t>& still_used) {
   const std::vector<uint32_t> in_value = sample_id_offsets(map_.value);
   std::vector<std::vector<uint32_t>> in_key;

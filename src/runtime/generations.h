@@ -42,6 +42,9 @@ class Generations {
   // Gives the generation after a taken one its keys, with zero values. Says how many found no room.
   uint64_t carry_keys(uint64_t generation);
 
+  // The keys and plain values of every generation, wherever they are.
+  Result<> visit_values(const output::ValueVisitor& visit) const;
+
   [[nodiscard]] bool has_samples() const { return has_samples_; }
   // Takes the rows whose keys are samples up to `last`, and notes the samples that remain in the kernel.
   Result<> take_sampled(uint64_t last, std::unordered_set<uint64_t>& still_used);

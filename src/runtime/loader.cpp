@@ -159,8 +159,11 @@ class Loader {
     }
 
     uint64_t dispatch_rows = 0;
+    uint64_t tick_rows = 1;
     for (const Program& program : artifact_.programs) {
       dispatch_rows = std::max(dispatch_rows, uint64_t{program.dispatch_row} + 1);
+      if (program.hook != Hook::kInterval) continue;
+      for (const uint32_t site : program.sites) tick_rows = std::max(tick_rows, uint64_t{site} + 1);
     }
     resize(abi::kRing, ring_bytes);
     resize(abi::kScratch, cpu_slots * artifact_.frames_per_cpu);
@@ -168,9 +171,10 @@ class Loader {
     resize(abi::kSites, artifact_.sites.size());
     resize(abi::kSyscalls, dispatch_rows * abi::kSyscallSlots);
     resize(abi::kPackets, cpus);
+    resize(abi::kTicks, tick_rows);
     for (size_t i = 0; i < artifact_.perf_counters.size(); ++i)
       resize(abi::kCounterPrefix + std::to_string(i), cpus);
-    for (const char* name : {abi::kDirect, abi::kFollowed}) {
+    for (const char* name : {abi::kDirect, abi::kFollowed, abi::kTicks}) {
       if (bpf_map* const map = bpf_object__find_map_by_name(object, name)) {
         bpf_map__set_map_flags(map, bpf_map__map_flags(map) | BPF_F_MMAPABLE);
       }

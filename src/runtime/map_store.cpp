@@ -145,6 +145,12 @@ Result<std::map<uint32_t, output::Snapshot>> MapStore::take_aggregations() {
   return taken;
 }
 
+Result<> MapStore::visit_values(uint32_t map, const output::ValueVisitor& visit) const {
+  const Entry& entry = entries_[map];
+  if (entry.sent) entry.sent->visit_values(visit);
+  return entry.rows.visit_values(visit);
+}
+
 Result<> MapStore::tidy(Entry& entry) {
   while (!entry.expiries.empty() && entry.expiries.front().ring_position <= ring_.consumed()) {
     const uint64_t end = entry.expiries.front().generations_before;

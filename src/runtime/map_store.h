@@ -48,6 +48,9 @@ class MapStore {
   // Empties every aggregation and counter, and gives what each held, by the map's index.
   Result<std::map<uint32_t, output::Snapshot>> take_aggregations();
 
+  // The keys and plain values of a map that may yet be printed.
+  Result<> visit_values(uint32_t map, const output::ValueVisitor& visit) const;
+
   // Call between records, often: frees what is no longer needed, in the kernel and here.
   Result<> tidy();
   // Keys that zero() could not keep.

@@ -73,6 +73,10 @@ Result<> Object::share_memory(const artifact::Artifact& artifact) {
   if (const Map followed = map(abi::kFollowed); followed.fd >= 0) {
     followed_ = TRY(Mapping::of(followed.fd, followed.value_size));
   }
+  if (const bpf_map* const ticks = bpf_object__find_map_by_name(handle_.get(), abi::kTicks)) {
+    ticks_ = TRY(
+        Mapping::of(bpf_map__fd(ticks), size_t{bpf_map__value_size(ticks)} * bpf_map__max_entries(ticks)));
+  }
   return {};
 }
 

@@ -66,6 +66,11 @@ class Object {
   [[nodiscard]] std::span<uint64_t> followed() const {
     return {followed_.at<uint64_t>(), followed_.size() / sizeof(uint64_t)};
   }
+  // Null for a site that has none.
+  [[nodiscard]] abi::Ticks* ticks(size_t site) const {
+    return site < ticks_.size() / sizeof(abi::Ticks) ? ticks_.at<abi::Ticks>(site * sizeof(abi::Ticks))
+                                                     : nullptr;
+  }
 
  private:
   [[nodiscard]] Result<> check_tables(const artifact::Artifact& artifact) const;
@@ -80,6 +85,7 @@ class Object {
   Mapping counters_;
   Mapping direct_;
   Mapping followed_;
+  Mapping ticks_;
   size_t direct_row_size_ = 0;
 };
 

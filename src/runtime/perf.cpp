@@ -110,7 +110,7 @@ std::optional<Error> explain_for_hook(int code, Hook hook, const Site& site) {
                  .help = "the length is 1, 2, 4 or 8 and divides the address; the mode is w, rw or x"};
   }
   if (code == EINVAL && site.frequency != 0) {
-    const uint64_t most = read_number("/proc/sys/kernel/perf_event_max_sample_rate").value_or(site.frequency);
+    const uint64_t most = highest_sample_rate();
     if (most < site.frequency) {
       return Error{.message = fmt::format("the kernel allows at most {} samples a second", most),
                    .help = "lower the rate, or raise the sysctl kernel.perf_event_max_sample_rate"};
@@ -146,6 +146,17 @@ Result<Fd> open_site_event(Hook hook, const Site& site, PerfScope scope, host::H
   attr.inherit = hook == Hook::kWatchpoint && scope.pid > 0 ? 1 : 0;
   if (Fd event = open_event(attr, scope)) return event;
   return std::unexpected(explain_attach_error(errno, hook, site, host));
+}
+
+int link_to_event(int program, const Fd& event, uint32_t site) {
+  bpf_link_create_opts how{};
+  how.sz = sizeof(how);
+  how.perf_event.bpf_cookie = site;
+  return bpf_link_create(program, event.get(), BPF_PERF_EVENT, &how);
+}
+
+uint64_t highest_sample_rate() {
+  return read_number("/proc/sys/kernel/perf_event_max_sample_rate").value_or(UINT64_MAX);
 }
 
 // A bare call is refused either way: for the helper itself, or else for its arguments. libbpf's own

@@ -22,6 +22,12 @@ struct PerfScope {
 Result<Fd> open_site_event(artifact::Hook hook, const artifact::Site& site, PerfScope scope,
                            host::Host& host);
 
+// Returns the link, or -1 with errno set. The site is the program's cookie.
+int link_to_event(int program, const Fd& event, uint32_t site);
+
+// Samples a second, for each event. The kernel lowers it by itself when samples take too long.
+uint64_t highest_sample_rate();
+
 // See abi::kReadsCounterTimes.
 bool can_read_counter_times();
 Result<Fd> open_counter(const std::string& event, int cpu, host::Host& host);

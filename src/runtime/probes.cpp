@@ -8,7 +8,6 @@
 #include <map>
 
 #include "runtime/loader.h"
-#include "runtime/new_abi.h"
 #include "runtime/signals.h"
 
 namespace sonde::runtime {
@@ -36,7 +35,8 @@ Probes::Probes(const artifact::Artifact& artifact, const Options& options, const
       confinement_(confinement),
       host_(host),
       console_(console),
-      earlier_misses_(artifact.programs.size()) {}
+      timekeeper_(artifact, object, host),
+      skips_(artifact, object) {}
 
 Result<> Probes::attach() {
   closer_.wait();
@@ -122,15 +122,16 @@ Result<> Probes::open_counters() {
 }
 
 void Probes::enable() {
-  misses_at_enable_ = kernel_misses();
+  skips_.start(links_);
   for (const Link& link : links_) {
+    if (artifact_.programs[link.program].hook == Hook::kInterval) timekeeper_.start(link);
     if (link.event) ioctl(link.event.get(), PERF_EVENT_IOC_ENABLE, 0);
   }
 }
 
 void Probes::detach() {
-  earlier_misses_ = missed_runs();
-  misses_at_enable_.clear();
+  timekeeper_.stop();
+  skips_.stop(links_);
   // The map holds the counters too, so closing them would not stop them.
   for (const Fd& counter : counters_) ioctl(counter.get(), PERF_EVENT_IOC_DISABLE, 0);
   counters_.clear();
@@ -146,42 +147,6 @@ void Probes::unwatch(uint64_t address) {
     if (link.event) ioctl(link.event.get(), PERF_EVENT_IOC_DISABLE, 0);
     link.event.reset();
   }
-}
-
-std::vector<uint64_t> Probes::kernel_misses() const {
-  std::vector<uint64_t> misses(artifact_.programs.size());
-  for (size_t i = 0; i < misses.size(); ++i) {
-    if (object_.use(i) == Use::kUnused || is_run_directly(artifact_.programs[i].hook)) continue;
-    bpf_prog_info info{};
-    uint32_t size = sizeof(info);
-    if (bpf_obj_get_info_by_fd(object_.program_fd(i), &info, &size) == 0) misses[i] = info.recursion_misses;
-  }
-  for (const Link& link : links_) {
-    const Hook hook = artifact_.programs[link.program].hook;
-    if (hook == Hook::kKprobe || hook == Hook::kKretprobe)
-      misses[link.program] += missed_kprobes(link.link.get());
-  }
-  return misses;
-}
-
-std::vector<uint64_t> Probes::missed_runs() const {
-  std::vector<uint64_t> missed = earlier_misses_;
-  if (misses_at_enable_.empty()) return missed;
-  const std::vector<uint64_t> misses = kernel_misses();
-  for (size_t i = 0; i < missed.size(); ++i) missed[i] += misses[i] - misses_at_enable_[i];
-  return missed;
-}
-
-std::vector<output::Loss> Probes::losses() const {
-  std::vector<output::Loss> losses;
-  const std::vector<uint64_t> missed = missed_runs();
-  for (size_t i = 0; i < missed.size(); ++i) {
-    const Program& program = artifact_.programs[i];
-    if (missed[i] == 0) continue;
-    losses.push_back(
-        {.cause = "missed_runs", .probe = program.name, .count = missed[i], .location = program.location});
-  }
-  return losses;
 }
 
 }  // namespace sonde::runtime

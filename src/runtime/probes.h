@@ -8,6 +8,8 @@
 #include "runtime/attacher.h"
 #include "runtime/console.h"
 #include "runtime/links.h"
+#include "runtime/skips.h"
+#include "runtime/timekeeper.h"
 
 namespace sonde::runtime {
 
@@ -28,19 +30,18 @@ class Probes {
   void detach();
   void wait_until_detached() { closer_.wait(); }
   void unwatch(uint64_t address);
+  Timekeeper& timekeeper() { return timekeeper_; }
 
   // As in "Attached N probes".
   [[nodiscard]] uint64_t count() const { return count_; }
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
   // The runs that the kernel skipped while the probes were enabled.
-  [[nodiscard]] std::vector<output::Loss> losses() const;
+  [[nodiscard]] std::vector<output::Loss> losses() const { return skips_.losses(links_); }
 
  private:
   Result<> attach_all();
   Result<> open_counters();
   Result<> report(const artifact::Program& program, const std::vector<Attacher::Failure>& failures);
-  [[nodiscard]] std::vector<uint64_t> kernel_misses() const;
-  [[nodiscard]] std::vector<uint64_t> missed_runs() const;
 
   const artifact::Artifact& artifact_;
   const Options& options_;
@@ -53,8 +54,8 @@ class Probes {
   std::vector<Fd> counters_;
   std::set<uint64_t> unwatched_;
   uint64_t count_ = 0;
-  std::vector<uint64_t> earlier_misses_;    // by program, up to the last detach()
-  std::vector<uint64_t> misses_at_enable_;  // empty unless enabled
+  Timekeeper timekeeper_;
+  Skips skips_;
 };
 
 }  // namespace sonde::runtime

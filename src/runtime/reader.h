@@ -23,6 +23,7 @@ struct Outlet {
   Console& console;
   MachineNames& names;
   StackTable& stacks;
+  symbols::Symbolizer& symbolizer;
 };
 
 // Takes in all that the programs produce, and performs the action of each record.
@@ -54,6 +55,7 @@ class Reader {
   bool was_busy();
   [[nodiscard]] uint64_t error_count() const { return errors_; }
 
+  [[nodiscard]] const Ring& ring() const { return ring_; }
   MapStore& maps() { return maps_; }
   void print(const output::Snapshot& rows, uint64_t top, uint64_t divisor);
   void warn_with_counts() { counters_.warn_with_counts(outlet_.sink); }

@@ -95,9 +95,14 @@ class Run {
     const pid_t child = child_ ? child_->pid() : 0;
     const Constants constants = TRY(resolve_constants(artifact_, options_, child, host_, console_));
     object_ = TRY(Object::load(artifact_, constants, options_, host_, console_));
-    trace_ = std::make_unique<Trace>(
-        artifact_, options_, *object_, TRY(Ring::open(object_->map(abi::kRing).fd, ring_size(artifact_))),
-        child_.get(), host_, Outlet{.sink = *sink_, .console = console_, .names = names_, .stacks = stacks_});
+    trace_ = std::make_unique<Trace>(artifact_, options_, *object_,
+                                     TRY(Ring::open(object_->map(abi::kRing).fd, ring_size(artifact_))),
+                                     child_.get(), host_,
+                                     Outlet{.sink = *sink_,
+                                            .console = console_,
+                                            .names = names_,
+                                            .stacks = stacks_,
+                                            .symbolizer = symbolizer_});
     servers_ = TRY(open_servers(options_, *trace_));
     if (!artifact_.uses_user_symbols) return {};
     // Probes see the whole machine even with -c, and so must the symbolizer.

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <map>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "artifact/layout.h"
-#include "output/key_index.h"
 #include "output/names.h"
 #include "symbols/symbolizer.h"
 
@@ -33,11 +32,26 @@ class StackTable {
   [[nodiscard]] size_t sample_count() const { return samples_.size(); }
   void forget_samples(uint64_t up_to, const std::unordered_set<uint64_t>& still_used);
 
+  [[nodiscard]] size_t size() const { return stacks_.size(); }
+  void keep(uint64_t id);
+  // Forgets the stacks that no sample names and that were not kept since the last sweep, and keeps the
+  // address spaces of the others.
+  void sweep();
+
  private:
+  struct Order {
+    bool operator()(const output::UnwoundStack& a, const output::UnwoundStack& b) const;
+  };
+  struct Entry {
+    const output::UnwoundStack* stack;
+    bool is_kept = false;
+  };
+
   symbols::Symbolizer& symbolizer_;
   std::unordered_map<uint64_t, uint64_t> samples_;
-  output::KeyIndex index_;
-  std::deque<output::UnwoundStack> stacks_;
+  std::map<output::UnwoundStack, uint64_t, Order> ids_;
+  std::unordered_map<uint64_t, Entry> stacks_;
+  uint64_t last_id_ = 0;
 };
 
 }  // namespace sonde::runtime

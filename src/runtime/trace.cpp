@@ -32,6 +32,7 @@ Trace::Trace(const artifact::Artifact& artifact, const Options& options, const O
       barrier_(object.state()),
       probes_(artifact, options, object, confinement_for(options, child), host, outlet.console),
       reader_(artifact, options, object, std::move(ring), barrier_, probes_, outlet),
+      sweeper_(outlet.symbolizer, outlet.stacks, reader_.ring()),
       maps_by_name_(artifact.maps.size()) {
   std::iota(maps_by_name_.begin(), maps_by_name_.end(), 0);
   std::ranges::sort(maps_by_name_, {},
@@ -128,6 +129,19 @@ Result<> Trace::print_interval() {
   }
   outlet_.sink.end_interval();
   return {};
+}
+
+Result<> Trace::sweep() {
+  return sweeper_.sweep_if_due([this](const output::ValueVisitor& keep) -> Result<> {
+    for (uint32_t map = 0; map < artifact_.maps.size(); ++map) {
+      if (has_user_addresses(artifact_.maps[map])) TRY(reader_.maps().visit_values(map, keep));
+    }
+    for (const auto& [map, rows] : past_intervals_) {
+      if (has_user_addresses(rows.map())) rows.visit_values(keep);
+    }
+    outlet_.sink.visit_kept_values(keep);
+    return {};
+  });
 }
 
 Result<> Trace::end() {

@@ -10,6 +10,7 @@
 #include "runtime/child.h"
 #include "runtime/controls.h"
 #include "runtime/reader.h"
+#include "runtime/sweeper.h"
 
 namespace sonde::runtime {
 
@@ -30,8 +31,12 @@ class Trace final : public Controls {
   Result<> begin(std::function<void()> announce);
   // Runs the self:signal probes of the signals that have come.
   Result<> deliver_signals();
+  // Runs the interval probes that the kernel has skipped, and says when to call again.
+  uint64_t make_up_ticks() { return probes_.timekeeper().make_up(); }
   // --every.
   Result<> print_interval();
+  // Call a few times a second: frees the names that no result can need any more.
+  Result<> sweep();
   // Stops, runs the end probes, prints the maps and reports what was lost.
   Result<> end();
 
@@ -64,6 +69,7 @@ class Trace final : public Controls {
   Barrier barrier_;
   Probes probes_;
   Reader reader_;
+  Sweeper sweeper_;
   std::vector<uint32_t> maps_by_name_;
   std::map<uint32_t, output::Snapshot> past_intervals_;  // kept only for metrics
   bool live_ = false;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <sched.h>
+#include <cstdint>
+#include <string_view>
 
 namespace sonde::runtime {
 
@@ -9,22 +10,30 @@ namespace sonde::runtime {
 // At real-time priority no ordinary task does. It takes CAP_SYS_NICE or an RLIMIT_RTPRIO.
 class Unpreempted {
  public:
-  Unpreempted() : policy_(sched_getscheduler(0)) {
-    const sched_param lowest{.sched_priority = 1};
-    const int policy = policy_ & ~SCHED_RESET_ON_FORK;
-    const bool is_ordinary = policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
-    is_raised_ = is_ordinary && sched_setscheduler(0, SCHED_FIFO, &lowest) == 0;
-  }
+  Unpreempted();
   Unpreempted(const Unpreempted&) = delete;
   Unpreempted& operator=(const Unpreempted&) = delete;
-  ~Unpreempted() {
-    const sched_param none{};
-    if (is_raised_) sched_setscheduler(0, policy_, &none);
-  }
+  ~Unpreempted();
+
+  // How often a holder in this process was preempted all the same.
+  static uint64_t failures();
 
  private:
   int policy_;
   bool is_raised_ = false;
+  uint64_t preemptions_ = 0;
 };
+
+struct KernelBuild {
+  std::string_view release;       // as uname gives it
+  std::string_view version;       // likewise
+  std::string_view chosen_model;  // sched/preempt in debugfs
+  std::string_view command_line;
+  std::string_view config;
+};
+
+// Whether the kernel preempts system calls, and does not count the probes that it skips meanwhile.
+bool preemption_hides_events(const KernelBuild& kernel);
+bool preemption_hides_events();
 
 }  // namespace sonde::runtime

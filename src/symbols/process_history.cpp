@@ -1,5 +1,8 @@
 #include "symbols/process_history.h"
 
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <limits>
 #include <vector>
 
@@ -55,6 +58,7 @@ void ProcessHistory::begin(const Report& report, Life life) {
 
 void ProcessHistory::end(Lives::iterator life) {
   if (life == lives_.end() || std::exchange(life->second.has_ended, true)) return;
+  life->second.wanted_in = std::max(life->second.wanted_in, sweeps_);
   ended_.push_back(life->first);
 }
 
@@ -78,7 +82,7 @@ ProcessHistory::Lives::iterator ProcessHistory::life_of(const abi::Image& image)
   auto life = at(pid, image.time);
   if (life != lives_.end() && (life->second.is_followed || life->first.second == image.time)) return life;
 
-  life = lives_.try_emplace({pid, image.time}, Life{.is_followed = false}).first;
+  life = lives_.try_emplace({pid, image.time}, Life{.wanted_in = sweeps_, .is_followed = false}).first;
   ended_.push_back(life->first);
   // If a later address space is known, /proc describes that one.
   life->second.has_ended =
@@ -98,8 +102,27 @@ bool ProcessHistory::refresh(const abi::Image& image) {
   return true;
 }
 
-void ProcessHistory::trim() {
-  for (; ended_.size() > kMostEnded; ended_.pop_front()) lives_.erase(ended_.front());
+void ProcessHistory::keep(const abi::Image& image) {
+  const auto life = at(static_cast<pid_t>(image.pid), image.time);
+  if (life != lives_.end()) life->second.wanted_in = sweeps_ + 1;
+}
+
+// The kernel reports the exit of the first thread, which the others can outlive.
+bool ProcessHistory::may_still_run(Lives::iterator life) {
+  const pid_t pid = life->first.first;
+  return pid > 0 && at(pid, std::numeric_limits<uint64_t>::max()) == life &&
+         (kill(pid, 0) == 0 || errno != ESRCH);
+}
+
+void ProcessHistory::sweep() {
+  ++sweeps_;
+  std::erase_if(ended_, [this](const Key& key) {
+    const auto life = lives_.find(key);
+    if (life == lives_.end()) return true;
+    if (life->second.wanted_in + 2 > sweeps_ || may_still_run(life)) return false;
+    lives_.erase(life);
+    return true;
+  });
 }
 
 }  // namespace sonde::symbols

@@ -4,9 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "artifact/abi.h"
 #include "symbols/address_space.h"
@@ -18,9 +18,6 @@ namespace sonde::symbols {
 // The address spaces that processes have and had: a new one begins with each fork and each exec.
 class ProcessHistory {
  public:
-  // Beyond this many, the address spaces that ended first are forgotten.
-  static constexpr size_t kMostEnded = 32768;
-
   explicit ProcessHistory(FileRegistry& files) : files_(files) {}
 
   // Reads a running process from /proc; reports about it will follow.
@@ -30,12 +27,15 @@ class ProcessHistory {
   // From now on no address space is known to be complete.
   void note_loss() { has_lost_reports_ = true; }
 
-  // Reads /proc for a process that no report has mentioned. Valid until trim().
+  // Reads /proc for a process that no report has mentioned. Valid until sweep().
   const AddressSpace& find(const abi::Image& image);
   // After a miss: reads /proc again if reports may not have told all. Returns whether it did.
   bool refresh(const abi::Image& image);
 
-  void trim();
+  void keep(const abi::Image& image);
+  // Forgets what had ended by the last sweep, and was kept neither for that one nor for this.
+  void sweep();
+  [[nodiscard]] size_t ended_count() const { return ended_.size(); }
   [[nodiscard]] size_t size() const { return lives_.size(); }
 
  private:
@@ -43,6 +43,7 @@ class ProcessHistory {
   struct Life {
     AddressSpace space;
     uint64_t next_refresh = 0;
+    uint64_t wanted_in = 0;  // the last sweep that it was kept for, or that came before its end
     pid_t parent = 0;
     bool is_followed = true;  // or else it is what /proc said when one image was looked up
     bool has_ended = false;
@@ -56,10 +57,12 @@ class ProcessHistory {
   void end(Lives::iterator life);
   void map(Lives::iterator life, const Region& region);
   void read_maps(Lives::iterator life);
+  bool may_still_run(Lives::iterator life);
 
   FileRegistry& files_;
   Lives lives_;
-  std::deque<Key> ended_;
+  std::vector<Key> ended_;
+  uint64_t sweeps_ = 0;
   bool has_lost_reports_ = false;
 };
 

@@ -67,7 +67,6 @@ AddressSpace::Place Symbolizer::State::locate(const abi::Image& image, uint64_t 
 }
 
 void Symbolizer::State::trim() {
-  history.trim();
   const uint64_t now = monotonic_now();
   if (now < next_trim) return;
   next_trim = now + kSecond;
@@ -108,6 +107,15 @@ void Symbolizer::poll() {
 }
 
 uint64_t Symbolizer::lost_reports() const { return state_->watcher ? state_->watcher->lost() : 0; }
+
+size_t Symbolizer::ended_count() const { return state_->history.ended_count(); }
+
+void Symbolizer::keep(const abi::Image& image) {
+  if (image.time >= state_->caught_up_to) state_->catch_up();
+  state_->history.keep(image);
+}
+
+void Symbolizer::sweep() { state_->history.sweep(); }
 
 Symbol Symbolizer::kernel(uint64_t address) {
   State& state = *state_;

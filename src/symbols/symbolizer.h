@@ -44,6 +44,11 @@ class Symbolizer {
   // Reports of forks, execs and mappings that the kernel dropped: some frames may lack names.
   [[nodiscard]] uint64_t lost_reports() const;
 
+  // An address space that has ended is remembered until it has gone through two sweeps without keep().
+  [[nodiscard]] size_t ended_count() const;
+  void keep(const abi::Image& image);
+  void sweep();
+
   Symbol kernel(uint64_t address);
   Symbol user(const abi::Image& image, uint64_t address);
   // For frames that return to `address`: a call that never returns may be its function's last instruction.

@@ -5,10 +5,12 @@ target triple = "bpfel"
 
 %"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
 %"hash(key=16, value=8, entries=131072, flags=0x1)" = type { [5 x ptr] }
+%"array(key=4, value=32, entries=1)" = type { [5 x ptr] }
 
 @LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
 @ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
 @AT_ = dso_local global %"hash(key=16, value=8, entries=131072, flags=0x1)" zeroinitializer, section ".maps", align 8
+@ticks = dso_local global %"array(key=4, value=32, entries=1)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__zeros = dso_local constant [8 x i8] zeroinitializer, section ".rodata", align 8
@@ -163,29 +165,68 @@ then:                                             ; preds = %body
   br label %exit
 
 done:                                             ; preds = %body
-  %2 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 72), align 8
-  %record = getelementptr i8, ptr %stack, i64 8
-  store i64 %2, ptr %record, align 8
-  %record1 = getelementptr i8, ptr %stack, i64 16
-  store i64 0, ptr %record1, align 8
-  %record2 = getelementptr i8, ptr %stack, i64 24
-  store i64 0, ptr %record2, align 8
-  %record3 = getelementptr i8, ptr %stack, i64 0
-  store i64 0, ptr %record3, align 8
-  %record4 = getelementptr i8, ptr %stack, i64 0
-  %3 = ptrtoint ptr %record4 to i64
-  %4 = call i64 @send_urgent(i64 %3, i64 32, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
-  %5 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 72), i64 1 seq_cst, align 8
-  %record5 = getelementptr i8, ptr %stack, i64 8
-  store i64 %5, ptr %record5, align 8
-  %record6 = getelementptr i8, ptr %stack, i64 0
-  store i64 1, ptr %record6, align 8
-  %record7 = getelementptr i8, ptr %stack, i64 0
-  %6 = ptrtoint ptr %record7 to i64
-  %7 = call i64 @send_urgent(i64 %6, i64 16, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
+  %site = getelementptr i8, ptr %stack, i64 0
+  store i64 1, ptr %site, align 8
+  %site7 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @ticks, ptr %site7)
+  %2 = icmp ne ptr %map_lookup_elem, null
+  br i1 %2, label %then1, label %done6
+
+then1:                                            ; preds = %done
+  %3 = load volatile i64, ptr %map_lookup_elem, align 8
+  %4 = icmp ne i64 %3, 0
+  br i1 %4, label %then2, label %done5
+
+then2:                                            ; preds = %then1
+  %ktime_get_ns = call i64 inttoptr (i64 5 to ptr)()
+  %5 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  %6 = load volatile i64, ptr %5, align 8
+  %7 = sub i64 %ktime_get_ns, %6
+  %8 = udiv i64 %7, %3
+  %9 = getelementptr i8, ptr %map_lookup_elem, i64 16
+  %10 = load volatile i64, ptr %9, align 8
+  %11 = add i64 %10, 1
+  %12 = icmp ult i64 %8, %11
+  br i1 %12, label %then3, label %done4
+
+then3:                                            ; preds = %then2
   br label %exit
 
-exit:                                             ; preds = %done, %then
+done4:                                            ; preds = %then2
+  %13 = getelementptr i8, ptr %map_lookup_elem, i64 16
+  store volatile i64 %8, ptr %13, align 8
+  %14 = sub i64 %8, %11
+  %15 = getelementptr i8, ptr %map_lookup_elem, i64 24
+  %16 = atomicrmw add ptr %15, i64 %14 seq_cst, align 8
+  br label %done5
+
+done5:                                            ; preds = %done4, %then1
+  br label %done6
+
+done6:                                            ; preds = %done5, %done
+  %17 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 72), align 8
+  %record = getelementptr i8, ptr %stack, i64 8
+  store i64 %17, ptr %record, align 8
+  %record8 = getelementptr i8, ptr %stack, i64 16
+  store i64 0, ptr %record8, align 8
+  %record9 = getelementptr i8, ptr %stack, i64 24
+  store i64 0, ptr %record9, align 8
+  %record10 = getelementptr i8, ptr %stack, i64 0
+  store i64 0, ptr %record10, align 8
+  %record11 = getelementptr i8, ptr %stack, i64 0
+  %18 = ptrtoint ptr %record11 to i64
+  %19 = call i64 @send_urgent(i64 %18, i64 32, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
+  %20 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 72), i64 1 seq_cst, align 8
+  %record12 = getelementptr i8, ptr %stack, i64 8
+  store i64 %20, ptr %record12, align 8
+  %record13 = getelementptr i8, ptr %stack, i64 0
+  store i64 1, ptr %record13, align 8
+  %record14 = getelementptr i8, ptr %stack, i64 0
+  %21 = ptrtoint ptr %record14 to i64
+  %22 = call i64 @send_urgent(i64 %21, i64 16, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
+  br label %exit
+
+exit:                                             ; preds = %done6, %then3, %then
   ret i64 0
 }
 

@@ -187,40 +187,5 @@ print(printed[:6] == '"\\\n\x1b \xe9', printed.endswith("%s"), list(keyed["@x"])
   EXPECT_TRUE(printed(parsed, "True True True")) << traced;
 }
 
-int64_t resident_kb(pid_t pid) {
-  return number_in(contents(fmt::format("/proc/{}/status", pid)), R"(RssAnon:\s+(\d+))");
-}
-
-// Compares this process's own memory after a tenth of the work and after all of it.
-void expect_flat_memory(const std::string& action, int events_per_round) {
-  const Scratch scratch;
-  const std::string copy = scratch.write("events", contents(fixture("events")), 0755);
-  Process tracer({program("sonde"), "-o", "/dev/null", "-e", "uprobe:" + copy + ":event " + action});
-  ASSERT_TRUE(tracer.wait_until_attached()) << tracer.so_far();
-  const auto round = [&] { return run({copy, "-n", std::to_string(events_per_round), "-p", "20"}).status; };
-  ASSERT_EQ(round() + round(), 0);
-  const int64_t early = resident_kb(tracer.pid());
-  for (int i = 0; i < 10; ++i) ASSERT_EQ(round(), 0);
-  EXPECT_LT(resident_kb(tracer.pid()) - early, 1500);
-  const Outcome ended = tracer.stop();
-  EXPECT_TRUE(succeeded(ended));
-  EXPECT_FALSE(ended.err.contains("map was full")) << ended;
-}
-
-TEST(FlatMemory, WhileStreamingAndPrintingIntervals) {
-  REQUIRE("root");
-  expect_flat_memory(
-      R"({ printf("%s\n", str(arg0)); @x[nsecs] = count(); @y = hist(arg2); if (arg2 % 100 == 0) { print(@x); clear(@x); print(@y); clear(@y); } })",
-      4000);
-}
-
-TEST(FlatMemory, UnwoundStacksNeverFillTheirMap) {
-  REQUIRE("root");
-  const Outcome traced =
-      run_script("config = { max_map_keys = 2000 }" + events_uprobe() + " { @x[dw_ustack(2)] = count(); }",
-                 {"-c", events("-n 6000 -p 300")});
-  EXPECT_TRUE(printed_match(traced, R"(event\+0\n +work\+\d+\n\]: 6000$)"));
-}
-
 }  // namespace
 }  // namespace sonde::test

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include "symbols/process_history.h"
 #include "symbols/procfs.h"
@@ -55,18 +56,31 @@ TEST_F(History, AMappingSplitsTheOneUnderIt) {
   EXPECT_EQ(file_at(kShell, 9, 0x4000), "");
 }
 
-TEST_F(History, ForgetsOnlyTheOldestOfWhatHasEnded) {
+TEST_F(History, ForgetsWhatHasEndedAndIsNotKeptForTwoSweeps) {
   map(1, kShell, "/none/sh");
-  constexpr uint64_t kEnd = 4 * ProcessHistory::kMostEnded;
-  for (uint64_t time = 2; time < kEnd; time += 2) {
+  for (uint64_t time = 10; time < 1000; time += 10) {
     happen(Report::Kind::kFork, time, kChild);
-    happen(Report::Kind::kExit, time + 1, kChild);
+    happen(Report::Kind::kExit, time + 5, kChild);
   }
-  history.trim();
-  EXPECT_EQ(history.size(), ProcessHistory::kMostEnded + 1);
-  EXPECT_EQ(file_at(kShell, kEnd), "/none/sh");
-  EXPECT_EQ(file_at(kChild, kEnd - 1), "/none/sh");
-  EXPECT_EQ(file_at(kChild, 2), "");
+  history.sweep();
+  EXPECT_EQ(history.size(), 100);
+  history.keep({.pid = kChild, .time = 12});
+  history.sweep();
+  history.sweep();
+  EXPECT_EQ(history.size(), 2);
+  EXPECT_EQ(file_at(kChild, 12), "/none/sh");
+  history.sweep();
+  EXPECT_EQ(history.ended_count(), 0);
+  EXPECT_EQ(file_at(kShell, 1000), "/none/sh");
+  EXPECT_EQ(file_at(kChild, 12), "");
+}
+
+TEST_F(History, KeepsAProcessThatOutlivesItsFirstThread) {
+  map(1, kShell, "/none/sh");
+  happen(Report::Kind::kFork, 10, getpid());
+  happen(Report::Kind::kExit, 20, getpid());
+  for (int i = 0; i < 3; ++i) history.sweep();
+  EXPECT_EQ(file_at(getpid(), 30), "/none/sh");
 }
 
 TEST(Procfs, KeepsExecutableRegions) {
