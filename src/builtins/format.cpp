@@ -85,4 +85,22 @@ std::optional<std::vector<Value>> format_arguments(const Call& call) {
   return values;
 }
 
+std::string with_constant_characters(std::string_view format, std::vector<Value>& values) {
+  std::string rewritten;
+  auto value = values.begin();
+  for (const FormatPiece& piece : parse_format(format).value_or(std::vector<FormatPiece>())) {
+    for (const char character : piece.text) rewritten.append(character == '%' ? 2 : 1, character);
+    if (piece.conversion == Conversion::kNone) continue;
+    value += (piece.width_from_argument ? 1 : 0) + (piece.precision_from_argument ? 1 : 0);
+    if (piece.spelling == "%c" && value->is_constant() && !value->word.is(0) && value->word.value() < ' ') {
+      rewritten += static_cast<char>(value->word.value());
+      value = values.erase(value);
+    } else {
+      rewritten += piece.spelling;
+      ++value;
+    }
+  }
+  return rewritten;
+}
+
 }  // namespace sonde::builtins

@@ -20,7 +20,8 @@ constexpr size_t kMostSeqArguments = 12;
 template <Action::Kind kKind>
 Value lower_formatted(Call& call) {
   if (std::optional<std::vector<Value>> values = format_arguments(call)) {
-    lower::send(call.e, {.kind = kKind, .format = call[0].text}, *std::move(values));
+    std::string format = with_constant_characters(call[0].text, *values);
+    lower::send(call.e, {.kind = kKind, .format = std::move(format)}, *std::move(values));
   }
   return call.e.nothing();
 }

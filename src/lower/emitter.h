@@ -42,6 +42,7 @@ class Emitter : public mir::Builder {
   struct MapUse {
     uint32_t inserts = 0;
     std::optional<uint32_t> last_print;
+    std::optional<Address> is_print_lost;
     std::vector<Span> actions;  // prints and clears since its last use
   };
 

@@ -54,7 +54,7 @@ void build_send(Emitter& s, bool urgent) {
   s.when(s.helper(BPF_FUNC_ringbuf_output, {s.map(ring), record, size, flags}), lose);
 }
 
-void send_as(Emitter& e, Action action, const Value& arguments, Type type) {
+Word send_as(Emitter& e, Action action, const Value& arguments, Type type) {
   const mir::Builder::Scope scope(e);
   const Address record = make_slot(e, "record", type, kHeader);
   store_value(e, record + kHeader, type, arguments);
@@ -68,19 +68,25 @@ void send_as(Emitter& e, Action action, const Value& arguments, Type type) {
     }
   }
   action.arguments = layout_of(e.unit, type);
-  send_record(e, std::move(action), record, size);
+  return send_record(e, std::move(action), record, size);
 }
 
 }  // namespace
 
-uint32_t send(Emitter& e, Action action, std::vector<Value> arguments) {
+void send(Emitter& e, Action action, std::vector<Value> arguments) {
   const Value tuple = make_tuple(e, std::move(arguments));
-  const auto first = static_cast<uint32_t>(e.unit.artifact.actions.size());
-  if (tuple.is_unknown()) return first;
+  if (tuple.is_unknown()) return;
   e.when(
       is_short(e, tuple, tuple.type), [&] { send_as(e, action, tuple, short_type(e.types, tuple.type)); },
       [&] { send_as(e, action, tuple, tuple.type); });
-  return first;
+}
+
+Word send_numbers(Emitter& e, Action action, const std::vector<Word>& numbers) {
+  std::vector<Value> arguments;
+  arguments.reserve(numbers.size());
+  for (const Word number : numbers) arguments.push_back(e.unsigned_value(number));
+  const Value tuple = make_tuple(e, std::move(arguments));
+  return send_as(e, std::move(action), tuple, tuple.type);
 }
 
 Word send_record(Emitter& e, Action action, Address record, Word size) {

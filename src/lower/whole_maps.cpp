@@ -46,10 +46,14 @@ void send_rows(Emitter& e, const MapInfo& map) {
 void end_generation(Emitter& e, MapInfo& map, Action::Kind kind) {
   e.unit.inference.learn(map.is_cleared);
   if (!e.runs_once()) e.unit.inference.learn(map.is_cleared_live);
-  const std::optional<uint32_t> print = e.map_uses[map.index].last_print;
-  if (print) e.unit.artifact.actions[*print].cleared_next = true;
-  const Word ended = e.fetch_add(generation_of(e, map), 1);
-  send(e, {.kind = kind, .map = map.index, .after_print = print.has_value()}, {e.unsigned_value(ended)});
+  const Emitter::MapUse& use = e.map_uses[map.index];
+  if (use.last_print) e.unit.artifact.actions[*use.last_print].cleared_next = true;
+  const auto end = [&] {
+    send_numbers(e, {.kind = kind, .map = map.index, .after_print = use.last_print.has_value()},
+                 {e.fetch_add(generation_of(e, map), 1)});
+  };
+  // What could not be printed joins the next interval. No probe can tell, since none looks at the map.
+  e.when(use.is_print_lost ? e.equal(e.load(*use.is_print_lost), 0) : Word(1), end);
 }
 
 }  // namespace
@@ -57,10 +61,16 @@ void end_generation(Emitter& e, MapInfo& map, Action::Kind kind) {
 void print_map(Emitter& e, MapInfo& map, Word top, Word divisor) {
   const bool at_once = acts_at_once(e, map);
   if (at_once) send_rows(e, map);
-  const uint32_t action = send(
+  const auto action = static_cast<uint32_t>(e.unit.artifact.actions.size());
+  const Word is_lost = send_numbers(
       e, {.kind = at_once ? Action::Kind::kPrintRows : Action::Kind::kPrintMap, .map = map.index},
-      {e.unsigned_value(e.load(generation_of(e, map))), e.unsigned_value(top), e.unsigned_value(divisor)});
-  if (!at_once) e.map_uses[map.index].last_print = action;
+      {e.load(generation_of(e, map)), top, divisor});
+  if (at_once) return;
+  Emitter::MapUse& use = e.map_uses[map.index];
+  use.last_print = action;
+  if (e.runs_once() || !map.is_cleared_live || map.is_read || map.is_searched) return;
+  if (!use.is_print_lost) use.is_print_lost = e.flag_slot("print_lost");
+  e.store(*use.is_print_lost, is_lost);
 }
 
 void clear_map(Emitter& e, MapInfo& map) {

@@ -110,6 +110,17 @@ Address Builder::lasting_slot(std::string name, uint32_t size) {
   return address;
 }
 
+Address Builder::flag_slot(std::string name) {
+  const Address address = lasting_slot(std::move(name), 8);
+  const Position here = std::exchange(position_, {});
+  std::vector<Instruction>& entry = routine_.functions[0].blocks[0].instructions;
+  const auto earlier = static_cast<std::ptrdiff_t>(entry.size());
+  store(address, 0);
+  std::rotate(entry.begin(), entry.begin() + earlier, entry.end());
+  position_ = here;
+  return address;
+}
+
 Address Builder::word_slot(std::string name, Word initial) {
   const Address address = slot(std::move(name), 8);
   store(address, initial);

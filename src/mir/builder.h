@@ -62,6 +62,8 @@ class Builder {
   Address slot_in(size_t scope, std::string name, uint32_t size);
   // A slot that is alive from the routine's start to its end, wherever it is asked for.
   Address lasting_slot(std::string name, uint32_t size);
+  // A lasting word that is zero at the routine's start.
+  Address flag_slot(std::string name);
   Address word_slot(std::string name, Word initial);
   [[nodiscard]] size_t scope_depth() const { return scopes_.size() - 1; }
   void keep_in_frame(Address address);

@@ -153,10 +153,12 @@ exit:                                             ; preds = %done, %then
 ; Function Attrs: nounwind
 define dso_local i64 @interval_s_1_2(ptr %ctx) #0 section "perf_event" {
 entry:
+  %print_lost = alloca i64, align 8
   %stack = alloca [32 x i8], align 8
   br label %body
 
 body:                                             ; preds = %entry
+  store i64 0, ptr %print_lost, align 8
   %0 = load volatile i64, ptr @__bt__state, align 8
   %1 = icmp eq i64 %0, 0
   br i1 %1, label %then, label %done
@@ -167,8 +169,8 @@ then:                                             ; preds = %body
 done:                                             ; preds = %body
   %site = getelementptr i8, ptr %stack, i64 0
   store i64 1, ptr %site, align 8
-  %site7 = getelementptr i8, ptr %stack, i64 0
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @ticks, ptr %site7)
+  %site9 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @ticks, ptr %site9)
   %2 = icmp ne ptr %map_lookup_elem, null
   br i1 %2, label %then1, label %done6
 
@@ -207,26 +209,35 @@ done6:                                            ; preds = %done5, %done
   %17 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 72), align 8
   %record = getelementptr i8, ptr %stack, i64 8
   store i64 %17, ptr %record, align 8
-  %record8 = getelementptr i8, ptr %stack, i64 16
-  store i64 0, ptr %record8, align 8
-  %record9 = getelementptr i8, ptr %stack, i64 24
-  store i64 0, ptr %record9, align 8
-  %record10 = getelementptr i8, ptr %stack, i64 0
+  %record10 = getelementptr i8, ptr %stack, i64 16
   store i64 0, ptr %record10, align 8
-  %record11 = getelementptr i8, ptr %stack, i64 0
-  %18 = ptrtoint ptr %record11 to i64
-  %19 = call i64 @send_urgent(i64 %18, i64 32, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
-  %20 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 72), i64 1 seq_cst, align 8
-  %record12 = getelementptr i8, ptr %stack, i64 8
-  store i64 %20, ptr %record12, align 8
+  %record11 = getelementptr i8, ptr %stack, i64 24
+  store i64 0, ptr %record11, align 8
+  %record12 = getelementptr i8, ptr %stack, i64 0
+  store i64 0, ptr %record12, align 8
   %record13 = getelementptr i8, ptr %stack, i64 0
-  store i64 1, ptr %record13, align 8
-  %record14 = getelementptr i8, ptr %stack, i64 0
-  %21 = ptrtoint ptr %record14 to i64
-  %22 = call i64 @send_urgent(i64 %21, i64 16, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
+  %18 = ptrtoint ptr %record13 to i64
+  %19 = call i64 @send_urgent(i64 %18, i64 32, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
+  store i64 %19, ptr %print_lost, align 8
+  %20 = load i64, ptr %print_lost, align 8
+  %21 = icmp eq i64 %20, 0
+  br i1 %21, label %then7, label %done8
+
+then7:                                            ; preds = %done6
+  %22 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 72), i64 1 seq_cst, align 8
+  %record14 = getelementptr i8, ptr %stack, i64 8
+  store i64 %22, ptr %record14, align 8
+  %record15 = getelementptr i8, ptr %stack, i64 0
+  store i64 1, ptr %record15, align 8
+  %record16 = getelementptr i8, ptr %stack, i64 0
+  %23 = ptrtoint ptr %record16 to i64
+  %24 = call i64 @send_urgent(i64 %23, i64 16, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24) to i64))
+  br label %done8
+
+done8:                                            ; preds = %then7, %done6
   br label %exit
 
-exit:                                             ; preds = %done6, %then3, %then
+exit:                                             ; preds = %done8, %then3, %then
   ret i64 0
 }
 

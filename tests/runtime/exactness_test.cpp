@@ -135,6 +135,15 @@ TEST(Flood, DropsNeitherExitNorClearNorErrors) {
   EXPECT_TRUE(traced.out.contains("heard"));
 }
 
+TEST(Flood, OfPrintAndClearStillAddsUp) {
+  REQUIRE("root");
+  for (const char* map : {"@x", "@x[0]"}) {
+    const Outcome traced =
+        flood(fmt::format("{} = count(); if (args.pos % 10 == 0) {{ print(@x); clear(@x); }}", map));
+    EXPECT_EQ(total_of(traced.out, R"("@x": (?:\{"0": )?(\d+))"), kFlood) << traced.err;
+  }
+}
+
 TEST(Flood, BeginMayPrintMoreThanTheRingHolds) {
   REQUIRE("root");
   const Outcome traced = run_script(R"(begin { for ($i : 0..1000000) { printf("%d\n", $i); } })");

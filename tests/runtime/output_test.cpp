@@ -78,7 +78,7 @@ class Terminal : public testing::Test {
 
 TEST_F(Terminal, TracedControlsAreEscapedAndTheScriptsOwnAreNot) {
   start(fmt::format(R"(uprobe:{}:say /pid == cpid/ {{
-                         printf("\033[1mbold%s <%s>\n", "\033[0m", str(arg0)); @[str(arg0)] = 1; }})",
+                         printf("\033[1mbo%c[4mld%s <%s>\n", 27, "\033[0m", str(arg0)); @[str(arg0)] = 1; }})",
                     fixture("measured")),
         fmt::format("-c '{} 0'", fixture("measured")), R"(TEXT=$'\e[2J\r\xc2\x9b\xc3\xa9')");
   EXPECT_TRUE(shows(R"(\Abold <(\\x1b\[2J\\x0d\\xc2\\x9bé)>\n+@\[\1\]: 1\nstatus 0)"));
