@@ -25,6 +25,8 @@ constexpr uint32_t kRowOverhead = 64;
 constexpr uint64_t kCheapPreallocation = 1U << 20;
 constexpr uint64_t kLargestPreallocation = 16U << 20;
 constexpr uint32_t kFewestPreallocatedRows = 4096;
+// A program may use 64 BPF maps, and sonde's own take up to 12 of them.
+constexpr size_t kMostTables = 52;
 constexpr size_t kLongestName = 100;
 
 bool is_direct(const MapInfo& map) {
@@ -110,7 +112,8 @@ MapPlan plan_map(Unit& unit, const MapInfo& map) {
   plan.is_sharded = !map.columns.empty() && !map.is_read && !map.is_searched && is_roomy;
   const Type key = map.has_key.value_or(false) ? map.key.type : unit.types.tuple({});
   const Type head = short_type(unit.types, key);
-  if (head != key && is_roomy) plan.keys.push_back(head);
+  const bool has_spare_table = unit.inference.maps().size() + map.index < kMostTables;
+  if (head != key && is_roomy && has_spare_table) plan.keys.push_back(head);
   plan.keys.push_back(key);
   return plan;
 }

@@ -242,7 +242,9 @@ class Loader {
       return leave_out(index, present.error());
 
     if (options_.verbose && !options_.debug_verifier) console_.write(messages);
-    const std::string reason = refusal.reason.empty() ? std::strerror(code) : refusal.reason;
+    // Older kernels give no reason for this one.
+    const char* const unspoken = code == E2BIG ? "its number of maps is too high" : std::strerror(code);
+    const std::string reason = refusal.reason.empty() ? unspoken : refusal.reason;
     // Before it reads any code, the kernel decides whether the function can be traced at all.
     if ((program->hook == Hook::kFentry || program->hook == Hook::kFexit) && !messages.contains("\n0: (")) {
       return leave_out(index, {.message = fmt::format("cannot attach {}: {}",

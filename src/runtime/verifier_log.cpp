@@ -73,6 +73,10 @@ std::string advice_for(std::string_view reason) {
   if (reason.contains("too large") || reason.contains("too complex") || reason.contains("infinite loop")) {
     return "the verifier follows every path: use `for` rather than `while` or `unroll`, or split the probe";
   }
+  if (reason.contains("too many subprograms"))
+    return "this kernel allows about 240 loops in a probe: split the probe";
+  if (reason.contains("number of maps"))
+    return "this kernel allows about 55 maps in a probe: split the probe";
   if (reason.contains("GPL")) return "set a GPL-compatible license in the config block";
   if (reason.contains("bpf_override_return"))
     return "override() needs a kernel with CONFIG_BPF_KPROBE_OVERRIDE";
