@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "host/binary.h"
+
 namespace sonde::symbols {
 namespace {
 
@@ -38,17 +40,34 @@ std::vector<GElf_Phdr> read_segments(const std::string& path) {
   return segments;
 }
 
-SymbolTable read_symbols(const std::string& path) {
-  bcc_symbol_option options{.use_debug_file = 1,
-                            .check_debug_file_crc = 1,
-                            .use_symbol_type = 1 << STT_FUNC | 1 << STT_GNU_IFUNC | 1 << STT_OBJECT};
-  const auto add = [](const char* symbol, uint64_t start, uint64_t size, void* table) {
+// bcc divides by the size of an entry. Nothing else looks at it, so a program runs well with any.
+bool has_sound_symbol_tables(Elf* elf) {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section, &header) == nullptr) return false;
+    const bool has_symbols = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM;
+    if (has_symbols && header.sh_entsize != gelf_fsize(elf, ELF_T_SYM, 1, EV_CURRENT)) return false;
+  }
+  return true;
+}
+
+void add_symbols(const std::string& path, SymbolTable& table) {
+  const ElfHandle elf = open_elf(path);
+  if (!elf || !has_sound_symbol_tables(elf.get())) return;
+  bcc_symbol_option options{.use_symbol_type = 1 << STT_FUNC | 1 << STT_GNU_IFUNC | 1 << STT_OBJECT};
+  const auto add = [](const char* symbol, uint64_t start, uint64_t size, void* to) {
     const std::string_view versioned = symbol;
-    static_cast<SymbolTable*>(table)->add(versioned.substr(0, versioned.find('@')), start, size);
+    static_cast<SymbolTable*>(to)->add(versioned.substr(0, versioned.find('@')), start, size);
     return 0;
   };
+  bcc_elf_foreach_sym(path.c_str(), add, &options, &table);
+}
+
+// bcc could find the debug file by itself, but would read it unchecked.
+SymbolTable read_symbols(const std::string& path) {
   SymbolTable table;
-  if (!path.empty()) bcc_elf_foreach_sym(path.c_str(), add, &options, &table);
+  add_symbols(path, table);
+  add_symbols(host::find_debug_file(path, {}), table);
   table.sort();
   return table;
 }

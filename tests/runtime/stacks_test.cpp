@@ -1,6 +1,10 @@
 // Names of user frames, dw_ustack, and the profile tools.
 
+#include <elf.h>
 #include <unistd.h>
+
+#include <cstddef>
+#include <cstring>
 
 #include "harness/harness.h"
 
@@ -80,6 +84,18 @@ TEST(Stacks, NameAStrippedProgramFromItsDebugFile) {
                   fixture("chain")),
       {.directory = scratch.path()})));
   EXPECT_TRUE(printed_match(stacks_of(scratch.path("p")), ";main;middle;leaf 1$"));
+}
+
+TEST(Stacks, OfAProgramWithADamagedSymbolTableNameItsFile) {
+  REQUIRE("root");
+  const Scratch scratch;
+  std::string bytes = contents(fixture("chain"));
+  Elf64_Ehdr file{};
+  std::memcpy(&file, bytes.data(), sizeof(file));
+  for (size_t i = 0; i < file.e_shnum; ++i)
+    bytes.replace(file.e_shoff + (i * sizeof(Elf64_Shdr)) + offsetof(Elf64_Shdr, sh_entsize), 8, 8, '\0');
+  EXPECT_TRUE(printed_match(stacks_of(scratch.write("damaged", bytes, 0755)),
+                            R"(^__libc_start_call_main(;\[damaged\]){3} 1$)"));
 }
 
 TEST(Stacks, DemangleCppAndRust) {
