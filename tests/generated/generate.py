@@ -20,9 +20,10 @@ CONVERSIONS: dict[Type, str] = {STR: "<%s>", UINT64: "<%llu>"}
 
 
 class Generator(Expressions):
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, is_live: bool) -> None:
         super().__init__(seed)
         self.seed = seed
+        self.is_live = is_live
         self.names = 0
         self.macros: list[tuple[Macro, list[Storage]]] = []
         self.jumps: list[str] = []
@@ -197,10 +198,17 @@ class Generator(Expressions):
     def map_operation(self) -> Statement:
         if self.chance(50) and (keyed := self.keyed_map()) and (key := self.key(keyed, 1)):
             return Do(Call(BOOL, "print", [Call(BOOL, "delete", [keyed.whole(), key])]))
-        maps = [each for each in self.scope if each.name.startswith("@m") and (each.key or each.function)]
+        maps = [each for each in self.scope
+                if each.name.startswith("@m") and (each.key or (each.function and not self.is_live))]
         if not maps:
             return self.output(0)
-        return Do(Call(BOOL, "print" if self.chance(75) else "clear", [self.random.choice(maps).whole()]))
+        prints = self.chance(75)
+        target = self.random.choice(maps).whole()
+        show, clear = (Do(Call(BOOL, action, [target])) for action in ("print", "clear"))
+        # Outside begin and end, a print shows a fixed moment only if a clear comes right after it.
+        if prints and self.is_live:
+            return If(Literal(BOOL, True, "true"), [show, clear], [])
+        return show if prints else clear
 
     def map_loop(self) -> list[Statement]:
         """The order of keys is not defined, so the loop only adds up."""
@@ -228,5 +236,5 @@ class Generator(Expressions):
         return Loop(keyword, counter.name, start, stop, self.body(depth, jumps, counter))
 
 
-def generate(seed: int) -> Program:
-    return Generator(seed).program()
+def generate(seed: int, is_live: bool) -> Program:
+    return Generator(seed, is_live).program()

@@ -247,7 +247,7 @@ def statement_text(node: Statement) -> str:
     raise TypeError(node)
 
 
-def program_text(program: Program) -> str:
+def program_text(program: Program, probe: str = "begin") -> str:
     macros = [f"macro {macro.name}({', '.join(each.name for each in macro.parameters)}) {bare_text(macro.body)}\n"
               for macro in program.macros]
-    return f"{''.join(macros)}begin {body_text(program.body)}\n"
+    return f"{''.join(macros)}{probe} {body_text(program.body)}\n"
