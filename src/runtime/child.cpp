@@ -1,7 +1,6 @@
 #include "runtime/child.h"
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,7 +15,6 @@ namespace sonde::runtime {
 namespace {
 
 constexpr int kGraceMilliseconds = 2000;
-constexpr int kExecFailed = 127;
 // The gate opens within microseconds of the wake-up, unless begin runs a command or its output blocks.
 constexpr uint64_t kMostSpins = uint64_t{1} << 28;
 
@@ -50,8 +48,7 @@ Result<std::unique_ptr<Child>> Child::fork_held(const std::string& command) {
   const pid_t pid = fork();
   if (pid < 0) return system_failure(errno, "cannot start '{}'", child->path_);
   if (pid == 0) {
-    // Only SIGKILL ends a stopped process.
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(kExecFailed);
+    if (!die_with(parent)) _exit(kExecFailed);
     // Stopped, it is in no system call. Blocked in one, it would show probes a return without an entry.
     kill(getpid(), SIGSTOP);
     for (uint64_t spins = 0; shared(gate.open).load() == 0; ++spins) {

@@ -1,13 +1,14 @@
 #include "runtime/command.h"
 
 #include <fcntl.h>
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdlib>
 #include <optional>
 
@@ -88,6 +89,9 @@ std::vector<char*> argument_vector(std::vector<std::string>& words) {
   return pointers;
 }
 
+// Only SIGKILL ends a stopped process.
+bool die_with(pid_t parent) { return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent; }
+
 Result<CommandOutput> run_in_shell(const std::string& command) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_failure(errno, "cannot make a pipe");
@@ -95,13 +99,14 @@ Result<CommandOutput> run_in_shell(const std::string& command) {
   Fd writing(ends[1]);
 
   std::vector<std::string> words{"sh", "-c", command};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, writing.get(), STDOUT_FILENO);
-  pid_t pid = 0;
-  const int code = posix_spawn(&pid, "/bin/sh", &actions, nullptr, argument_vector(words).data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (code != 0) return system_failure(code, "cannot run /bin/sh");
+  const std::vector<char*> arguments = argument_vector(words);
+  const pid_t parent = getpid();
+  const pid_t pid = fork();
+  if (pid < 0) return system_failure(errno, "cannot run /bin/sh");
+  if (pid == 0) {
+    if (die_with(parent) && dup2(writing.get(), STDOUT_FILENO) >= 0) execv("/bin/sh", arguments.data());
+    _exit(kExecFailed);
+  }
   writing.reset();
 
   CommandOutput output{.text = read_all(reading.get()).value_or("")};

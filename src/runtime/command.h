@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +18,10 @@ Result<std::string> find_program(const std::string& name);
 
 // The null-terminated array that exec takes; it points into `words`.
 std::vector<char*> argument_vector(std::vector<std::string>& words);
+
+inline constexpr int kExecFailed = 127;
+// For a child, after fork(): has the kernel kill it when `parent` ends. False if that has happened already.
+bool die_with(pid_t parent);
 
 struct CommandOutput {
   std::string text;

@@ -60,6 +60,16 @@ TEST_F(Endings, SigkillLeavesNoChildAndNoProgram) {
   }
 }
 
+TEST_F(Endings, SigkillLeavesNoCommandOfSystem) {
+  const std::string file = scratch().path("pid");
+  Process tracer(
+      {program("sonde"), "--unsafe", "-e",
+       fmt::format(R"(begin {{ system("echo $$ >{0}.new; mv {0}.new {0}; exec sleep 600"); }})", file)});
+  ASSERT_TRUE(eventually([&] { return exists(file); })) << tracer.so_far();
+  tracer.send(SIGKILL);
+  EXPECT_TRUE(eventually([&] { return !is_alive(std::stoll(contents(file))); }));
+}
+
 TEST_F(Endings, TheChildIsAskedToEndFirst) {
   const std::string child = scratch().write(
       "child", "#!/bin/sh\ntrap 'echo tidied; exit' TERM\necho waiting\nwhile :; do sleep 0.05; done\n",
