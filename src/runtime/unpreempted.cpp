@@ -30,13 +30,14 @@ Unpreempted::Unpreempted() : policy_(sched_getscheduler(0)) {
   const sched_param lowest{.sched_priority = 1};
   const int policy = policy_ & ~SCHED_RESET_ON_FORK;
   const bool is_ordinary = policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
-  is_raised_ = is_ordinary && sched_setscheduler(0, SCHED_FIFO, &lowest) == 0;
-  preemptions_ = preemptions_of_thread();
+  if (!is_ordinary) return;
+  is_raised_ = sched_setscheduler(0, SCHED_FIFO, &lowest) == 0;
+  if (!is_raised_) preemptions_ = preemptions_of_thread();
 }
 
 Unpreempted::~Unpreempted() {
   const int code = errno;
-  failure_count() += preemptions_of_thread() - preemptions_;
+  if (preemptions_) failure_count() += preemptions_of_thread() - *preemptions_;
   const sched_param none{};
   if (is_raised_) sched_setscheduler(0, policy_, &none);
   errno = code;

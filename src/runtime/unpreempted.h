@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace sonde::runtime {
@@ -15,13 +16,13 @@ class Unpreempted {
   Unpreempted& operator=(const Unpreempted&) = delete;
   ~Unpreempted();
 
-  // How often a holder in this process was preempted all the same.
+  // How often a holder in this process was refused that priority, and then preempted.
   static uint64_t failures();
 
  private:
   int policy_;
   bool is_raised_ = false;
-  uint64_t preemptions_ = 0;
+  std::optional<uint64_t> preemptions_;  // so far, if the priority was refused
 };
 
 struct KernelBuild {

@@ -63,24 +63,20 @@ TEST(ExactCounts, SleepableProgramsAreWaitedFor) {
 
 // Every part of a key comes from one thread's text, so a key whose parts disagree was built in memory that
 // another run was using. The threads share a CPU, and samples use the same text in lower case.
-void expect_scratch_intact(const std::string& probe, bool in_one_action) {
-  const auto action = [](const std::string& probes, const char* map, const char* offset) {
-    return fmt::format(R"({0} /pid == cpid && @text[tid] != 0/ {{
-        $text = uptr(@text[tid] + {2});
-        $pair = (@thread[tid], str($text));
-        @{1}[$pair.0, $pair.1, str($text), @thread[tid]] = count();
-        @{1}_total = count(); }})",
-                       probes, map, offset);
-  };
-  const std::string profile = in_guest() ? "profile:hz:499" : "profile:hz:9999";
-  const int each = in_guest() ? 2000 : 15'000;
-  const std::string actions = in_one_action
-                                  ? action(probe + ", " + profile, "events", "(rand & 1024)")
-                                  : action(probe, "events", "0") + action(profile, "samples", "1024");
-  const Outcome traced =
+std::string scratch_action(const std::string& probes, const char* map, const char* offset) {
+  return fmt::format(R"({0} /pid == cpid && @text[tid] != 0/ {{
+      $text = uptr(@text[tid] + {2});
+      $pair = (@thread[tid], str($text));
+      @{1}[$pair.0, $pair.1, str($text), @thread[tid]] = count();
+      @{1}_total = count(); }})",
+                     probes, map, offset);
+}
+
+Outcome expect_keys_intact(const std::string& actions, int each) {
+  Outcome traced =
       run_script(events_uprobe("announce") + " { @thread[tid] = arg1; @text[tid] = arg0; }" + actions,
                  {"-c", events(fmt::format("-1 -t {} -n {}", kThreads, each))});
-  ASSERT_TRUE(succeeded(traced));
+  EXPECT_TRUE(succeeded(traced));
   int64_t intact = 0;
   for (const auto& row :
        find_all(traced.out, R"((?m)^@(?:events|samples)\[(\d), ((\w)\3{899}), \2, \1\]: (\d+)$)")) {
@@ -88,6 +84,15 @@ void expect_scratch_intact(const std::string& probe, bool in_one_action) {
   }
   EXPECT_EQ(intact, total_of(traced.out, R"(_total: (\d+))")) << traced.err;
   EXPECT_GE(number_in(traced.out, R"(@events_total: (\d+))"), kThreads * each) << traced.err;
+  return traced;
+}
+
+void expect_scratch_intact(const std::string& probe, bool in_one_action) {
+  const std::string profile = in_guest() ? "profile:hz:499" : "profile:hz:9999";
+  expect_keys_intact(in_one_action
+                         ? scratch_action(probe + ", " + profile, "events", "(rand & 1024)")
+                         : scratch_action(probe, "events", "0") + scratch_action(profile, "samples", "1024"),
+                     in_guest() ? 2000 : 15'000);
 }
 
 TEST(ExactScratch, UprobesAndSamples) {
@@ -100,6 +105,17 @@ TEST(ExactScratch, TracepointsAndSamples) {
   REQUIRE("root");
   expect_scratch_intact("tracepoint:syscalls:sys_enter_pwrite64", false);
   expect_scratch_intact("tracepoint:syscalls:sys_enter_pwrite64", true);
+}
+
+// The kernel takes the backtraces of the other CPUs by sending each an NMI.
+TEST(ExactScratch, UprobesAndNmis) {
+  REQUIRE("root guest");
+  const Process sender({"taskset", "-c", "1", "sh", "-c", "while echo l >/proc/sysrq-trigger; do :; done"});
+  const Outcome traced =
+      expect_keys_intact(scratch_action(events_uprobe(), "events", "0") +
+                             scratch_action("rawtracepoint:nmi_handler", "samples", "1024"),
+                         3000);
+  EXPECT_GT(number_in(traced.out, R"(@samples_total: (\d+))"), 0) << sender.so_far();
 }
 
 constexpr int kFlood = 200'000;
