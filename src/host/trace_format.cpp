@@ -35,6 +35,17 @@ TraceFormat::Field convert(const tep_format_field& from) {
   return field;
 }
 
+// libtraceevent crashes where the text ends inside brackets, as it seems to at a NUL or after a quote.
+bool is_safe_to_parse(std::string_view layout) {
+  bool is_in_brackets = false;
+  for (const char c : layout) {
+    const bool is_plain = (c >= ' ' && c <= '~' && c != '"' && c != '\'') || c == '\t' || c == '\n';
+    if (!is_plain || (is_in_brackets && c == '\n')) return false;
+    if (c == '[' || c == ']') is_in_brackets = c == '[';
+  }
+  return !is_in_brackets;
+}
+
 }  // namespace
 
 const TraceFormat::Field* TraceFormat::field(std::string_view name) const {
@@ -44,11 +55,12 @@ const TraceFormat::Field* TraceFormat::field(std::string_view name) const {
 
 Result<TraceFormat> parse_trace_format(std::string text) {
   // `print fmt` is most of the work of parsing, and has no bearing on the layout.
-  const std::string layout = text.substr(0, text.find("print fmt:")) + "print fmt: \"\"\n";
+  const std::string fields = text.substr(0, text.find("print fmt:"));
+  const std::string layout = fields + "print fmt: \"\"\n";
   const std::unique_ptr<tep_handle, decltype(&tep_free)> parser(tep_alloc(), tep_free);
   tep_event* event = nullptr;
-  if (!parser || tep_parse_format(parser.get(), &event, layout.data(), layout.size(), "") != 0 ||
-      event == nullptr) {
+  if (!parser || !is_safe_to_parse(fields) ||
+      tep_parse_format(parser.get(), &event, layout.data(), layout.size(), "") != 0 || event == nullptr) {
     return failure("the tracepoint's format file is malformed");
   }
   TraceFormat format{.id = static_cast<uint64_t>(event->id), .text = std::move(text), .record_size = 8};

@@ -2,6 +2,7 @@ add_executable(diagnose diagnose.cpp)
 add_executable(without_perf without_perf.cpp)
 set_target_properties(diagnose without_perf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_link_libraries(diagnose PRIVATE sonde_ast sonde_sema sonde_test_support)
+add_dependencies(unit_tests diagnose)
 
 set(run ${CMAKE_CURRENT_SOURCE_DIR}/run.py --build ${PROJECT_BINARY_DIR})
 file(GLOB goldens CONFIGURE_DEPENDS *.golden)

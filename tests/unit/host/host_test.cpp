@@ -100,6 +100,8 @@ TEST(TraceFormats, KnowEveryKindOfField) {
   EXPECT_EQ(format.field("argv")->type, "const char * const *");
   EXPECT_EQ(format.field("mask")->storage, TraceFormat::Field::Storage::kDataLoc);
   EXPECT_FALSE(parse_trace_format("no format at all"));
+  for (const std::string& cut : {std::string(), std::string(1, '\0'), std::string("\"")})
+    EXPECT_FALSE(parse_trace_format("name: e\nID: 7\nformat:\n\tfield:char comm[" + cut + "8"));
 }
 
 TEST(Syscalls, AgreeWithTheHeadersAndGoBeyond) {
