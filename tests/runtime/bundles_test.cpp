@@ -102,6 +102,16 @@ TEST(PortableBundles, VersionOneRunsForEver) {
 @state[key]: (1, two))"));
 }
 
+TEST(PortableBundles, VersionOneKeepsItsTimersSpansAndStacks) {
+  REQUIRE("root");
+  const Outcome traced =
+      run_bundle(source_path("tests/runtime/bundles/version-1-live.sonde"), {"-c", events("-n 1 -w")});
+  EXPECT_EQ(traced.status, 3) << traced;
+  EXPECT_TRUE(has_match(traced.out, R"(@text\[AA\]: \{ \.count = 1, .*\s+@spans\[true\]: 1\n)"
+                                    R"(@unwound\[\n +syscall\+\d+\n\]: 1\n@user\[\n +syscall\+\d+\n\]: 1)"))
+      << traced;
+}
+
 // Between Linux 6.1 and 6.12, block_rq_issue gained `ioprio` and its `comm` moved, and so did most of
 // task_struct.
 const std::string kBlockScript = R"(tracepoint:block:block_rq_issue /pid == cpid && args.bytes == $1/ {
