@@ -3,16 +3,14 @@
 #include <cstdint>
 #include <ctime>
 
+#include "base/kernel_time.h"
+
 namespace sonde::runtime {
 
 inline constexpr uint64_t kMillisecond = 1'000'000;
 inline constexpr uint64_t kSecond = 1'000'000'000;
 
-inline uint64_t now(clockid_t clock = CLOCK_MONOTONIC) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return (static_cast<uint64_t>(time.tv_sec) * kSecond) + static_cast<uint64_t>(time.tv_nsec);
-}
+inline uint64_t now(clockid_t clock = CLOCK_MONOTONIC) { return kernel_time(clock); }
 
 inline void sleep_for(uint64_t nanoseconds) {
   const timespec time{.tv_sec = static_cast<time_t>(nanoseconds / kSecond),

@@ -63,6 +63,7 @@ Result<std::unique_ptr<Signals>> Signals::install(std::span<const int> probed) {
   if (!wakeup) return system_failure(errno, "cannot make an eventfd");
   pending.wakeup = wakeup.get();
   pending.ending_since = 0;
+  std::ignore = now();  // its first call reads a file, which a handler must not
   auto signals = std::make_unique<Signals>(std::move(wakeup));
 
   TRY(handle(SIGINT, on_ending));

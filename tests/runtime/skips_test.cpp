@@ -1,5 +1,8 @@
 // Runs that the kernel skips, and of which it keeps no count.
 
+#include <cstdlib>
+#include <ctime>
+
 #include "events.h"
 
 namespace sonde::test {
@@ -19,6 +22,21 @@ TEST(PortableSkips, AnIntervalTicksThroughAFlood) {
   EXPECT_GE(15 + missed, number_in(traced.out, R"(@periods: (\d+))")) << traced;
   EXPECT_GE(number_in(traced.out, R"(@periods: (\d+))"), 13) << traced;
   EXPECT_LT(missed, 15) << traced;
+}
+
+TEST(Skips, ATimeNamespaceMovesNoClock) {
+  REQUIRE("root program:unshare");
+  const Words shifted = {"unshare", "--time", "--fork", "--monotonic=500000", "--boottime=500000"};
+  const auto in_namespace = [&](const Words& command) {
+    Words words = shifted;
+    words.insert(words.end(), command.begin(), command.end());
+    return run(words);
+  };
+  if (in_namespace({"true"}).status != 0) GTEST_SKIP() << "needs time namespaces";
+  const Outcome traced = in_namespace({program("sonde"), "-q", "-e", R"(interval:500ms {
+      printf("%llu at %s\n", elapsed / 1h, strftime("%s", nsecs)); exit(); })"});
+  EXPECT_LT(std::abs(number_in(traced.out, R"(^0 at (\d+))") - std::time(nullptr)), 3600) << traced;
+  EXPECT_LT(total_of(traced.err, R"(Lost (\d+) tick)"), 100) << traced;
 }
 
 TEST(GuestSkips, ThrottledSamplesAreReported) {
