@@ -82,7 +82,10 @@ Outcome expect_keys_intact(const std::string& actions, int each) {
        find_all(traced.out, R"((?m)^@(?:events|samples)\[(\d), ((\w)\3{899}), \2, \1\]: (\d+)$)")) {
     if ((row[2][0] | ' ') - 'a' == row[0][0] - '0') intact += std::stoll(row[3]);
   }
-  EXPECT_EQ(intact, total_of(traced.out, R"(_total: (\d+))")) << traced.err;
+  // An NMI in the middle of a context switch cannot read user memory. Both of its reads are reported.
+  const int64_t unread = total_of(traced.out, R"((?m)^@samples\[\d, , , \d\]: (\d+)$)");
+  EXPECT_EQ(2 * unread, total_of(traced.err, R"((\d+) reads of memory failed.*nmi_handler)")) << traced.err;
+  EXPECT_EQ(intact + unread, total_of(traced.out, R"(_total: (\d+))")) << traced.err;
   EXPECT_GE(number_in(traced.out, R"(@events_total: (\d+))"), kThreads * each) << traced.err;
   return traced;
 }
