@@ -77,15 +77,20 @@ Outcome expect_keys_intact(const std::string& actions, int each) {
       run_script(events_uprobe("announce") + " { @thread[tid] = arg1; @text[tid] = arg0; }" + actions,
                  {"-c", events(fmt::format("-1 -t {} -n {}", kThreads, each))});
   EXPECT_TRUE(succeeded(traced));
+  // A read fails while the kernel moves the page, and in an NMI during a context switch. It must be reported.
   int64_t intact = 0;
+  int64_t empty_texts = 0;
   for (const auto& row :
-       find_all(traced.out, R"((?m)^@(?:events|samples)\[(\d), ((\w)\3{899}), \2, \1\]: (\d+)$)")) {
-    if ((row[2][0] | ' ') - 'a' == row[0][0] - '0') intact += std::stoll(row[3]);
+       find_all(traced.out, R"((?m)^@(?:events|samples)\[(\d), (\w*), (\w*), \1\]: (\d+)$)")) {
+    const std::string& text = row[1].empty() ? row[2] : row[1];
+    const bool is_whole =
+        text.empty() || (text == std::string(900, text[0]) && (text[0] | ' ') - 'a' == row[0][0] - '0');
+    if (is_whole && (row[2].empty() || row[2] == text)) intact += std::stoll(row[3]);
+    empty_texts += std::stoll(row[3]) * ((row[1].empty() ? 1 : 0) + (row[2].empty() ? 1 : 0));
   }
-  // An NMI in the middle of a context switch cannot read user memory. Both of its reads are reported.
-  const int64_t unread = total_of(traced.out, R"((?m)^@samples\[\d, , , \d\]: (\d+)$)");
-  EXPECT_EQ(2 * unread, total_of(traced.err, R"((\d+) reads of memory failed.*nmi_handler)")) << traced.err;
-  EXPECT_EQ(intact + unread, total_of(traced.out, R"(_total: (\d+))")) << traced.err;
+  EXPECT_EQ(empty_texts, total_of(traced.err, R"((\d+) reads? of memory failed)")) << traced.err;
+  EXPECT_LT(empty_texts, each) << traced.err;
+  EXPECT_EQ(intact, total_of(traced.out, R"(_total: (\d+))")) << traced.err;
   EXPECT_GE(number_in(traced.out, R"(@events_total: (\d+))"), kThreads * each) << traced.err;
   return traced;
 }
