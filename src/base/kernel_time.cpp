@@ -15,7 +15,7 @@ uint64_t in_nanoseconds(int64_t seconds, int64_t nanoseconds) {
 
 // A line of the file is a clock's name, seconds and nanoseconds.
 uint64_t namespace_offset(std::string_view name) {
-  const std::string offsets = read_file("/proc/self/timens_offsets").value_or("");
+  static const std::string offsets = read_file("/proc/self/timens_offsets").value_or("");
   const size_t line = offsets.find(name);
   if (line == std::string::npos) return 0;
   char* rest = nullptr;

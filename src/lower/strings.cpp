@@ -3,7 +3,6 @@
 #include <linux/bpf.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "lower/memory.h"
 #include "lower/storage.h"

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include <array>
-#include <ctime>
 
+#include "runtime/clock.h"
 #include "runtime/control_commands.h"
 #include "runtime/control_protocol.h"
 
@@ -17,11 +17,7 @@ constexpr uint64_t kListenerId = 0;
 constexpr size_t kMostClients = 32;
 constexpr int64_t kPatienceSeconds = 10;
 
-int64_t monotonic_seconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec;
-}
+int64_t monotonic_seconds() { return static_cast<int64_t>(now() / kSecond); }
 
 Fd unix_socket() { return Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)); }
 

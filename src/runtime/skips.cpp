@@ -46,7 +46,6 @@ void Skips::start(std::span<const Link> links) {
     const Hook hook = artifact_.programs[link.program].hook;
     fears_preemption_ |= hook == Hook::kTracepoint || is_kprobe(hook);
     if (!link.event || !may_be_throttled(hook, artifact_.sites[link.site])) continue;
-
     if (Result<Mapping> pages = Mapping::of(link.event.get(), 2 * page, 0, PROT_READ))
       throttle_logs_.push_back({.pages = std::move(*pages), .program = link.program, .site = link.site});
   }
