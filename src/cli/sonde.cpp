@@ -9,11 +9,11 @@
 #include "cli/listing.h"
 #include "cli/script.h"
 #include "cli/tool.h"
-#include "runtime/child.h"
 #include "runtime/clock.h"
-#include "runtime/parameters.h"
-#include "runtime/prototypes.h"
-#include "runtime/run.h"
+#include "runtime/process/child.h"
+#include "runtime/relocate/parameters.h"
+#include "runtime/relocate/prototypes.h"
+#include "runtime/session/run.h"
 
 namespace sonde::cli {
 namespace {

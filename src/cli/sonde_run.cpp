@@ -1,7 +1,7 @@
 #include "artifact/bundle.h"
 #include "cli/tool.h"
-#include "runtime/retarget.h"
-#include "runtime/run.h"
+#include "runtime/relocate/retarget.h"
+#include "runtime/session/run.h"
 
 namespace sonde::cli {
 namespace {

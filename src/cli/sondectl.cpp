@@ -10,7 +10,7 @@
 
 #include "base/fd.h"
 #include "base/file.h"
-#include "runtime/control_protocol.h"
+#include "runtime/control/control_protocol.h"
 
 namespace sonde {
 

@@ -3,8 +3,8 @@
 #include "cli/arguments.h"
 #include "fuzz.h"
 #include "host/features.h"
-#include "runtime/command.h"
-#include "runtime/site_search.h"
+#include "runtime/process/command.h"
+#include "runtime/relocate/site_search.h"
 
 namespace sonde::fuzz {
 namespace {

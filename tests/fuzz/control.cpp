@@ -3,8 +3,8 @@
 #include "analyse.h"
 #include "fuzz.h"
 #include "no_names.h"
-#include "runtime/control_commands.h"
-#include "runtime/control_protocol.h"
+#include "runtime/control/control_commands.h"
+#include "runtime/control/control_protocol.h"
 
 namespace sonde::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 #include "host/binary_search.h"
 #include "host/kernel_symbols.h"
 #include "host/trace_format.h"
-#include "runtime/verifier_log.h"
+#include "runtime/load/verifier_log.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/perf_map.h"
 #include "symbols/procfs.h"

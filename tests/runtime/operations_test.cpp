@@ -6,7 +6,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "harness/harness.h"
-#include "runtime/control_protocol.h"
+#include "runtime/control/control_protocol.h"
 
 namespace sonde::test {
 namespace {

@@ -2,10 +2,10 @@
 #include <linux/bpf.h>
 #include <sys/mman.h>
 
-#include "runtime/counters.h"
-#include "runtime/plan.h"
-#include "runtime/ring.h"
-#include "runtime/verifier_log.h"
+#include "runtime/collect/counters.h"
+#include "runtime/collect/ring.h"
+#include "runtime/load/plan.h"
+#include "runtime/load/verifier_log.h"
 #include "support/fake_host.h"
 
 namespace sonde::runtime {

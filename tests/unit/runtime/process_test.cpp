@@ -4,9 +4,9 @@
 
 #include <csignal>
 
-#include "runtime/child.h"
-#include "runtime/command.h"
-#include "runtime/follow.h"
+#include "runtime/process/child.h"
+#include "runtime/process/command.h"
+#include "runtime/process/follow.h"
 
 namespace sonde::runtime {
 namespace {

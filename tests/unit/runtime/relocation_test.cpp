@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "runtime/fields.h"
-#include "runtime/parameters.h"
-#include "runtime/prototypes.h"
-#include "runtime/retarget.h"
+#include "runtime/relocate/fields.h"
+#include "runtime/relocate/parameters.h"
+#include "runtime/relocate/prototypes.h"
+#include "runtime/relocate/retarget.h"
 #include "support/fake_host.h"
 
 namespace sonde::runtime {

@@ -1,4 +1,4 @@
-#include "runtime/unpreempted.h"
+#include "runtime/process/unpreempted.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,201 @@
+#include "runtime/attach/perf.h"
+
+#include <bpf/bpf.h>
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "base/file.h"
+#include "host/perf_events.h"
+#include "runtime/clock.h"
+#include "runtime/load/plan.h"
+#include "runtime/memory.h"
+
+// NOLINTBEGIN(*-union-access): perf_event_attr is made of unions
+namespace sonde::runtime {
+namespace {
+
+using artifact::Hook;
+using artifact::Site;
+
+constexpr int kNotSupported = 524;  // the kernel's own ENOTSUPP
+constexpr int kSemaphoreShift = 32;
+
+Fd open_event(perf_event_attr& attr, PerfScope scope) {
+  attr.size = sizeof(attr);
+  return Fd(
+      static_cast<int>(syscall(SYS_perf_event_open, &attr, scope.pid, scope.cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+Result<uint64_t> read_number(const std::string& path) {
+  return std::strtoull(TRY(read_file(path)).c_str(), nullptr, 10);
+}
+
+void set_rate(perf_event_attr& attr, const Site& site) {
+  attr.freq = site.frequency != 0 ? 1 : 0;
+  attr.sample_period = site.frequency != 0 ? site.frequency : std::max<uint64_t>(site.period, 1);
+}
+
+// `text` keeps the string that the attributes point to.
+Result<> describe_dynamic_probe(perf_event_attr& attr, Hook hook, const Site& site, std::string& text) {
+  const bool in_kernel = hook == Hook::kKprobe || hook == Hook::kKretprobe;
+  attr.type = static_cast<uint32_t>(TRY(
+      read_number(fmt::format("/sys/bus/event_source/devices/{}/type", in_kernel ? "kprobe" : "uprobe"))));
+  attr.config = hook == Hook::kKretprobe || hook == Hook::kUretprobe ? 1 : 0;
+  if (!in_kernel) {
+    text = site.target;
+    attr.config |= site.semaphore_offset << kSemaphoreShift;
+    attr.uprobe_path = address_of(text.c_str());
+    attr.probe_offset = site.file_offset;
+  } else if (site.symbol.empty()) {
+    attr.kprobe_addr = site.address;
+  } else {
+    text = site.target.empty() || site.target == "vmlinux" ? site.symbol : site.target + ":" + site.symbol;
+    attr.kprobe_func = address_of(text.c_str());
+    attr.probe_offset = site.symbol_offset;
+  }
+  return {};
+}
+
+Result<> describe(perf_event_attr& attr, Hook hook, const Site& site, host::Host& host, std::string& text) {
+  switch (hook) {
+    case Hook::kInterval:
+    case Hook::kProfile:
+      attr.type = PERF_TYPE_SOFTWARE;
+      attr.config = PERF_COUNT_SW_CPU_CLOCK;
+      set_rate(attr, site);
+      return {};
+    case Hook::kPerfEvent:
+      TRY(host::encode_perf_event(site.symbol, attr));
+      set_rate(attr, site);
+      return {};
+    case Hook::kWatchpoint:
+      attr.type = PERF_TYPE_BREAKPOINT;
+      attr.bp_addr = site.address;
+      attr.bp_type = static_cast<uint32_t>(site.number);
+      attr.bp_len = site.number == HW_BREAKPOINT_X ? sizeof(long) : site.period;
+      attr.sample_period = 1;
+      return {};
+    case Hook::kTracepoint:
+      attr.type = PERF_TYPE_TRACEPOINT;
+      attr.config = TRY(host.tracepoint_id(site.target, site.symbol));
+      return {};
+    default:
+      return describe_dynamic_probe(attr, hook, site, text);
+  }
+}
+
+std::optional<Error> explain_for_hook(int code, Hook hook, const Site& site) {
+  const bool is_kprobe = hook == Hook::kKprobe || hook == Hook::kKretprobe;
+  if (is_kprobe && (code == ENOENT || code == ESRCH))
+    return Error{.message = "the kernel has no such function"};
+  if (is_kprobe && code == EILSEQ) return Error{.message = "no instruction starts at that offset"};
+  if (is_kprobe && (code == EINVAL || code == EADDRNOTAVAIL)) {
+    return Error{.message =
+                     "the kernel does not allow a probe there, or not one that does what this one does"};
+  }
+  if ((hook == Hook::kUprobe || hook == Hook::kUretprobe) && (code == kNotSupported || code == ENOEXEC)) {
+    return Error{.message = "the kernel cannot put a probe on the instruction there"};
+  }
+  if (hook == Hook::kRawTracepoint && code == ENOENT)
+    return Error{.message = "the kernel has no such tracepoint"};
+  if (hook == Hook::kWatchpoint && code == ENOSPC) return Error{.message = "the CPU has no watchpoint left"};
+  if (hook == Hook::kWatchpoint && code == EINVAL) {
+    return Error{.message = "the CPU cannot watch that",
+                 .help = "the length is 1, 2, 4 or 8 and divides the address; the mode is w, rw or x"};
+  }
+  if (code == EINVAL && site.frequency != 0) {
+    const uint64_t most = highest_sample_rate();
+    if (most < site.frequency) {
+      return Error{.message = fmt::format("the kernel allows at most {} samples a second", most),
+                   .help = "lower the rate, or raise the sysctl kernel.perf_event_max_sample_rate"};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Error explain_attach_error(int code, Hook hook, const Site& site, host::Host& host) {
+  Result<> known = host.require(host::Feature::kPrivileges);
+  if (known) known = hook == Hook::kPerfEvent ? host.check_counter(site.symbol) : require_hook(hook, host);
+  if (!known) return known.error();
+  if (std::optional<Error> error = explain_for_hook(code, hook, site)) return *error;
+  Error error{.message = code == kNotSupported ? "the kernel does not support it" : std::strerror(code),
+              .code = code};
+  if (code == EMFILE) error.help = "raise the limit on open files (ulimit -n), or use fewer probes";
+  if (code == EPERM || code == EACCES) {
+    error.help = "on many kernels this needs CAP_SYS_ADMIN; see also the sysctl kernel.perf_event_paranoid";
+  }
+  return error;
+}
+
+Result<Fd> open_site_event(Hook hook, const Site& site, PerfScope scope, host::Host& host) {
+  perf_event_attr attr{};
+  std::string text;
+  if (const Result<> described = describe(attr, hook, site, host, text); !described) {
+    TRY(require_hook(hook, host));
+    return std::unexpected(described.error());
+  }
+  attr.disabled = 1;
+  attr.inherit = hook == Hook::kWatchpoint && scope.pid > 0 ? 1 : 0;
+  if (Fd event = open_event(attr, scope)) return event;
+  return std::unexpected(explain_attach_error(errno, hook, site, host));
+}
+
+int link_to_event(int program, const Fd& event, uint32_t site) {
+  bpf_link_create_opts how{};
+  how.sz = sizeof(how);
+  how.perf_event.bpf_cookie = site;
+  return bpf_link_create(program, event.get(), BPF_PERF_EVENT, &how);
+}
+
+uint64_t highest_sample_rate() {
+  return read_number("/proc/sys/kernel/perf_event_max_sample_rate").value_or(UINT64_MAX);
+}
+
+// A bare call is refused either way: for the helper itself, or else for its arguments. libbpf's own
+// probe does not know how newer kernels word the first.
+bool can_read_counter_times() {
+  static const bool kCan = [] {
+    const std::array<bpf_insn, 2> code = {
+        {{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value}, {.code = BPF_JMP | BPF_EXIT}}};
+    std::string log(4096, '\0');
+    bpf_prog_load_opts options{.sz = sizeof(options),
+                               .log_level = 1,
+                               .log_size = static_cast<uint32_t>(log.size()),
+                               .log_buf = log.data()};
+    const Fd program(bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", code.data(), code.size(), &options));
+    return !log.contains("cannot use helper") && !log.contains("unknown func");
+  }();
+  return kCan;
+}
+
+Result<Fd> open_counter(const std::string& event, int cpu, host::Host& host) {
+  perf_event_attr attr{};
+  TRY(host::encode_perf_event(event, attr));
+  attr.pinned = can_read_counter_times() ? 0 : 1;
+  if (Fd counter = open_event(attr, {.cpu = cpu})) return counter;
+  const int code = errno;
+  TRY(host.check_counter(event));
+  return system_failure(code, "cannot count {} on CPU {}", event, cpu);
+}
+
+Result<Fd> open_packet_event(int cpu) {
+  perf_event_attr attr{};
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+  attr.sample_type = PERF_SAMPLE_RAW;
+  attr.sample_period = 1;
+  attr.read_format = PERF_FORMAT_LOST;
+  if (Fd event = open_event(attr, {.cpu = cpu})) return event;
+  return system_failure(errno, "cannot open a buffer for packets on CPU {}", cpu);
+}
+
+}  // namespace sonde::runtime
+// NOLINTEND(*-union-access)

@@ -1,0 +1,152 @@
+#include "runtime/attach/probes.h"
+
+#include <bpf/bpf.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/load/loader.h"
+#include "runtime/signals.h"
+
+namespace sonde::runtime {
+namespace {
+
+using artifact::Hook;
+using artifact::Program;
+
+// The kernel keeps the programs of these hooks in lists that it adds to at the front. A kretprobe's list is
+// reversed once more by the stack of return addresses, and timers fire in the order that they were started.
+bool runs_last_first(const artifact::Artifact& artifact, const Program& program) {
+  const Hook hook = program.hook;
+  if (hook == Hook::kPerfEvent) return !artifact.sites[program.sites.front()].symbol.contains("-clock");
+  return hook == Hook::kKprobe || hook == Hook::kUprobe || hook == Hook::kUretprobe ||
+         hook == Hook::kFentry || hook == Hook::kFexit;
+}
+
+}  // namespace
+
+Probes::Probes(const artifact::Artifact& artifact, const Options& options, const Object& object,
+               Confinement confinement, host::Host& host, Console& console)
+    : artifact_(artifact),
+      options_(options),
+      object_(object),
+      confinement_(confinement),
+      host_(host),
+      console_(console),
+      timekeeper_(artifact, object, host),
+      skips_(artifact, object) {}
+
+Result<> Probes::attach() {
+  closer_.wait();
+  Result<> attached = attach_all();
+  if (!attached) detach();
+  return attached;
+}
+
+Result<> Probes::attach_all() {
+  if (const Result<> opened = open_counters(); !opened)
+    return console_.error("cannot-count"_tag, 0, opened.error());
+  std::vector<uint32_t> order;
+  std::vector<uint32_t> reversed;
+  size_t sites = 0;
+  count_ = 0;
+  for (uint32_t i = 0; i < artifact_.programs.size(); ++i) {
+    const Program& program = artifact_.programs[i];
+    if (object_.use(i) == Use::kUnused) continue;
+    if (!program.is_internal) count_ += std::max<size_t>(program.sites.size(), 1);
+    if (is_run_directly(program.hook)) continue;
+    (runs_last_first(artifact_, program) ? reversed : order).push_back(i);
+    sites += program.sites.size();
+  }
+  order.insert(order.end(), reversed.rbegin(), reversed.rend());
+  if (order.empty()) return {};
+
+  std::map<uint32_t, std::vector<Attacher::Failure>> failures;
+  {
+    Progress progress("Attaching probes", sites, !options_.quiet && !options_.verbose);
+    Attacher attacher(artifact_, object_, confinement_, host_, progress, links_);
+    for (const uint32_t program : order) {
+      if (Signals::ending()) break;
+      console_.verbose("Attaching " + artifact_.programs[program].name);
+      failures[program] = attacher.attach(program);
+    }
+  }
+  for (const auto& [program, failed] : failures) TRY(report(artifact_.programs[program], failed));
+  // Counted events start now, so that all the probes on one see its first occurrence.
+  for (const Link& link : links_) {
+    if (link.event && runs_last_first(artifact_, artifact_.programs[link.program])) {
+      ioctl(link.event.get(), PERF_EVENT_IOC_ENABLE, 0);
+    }
+  }
+  for (const uint64_t address : unwatched_) unwatch(address);
+  return {};
+}
+
+// A wildcard is not meant to vouch for each of its matches, so it fails only if all of them do, or if the
+// fault is ours.
+Result<> Probes::report(const Program& program, const std::vector<Attacher::Failure>& failures) {
+  if (failures.empty()) return {};
+  if (!program.is_internal) count_ -= failures.size();
+  const auto named = std::ranges::find_if(failures, [&](const auto& failed) {
+    return !artifact_.sites[failed.site].from_wildcard || failed.cause.code == EMFILE;
+  });
+  const Attacher::Failure& first = named != failures.end() ? *named : failures.front();
+  const std::string others = failures.size() > 1 ? fmt::format(" and {} more", failures.size() - 1) : "";
+  const Error error{.message = fmt::format("cannot attach {}{}: {}", artifact_.sites[first.site].name, others,
+                                           first.cause.message),
+                    .help = first.cause.help};
+  const bool has_kin = std::ranges::any_of(
+      links_, [&](const Link& link) { return artifact_.programs[link.program].name == program.name; });
+  if (named != failures.end() || !has_kin) return report_missing(artifact_, program, error, console_);
+  if (artifact_.config.missing_probes != artifact::Config::Policy::kAllow) {
+    console_.warning("probe-skipped"_tag, program.location, error);
+  }
+  return {};
+}
+
+Result<> Probes::open_counters() {
+  for (size_t i = 0; i < artifact_.perf_counters.size(); ++i) {
+    const Object::Map array = object_.map(abi::kCounterPrefix + std::to_string(i));
+    if (array.fd < 0) continue;
+    for (const int cpu : host_.online_cpus()) {
+      const int counter =
+          counters_.emplace_back(TRY(open_counter(artifact_.perf_counters[i], cpu, host_))).get();
+      if (bpf_map_update_elem(array.fd, &cpu, &counter, BPF_ANY) != 0) {
+        return system_failure(errno, "cannot give the programs the counter {}", artifact_.perf_counters[i]);
+      }
+    }
+  }
+  return {};
+}
+
+void Probes::enable() {
+  skips_.start(links_);
+  for (const Link& link : links_) {
+    if (artifact_.programs[link.program].hook == Hook::kInterval) timekeeper_.start(link);
+    if (link.event) ioctl(link.event.get(), PERF_EVENT_IOC_ENABLE, 0);
+  }
+}
+
+void Probes::detach() {
+  timekeeper_.stop();
+  skips_.stop(links_);
+  // The map holds the counters too, so closing them would not stop them.
+  for (const Fd& counter : counters_) ioctl(counter.get(), PERF_EVENT_IOC_DISABLE, 0);
+  counters_.clear();
+  closer_.close(std::exchange(links_, {}));
+}
+
+void Probes::unwatch(uint64_t address) {
+  unwatched_.insert(address);
+  for (Link& link : links_) {
+    if (artifact_.programs[link.program].hook != Hook::kWatchpoint ||
+        artifact_.sites[link.site].address != address)
+      continue;
+    if (link.event) ioctl(link.event.get(), PERF_EVENT_IOC_DISABLE, 0);
+    link.event.reset();
+  }
+}
+
+}  // namespace sonde::runtime

@@ -1,0 +1,102 @@
+#include "runtime/collect/counters.h"
+
+#include <map>
+#include <tuple>
+
+namespace sonde::runtime {
+namespace {
+
+using Cause = artifact::Counter::Cause;
+
+bool is_loss(Cause cause) {
+  return cause != Cause::kMissingKey && cause != Cause::kWarning && cause != Cause::kQuietWarning;
+}
+
+// Empty if the counter gives no warning.
+std::string warning_of(const artifact::Counter& counter, bool quiet_warnings) {
+  switch (counter.cause) {
+    case Cause::kMissingKey:
+      return fmt::format("delete() found no such key in {}", counter.detail);
+    case Cause::kWarning:
+      return counter.detail;
+    case Cause::kQuietWarning:
+      return quiet_warnings ? counter.detail : "";
+    case Cause::kReadFailed:
+      return quiet_warnings ? "failed to read memory: the address is bad, or its page is not resident" : "";
+    default:
+      return "";
+  }
+}
+
+}  // namespace
+
+Counters::Counters(const artifact::Artifact& artifact, const Object& object, bool quiet_warnings)
+    : artifact_(artifact), object_(object) {
+  std::map<std::tuple<std::string_view, uint32_t, std::string>, size_t> known;
+  for (uint32_t i = 0; i < artifact.counters.size(); ++i) {
+    const artifact::Counter& counter = artifact.counters[i];
+    const std::string message = warning_of(counter, quiet_warnings);
+    if (message.empty()) continue;
+    const Location& place = artifact.locations[counter.location];
+    const auto [at, is_new] = known.try_emplace({place.file, place.line, message}, warnings_.size());
+    if (is_new) warnings_.push_back({.message = message});
+    warnings_[at->second].counters.push_back(i);
+  }
+}
+
+uint64_t Counters::total(const Warning& warning) const {
+  uint64_t sum = 0;
+  for (const uint32_t counter : warning.counters) sum += object_.counter(counter);
+  return sum;
+}
+
+void Counters::warn_of_new(output::Sink& sink) {
+  for (Warning& warning : warnings_) {
+    for (const uint32_t counter : warning.counters) {
+      if (warning.shown) break;
+      if (object_.counter(counter) == 0) continue;
+      warning.shown = true;
+      warning.location = artifact_.counters[counter].location;
+      sink.warning(warning.message, warning.location, 0);
+    }
+  }
+}
+
+void Counters::warn_with_counts(output::Sink& sink) {
+  warn_of_new(sink);
+  for (const Warning& warning : warnings_) {
+    if (const uint64_t count = total(warning); count > 1)
+      sink.warning(warning.message, warning.location, count);
+  }
+}
+
+std::vector<output::Loss> Counters::losses() const {
+  std::vector<output::Loss> losses;
+  for (size_t i = 0; i < artifact_.counters.size(); ++i) {
+    const artifact::Counter& counter = artifact_.counters[i];
+    const uint64_t count = object_.counter(i);
+    if (count == 0 || !is_loss(counter.cause)) continue;
+    losses.push_back({.cause = std::string(output::cause_name(counter.cause)),
+                      .probe = counter.probe,
+                      .detail = counter.detail,
+                      .count = count,
+                      .location = counter.location});
+  }
+  return losses;
+}
+
+std::vector<output::Loss> merge_losses(const std::vector<output::Loss>& losses) {
+  std::vector<output::Loss> merged;
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, size_t> known;
+  for (const output::Loss& loss : losses) {
+    const auto [at, is_new] = known.try_emplace({loss.cause, loss.probe, loss.detail}, merged.size());
+    if (is_new) {
+      merged.push_back(loss);
+    } else {
+      merged[at->second].count += loss.count;
+    }
+  }
+  return merged;
+}
+
+}  // namespace sonde::runtime

@@ -1,0 +1,163 @@
+#include "runtime/collect/generations.h"
+
+#include <algorithm>
+
+#include "runtime/collect/table.h"
+
+namespace sonde::runtime {
+
+Generations::Generations(const artifact::Map& map, size_t index, const Object& object, StackTable& stacks,
+                         std::function<void()> meet_samples)
+    : map_(map),
+      object_(object),
+      state_(object.map_state(index)),
+      stacks_(stacks),
+      meet_samples_(std::move(meet_samples)),
+      has_samples_(!sample_id_offsets(map.value).empty()) {
+  for (const artifact::Table& table : map.tables) {
+    tables_.push_back(object.map(table.bpf_name));
+    has_samples_ = has_samples_ || !sample_id_offsets(table.key).empty();
+  }
+}
+
+// A key has only the low half of its generation, which cannot be later than the current one.
+uint64_t Generations::generation_of(std::string_view key) const {
+  const uint64_t latest = current();
+  return latest - (static_cast<uint32_t>(latest) - read_as<abi::KeyTag>(key).generation);
+}
+
+void Generations::name_stacks(output::Snapshot& rows) {
+  if (!has_samples_) return;
+  meet_samples_();
+  rows.replace_unwound_stacks([this](uint64_t id) { return stacks_.lasting_id(id); });
+}
+
+void Generations::add_direct_cells(output::Snapshot& rows, bool take) {
+  std::vector<uint64_t> sums(cell_count(map_.columns.front()));
+  for (size_t row = 0; row < object_.direct_rows(); ++row) {
+    const std::span<uint64_t> cells = object_.direct_row(row);
+    for (size_t i = 0; i < sums.size() && map_.direct_cell + i < cells.size(); ++i) {
+      const std::atomic_ref<uint64_t> cell = shared(cells[map_.direct_cell + i]);
+      const uint64_t value = cell.load();
+      sums[i] += take && value != 0 ? cell.exchange(0) : value;
+    }
+  }
+  if (direct_key_kept_ || std::ranges::any_of(sums, [](uint64_t sum) { return sum != 0; }))
+    rows.add_direct(sums);
+}
+
+Result<output::Snapshot> Generations::read(uint64_t generation) {
+  output::Snapshot rows(map_);
+  if (is_direct()) add_direct_cells(rows, false);
+  for (uint32_t table = 0; table < tables_.size(); ++table) {
+    TRY(read_rows(tables_[table], [&](std::string_view key, std::string_view value) {
+      if (read_as<abi::KeyTag>(key).generation == static_cast<uint32_t>(generation))
+        rows.add_row(table, key, value);
+    }));
+  }
+  complete(generation, rows);
+  return rows;
+}
+
+void Generations::complete(uint64_t generation, output::Snapshot& rows) {
+  if (!has_samples_) return;
+  name_stacks(rows);
+  if (const auto held = held_.find(generation); held != held_.end()) {
+    output::Snapshot all = held->second;
+    all.merge(rows);
+    rows = std::move(all);
+  }
+}
+
+Result<> Generations::take_rows(const Chooser& chosen) {
+  std::map<uint64_t, output::Snapshot> found;
+  for (uint32_t table = 0; table < tables_.size(); ++table) {
+    std::string keys;
+    TRY(read_rows(tables_[table], [&](std::string_view key, std::string_view value) {
+      if (!chosen(table, key, value)) return;
+      found.try_emplace(generation_of(key), map_).first->second.add_row(table, key, value);
+      keys += key;
+    }));
+    TRY(delete_rows(tables_[table], keys));
+  }
+  for (auto& [generation, rows] : found) {
+    name_stacks(rows);
+    if (const auto held = held_.find(generation); held != held_.end()) {
+      held->second.merge(rows);
+    } else {
+      held_.emplace(generation, std::move(rows));
+    }
+  }
+  return {};
+}
+
+Result<> Generations::take_before(uint64_t end) {
+  if (end <= taken_before_) return {};
+  TRY(take_rows([&](size_t, std::string_view key, std::string_view) { return generation_of(key) < end; }));
+  taken_before_ = end;
+  shared(state_.sharded_rows).store(0);
+  return {};
+}
+
+void Generations::take_direct(uint64_t generation) {
+  add_direct_cells(taken(generation), true);
+  direct_key_kept_ = false;
+}
+
+uint64_t Generations::carry_keys(uint64_t generation) {
+  const output::Snapshot& rows = taken(generation);
+  if (is_direct()) {
+    direct_key_kept_ = !rows.empty();
+    return 0;
+  }
+  const abi::KeyTag tag{.generation = static_cast<uint32_t>(generation + 1)};
+  const bool stays_here = generation + 1 < taken_before_ || has_samples_;
+  output::Snapshot zeros(map_);
+  uint64_t without_room = 0;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const uint32_t table = map_.has_key && &rows.key_layout(row) != &map_.tables.front().key ? 1 : 0;
+    std::string key = std::string(bytes_of(tag)).append(rows.key(row));
+    key.resize(row_key_size(map_.tables[table]));
+    if (stays_here) {
+      zeros.add_row(table, key, std::string(map_.value_size, '\0'));
+    } else if (!add_zero_row(tables_[table], key)) {
+      ++without_room;
+    }
+  }
+  if (stays_here) {
+    zeros.merge(taken(generation + 1));
+    taken(generation + 1) = std::move(zeros);
+  }
+  return without_room;
+}
+
+Result<> Generations::visit_values(const output::ValueVisitor& visit) const {
+  for (size_t table = 0; table < tables_.size(); ++table) {
+    TRY(read_rows(tables_[table], [&](std::string_view key, std::string_view value) {
+      visit({map_.tables[table].key, output::slice(key, sizeof(abi::KeyTag))});
+      if (map_.columns.empty()) visit({map_.value, value});
+    }));
+  }
+  for (const auto& [generation, rows] : held_) rows.visit_values(visit);
+  return {};
+}
+
+Result<> Generations::take_sampled(uint64_t last, std::unordered_set<uint64_t>& still_used) {
+  const std::vector<uint32_t> in_value = sample_id_offsets(map_.value);
+  std::vector<std::vector<uint32_t>> in_key;
+  for (const artifact::Table& table : map_.tables) in_key.push_back(sample_id_offsets(table.key));
+  return take_rows([&](size_t table, std::string_view key, std::string_view value) {
+    const auto id_at = [&](uint32_t offset) { return read_as<uint64_t>(key, sizeof(abi::KeyTag) + offset); };
+    const std::vector<uint32_t>& offsets = in_key[table];
+    // Rows without a sample share the id 0, so programs may be writing to them.
+    if (std::ranges::any_of(offsets, [&](uint32_t offset) { return id_at(offset) != 0; }) &&
+        std::ranges::all_of(offsets, [&](uint32_t offset) { return id_at(offset) <= last; })) {
+      return true;
+    }
+    for (const uint32_t offset : offsets) still_used.insert(id_at(offset));
+    for (const uint32_t offset : in_value) still_used.insert(read_as<uint64_t>(value, offset));
+    return false;
+  });
+}
+
+}  // namespace sonde::runtime

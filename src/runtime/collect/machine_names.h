@@ -1,0 +1,49 @@
+#pragma once
+
+#include "host/host.h"
+#include "output/names.h"
+#include "runtime/collect/stack_table.h"
+#include "runtime/progress.h"
+#include "symbols/symbolizer.h"
+
+namespace sonde::runtime {
+
+// Answers the output's questions from the machine that is being traced.
+class MachineNames final : public output::Names {
+ public:
+  MachineNames(host::Host& host, symbols::Symbolizer& symbolizer, const StackTable& stacks)
+      : host_(host), symbolizer_(symbolizer), stacks_(stacks) {}
+
+  // Each symbol that is looked up advances `progress`, which may be null.
+  void count_on(Progress* progress) { progress_ = progress; }
+
+  output::Symbol kernel_symbol(uint64_t address) override { return copy(symbolizer_.kernel(address)); }
+  output::Symbol user_symbol(const abi::Image& image, uint64_t address, bool is_caller) override {
+    return copy(is_caller ? symbolizer_.user_caller(image, address) : symbolizer_.user(image, address));
+  }
+  const output::UnwoundStack* unwound_stack(uint64_t id) override { return stacks_.find(id); }
+  std::string event_format(std::string_view subsystem, std::string_view event) override {
+    const Result<const host::TraceFormat*> format = host_.tracepoint_format(subsystem, event);
+    return format ? (*format)->text : "";
+  }
+  std::optional<int64_t> kernel_enumerator(std::string_view name) override {
+    const Result<int64_t> value = host_.kernel_enumerator(name);
+    return value ? std::optional(*value) : std::nullopt;
+  }
+
+ private:
+  output::Symbol copy(const symbols::Symbol& symbol) {
+    if (progress_ != nullptr) progress_->advance();
+    return {.name = std::string(symbol.name),
+            .offset = symbol.offset,
+            .size = symbol.size,
+            .module = std::string(symbol.module)};
+  }
+
+  host::Host& host_;
+  symbols::Symbolizer& symbolizer_;
+  const StackTable& stacks_;
+  Progress* progress_ = nullptr;
+};
+
+}  // namespace sonde::runtime

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "artifact/artifact.h"
+#include "base/fd.h"
+#include "host/host.h"
+#include "output/sink.h"
+#include "runtime/load/object.h"
+#include "runtime/memory.h"
+
+namespace sonde::runtime {
+
+// Writes what skboutput() captures to pcap files.
+class Packets {
+ public:
+  explicit Packets(const artifact::Artifact& artifact) : artifact_(artifact) {}
+
+  // Does nothing for a script that captures no packets.
+  Result<> open(const Object& object, host::Host& host);
+  [[nodiscard]] bool is_open() const { return !buffers_.empty(); }
+  Result<> drain();
+  [[nodiscard]] std::vector<output::Loss> losses() const;
+
+ private:
+  struct Buffer {
+    Fd event;
+    Mapping pages;
+  };
+  struct File {
+    Fd fd;
+    std::string pending;
+  };
+
+  void drain(const Buffer& buffer);
+  void add(std::string_view sample);
+
+  const artifact::Artifact& artifact_;
+  std::vector<Buffer> buffers_;
+  std::map<std::string, File> files_;
+};
+
+}  // namespace sonde::runtime

@@ -1,0 +1,92 @@
+#include "runtime/collect/table.h"
+
+#include <bpf/bpf.h>
+
+#include <algorithm>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "runtime/helper_thread.h"
+#include "runtime/process/unpreempted.h"
+
+namespace sonde::runtime {
+namespace {
+
+struct Batch {
+  std::string keys;
+  std::string values;
+  uint32_t count = 0;
+  int code = 0;  // ENOENT for the last
+};
+
+class BatchReader {
+ public:
+  explicit BatchReader(const Object::Map& table)
+      : table_(table),
+        room_(std::max<size_t>(kBatchBytes / (size_t{table.key_size} + table.value_size), 8)),
+        cursor_(std::max<size_t>(table.key_size, sizeof(uint64_t)), '\0') {}
+
+  void read(Batch& batch) {
+    for (;; room_ *= 2) {
+      batch.keys.resize(room_ * table_.key_size);
+      batch.values.resize(room_ * table_.value_size);
+      batch.count = static_cast<uint32_t>(room_);
+      const Unpreempted guard;
+      batch.code = -bpf_map_lookup_batch(table_.fd, started_ ? cursor_.data() : nullptr, cursor_.data(),
+                                         batch.keys.data(), batch.values.data(), &batch.count, nullptr);
+      if (batch.code != ENOSPC) break;  // else one bucket has more rows than the batch
+    }
+    started_ = true;
+  }
+
+ private:
+  static constexpr size_t kBatchBytes = size_t{128} << 10;
+
+  const Object::Map& table_;
+  size_t room_;
+  std::string cursor_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+// The kernel takes as long to find the rows as we take to store them, so the two go on side by side.
+Result<> read_rows(const Object::Map& table, const RowVisitor& visit) {
+  if (table.fd < 0) return {};
+  BatchReader reader(table);
+  Batch batch;
+  Batch next;
+  for (reader.read(batch);; std::swap(batch, next)) {
+    if (batch.code != 0 && batch.code != ENOENT) return system_failure(batch.code, "cannot read a map");
+    std::jthread ahead;
+    if (batch.code == 0) ahead = try_thread([&] { reader.read(next); });
+    if (batch.code == 0 && !ahead.joinable()) reader.read(next);
+    for (size_t i = 0; i < batch.count; ++i) {
+      visit({&batch.keys[i * table.key_size], table.key_size},
+            {&batch.values[i * table.value_size], table.value_size});
+    }
+    if (batch.code == ENOENT) return {};
+  }
+}
+
+Result<> delete_rows(const Object::Map& table, std::string_view keys) {
+  while (!keys.empty()) {
+    auto count = static_cast<uint32_t>(keys.size() / table.key_size);
+    const Unpreempted guard;
+    const int code = -bpf_map_delete_batch(table.fd, keys.begin(), &count, nullptr);
+    if (code == 0) break;
+    if (code != ENOENT && code != EBUSY) return system_failure(code, "cannot delete from a map");
+    keys.remove_prefix((size_t{count} + (code == ENOENT ? 1 : 0)) * table.key_size);
+  }
+  return {};
+}
+
+bool add_zero_row(const Object::Map& table, std::string_view key) {
+  if (table.fd < 0 || key.size() != table.key_size) return false;
+  const std::string zeros(table.value_size, '\0');
+  const Unpreempted guard;
+  return bpf_map_update_elem(table.fd, key.begin(), zeros.data(), BPF_NOEXIST) == 0 || errno == EEXIST;
+}
+
+}  // namespace sonde::runtime

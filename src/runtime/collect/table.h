@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "base/result.h"
+#include "runtime/load/object.h"
+
+// Whole BPF hash maps, in batches.
+namespace sonde::runtime {
+
+using RowVisitor = std::function<void(std::string_view key, std::string_view value)>;
+
+Result<> read_rows(const Object::Map& table, const RowVisitor& visit);
+
+// `keys` lie one after the other. Those that are gone already are no error.
+Result<> delete_rows(const Object::Map& table, std::string_view keys);
+
+// Adds a row of zeros unless the key is there. False if the map has no room.
+bool add_zero_row(const Object::Map& table, std::string_view key);
+
+}  // namespace sonde::runtime

@@ -1,0 +1,136 @@
+#include "runtime/control/metrics_server.h"
+
+#include <dlfcn.h>
+#include <microhttpd.h>
+
+#include <optional>
+
+#include "output/metrics/page.h"
+#include "runtime/control/http_listener.h"
+
+namespace sonde::runtime {
+
+namespace {
+
+constexpr unsigned kMostConnections = 64;
+constexpr unsigned kIdleSeconds = 10;
+// Each round moves one buffer for each connection. What is left waits for the next call.
+constexpr int kRoundsInOneCall = 64;
+
+// libmicrohttpd brings a TLS library with it, which would cost every start some milliseconds.
+struct Microhttpd {
+  decltype(&MHD_start_daemon) start_daemon;
+  decltype(&MHD_stop_daemon) stop_daemon;
+  decltype(&MHD_get_daemon_info) get_daemon_info;
+  decltype(&MHD_get_timeout) get_timeout;
+  decltype(&MHD_run) run;
+  decltype(&MHD_create_response_from_buffer) create_response;
+  decltype(&MHD_add_response_header) add_response_header;
+  decltype(&MHD_queue_response) queue_response;
+  decltype(&MHD_destroy_response) destroy_response;
+};
+
+Result<Microhttpd> load_microhttpd() {
+  void* const library = dlopen("libmicrohttpd.so.12", RTLD_NOW | RTLD_LOCAL);
+  bool is_whole = library != nullptr;
+  const auto find = [&]<typename Function>(Function& function, const char* name) {
+    if (is_whole) function = reinterpret_cast<Function>(dlsym(library, name));
+    is_whole = is_whole && function != nullptr;
+  };
+  Microhttpd http{};
+  find(http.start_daemon, "MHD_start_daemon");
+  find(http.stop_daemon, "MHD_stop_daemon");
+  find(http.get_daemon_info, "MHD_get_daemon_info");
+  find(http.get_timeout, "MHD_get_timeout");
+  find(http.run, "MHD_run");
+  find(http.create_response, "MHD_create_response_from_buffer");
+  find(http.add_response_header, "MHD_add_response_header");
+  find(http.queue_response, "MHD_queue_response");
+  find(http.destroy_response, "MHD_destroy_response");
+  if (is_whole) return http;
+  return std::unexpected(
+      Error{.message = fmt::format("--metrics cannot load its HTTP library: {}", dlerror()),
+            .help = "install libmicrohttpd12"});
+}
+
+Result<std::string> scrape(Controls& controls, output::ValuePrinter& values) {
+  output::MetricsPage page(values);
+  const std::vector<artifact::Map>& maps = controls.artifact().maps;
+  for (uint32_t index = 0; index < maps.size(); ++index) {
+    if (!output::is_metric(maps[index])) continue;
+    page.add_map(TRY(controls.snapshot(index, Controls::Extent::kWithPastIntervals)));
+  }
+  return page.finish(controls.status().running, controls.losses());
+}
+
+}  // namespace
+
+struct MetricsServer::State {
+  Microhttpd http{};
+  Controls* controls = nullptr;
+  MHD_Daemon* daemon = nullptr;
+  std::optional<output::ValuePrinter> values;
+  std::optional<Result<std::string>> page;  // shared by the requests of one serve()
+
+  MHD_Result reply(MHD_Connection* connection, unsigned status, std::string body) const {
+    MHD_Response* const response = http.create_response(body.size(), body.data(), MHD_RESPMEM_MUST_COPY);
+    if (response == nullptr) return MHD_NO;
+    http.add_response_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+    const MHD_Result queued = http.queue_response(connection, status, response);
+    http.destroy_response(response);
+    return queued;
+  }
+
+  MHD_Result answer(MHD_Connection* connection, std::string_view path, std::string_view method) {
+    if (path != "/metrics") return reply(connection, MHD_HTTP_NOT_FOUND, "The metrics are at /metrics.\n");
+    if (method != "GET" && method != "HEAD")
+      return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n");
+    if (!values) values.emplace(controls->artifact(), controls->names());
+    if (!page) page = scrape(*controls, *values);
+    if (!*page) return reply(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, page->error().message + '\n');
+    return reply(connection, MHD_HTTP_OK, **page);
+  }
+};
+
+MetricsServer::MetricsServer() : state_(std::make_unique<State>()) {}
+
+MetricsServer::~MetricsServer() {
+  if (state_->daemon != nullptr) state_->http.stop_daemon(state_->daemon);
+}
+
+Result<std::unique_ptr<MetricsServer>> MetricsServer::open(const std::string& address, Controls& controls) {
+  HttpListener listener = TRY(listen_for_http(address));
+  std::unique_ptr<MetricsServer> server(new MetricsServer());
+  server->address_ = listener.address;
+  State& state = *server->state_;
+  state.http = TRY(load_microhttpd());
+  state.controls = &controls;
+
+  const MHD_AccessHandlerCallback handler = [](void* self, MHD_Connection* connection, const char* path,
+                                               const char* method, const char*, const char*, size_t*,
+                                               void**) {
+    return static_cast<State*>(self)->answer(connection, path, method);
+  };
+  state.daemon = state.http.start_daemon(MHD_USE_EPOLL, 0, nullptr, nullptr, handler, &state,  //
+                                         MHD_OPTION_LISTEN_SOCKET, listener.socket.get(),      //
+                                         MHD_OPTION_CONNECTION_LIMIT, kMostConnections,        //
+                                         MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END);
+  if (state.daemon == nullptr) return failure("cannot start the metrics server on {}", listener.address);
+  listener.socket.release();
+  return server;
+}
+
+int MetricsServer::fd() const {
+  return state_->http.get_daemon_info(state_->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+}
+
+void MetricsServer::serve() {
+  MHD_UNSIGNED_LONG_LONG wait = 0;
+  for (int round = 0; round < kRoundsInOneCall && wait == 0; ++round) {
+    state_->http.run(state_->daemon);
+    if (state_->http.get_timeout(state_->daemon, &wait) == MHD_NO) break;
+  }
+  state_->page.reset();
+}
+
+}  // namespace sonde::runtime

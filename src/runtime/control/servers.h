@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "runtime/control/controls.h"
+#include "runtime/options.h"
+
+namespace sonde::runtime {
+
+// The control socket or the metrics port. It closes when the last copy of `serve` goes.
+struct Server {
+  int fd = -1;
+  std::function<void()> serve;
+  std::string greeting;  // for the user, once it serves
+};
+
+// Those that the options ask for.
+Result<std::vector<Server>> open_servers(const Options& options, Controls& controls);
+
+}  // namespace sonde::runtime

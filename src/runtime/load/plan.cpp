@@ -1,0 +1,113 @@
+#include "runtime/load/plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+#include <string_view>
+
+namespace sonde::runtime {
+namespace {
+
+using artifact::Hook;
+using artifact::Program;
+
+bool is_wanted(const Program& program, const Options& options) {
+  if (program.only_for_follow && !options.follow) return false;
+  if (program.hook == Hook::kEnd) return true;
+  if (program.hook == Hook::kTest) return options.mode == Options::Mode::kTest;
+  if (program.hook == Hook::kBench) return options.mode == Options::Mode::kBench;
+  return options.mode == Options::Mode::kTrace && (program.hook == Hook::kBegin || !program.sites.empty());
+}
+
+// A multi link reaches only the entries of functions that ftrace knows. A program for one function does
+// without, unless it shares that function with a multi link: the two kinds run in no fixed order.
+void choose_kprobe_links(const artifact::Artifact& artifact, std::vector<Use>& uses, host::Host& host) {
+  const auto at_entries = [&](size_t index) {
+    const Program& program = artifact.programs[index];
+    return uses[index] != Use::kUnused &&
+           (program.hook == Hook::kKprobe || program.hook == Hook::kKretprobe) &&
+           std::ranges::all_of(program.sites, [&](uint32_t site) {
+             return !artifact.sites[site].symbol.empty() && artifact.sites[site].symbol_offset == 0;
+           });
+  };
+  std::set<std::string_view> functions;
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (!at_entries(i) || artifact.programs[i].sites.size() < 2) continue;
+    for (const uint32_t site : artifact.programs[i].sites) functions.insert(artifact.sites[site].symbol);
+  }
+  if (functions.empty() || !host.has(host::Feature::kKprobeMulti)) return;
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (at_entries(i) && functions.contains(artifact.sites[artifact.programs[i].sites.front()].symbol)) {
+      uses[i] = Use::kMultiLink;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Use> plan_programs(const artifact::Artifact& artifact, const Options& options, host::Host& host) {
+  std::vector<Use> uses;
+  for (const Program& program : artifact.programs) {
+    const bool is_uprobe = program.hook == Hook::kUprobe || program.hook == Hook::kUretprobe;
+    if (!is_wanted(program, options)) {
+      uses.push_back(Use::kUnused);
+    } else {
+      uses.push_back(is_uprobe && host.has(host::Feature::kUprobeMulti) ? Use::kMultiLink
+                                                                        : Use::kSingleLinks);
+    }
+  }
+  choose_kprobe_links(artifact, uses, host);
+  return uses;
+}
+
+Result<> require_hook(Hook hook, host::Host& host) {
+  switch (hook) {
+    case Hook::kKprobe:
+    case Hook::kKretprobe:
+      return host.require(host::Feature::kKprobes);
+    case Hook::kUprobe:
+    case Hook::kUretprobe:
+      return host.require(host::Feature::kUprobes);
+    case Hook::kFentry:
+    case Hook::kFexit:
+      return host.require(host::Feature::kFentry);
+    case Hook::kBtfTracepoint:
+      return host.require(host::Feature::kBtf);
+    case Hook::kIterator:
+      return host.require(host::Feature::kIterators);
+    case Hook::kWatchpoint:
+      return host.require(host::Feature::kWatchpoints);
+    case Hook::kTracepoint:
+      return host.require(host::Feature::kTracepoints);
+    default:
+      return {};
+  }
+}
+
+uint64_t ring_size(const artifact::Artifact& artifact) {
+  constexpr uint64_t kPage = 4096;
+  constexpr uint64_t kSmall = uint64_t{256} << 10;
+  constexpr uint64_t kStreaming = uint64_t{16} << 20;
+  constexpr uint64_t kSampling = uint64_t{64} << 20;
+  constexpr uint64_t kLargest = uint64_t{1} << 30;
+  constexpr uint64_t kOverhead = 16;  // the kernel's header and ours
+
+  uint64_t wanted = artifact.streams ? kStreaming : kSmall;
+  uint64_t all_records = 0;
+  uint64_t largest_record = 0;
+  for (const artifact::Action& action : artifact.actions) {
+    uint64_t size = kOverhead + action.arguments.size;
+    if (action.kind == artifact::Action::Kind::kStackSample) {
+      size += sizeof(abi::StackSample) + abi::kStackSampleBytes;
+      wanted = kSampling;
+    }
+    all_records += size;
+    largest_record = std::max(largest_record, size);
+  }
+  // Every page of the ring counts as resident, so it is only as large as the script can need.
+  const uint64_t pages = std::min(artifact.config.perf_rb_pages, kLargest / kPage);
+  wanted = pages != 0 ? std::max(pages * kPage, 2 * largest_record) : std::max(wanted, 2 * all_records);
+  return std::bit_ceil(std::min(wanted, kLargest));
+}
+
+}  // namespace sonde::runtime

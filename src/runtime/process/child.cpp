@@ -1,0 +1,104 @@
+#include "runtime/process/child.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <vector>
+
+#include "runtime/clock.h"
+#include "runtime/process/command.h"
+
+namespace sonde::runtime {
+namespace {
+
+constexpr int kGraceMilliseconds = 2000;
+// The gate opens within microseconds of the wake-up, unless begin runs a command or its output blocks.
+constexpr uint64_t kMostSpins = uint64_t{1} << 28;
+
+int wait_for(pid_t pid, int flags) {
+  int status = 0;
+  while (waitpid(pid, &status, flags) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+}  // namespace
+
+Result<Fd> watch_process(pid_t pid) {
+  Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  if (process) return process;
+  if (errno == ESRCH) return failure("there is no process {}", pid);
+  if (errno == EINVAL || errno == ENOENT)
+    return failure("{} is a thread; -p takes the id of its process", pid);
+  return system_failure(errno, "cannot watch process {}", pid);
+}
+
+Result<std::unique_ptr<Child>> Child::fork_held(const std::string& command) {
+  std::vector<std::string> words = TRY(split_command(command));
+  const std::vector<char*> arguments = argument_vector(words);
+  auto child = std::make_unique<Child>();
+  child->path_ = TRY(find_program(words.front()));
+  child->gate_ = TRY(Mapping::of(-1, sizeof(Gate)));
+  Gate& gate = *child->gate_.at<Gate>();
+
+  const pid_t parent = getpid();
+  const pid_t pid = fork();
+  if (pid < 0) return system_failure(errno, "cannot start '{}'", child->path_);
+  if (pid == 0) {
+    if (!die_with(parent)) _exit(kExecFailed);
+    // Stopped, it is in no system call. Blocked in one, it would show probes a return without an entry.
+    kill(getpid(), SIGSTOP);
+    for (uint64_t spins = 0; shared(gate.open).load() == 0; ++spins) {
+      if (spins > kMostSpins) sleep_for(kMillisecond);
+    }
+    execvp(child->path_.c_str(), arguments.data());
+    gate.exec_error = errno;
+    _exit(kExecFailed);
+  }
+
+  child->pid_ = pid;
+  if (const int status = wait_for(pid, WUNTRACED); !WIFSTOPPED(status)) {
+    child->wait_status_ = status;
+    return failure("the process for '{}' {} before it could run", child->path_, describe_ending(status));
+  }
+  child->process_ = TRY(watch_process(pid));
+  return child;
+}
+
+void Child::wake() {
+  if (!std::exchange(awake_, true)) kill(pid_, SIGCONT);
+}
+
+void Child::release() {
+  wake();
+  released_ = true;
+  shared(gate_.at<Gate>()->open).store(1);
+}
+
+Result<int> Child::reap() {
+  if (!wait_status_) wait_status_ = wait_for(pid_, 0);
+  if (const int code = gate_.at<Gate>()->exec_error; code != 0) {
+    auto error = system_failure(code, "cannot run '{}'", path_);
+    if (code == ENOENT) error.error().help = "its interpreter is missing: see its #! line";
+    return error;
+  }
+  return *wait_status_;
+}
+
+void Child::terminate() {
+  if (pid_ == 0 || wait_status_) return;
+  if (released_) {
+    kill(pid_, SIGTERM);
+    kill(pid_, SIGCONT);
+    pollfd ended{.fd = process_.get(), .events = POLLIN};
+    while (poll(&ended, 1, kGraceMilliseconds) < 0 && errno == EINTR) {
+    }
+  }
+  kill(pid_, SIGKILL);
+  wait_status_ = wait_for(pid_, 0);
+}
+
+}  // namespace sonde::runtime

@@ -1,0 +1,68 @@
+#include "runtime/process/follow.h"
+
+#include <dirent.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "base/file.h"
+#include "runtime/memory.h"
+
+namespace sonde::runtime {
+namespace {
+
+constexpr size_t kBitsPerWord = 64;
+
+uint64_t bit_of(pid_t pid) { return uint64_t{1} << (static_cast<size_t>(pid) % kBitsPerWord); }
+size_t word_of(pid_t pid) { return static_cast<size_t>(pid) / kBitsPerWord; }
+
+std::multimap<pid_t, pid_t> children_by_parent() {
+  std::multimap<pid_t, pid_t> children;
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir("/proc"), closedir);
+  while (const dirent* const entry = directory ? readdir(directory.get()) : nullptr) {
+    const auto pid = static_cast<pid_t>(std::strtol(&entry->d_name[0], nullptr, 10));
+    const std::string stat = pid > 0 ? read_file(fmt::format("/proc/{}/stat", pid)).value_or("") : "";
+    // "pid (name) S parent", where the name may hold anything.
+    const size_t parent = stat.rfind(") ");
+    if (parent == std::string::npos || parent + 4 >= stat.size()) continue;
+    children.emplace(static_cast<pid_t>(std::strtol(&stat[parent + 4], nullptr, 10)), pid);
+  }
+  return children;
+}
+
+}  // namespace
+
+void follow_process(std::span<uint64_t> followed, pid_t pid) {
+  if (word_of(pid) < followed.size()) shared(followed[word_of(pid)]).fetch_or(bit_of(pid));
+}
+
+void follow_tree(std::span<uint64_t> followed, pid_t root) {
+  follow_process(followed, root);
+  std::vector<pid_t> parents;
+  for (size_t word = 0; word < followed.size(); ++word) {
+    const uint64_t bits = shared(followed[word]).load();
+    for (size_t i = 0; bits != 0 && i < kBitsPerWord; ++i) {
+      const auto pid = static_cast<pid_t>((word * kBitsPerWord) + i);
+      if ((bits & bit_of(pid)) == 0 || pid == 0) continue;
+      if (kill(pid, 0) == 0 || errno != ESRCH) {
+        parents.push_back(pid);
+      } else {
+        shared(followed[word]).fetch_and(~bit_of(pid));
+      }
+    }
+  }
+  std::multimap<pid_t, pid_t> children = children_by_parent();
+  while (!parents.empty()) {
+    const pid_t parent = parents.back();
+    parents.pop_back();
+    while (const auto child = children.extract(parent)) {
+      follow_process(followed, child.mapped());
+      parents.push_back(child.mapped());
+    }
+  }
+}
+
+}  // namespace sonde::runtime

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/collect/reader.h"
+
+namespace sonde::runtime {
+
+// Runs an iterator's program over all of its objects.
+Result<> run_iterator(const Link& link, Reader& reader, output::Sink& sink);
+
+// Leaves the iterator in the BPF file system, and gives its path.
+Result<std::string> pin_iterator(const Link& link, const std::string& pin);
+
+}  // namespace sonde::runtime

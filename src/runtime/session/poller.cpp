@@ -1,0 +1,35 @@
+#include "runtime/session/poller.h"
+
+#include <sys/epoll.h>
+
+#include <array>
+
+#include "runtime/clock.h"
+
+// NOLINTBEGIN(*-union-access): epoll_data is a union
+namespace sonde::runtime {
+
+Result<> Poller::watch(int fd, When when, std::function<void()> handler) {
+  if (!epoll_) epoll_.reset(epoll_create1(EPOLL_CLOEXEC));
+  epoll_event event{.events = EPOLLIN};
+  if (when == When::kWoken) event.events = EPOLLIN | EPOLLET;
+  if (when == When::kClosed) event.events = EPOLLONESHOT;
+  event.data.u64 = handlers_.size();
+  if (!epoll_ || epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) != 0) {
+    return system_failure(errno, "cannot wait for events");
+  }
+  handlers_.push_back(std::move(handler));
+  return {};
+}
+
+void Poller::wait(uint64_t timeout_ns) {
+  std::array<epoll_event, 16> events{};
+  const auto milliseconds = static_cast<int>((timeout_ns + kMillisecond - 1) / kMillisecond);
+  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), milliseconds);
+  for (size_t i = 0; std::cmp_less(i, count); ++i) {
+    if (const std::function<void()>& handler = handlers_[events[i].data.u64]) handler();
+  }
+}
+
+}  // namespace sonde::runtime
+// NOLINTEND(*-union-access)
