@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lower/emitter.h"
+#include "lower/core/emitter.h"
 
 // The standard library. A builtin is one row: sema checks calls against it, the manual is generated from
 // it, and "did you mean" searches it.

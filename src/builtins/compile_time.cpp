@@ -4,7 +4,7 @@
 #include "builtins/families.h"
 #include "builtins/format.h"
 #include "host/host.h"
-#include "lower/storage.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

@@ -6,7 +6,7 @@
 #include "artifact/abi.h"
 #include "builtins/constants.h"
 #include "builtins/families.h"
-#include "lower/events.h"
+#include "lower/values/events.h"
 
 namespace sonde::builtins {
 namespace {

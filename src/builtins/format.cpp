@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/format_spec.h"
-#include "lower/rvalue.h"
+#include "lower/values/rvalue.h"
 
 namespace sonde::builtins {
 namespace {

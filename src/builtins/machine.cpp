@@ -1,7 +1,7 @@
 #include <linux/bpf.h>
 
 #include "builtins/families.h"
-#include "lower/storage.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

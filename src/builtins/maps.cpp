@@ -1,11 +1,11 @@
-#include "lower/maps.h"
+#include "lower/maps/maps.h"
 
 #include <linux/bpf.h>
 
 #include "artifact/abi.h"
 #include "builtins/families.h"
-#include "lower/storage.h"
-#include "lower/whole_maps.h"
+#include "lower/maps/whole_maps.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

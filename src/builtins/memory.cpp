@@ -1,4 +1,4 @@
-#include "lower/memory.h"
+#include "lower/values/memory.h"
 
 #include <linux/bpf.h>
 
@@ -7,12 +7,12 @@
 #include "base/suggest.h"
 #include "builtins/families.h"
 #include "host/host.h"
-#include "lower/arguments.h"
-#include "lower/fields.h"
-#include "lower/rvalue.h"
-#include "lower/sites.h"
-#include "lower/storage.h"
-#include "lower/task.h"
+#include "lower/context/arguments.h"
+#include "lower/context/sites.h"
+#include "lower/context/task.h"
+#include "lower/values/fields.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "artifact/abi.h"
 #include "builtins/families.h"
-#include "lower/fields.h"
-#include "lower/memory.h"
-#include "lower/rvalue.h"
-#include "lower/storage.h"
+#include "lower/values/fields.h"
+#include "lower/values/memory.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

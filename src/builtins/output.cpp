@@ -3,10 +3,10 @@
 #include "artifact/abi.h"
 #include "builtins/families.h"
 #include "builtins/format.h"
-#include "lower/events.h"
-#include "lower/memory.h"
-#include "lower/storage.h"
-#include "lower/whole_maps.h"
+#include "lower/maps/whole_maps.h"
+#include "lower/values/events.h"
+#include "lower/values/memory.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

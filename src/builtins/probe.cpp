@@ -5,11 +5,11 @@
 #include "base/suggest.h"
 #include "builtins/families.h"
 #include "host/host.h"
-#include "lower/arguments.h"
-#include "lower/memory.h"
-#include "lower/sites.h"
-#include "lower/span.h"
-#include "lower/thread_counters.h"
+#include "lower/context/arguments.h"
+#include "lower/context/sites.h"
+#include "lower/context/span.h"
+#include "lower/context/thread_counters.h"
+#include "lower/values/memory.h"
 
 namespace sonde::builtins {
 namespace {

@@ -5,11 +5,11 @@
 #include "artifact/abi.h"
 #include "builtins/families.h"
 #include "host/host.h"
-#include "lower/arguments.h"
-#include "lower/events.h"
-#include "lower/fields.h"
-#include "lower/storage.h"
-#include "lower/task.h"
+#include "lower/context/arguments.h"
+#include "lower/context/task.h"
+#include "lower/values/events.h"
+#include "lower/values/fields.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

@@ -1,4 +1,4 @@
-#include "lower/strings.h"
+#include "lower/values/strings.h"
 
 #include <algorithm>
 #include <csignal>
@@ -6,8 +6,8 @@
 
 #include "builtins/families.h"
 #include "host/syscalls.h"
-#include "lower/memory.h"
-#include "lower/rvalue.h"
+#include "lower/values/memory.h"
+#include "lower/values/rvalue.h"
 
 namespace sonde::builtins {
 namespace {

@@ -1,11 +1,11 @@
-#include "lower/task.h"
+#include "lower/context/task.h"
 
 #include <linux/bpf.h>
 
 #include "builtins/families.h"
-#include "lower/fields.h"
-#include "lower/memory.h"
-#include "lower/storage.h"
+#include "lower/values/fields.h"
+#include "lower/values/memory.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

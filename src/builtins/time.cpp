@@ -4,7 +4,7 @@
 
 #include "artifact/abi.h"
 #include "builtins/families.h"
-#include "lower/storage.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "builtins/families.h"
-#include "lower/arguments.h"
-#include "lower/fields.h"
-#include "lower/memory.h"
-#include "lower/sites.h"
-#include "lower/storage.h"
+#include "lower/context/arguments.h"
+#include "lower/context/sites.h"
+#include "lower/values/fields.h"
+#include "lower/values/memory.h"
+#include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {

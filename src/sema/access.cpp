@@ -1,12 +1,12 @@
 #include <charconv>
 
 #include "base/suggest.h"
-#include "lower/arguments.h"
-#include "lower/fields.h"
-#include "lower/rvalue.h"
-#include "lower/span.h"
-#include "lower/storage.h"
-#include "lower/strings.h"
+#include "lower/context/arguments.h"
+#include "lower/context/span.h"
+#include "lower/values/fields.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
+#include "lower/values/strings.h"
 #include "sema/evaluator.h"
 
 namespace sonde::sema {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "lower/arithmetic.h"
-#include "lower/rvalue.h"
-#include "lower/span.h"
-#include "lower/storage.h"
+#include "lower/context/span.h"
+#include "lower/values/arithmetic.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
 #include "sema/evaluator.h"
 
 namespace sonde::sema {

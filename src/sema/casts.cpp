@@ -1,10 +1,10 @@
 #include "sema/casts.h"
 
-#include "lower/arithmetic.h"
-#include "lower/memory.h"
-#include "lower/rvalue.h"
-#include "lower/storage.h"
-#include "lower/strings.h"
+#include "lower/values/arithmetic.h"
+#include "lower/values/memory.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
+#include "lower/values/strings.h"
 
 namespace sonde::sema {
 namespace {

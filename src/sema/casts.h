@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lower/emitter.h"
+#include "lower/core/emitter.h"
 
 namespace sonde::sema {
 

@@ -1,8 +1,8 @@
-#include "lower/arithmetic.h"
-#include "lower/maps.h"
-#include "lower/rvalue.h"
-#include "lower/storage.h"
-#include "lower/whole_maps.h"
+#include "lower/maps/maps.h"
+#include "lower/maps/whole_maps.h"
+#include "lower/values/arithmetic.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
 #include "sema/evaluator.h"
 
 namespace sonde::sema {

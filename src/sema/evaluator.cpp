@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ast/parse.h"
-#include "lower/rvalue.h"
-#include "lower/storage.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
 
 namespace sonde::sema {
 

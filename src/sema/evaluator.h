@@ -9,7 +9,7 @@
 
 #include "ast/ast.h"
 #include "builtins/builtin.h"
-#include "lower/emitter.h"
+#include "lower/core/emitter.h"
 #include "sema/script.h"
 
 namespace sonde::sema {

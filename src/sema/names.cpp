@@ -3,7 +3,7 @@
 #include "ast/parse.h"
 #include "base/suggest.h"
 #include "builtins/constants.h"
-#include "lower/arguments.h"
+#include "lower/context/arguments.h"
 #include "sema/evaluator.h"
 
 namespace sonde::sema {

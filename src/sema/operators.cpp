@@ -1,10 +1,10 @@
 #include "ast/parse.h"
-#include "lower/arithmetic.h"
-#include "lower/fields.h"
-#include "lower/maps.h"
-#include "lower/rvalue.h"
-#include "lower/storage.h"
-#include "lower/strings.h"
+#include "lower/maps/maps.h"
+#include "lower/values/arithmetic.h"
+#include "lower/values/fields.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
+#include "lower/values/strings.h"
 #include "sema/evaluator.h"
 
 namespace sonde::sema {

@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "ast/parse.h"
-#include "lower/program.h"
-#include "lower/span.h"
-#include "lower/task.h"
+#include "lower/context/program.h"
+#include "lower/context/span.h"
+#include "lower/context/task.h"
 #include "sema/evaluator.h"
 #include "sema/needs.h"
 

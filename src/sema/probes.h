@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "lower/unit.h"
+#include "lower/core/unit.h"
 #include "providers/provider.h"
 #include "sema/script.h"
 #include "sema/sema.h"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "ast/ast.h"
-#include "lower/inference.h"
+#include "lower/core/inference.h"
 
 namespace sonde::sema {
 

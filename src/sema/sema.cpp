@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/suggest.h"
-#include "lower/map_plan.h"
-#include "lower/program.h"
-#include "lower/span.h"
-#include "lower/thread_counters.h"
+#include "lower/context/program.h"
+#include "lower/context/span.h"
+#include "lower/context/thread_counters.h"
+#include "lower/maps/map_plan.h"
 #include "sema/declarations.h"
 #include "sema/probes.h"
 

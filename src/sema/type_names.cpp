@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/suggest.h"
-#include "lower/fields.h"
-#include "lower/storage.h"
+#include "lower/values/fields.h"
+#include "lower/values/storage.h"
 #include "sema/casts.h"
 #include "sema/evaluator.h"
 

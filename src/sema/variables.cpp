@@ -1,9 +1,9 @@
 #include "base/suggest.h"
 #include "builtins/builtin.h"
-#include "lower/arithmetic.h"
-#include "lower/maps.h"
-#include "lower/rvalue.h"
-#include "lower/storage.h"
+#include "lower/maps/maps.h"
+#include "lower/values/arithmetic.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
 #include "sema/evaluator.h"
 
 namespace sonde::sema {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "lower/arithmetic.h"
-#include "lower/inference.h"
-#include "lower/storage.h"
+#include "lower/core/inference.h"
+#include "lower/values/arithmetic.h"
+#include "lower/values/storage.h"
 
 namespace sonde::lower {
 namespace {

@@ -1,0 +1,201 @@
+#include "lower/context/arguments.h"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "artifact/abi.h"
+#include "lower/context/sites.h"
+#include "lower/context/span.h"
+#include "lower/values/arithmetic.h"
+#include "lower/values/fields.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
+
+namespace sonde::lower {
+namespace {
+
+using abi::FieldPlace;
+using artifact::Constant;
+using artifact::Hook;
+using providers::Argument;
+using providers::Place;
+
+// There the verifier follows the types of pointers, and would refuse arithmetic on them.
+bool has_typed_context(const Emitter& e) {
+  return e.has_hook(Hook::kFentry) || e.has_hook(Hook::kFexit) || e.has_hook(Hook::kIterator) ||
+         e.has_hook(Hook::kBtfTracepoint);
+}
+
+Word context_address(Emitter& e, Word offset) { return e.add(e.scalar(e.context_pointer()), offset); }
+
+Word load_context(Emitter& e, uint32_t offset, uint32_t size = 8, bool is_signed = false) {
+  const Address address = Emitter::at(e.context_pointer(), offset);
+  if (e.has_hook(Hook::kTracepoint) && offset % size == 0) return e.load(address, size, is_signed);
+  // Other contexts are read a whole register at a time.
+  if (offset % 8 + size > 8 || e.has_hook(Hook::kTracepoint)) {
+    return read_word(e, context_address(e, offset), Space::kKernel, size, is_signed);
+  }
+  Word word = e.load(Emitter::at(e.context_pointer(), offset & ~7U));
+  if (has_typed_context(e)) word = e.scalar(word);
+  return e.extend(e.shift_right(word, offset % 8 * 8), size, is_signed);
+}
+
+Value dynamic_array(Type type, Word address, Word length) {
+  Value array = remote_value(type, address, Space::kKernel);
+  array.length = length;
+  return array;
+}
+
+Value read_dynamic(Emitter& e, const Argument& argument) {
+  const Word word = load_context(e, argument.place.offset, 4);
+  const uint32_t origin = argument.place.kind == Place::Kind::kRelLoc ? argument.place.offset + 4 : 0;
+  return dynamic_array(argument.type, context_address(e, e.add(e.bit_and(word, 0xffff), origin)),
+                       e.shift_right(word, 16));
+}
+
+Value read_from_memory(Emitter& e, const Argument& argument) {
+  const Place& place = argument.place;
+  Word address = e.add(load_context(e, place.offset), place.displacement);
+  if (place.scale != 0)
+    address = e.add(address, e.multiply(load_context(e, place.index_offset), place.scale));
+  if (!argument.type->is_scalar()) return remote_value(argument.type, address, place.space);
+  return e.unsigned_value(read_word(e, address, place.space, place.size, place.is_signed));
+}
+
+Value read_place(Emitter& e, const Argument& argument) {
+  const Place& place = argument.place;
+  switch (place.kind) {
+    case Place::Kind::kContext:
+      if (!argument.type->is_scalar())
+        return remote_value(argument.type, context_address(e, place.offset), Space::kKernel);
+      return e.unsigned_value(load_context(e, place.offset, std::min(place.size, 8U), place.is_signed));
+    case Place::Kind::kImmediate:
+      return e.unsigned_value(e.extend(place.displacement, place.size, place.is_signed));
+    case Place::Kind::kMemory:
+      return read_from_memory(e, argument);
+    case Place::Kind::kDataLoc:
+    case Place::Kind::kRelLoc:
+      return read_dynamic(e, argument);
+    case Place::Kind::kSyscallNumber:
+      if (e.has_hook(Hook::kSyscallEnter)) return e.unsigned_value(load_context(e, 8));
+      return e.unsigned_value(
+          read_word(e, e.add(load_context(e, 0), register_place("orig_ax")), Space::kKernel));
+    case Place::Kind::kUnavailable:
+      break;
+  }
+  e.error("argument-unavailable"_tag, fmt::format("the argument '{}' cannot be read here", argument.name))
+      .help(argument.why_unavailable);
+  return e.unknown();
+}
+
+// A field that is inline on one kernel may be dynamic on the next.
+Value relocated_array(Emitter& e, Address place, Type type) {
+  const Word form = e.load(place + offsetof(FieldPlace, form), 1);
+  const Word offset = e.load(place, 4);
+  const Address start = e.word_slot("start", offset);
+  const Address length = e.word_slot("length", e.load(place + offsetof(FieldPlace, size), 4));
+  e.when(e.less(uint8_t{FieldPlace::kInline}, form), [&] {
+    const Word word = read_word(e, context_address(e, offset), Space::kKernel, 4);
+    const Word origin = e.select(e.equal(form, uint8_t{FieldPlace::kRelLoc}), e.add(offset, 4), 0);
+    e.store(start, e.add(e.bit_and(word, 0xffff), origin));
+    e.store(length, e.shift_right(word, 16));
+  });
+  if (e.optional_fields != nullptr) {
+    e.optional_fields->is_present = e.bit_and(e.optional_fields->is_present, e.not_equal(form, 0));
+  }
+  return dynamic_array(type, context_address(e, e.load(start)), e.load(length));
+}
+
+Value relocated_event_field(Emitter& e, const std::string& name, Type type) {
+  if (type->is(Kind::kString) || type->is_text) type = e.types.array(e.types.integer(1, true), 0, true);
+  const Address place = site_field(e, field_constant(e, Constant::Kind::kEventField, name, type));
+  if (type->is(Kind::kArray)) return relocated_array(e, place, type);
+  return relocated_field(e, {.address = context_address(e, 0), .space = Space::kKernel}, place, type);
+}
+
+bool relocates_arguments(const Emitter& e) {
+  return e.is_portable() && entry_context(e).hook == Hook::kTracepoint;
+}
+
+const Argument* find_argument(const Emitter& e, const std::string& name) {
+  const std::optional<std::vector<Argument>>& all = entry_context(e).args;
+  if (!all) return nullptr;
+  const auto found = std::ranges::find(*all, name, &Argument::name);
+  return found == all->end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+Value read_argument(Emitter& e, const Argument& argument) {
+  if (argument.type->is(Kind::kUnknown) && argument.place.kind != Place::Kind::kUnavailable) {
+    e.error("argument-unavailable"_tag,
+            fmt::format("the argument '{}' has a type that BPF cannot use", argument.name));
+    return e.unknown();
+  }
+  Value value = read_place(e, argument);
+  if (!value.is(Form::kWord)) return value;
+  value = cast_scalar(e, value, argument.type);
+  // Constants are for the script's own literals: an argument must not decide what is compiled.
+  if (value.word.is_constant()) value.word = e.load(e.word_slot("argument", value.word));
+  if (has_typed_context(e) && argument.place.kind == Place::Kind::kContext) {
+    value.provenance = std::make_shared<Provenance>(
+        Provenance{.steps = {{.is_load = true, .offset = argument.place.offset}}});
+  }
+  return value;
+}
+
+Value read_entry_argument(Emitter& e, const Argument& argument) {
+  return at_entry(e, [&](Emitter& entry) {
+    entry.program().bound_to_sites |=
+        !entry.context->has_registers || !argument.name.starts_with("arg") || entry.context->family == "usdt";
+    return read_argument(entry, argument);
+  });
+}
+
+const providers::Context& entry_context(const Emitter& e) {
+  return e.pair != nullptr ? *e.pair->entry().context : *e.context;
+}
+
+std::optional<Value> named_argument(Emitter& e, const std::string& name) {
+  const Argument* argument = find_argument(e, name);
+  if (relocates_arguments(e) && (argument == nullptr || argument->place.kind != Place::Kind::kUnavailable)) {
+    const Type assumed = e.optional_fields != nullptr ? e.optional_fields->assumed_type : nullptr;
+    const Type type = argument != nullptr ? argument->type : assumed;
+    if (type == nullptr) return std::nullopt;
+    return at_entry(e, [&](Emitter& entry) { return relocated_event_field(entry, name, type); });
+  }
+  if (argument == nullptr) return std::nullopt;
+  return at_entry(e, [&](Emitter& entry) {
+    entry.program().bound_to_sites = true;
+    return read_argument(entry, *argument);
+  });
+}
+
+Word has_named_argument(Emitter& e, const std::string& name) {
+  const bool is_here = find_argument(e, name) != nullptr;
+  if (!relocates_arguments(e) || e.pair != nullptr) return is_here;
+  Constant constant = field_constant(e, Constant::Kind::kEventField, name, e.types.void_type());
+  constant.required = false;
+  if (e.wants_constant) constant.assumed = is_here ? Constant::kAssumedPresent : Constant::kAssumedMissing;
+  const Address place = site_field(e, constant);
+  return e.wants_constant ? Word(is_here) : e.not_equal(e.load(place + offsetof(FieldPlace, form), 1), 0);
+}
+
+Value all_arguments(Emitter& e) {
+  std::vector<std::string> names;
+  std::vector<Value> values;
+  for (const Argument& argument : entry_context(e).args.value_or(std::vector<Argument>())) {
+    if (argument.place.kind == Place::Kind::kUnavailable || argument.type->is(Kind::kUnknown)) continue;
+    Value value = named_argument(e, argument.name).value_or(e.unknown());
+    if (value.length && !value.type->is_text && value.type->count == 0) {
+      value = read_prefixed(e, e.types.buffer(e.config().max_strlen), locate(e, value), *value.length);
+    }
+    names.push_back(argument.name);
+    values.push_back(rvalue(e, value));
+  }
+  return make_record(e, names, std::move(values));
+}
+
+uint32_t register_place(const char* name) { return providers::register_offset(name).value_or(0); }
+
+}  // namespace sonde::lower

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lower/core/emitter.h"
+#include "providers/provider.h"
+
+// What a probe's context holds. In a span, `args` and argN are those of the entry.
+namespace sonde::lower {
+
+Value read_argument(Emitter& e, const providers::Argument& argument);
+// In a span, as it was at the entry.
+Value read_entry_argument(Emitter& e, const providers::Argument& argument);
+const providers::Context& entry_context(const Emitter& e);
+
+// Nothing if this probe has no such argument.
+std::optional<Value> named_argument(Emitter& e, const std::string& name);
+Word has_named_argument(Emitter& e, const std::string& name);
+Value all_arguments(Emitter& e);
+
+// The offset in struct pt_regs of a register that this architecture has.
+uint32_t register_place(const char* name);
+
+}  // namespace sonde::lower

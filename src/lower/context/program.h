@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lower/core/emitter.h"
+
+// What comes before a probe's own code, and the programs that keep state for all probes.
+namespace sonde::lower {
+
+// Leaves unless tracing is on and, for a program on all syscalls, this is one of its own.
+void enter_program(Emitter& e);
+// Leaves unless -p and --follow let the current process through.
+void filter_process(Emitter& e);
+
+// Builds a program of sonde's own on a raw tracepoint.
+void add_internal_program(Unit& unit, artifact::Hook hook, const std::string& event,
+                          const std::function<void(Emitter&)>& build);
+// Keeps abi::kFollowed up to date.
+void add_follow_program(Unit& unit);
+
+}  // namespace sonde::lower

@@ -1,0 +1,118 @@
+#include "lower/context/sites.h"
+
+#include <linux/bpf.h>
+
+#include <algorithm>
+
+#include "artifact/abi.h"
+#include "lower/values/storage.h"
+
+namespace sonde::lower {
+namespace {
+
+using artifact::Hook;
+
+// A bundle's wildcard may match longer names on the target.
+constexpr uint32_t kPortableNameSize = 128;
+
+bool has_one_site(const Emitter& e) {
+  const bool may_gain_sites = e.is_portable() && e.first_site().from_wildcard;
+  const bool has_cookie = e.context->hook >= Hook::kInterval && !e.has_hook(Hook::kRawTracepoint) &&
+                          !e.has_hook(Hook::kBtfTracepoint) && !e.has_hook(Hook::kFentry) &&
+                          !e.has_hook(Hook::kFexit) && !e.has_hook(Hook::kIterator);
+  return e.program().sites.size() == 1 && !(may_gain_sites && has_cookie);
+}
+
+uint32_t text_size(const Emitter& e, uint32_t longest) {
+  return std::max((longest + 8) & ~7U, e.is_portable() ? kPortableNameSize : 0);
+}
+
+artifact::SiteRow& site_row(Emitter& e) {
+  artifact::SiteRow& row = e.unit.artifact.site_row;
+  if (row.size == 0) {
+    row.name_size = text_size(e, e.unit.settings.longest_site_name);
+    row.symbol_size = text_size(e, e.unit.settings.longest_site_symbol);
+    row.size = 8 + row.name_size + row.symbol_size;
+  }
+  return row;
+}
+
+Address copy_from_row(Emitter& e, Address to, uint32_t offset, uint32_t size) {
+  artifact::SiteRow& row = site_row(e);
+  row.size = std::max(row.size, offset + size);
+  const uint32_t map =
+      e.unit.bpf_map({.name = abi::kSites, .type = BPF_MAP_TYPE_ARRAY, .key_size = 4, .max_entries = 1});
+  e.unit.module.maps[map].value_size = row.size;
+  const mir::Builder::Scope scope(e);
+  const Address key = e.word_slot("site", site_index(e));
+  const Word found = e.helper(BPF_FUNC_map_lookup_elem, {e.map(map), e.pointer_to(key)});
+  e.when(
+      found, [&] { copy_bytes(e, to, Emitter::at(found, offset), size); }, [&] { zero_bytes(e, to, size); });
+  return to;
+}
+
+Value site_text(Emitter& e, std::string artifact::Site::* member, uint32_t offset, uint32_t row_size) {
+  size_t longest = e.is_portable() ? row_size - 1 : 0;
+  for (const uint32_t site : e.program().sites)
+    longest = std::max(longest, (e.unit.artifact.sites[site].*member).size());
+  const Type type = e.types.string(static_cast<uint32_t>(longest + 1));
+  return memory_value(type, copy_from_row(e, make_slot(e, "name", type), offset, type->size));
+}
+
+}  // namespace
+
+Word site_index(Emitter& e) {
+  if (has_one_site(e)) return e.program().sites[0];
+  if (e.site_slot) return e.load(*e.site_slot);
+  return e.pure_helper(BPF_FUNC_get_attach_cookie, {e.context_pointer()});
+}
+
+Word site_number(Emitter& e) {
+  e.program().bound_to_sites = true;
+  return e.subtract(site_index(e), e.program().sites[0]);
+}
+
+Value site_name(Emitter& e) {
+  if (has_one_site(e)) {
+    e.program().bound_to_sites |= e.first_site().from_wildcard;
+    return e.literal(e.first_site().name);
+  }
+  return site_text(e, &artifact::Site::name, 8, site_row(e).name_size);
+}
+
+Value site_symbol(Emitter& e) {
+  if (has_one_site(e)) {
+    e.program().bound_to_sites |= e.first_site().from_wildcard;
+    return e.literal(e.first_site().symbol);
+  }
+  return site_text(e, &artifact::Site::symbol, 8 + site_row(e).name_size, site_row(e).symbol_size);
+}
+
+Word site_address(Emitter& e) {
+  if (has_one_site(e)) return e.first_site().address;
+  return e.load(copy_from_row(e, e.slot("address", 8), 0, 8));
+}
+
+Address site_field(Emitter& e, const artifact::Constant& field) {
+  artifact::SiteRow& row = site_row(e);
+  uint32_t offset = 8 + row.name_size + row.symbol_size;
+  bool is_new = true;
+  for (artifact::SiteRow::Field& other : row.fields) {
+    if (other.program != e.program_index) continue;
+    artifact::Constant& known = other.constant;
+    if (known.member == field.member && known.shape == field.shape && known.number == field.number &&
+        known.assumed == field.assumed) {
+      known.required |= field.required;
+      is_new = false;
+      break;
+    }
+    offset += sizeof(abi::FieldPlace);
+  }
+  if (is_new) {
+    row.fields.push_back({.program = e.program_index, .constant = field});
+    row.fields.back().constant.offset = offset;
+  }
+  return copy_from_row(e, e.slot("place", sizeof(abi::FieldPlace)), offset, sizeof(abi::FieldPlace));
+}
+
+}  // namespace sonde::lower

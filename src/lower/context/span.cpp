@@ -1,0 +1,207 @@
+#include "lower/context/span.h"
+
+#include <linux/bpf.h>
+
+#include <cstddef>
+
+#include "artifact/abi.h"
+#include "lower/context/arguments.h"
+#include "lower/context/program.h"
+#include "lower/context/sites.h"
+#include "lower/values/rvalue.h"
+#include "lower/values/storage.h"
+
+namespace sonde::lower {
+namespace {
+
+using SpanKind = providers::Group::Span;
+
+// The storage: these words, then the frames. A frame: these words, then the saved values.
+constexpr int64_t kDepth = 0;
+constexpr int64_t kEpoch = 8;
+constexpr int64_t kFound = 16;
+constexpr uint32_t kFrames = 24;
+constexpr int64_t kStart = 0;
+constexpr int64_t kIdentity = 8;
+constexpr uint32_t kSavedValues = 16;
+
+// As many returns as the kernel keeps pending for a thread.
+constexpr uint32_t kDeepestSpan = 64;
+constexpr uint32_t kLargestStorage = 60 * 1024;
+constexpr uint32_t kIdentitySiteShift = 47;
+
+Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
+
+void count_unpaired(Emitter& e, const std::string& probe, Word number) {
+  e.atomic(mir::Op::kAtomicAdd, e.unit.counters({Cause::kUnpairedSpan}, probe, {}, {}), number);
+}
+
+}  // namespace
+
+SpanPair::SpanPair(Emitter& entry, Emitter& exit, SpanKind kind)
+    : entry_(entry),
+      exit_(exit),
+      kind_(kind),
+      saved_(entry.lasting_slot("saved", kSavedValues)),
+      restored_(exit.lasting_slot("saved", kSavedValues)),
+      end_time_(exit.lasting_slot("end_time", 8)),
+      frame_size_(kSavedValues),
+      pairing_(exit.position()),
+      body_(exit.new_block("body")) {
+  exit_.pair = this;
+  exit_.move_to(body_);
+}
+
+Value SpanPair::save(const Value& value) {
+  if (value.is_unknown() || value.is_constant() || value.is(Form::kText)) return value;
+  const uint32_t offset = frame_size_;
+  frame_size_ += (value.type->size + 7) & ~7U;
+  store_value(entry_, saved_ + offset, value.type, value);
+  fit_slot(entry_, saved_, value.type);
+  fit_slot(exit_, restored_, value.type);
+  return load_value(exit_, restored_ + offset, value.type);
+}
+
+Word SpanPair::duration() { return exit_.subtract(exit_.load(end_time_), exit_.load(restored_ + kStart)); }
+
+void SpanPair::finish() {
+  entry_.routine().slots[saved_.id].size = frame_size_;
+  exit_.routine().slots[restored_.id].size = frame_size_;
+  build_push();
+  const mir::Builder::Position after_body = exit_.position();
+  exit_.move_to(pairing_);
+  build_pop();
+  exit_.jump(body_);
+  exit_.move_to(after_body);
+}
+
+uint32_t SpanPair::depth_limit() const {
+  return kind_ == SpanKind::kFunction ? std::clamp(kLargestStorage / frame_size_, 1U, kDeepestSpan) : 1;
+}
+
+Word SpanPair::storage(Emitter& e, uint32_t task_argument, bool creates) {
+  const size_t maps = e.unit.module.maps.size();
+  const uint32_t map = e.unit.bpf_map({.name = fmt::format("spans_{}", exit_.program_index),
+                                       .type = BPF_MAP_TYPE_TASK_STORAGE,
+                                       .key_size = 4,
+                                       .value_size = kFrames + (depth_limit() * frame_size_),
+                                       .flags = BPF_F_NO_PREALLOC});
+  if (map == maps && !is_off_cpu()) e.unit.span_stores.emplace_back(map, exit_.program().name);
+  const Word task = is_off_cpu() ? e.load(Emitter::at(e.context_pointer(), int64_t{8} * task_argument))
+                                 : e.pure_helper(BPF_FUNC_get_current_task_btf);
+  return task_storage(e, map, task, creates);
+}
+
+// What tells this call from the others that are open: its site and, in user space, its stack frame.
+Word SpanPair::identity(Emitter& e, uint32_t stack_adjustment) {
+  const Word site = e.shift_left(site_number(e), kIdentitySiteShift);
+  if (!e.is_in_uprobe()) return site;
+  return e.bit_xor(site,
+                   e.add(e.load(Emitter::at(e.context_pointer(), register_place("sp"))), stack_adjustment));
+}
+
+Address SpanPair::frame(Emitter& e, Word store, Word index) const {
+  return e.indexed(Emitter::at(store, kFrames), e.multiply(e.at_most(index, depth_limit() - 1), frame_size_));
+}
+
+// The depth of the innermost open span with that identity, or 0. The answer goes through the storage,
+// so that the verifier follows what comes after once rather than for each depth.
+Word SpanPair::search(Emitter& e, Word store, Word wanted) {
+  const Word depth = e.load(Emitter::at(store, kDepth));
+  e.store(Emitter::at(store, kFound), 0);
+  e.repeat(depth_limit(), [&](Word index, uint32_t done) {
+    e.when(e.binary(mir::Op::kLessEqual, e.load(Emitter::at(store, kDepth)), index), [&] { e.jump(done); });
+    const Word position = e.subtract(depth, index);
+    e.when(e.equal(e.load(frame(e, store, e.subtract(position, 1)) + kIdentity), wanted), [&] {
+      e.store(Emitter::at(store, kFound), position);
+      e.jump(done);
+    });
+  });
+  return e.load(Emitter::at(store, kFound));
+}
+
+void SpanPair::build_push() {
+  Emitter& e = entry_;
+  const std::string& probe = exit_.program().name;
+  const Word store = storage(e, 1, true);
+  e.when(e.equal(store, 0), [&] {
+    count_unpaired(e, probe, 1);
+    e.leave_probe();
+  });
+  const Address depth = Emitter::at(store, kDepth);
+  e.when(e.not_equal(e.load(Emitter::at(store, kEpoch)), epoch(e)), [&] {
+    e.store(depth, 0);
+    e.store(Emitter::at(store, kEpoch), epoch(e));
+  });
+  const Word own = identity(e, 8);
+  const auto abandon_from = [&](Word kept) {
+    count_unpaired(e, probe, e.subtract(e.load(depth), kept));
+    e.store(depth, kept);
+  };
+  if (e.is_in_uprobe()) {
+    // A span that is open in this very stack frame was left by longjmp or an exception.
+    const Word stale = search(e, store, own);
+    e.when(stale, [&] { abandon_from(e.subtract(stale, 1)); });
+  }
+  e.when(e.less(depth_limit() - 1, e.load(depth)), [&] {
+    if (e.is_in_uprobe()) {
+      count_unpaired(e, probe, 1);
+      e.leave_probe();
+    } else {
+      abandon_from(0);
+    }
+  });
+  const Word index = e.load(depth);
+  e.store(depth, e.add(index, 1));
+  e.store(saved_ + kIdentity, own);
+  e.store(saved_ + kStart, e.helper(BPF_FUNC_ktime_get_ns));
+  copy_bytes(e, frame(e, store, index), saved_, frame_size_);
+}
+
+void SpanPair::build_pop() {
+  Emitter& e = exit_;
+  const std::string& probe = e.program().name;
+  // A thread that comes back to a CPU may well have left it before tracing began.
+  const auto leave_unpaired = [&] {
+    if (!is_off_cpu()) count_unpaired(e, probe, 1);
+    e.leave_probe();
+  };
+  e.store(end_time_, e.helper(BPF_FUNC_ktime_get_ns));
+  const Word store = storage(e, 2, false);
+  e.when(e.equal(store, 0), leave_unpaired);
+  e.when(e.not_equal(e.load(Emitter::at(store, kEpoch)), epoch(e)), leave_unpaired);
+  const Word found = search(e, store, identity(e, 0));
+  e.when(e.equal(found, 0), leave_unpaired);
+  const Word inner = e.subtract(e.load(Emitter::at(store, kDepth)), found);
+  e.when(inner, [&] { count_unpaired(e, probe, inner); });
+  const Word index = e.subtract(found, 1);
+  copy_bytes(e, restored_, frame(e, store, index), frame_size_);
+  e.store(Emitter::at(store, kDepth), index);
+}
+
+Value at_entry(Emitter& e, const std::function<Value(Emitter&)>& compute) {
+  if (e.pair == nullptr) return compute(e);
+  Emitter& entry = e.pair->entry();
+  const mir::Builder::Scope scope(entry);
+  const Setting span(entry.span, e.span);
+  const Setting guarded(entry.is_field_guarded, e.is_field_guarded || e.optional_fields != nullptr);
+  return e.pair->save(rvalue(entry, compute(entry)));
+}
+
+void add_span_exit_program(Unit& unit) {
+  if (unit.span_stores.empty()) return;
+  add_internal_program(unit, artifact::Hook::kRawTracepoint, "sched_process_exit", [](Emitter& e) {
+    enter_program(e);
+    for (const auto& [map, probe] : e.unit.span_stores) {
+      const Word store = task_storage(e, map, e.pure_helper(BPF_FUNC_get_current_task_btf), false);
+      e.when(store, [&] { count_unpaired(e, probe, e.load(Emitter::at(store, kDepth))); });
+    }
+  });
+}
+
+Word task_storage(Emitter& e, uint32_t map, Word task, bool creates) {
+  return e.helper(BPF_FUNC_task_storage_get,
+                  {e.map(map), task, 0, creates ? BPF_LOCAL_STORAGE_GET_F_CREATE + 0 : 0});
+}
+
+}  // namespace sonde::lower

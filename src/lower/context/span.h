@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+
+#include "lower/core/emitter.h"
+
+// A span is two programs. The entry saves what the body will ask for in the thread's task storage,
+// which the kernel frees with the thread; the return finds it there and runs the body.
+namespace sonde::lower {
+
+class SpanPair {
+ public:
+  // Both emitters stand past their filters. The body then goes into `exit`.
+  SpanPair(Emitter& entry, Emitter& exit, providers::Group::Span kind);
+  // Ends the entry program, and builds the pairing in front of the body.
+  void finish();
+
+  [[nodiscard]] Emitter& entry() const { return entry_; }
+  [[nodiscard]] bool is_off_cpu() const { return kind_ == providers::Group::Span::kOffCpu; }
+  Value save(const Value& value);
+  Word duration();
+
+ private:
+  [[nodiscard]] uint32_t depth_limit() const;
+  Word storage(Emitter& e, uint32_t task_argument, bool creates);
+  Word identity(Emitter& e, uint32_t stack_adjustment);
+  Address frame(Emitter& e, Word store, Word index) const;
+  Word search(Emitter& e, Word store, Word wanted);
+  void build_push();
+  void build_pop();
+
+  Emitter& entry_;
+  Emitter& exit_;
+  providers::Group::Span kind_;
+  Address saved_;
+  Address restored_;
+  Address end_time_;
+  uint32_t frame_size_;
+  mir::Builder::Position pairing_;
+  uint32_t body_;
+};
+
+// The value of `compute` in this program or, in a span's body, at the span's entry.
+Value at_entry(Emitter& e, const std::function<Value(Emitter&)>& compute);
+
+// Counts the spans that are still open when their thread exits.
+void add_span_exit_program(Unit& unit);
+
+// The task storage of the task at `task`, a pointer that the verifier knows. May be null.
+Word task_storage(Emitter& e, uint32_t map, Word task, bool creates);
+
+}  // namespace sonde::lower

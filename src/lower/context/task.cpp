@@ -1,0 +1,115 @@
+#include "lower/context/task.h"
+
+#include <linux/bpf.h>
+
+#include <cstddef>
+
+#include "artifact/abi.h"
+#include "host/host.h"
+#include "lower/values/fields.h"
+
+namespace sonde::lower {
+namespace {
+
+constexpr const char* kTask = "struct task_struct";
+constexpr uint32_t kNamespaceLevels = 8;
+constexpr uint32_t kUpidSize = 16;
+constexpr uint32_t kRememberedImages = 8192;
+
+Word own_namespace(Emitter& e) {
+  if (e.is_portable()) return e.late({.kind = artifact::Constant::Kind::kPidNamespace});
+  return e.unit.host.pid_namespace();
+}
+
+Word peek(Emitter& s, Word address, uint32_t size = 8) {
+  const mir::Builder::Scope scope(s);
+  const Address word = s.slot("peek", 8);
+  s.helper(BPF_FUNC_probe_read_kernel, {s.pointer_to(word), size, address});
+  return s.load(word, size);
+}
+
+// bpf_get_ns_current_pid_tgid() would fail for tasks in namespaces below ours, such as containers.
+void build_namespace_id(Emitter& s, Id id) {
+  const auto field = [&](Word base, const char* type, const char* member, uint32_t size = 8) {
+    return peek(s, s.add(base, kernel_offset(s, type, member, true)), size);
+  };
+  const Word task = id == Id::kProcess ? field(s.argument(0), kTask, "group_leader") : s.argument(0);
+  const Word pid = field(task, kTask, "thread_pid");
+  const Word deepest = field(pid, "struct pid", "level", 4);
+  const Word numbers = s.add(pid, kernel_offset(s, "struct pid", "numbers", true));
+  s.repeat(kNamespaceLevels, [&](Word index, uint32_t) {
+    s.leave_if(s.less(deepest, index), 0);
+    const Word upid = s.add(numbers, s.multiply(index, kUpidSize));
+    const Word inode = field(field(upid, "struct upid", "ns"), "struct pid_namespace", "ns.inum", 4);
+    s.when(s.equal(inode, own_namespace(s)), [&] { s.leave(field(upid, "struct upid", "nr", 4)); });
+  });
+}
+
+Word namespace_id(Emitter& e, Word task, Id id) {
+  const char* name = id == Id::kProcess ? "namespace_pid" : "namespace_tid";
+  return e.call(e.unit.subroutine(name, [&](Emitter& s) { build_namespace_id(s, id); }), {task});
+}
+
+Word load_through(Emitter& e, Word task, const std::string& members, uint32_t size = 8) {
+  const Word offset = kernel_offset(e, kTask, members);
+  return e.load(
+      offset.is_constant() ? Emitter::at(task, offset.signed_value()) : Emitter::at(e.add(task, offset)),
+      size);
+}
+
+// The first time that this process was seen since its last exec. Every capture gets the same one, so
+// that equal stacks are equal keys.
+void build_image_time(Emitter& s) {
+  const uint32_t images = s.unit.bpf_map({.name = "images",
+                                          .type = BPF_MAP_TYPE_LRU_HASH,
+                                          .key_size = 16,
+                                          .value_size = 8,
+                                          .max_entries = kRememberedImages});
+  const Word task = s.pure_helper(BPF_FUNC_get_current_task_btf);
+  const Address key = s.slot("image", 16);
+  s.store(key, load_through(s, load_through(s, task, "group_leader"), "start_time"));
+  s.store(key + 8, s.bit_or(s.shift_left(load_through(s, task, "self_exec_id"), 32), s.argument(0)));
+  const auto leave_if_known = [&] {
+    const Word found = s.helper(BPF_FUNC_map_lookup_elem, {s.map(images), s.pointer_to(key)});
+    s.when(found, [&] { s.leave(s.load(Emitter::at(found))); });
+  };
+  leave_if_known();
+  const Address now = s.word_slot("now", s.helper(BPF_FUNC_ktime_get_ns));
+  s.helper(BPF_FUNC_map_update_elem, {s.map(images), s.pointer_to(key), s.pointer_to(now), BPF_NOEXIST + 0});
+  leave_if_known();
+  s.leave(s.load(now));
+}
+
+}  // namespace
+
+Word current_task(Emitter& e) { return e.pure_helper(BPF_FUNC_get_current_task); }
+
+Word id_in_initial_namespace(Emitter& e, Id id) {
+  const Word both = e.pure_helper(BPF_FUNC_get_current_pid_tgid);
+  return id == Id::kProcess ? e.shift_right(both, 32) : e.extend(both, 4, false);
+}
+
+Word current_id(Emitter& e, Id id) {
+  return e.choose(
+      own_namespace(e), [&] { return namespace_id(e, current_task(e), id); },
+      [&] { return id_in_initial_namespace(e, id); });
+}
+
+Word process_id_of(Emitter& e, Word task) {
+  return e.choose(
+      own_namespace(e), [&] { return namespace_id(e, task, Id::kProcess); },
+      [&] { return peek(e, e.add(task, kernel_offset(e, kTask, "tgid")), 4); });
+}
+
+Word load_task_field(Emitter& e, const std::string& members, uint32_t size) {
+  return load_through(e, e.pure_helper(BPF_FUNC_get_current_task_btf), members, size);
+}
+
+void store_image(Emitter& e, Address to) {
+  e.unit.artifact.uses_user_symbols = true;
+  const Word pid = current_id(e, Id::kProcess);
+  e.store(to + offsetof(abi::Image, pid), pid);
+  e.store(to + offsetof(abi::Image, time), e.call(e.unit.subroutine("image_time", build_image_time), {pid}));
+}
+
+}  // namespace sonde::lower

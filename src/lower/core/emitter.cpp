@@ -1,0 +1,150 @@
+#include "lower/core/emitter.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "artifact/abi.h"
+
+namespace sonde::lower {
+namespace {
+
+using artifact::Hook;
+
+constexpr size_t kLongestSymbol = 96;
+
+std::string symbol_for(const std::string& name, size_t index) {
+  std::string symbol = name.substr(0, kLongestSymbol);
+  std::ranges::replace_if(symbol, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return fmt::format("{}_{}", symbol, index + 1);
+}
+
+}  // namespace
+
+Emitter::Emitter(Unit& unit, std::string name) : Builder(std::move(name)), unit(unit), types(unit.types) {}
+
+Emitter::Emitter(Unit& unit, const providers::Context& context, const std::vector<artifact::Site>& sites,
+                 const std::string& name, Span span)
+    : Builder(symbol_for(sites.size() == 1 ? sites[0].name : name, unit.artifact.programs.size())),
+      unit(unit),
+      types(unit.types),
+      context(&context),
+      program_index(static_cast<uint32_t>(unit.artifact.programs.size())),
+      span(span) {
+  artifact::Program program{.symbol = routine().functions[0].name,
+                            .name = name,
+                            .location = unit.location(span),
+                            .hook = context.hook};
+  for (const artifact::Site& site : sites) {
+    program.sites.push_back(static_cast<uint32_t>(unit.artifact.sites.size()));
+    unit.artifact.sites.push_back(site);
+  }
+  set_location(program.location);
+  unit.artifact.programs.push_back(std::move(program));
+}
+
+void Emitter::finish_program() {
+  leave(default_result());
+  routine().hook = context->hook;
+  routine().sleepable = program().sleepable;
+  routine().no_frame_counter = unit.counters({Cause::kNoFrame}, program().name, {}, {});
+  routine().state = unit.state(0);
+  unit.instruction_count += instruction_count();
+  unit.module.routines.push_back(finish());
+}
+
+bool Emitter::runs_once() const {
+  return has_hook(Hook::kBegin) || has_hook(Hook::kEnd) || has_hook(Hook::kTest);
+}
+
+bool Emitter::is_in_uprobe() const { return has_hook(Hook::kUprobe) || has_hook(Hook::kUretprobe); }
+
+// A tracepoint program that returns 0 hides the event from every other user of perf.
+Word Emitter::default_result() const { return has_hook(Hook::kTracepoint) ? 1 : 0; }
+
+void Emitter::leave_probe(std::optional<Word> result) {
+  const Word word = result && has_hook(Hook::kTest) ? not_equal(*result, 0) : default_result();
+  if (callback_depth() == 0 || !leaving_) {
+    leave(word);
+    return;
+  }
+  ++leaves_;
+  store(*leaving_, add(word, 1));
+  leave(1);
+}
+
+// The flag is set up afterwards, in a block kept for it, since most loops turn out not to need it.
+void Emitter::with_loop(const Code& code) {
+  if (!leaving_) leaving_ = lasting_slot("leaving", 8);
+  const Position before = position();
+  const uint32_t start = new_block("loop");
+  const uint32_t leaves_before = leaves_;
+  move_to(start);
+  code();
+  const Position after = position();
+  move_to(before);
+  if (leaves_ > 0) store(*leaving_, 0);
+  jump(start);
+  move_to(after);
+  if (leaves_ == leaves_before) return;
+  const Word flag = load(*leaving_);
+  when(flag, [&] {
+    if (callback_depth() > 0) {
+      leave(1);
+    } else {
+      leave(has_hook(Hook::kTest) ? subtract(flag, 1) : default_result());
+    }
+  });
+}
+
+Word Emitter::is_leaving() { return leaving_ && leaves_ > 0 ? load(*leaving_) : Word(0); }
+
+Diagnostic& Emitter::error(Tag tag, Span where, std::string message) const {
+  return unit.reporter.report(Severity::kError, tag, where, std::move(message));
+}
+
+Diagnostic& Emitter::warning(Tag tag, Span where, std::string message) const {
+  return unit.reporter.report(Severity::kWarning, tag, where, std::move(message));
+}
+
+Address Emitter::counter(Cause cause, const std::string& detail) {
+  return unit.counters({cause}, program().name, detail, span);
+}
+
+void Emitter::count(Cause cause, const std::string& detail) {
+  atomic(mir::Op::kAtomicAdd, counter(cause, detail), 1);
+}
+
+Word Emitter::late(artifact::Constant constant) {
+  constant.location = unit.location(span);
+  return load(unit.constant(std::move(constant)));
+}
+
+Value Emitter::unsigned_value(Word word, uint32_t size) const {
+  return scalar_value(types.integer(size, false), word);
+}
+
+Value Emitter::signed_value(Word word, uint32_t size) const {
+  return scalar_value(types.integer(size, true), word);
+}
+
+Value Emitter::literal(uint64_t bits, bool is_negative) const {
+  const uint64_t magnitude = is_negative ? ~bits : bits;
+  Value number = unsigned_value(bits);
+  number.is_literal = true;
+  if (magnitude >> 63 != 0) return number;
+  uint32_t size = 1;
+  while (magnitude >> (size * 8 - 1) != 0) size *= 2;
+  number.type = is_negative ? types.integer(size, true) : types.flexible_integer(size);
+  return number;
+}
+
+Value Emitter::literal(std::string text) const {
+  // Output tells the script's own terminal escapes from traced ones by this list.
+  if (std::ranges::any_of(text, [](unsigned char c) { return std::iscntrl(c) != 0; })) {
+    unit.text(text.substr(0, text.find('\0')));
+  }
+  const Type type = types.string(static_cast<uint32_t>(text.size() + 1));
+  return {.form = Form::kText, .type = type, .text = std::move(text)};
+}
+
+}  // namespace sonde::lower

@@ -1,0 +1,125 @@
+#include "lower/core/inference.h"
+
+#include <algorithm>
+
+namespace sonde::lower {
+namespace {
+
+using types::Kind;
+using types::Type;
+
+Type join_integers(types::Table& table, Type a, Type b) {
+  const uint32_t size = std::max(a->size, b->size);
+  const auto is_flexible = [](Type type) { return type->is_flexible || type->is(Kind::kBool); };
+  if (is_flexible(a) && is_flexible(b)) return table.flexible_integer(size);
+  if (is_flexible(a)) return table.integer(size, b->is_signed);
+  if (is_flexible(b) || a->is_signed == b->is_signed) return table.integer(size, a->is_signed);
+  const uint32_t unsigned_size = a->is_signed ? b->size : a->size;
+  return table.integer(std::min(std::max(size, unsigned_size * 2), 8U), true);
+}
+
+// A struct that two sources of types describe is one struct to the script.
+bool same_target(Type a, Type b) {
+  if (a == b) return true;
+  if (a->kind != b->kind || a->size != b->size) return false;
+  if (a->is(Kind::kPointer) || a->is(Kind::kArray)) return same_target(a->element, b->element);
+  return a->is_integer() || (!a->name.empty() && a->name == b->name);
+}
+
+Type join_pointers(types::Table& table, Type a, Type b) {
+  const types::Space space = a->space == b->space ? a->space : types::Space::kUnknown;
+  if (a->element->is(Kind::kVoid)) return table.pointer(b->element, space);
+  if (b->element->is(Kind::kVoid) || same_target(a->element, b->element))
+    return table.pointer(a->element, space);
+  return nullptr;
+}
+
+Type join_products(types::Table& table, Type a, Type b) {
+  if (a->fields().size() != b->fields().size()) return nullptr;
+  std::vector<std::string> names;
+  std::vector<Type> elements;
+  for (const types::Field& field : a->fields()) {
+    const types::Field* other = a->is(Kind::kRecord) ? b->field(field.name) : &b->fields()[elements.size()];
+    const Type element = other == nullptr ? nullptr : join(table, field.type, other->type);
+    if (element == nullptr) return nullptr;
+    names.push_back(field.name);
+    elements.push_back(element);
+  }
+  return a->is(Kind::kRecord) ? table.record(names, elements) : table.tuple(elements);
+}
+
+}  // namespace
+
+Type join(types::Table& table, Type a, Type b) {
+  if (a == b) return a;
+  if (a->is_integer() && b->is_integer()) return join_integers(table, a, b);
+  // A literal 0 is a null pointer.
+  if (a->is(Kind::kPointer) && b->is_flexible) return a;
+  if (b->is(Kind::kPointer) && a->is_flexible) return b;
+  if (a->kind != b->kind) return nullptr;
+  switch (a->kind) {
+    case Kind::kPointer:
+      return join_pointers(table, a, b);
+    case Kind::kTuple:
+    case Kind::kRecord:
+      return join_products(table, a, b);
+    case Kind::kArray:
+    case Kind::kStruct:
+      return same_target(a, b) ? a : nullptr;
+    default:
+      if (a->stack_mode != b->stack_mode) return nullptr;
+      return a->count >= b->count ? a : b;
+  }
+}
+
+bool Inference::widen(Inferred& target, Type type, Span where) {
+  if (type->is(Kind::kUnknown)) return true;
+  if (target.type != nullptr && join(table_, target.type, type) == nullptr) return false;
+  std::vector<std::pair<Inferred*, Type>> work = {{&target, type}};
+  while (!work.empty()) {
+    const auto [next, wanted] = work.back();
+    work.pop_back();
+    const Type wider = next->type == nullptr ? wanted : join(table_, next->type, wanted);
+    if (wider == nullptr || wider == next->type || next->is_declared) continue;
+    if (next->type == nullptr) next->first_use = where;
+    next->type = wider;
+    changed = true;
+    for (Inferred* copy : next->copied_to) work.emplace_back(copy, wider);
+  }
+  return true;
+}
+
+void Inference::declare(Inferred& target, Type type, Span where) {
+  if (type->is(Kind::kUnknown) || (target.is_declared && target.type == type)) return;
+  target.type = type;
+  target.first_use = where;
+  target.is_declared = true;
+  changed = true;
+}
+
+Type Inference::read(Inferred& source) {
+  ++reads;
+  if (source.type == nullptr && guess == Guess::kAllAreIntegers)
+    widen(source, table_.flexible_integer(8), {});
+  if (source.type != nullptr) return source.type;
+  read_unknown = true;
+  return table_.unknown();
+}
+
+void Inference::learn(bool& fact) {
+  changed |= !fact;
+  fact = true;
+}
+
+MapInfo& Inference::map(const std::string& name, Span where) {
+  const auto [entry, is_new] = maps_.try_emplace(name);
+  if (is_new) {
+    entry->second.name = name;
+    entry->second.index = static_cast<uint32_t>(maps_.size() - 1);
+    entry->second.first_use = where;
+    changed = true;
+  }
+  return entry->second;
+}
+
+}  // namespace sonde::lower

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "artifact/artifact.h"
+#include "base/diagnostics.h"
+#include "lower/core/inference.h"
+#include "lower/core/value.h"
+#include "types/catalog.h"
+
+namespace sonde::lower {
+
+class Emitter;
+
+// What the command line and the config block have decided. The same in every pass.
+struct Settings {
+  artifact::Config config;
+  std::vector<std::string> parameters;
+  std::map<std::string, std::string> named;
+  bool has_target = false;
+  bool has_child = false;
+  bool follow = false;
+  bool unsafe = false;
+  bool warn_on_missing_keys = false;
+  bool keep_totals = false;
+  bool cleared_by_runtime = false;
+  bool portable = false;
+  uint32_t longest_site_name = 0;
+  uint32_t longest_site_symbol = 0;
+};
+
+// Collects the diagnostics of one pass. A body is lowered once for each group of sites and each
+// expansion, yet a mistake in it is reported once.
+class Reporter {
+ public:
+  Diagnostic& report(Severity severity, Tag tag, Span span, std::string message);
+  [[nodiscard]] const Diagnostics& diagnostics() const { return diagnostics_; }
+
+  std::vector<Diagnostic::Note> expansions;  // the macro calls that lead here, outermost first
+
+ private:
+  Diagnostics diagnostics_;
+  Diagnostic dropped_;
+  std::set<std::pair<std::string_view, Span>> seen_;
+};
+
+// The module and artifact that one pass over the script builds. Equal requests get one entry.
+class Unit {
+ public:
+  Unit(const Settings& settings, Inference& inference, types::Catalog& catalog, host::Host& host);
+
+  uint32_t location(Span span);
+  uint32_t text(const std::string& text);
+  uint32_t action(artifact::Action action);
+  // Adjacent counters, one for each cause.
+  Address counters(const std::vector<artifact::Counter::Cause>& causes, const std::string& probe,
+                   const std::string& detail, Span span);
+  Address constant(artifact::Constant constant);
+  Address read_only(const std::string& name, const std::string& bytes);
+  Address zeros(uint32_t size);
+  Address runtime_word(const char* name);
+  Address state(size_t offset);
+  Address map_state(const MapInfo& map, size_t offset);
+  uint32_t bpf_map(const mir::MapDefinition& definition);
+  uint32_t external(const mir::External& external);
+  // Built on first use. `name` must say all that `build` depends on.
+  uint32_t subroutine(const std::string& name, const std::function<void(Emitter&)>& build);
+
+  // Resolves the locations: only worth doing for the last pass.
+  void finish(const Sources& sources);
+
+  const Settings& settings;
+  Inference& inference;
+  types::Catalog& catalog;
+  types::Table& types;
+  host::Host& host;
+  Reporter reporter;
+  mir::Module module;
+  artifact::Artifact artifact;
+  size_t instruction_count = 0;  // of finished routines
+  // The sites that lack a field of args, by where the script reads it.
+  struct MissingField {
+    std::string name;
+    std::set<std::string> sites;
+    bool is_found = false;  // at some other site
+    std::vector<Diagnostic::Note> notes;
+  };
+  std::map<Span, MissingField> missing_fields;
+  std::vector<std::pair<uint32_t, std::string>> span_stores;  // task storage map and probe of each span
+
+ private:
+  uint32_t global(const std::string& name, const std::string& section, bool set_by_runtime);
+  Address grow(uint32_t global, size_t offset, size_t size);
+
+  std::vector<Span> spans_;
+  std::map<Span, uint32_t> locations_;
+  std::map<std::string, uint32_t> texts_;
+  std::map<std::string, uint32_t> globals_;
+  std::map<std::string, uint32_t> maps_;
+  std::map<std::string, uint32_t> subroutines_;
+  std::map<std::string, size_t> constants_;
+  std::map<std::tuple<artifact::Counter::Cause, Span, std::string, std::string>, size_t> counters_;
+};
+
+}  // namespace sonde::lower

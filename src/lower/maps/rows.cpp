@@ -1,0 +1,142 @@
+#include "lower/maps/rows.h"
+
+#include <linux/bpf.h>
+
+#include <cerrno>
+#include <cstddef>
+
+#include "artifact/abi.h"
+#include "lower/values/storage.h"
+
+namespace sonde::lower {
+namespace {
+
+constexpr uint32_t kTag = sizeof(abi::KeyTag);
+
+// `losses` points to the counters for a full map and for any other failure.
+void count_failure(Emitter& s, Word losses, Word status) {
+  s.when(
+      s.equal(s.extend(status, 4, true), -E2BIG),
+      [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(losses), 1); },
+      [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(losses, 8), 1); });
+}
+
+}  // namespace
+
+Rows::Rows(Emitter& e, const MapInfo& map) : e_(e), map_(map), plan_(plan_map(e.unit, map)) {}
+
+Word Rows::generation() {
+  return plan_.has_generations ? e_.load(e_.unit.map_state(map_, offsetof(abi::MapState, generation)))
+                               : Word(0);
+}
+
+void Rows::with_key(const std::optional<Value>& key, const std::function<void(Key)>& use) {
+  const auto in_table = [&](size_t index) {
+    const mir::Builder::Scope scope(e_);
+    const Type type = plan_.keys[index];
+    const Address address = make_slot(e_, map_.name + "_key", type, kTag);
+    if (key) store_value(e_, address + kTag, type, *key, Tails::kZeroed);
+    const Word shard =
+        plan_.is_sharded ? e_.shift_left(e_.add(e_.cpu(), 1), 8 * offsetof(abi::KeyTag, shard)) : 0;
+    e_.store(address, e_.bit_or(e_.extend(generation(), 4, false), shard));
+    use({.table = index, .address = address});
+  };
+  if (plan_.keys.size() == 1 || !key) {
+    in_table(0);
+  } else {
+    e_.when(is_short(e_, *key, plan_.keys[1]), [&] { in_table(0); }, [&] { in_table(1); });
+  }
+}
+
+void Rows::set_page(Key key, Word page) { e_.store(key.address + offsetof(abi::KeyTag, page), page, 2); }
+
+Word Rows::find(Key key) {
+  return e_.helper(BPF_FUNC_map_lookup_elem, {e_.map(table(key.table)), e_.pointer_to(key.address)});
+}
+
+Word Rows::find_or_add(Key key) {
+  const uint32_t bpf_map = table(key.table);
+  const uint32_t routine = e_.unit.subroutine("row_of_" + e_.unit.module.maps[bpf_map].name,
+                                              [&](Emitter& s) { build_find_or_add(s, bpf_map); });
+  return e_.call(routine, {e_.pointer_to(key.address), e_.pointer_to(losses())});
+}
+
+// A row starts as zeros and is then looked up again, so that racing first updates all land in it.
+void Rows::build_find_or_add(Emitter& s, uint32_t bpf_map) const {
+  const Word key = s.argument(0);
+  const Word losses = s.argument(1);
+  const auto leave_if_found = [&] {
+    const Word row = s.helper(BPF_FUNC_map_lookup_elem, {s.map(bpf_map), key});
+    s.leave_if(row, row);
+  };
+  leave_if_found();
+  if (plan_.is_sharded) {
+    const Address sharded = s.unit.map_state(map_, offsetof(abi::MapState, sharded_rows));
+    const uint64_t allowed =
+        std::min<uint64_t>(abi::kShardedRows, s.unit.module.maps[bpf_map].max_entries / 4);
+    s.when(
+        s.less(s.load(sharded), allowed), [&] { s.atomic(mir::Op::kAtomicAdd, sharded, 1); },
+        [&] {
+          s.store(Emitter::at(key, offsetof(abi::KeyTag, shard)), 0, 2);
+          leave_if_found();
+        });
+  }
+  const Word status =
+      s.helper(BPF_FUNC_map_update_elem,
+               {s.map(bpf_map), key, s.pointer_to(s.unit.zeros(plan_.value_size)), BPF_NOEXIST + 0});
+  leave_if_found();
+  count_failure(s, losses, status);
+}
+
+Word Rows::direct_cells(Word cpu) {
+  const mir::Builder::Scope scope(e_);
+  const Address key = e_.word_slot("cpu", cpu);
+  return e_.helper(BPF_FUNC_map_lookup_elem, {e_.map(direct_map(e_.unit)), e_.pointer_to(key)});
+}
+
+void Rows::replace(Key key, Address value) {
+  const uint32_t bpf_map = table(key.table);
+  const uint32_t routine = e_.unit.subroutine("set_" + e_.unit.module.maps[bpf_map].name, [&](Emitter& s) {
+    const std::vector<Word> arguments = {s.map(bpf_map), s.argument(0), s.argument(1), BPF_ANY + 0};
+    const Word losses = s.argument(2);
+    const Word status = s.helper(BPF_FUNC_map_update_elem, arguments);
+    s.when(s.extend(status, 4, false), [&] { count_failure(s, losses, status); });
+  });
+  e_.call(routine, {e_.pointer_to(key.address), e_.pointer_to(value), e_.pointer_to(losses())});
+}
+
+Word Rows::erase(Key key) {
+  const auto erase_page = [&] {
+    return e_.helper(BPF_FUNC_map_delete_elem, {e_.map(table(key.table)), e_.pointer_to(key.address)});
+  };
+  const Address status = e_.word_slot("status", erase_page());
+  if (plan_.pages > 1) {
+    e_.loop(plan_.pages - 1, [&](Word index) {
+      set_page(key, e_.add(index, 1));
+      erase_page();
+    });
+  }
+  return e_.equal(e_.load(status, 4), 0);
+}
+
+void Rows::each(bool all_pages, const Visitor& visit) {
+  for (size_t index = 0; index < plan_.keys.size(); ++index) each_in(index, all_pages, visit);
+}
+
+void Rows::each_in(size_t index, bool all_pages, const Visitor& visit) {
+  const Address current = e_.word_slot("generation", e_.extend(generation(), 4, false));
+  const Setting locked(e_.holds_rcu_lock, true);
+  e_.each_row(table(index), [&](Word key, Word value) {
+    if (plan_.has_generations) e_.leave_if(e_.not_equal(e_.load(Emitter::at(key), 4), e_.load(current)), 0);
+    if (!all_pages && plan_.pages > 1)
+      e_.leave_if(e_.load(Emitter::at(key, offsetof(abi::KeyTag, page)), 2), 0);
+    visit(index, key, value);
+  });
+}
+
+Address Rows::losses() {
+  return e_.unit.counters({Cause::kMapFull, Cause::kMapUpdate}, e_.program().name, map_.name,
+                          map_.first_write);
+}
+
+}  // namespace sonde::lower

@@ -1,0 +1,129 @@
+#include "lower/maps/whole_maps.h"
+
+#include <linux/bpf.h>
+
+#include <cstddef>
+
+#include "artifact/abi.h"
+#include "lower/maps/aggregate.h"
+#include "lower/maps/maps.h"
+#include "lower/maps/rows.h"
+#include "lower/values/events.h"
+#include "lower/values/storage.h"
+
+namespace sonde::lower {
+namespace {
+
+constexpr uint32_t kHeader = sizeof(abi::RecordHeader);
+
+// Whether the program must do the action itself. If so, that is a use of the map in turn.
+bool acts_at_once(Emitter& e, MapInfo& map) {
+  if (!e.runs_once()) return false;
+  const Span call = e.unit.reporter.expansions.empty() ? e.span : e.unit.reporter.expansions.front().span;
+  if (e.loop_depth > 0 || map.actions_before_use.contains(call)) return touch_map(e, map, true);
+  e.map_uses[map.index].actions.push_back(call);
+  return false;
+}
+
+Address generation_of(Emitter& e, const MapInfo& map) {
+  return e.unit.map_state(map, offsetof(abi::MapState, generation));
+}
+
+void send_rows(Emitter& e, const MapInfo& map) {
+  Rows rows(e, map);
+  rows.each(true, [&](size_t table, Word key, Word value) {
+    const uint32_t key_size = e.unit.module.maps[rows.table(table)].key_size;
+    const uint32_t value_size = rows.plan().value_size;
+    const Address record = e.slot("row", kHeader + key_size + value_size);
+    copy_bytes(e, record + kHeader, Emitter::at(key), key_size);
+    copy_bytes(e, record + kHeader + key_size, Emitter::at(value), value_size);
+    send_record(e, {.kind = Action::Kind::kMapRow, .map = map.index, .table = static_cast<uint32_t>(table)},
+                record, kHeader + key_size + value_size);
+  });
+}
+
+// The generation ends here and now, so no update can fall between a print and this.
+void end_generation(Emitter& e, MapInfo& map, Action::Kind kind) {
+  e.unit.inference.learn(map.is_cleared);
+  if (!e.runs_once()) e.unit.inference.learn(map.is_cleared_live);
+  const Emitter::MapUse& use = e.map_uses[map.index];
+  if (use.last_print) e.unit.artifact.actions[*use.last_print].cleared_next = true;
+  const auto end = [&] {
+    send_numbers(e, {.kind = kind, .map = map.index, .after_print = use.last_print.has_value()},
+                 {e.fetch_add(generation_of(e, map), 1)});
+  };
+  // What could not be printed joins the next interval. No probe can tell, since none looks at the map.
+  e.when(use.is_print_lost ? e.equal(e.load(*use.is_print_lost), 0) : Word(1), end);
+}
+
+}  // namespace
+
+void print_map(Emitter& e, MapInfo& map, Word top, Word divisor) {
+  const bool at_once = acts_at_once(e, map);
+  if (at_once) send_rows(e, map);
+  const auto action = static_cast<uint32_t>(e.unit.artifact.actions.size());
+  const Word is_lost = send_numbers(
+      e, {.kind = at_once ? Action::Kind::kPrintRows : Action::Kind::kPrintMap, .map = map.index},
+      {e.load(generation_of(e, map)), top, divisor});
+  if (at_once) return;
+  Emitter::MapUse& use = e.map_uses[map.index];
+  use.last_print = action;
+  if (e.runs_once() || !map.is_cleared_live || map.is_read || map.is_searched) return;
+  if (!use.is_print_lost) use.is_print_lost = e.flag_slot("print_lost");
+  e.store(*use.is_print_lost, is_lost);
+}
+
+void clear_map(Emitter& e, MapInfo& map) {
+  if (!acts_at_once(e, map)) {
+    end_generation(e, map, Action::Kind::kClearMap);
+    return;
+  }
+  Rows rows(e, map);
+  rows.each(true, [&](size_t table, Word key, Word) {
+    e.helper(BPF_FUNC_map_delete_elem, {e.map(rows.table(table)), key});
+  });
+}
+
+void zero_map(Emitter& e, MapInfo& map) {
+  if (!acts_at_once(e, map)) {
+    end_generation(e, map, Action::Kind::kZeroMap);
+    return;
+  }
+  Rows rows(e, map);
+  rows.each(true,
+            [&](size_t, Word, Word value) { zero_bytes(e, Emitter::at(value), rows.plan().value_size); });
+}
+
+Word map_length(Emitter& e, MapInfo& map) {
+  const Address length = e.word_slot("length", 0);
+  if (touch_map(e, map, true)) {
+    Rows(e, map).each(false, [&](size_t, Word, Word) { e.store(length, e.add(e.load(length), 1)); });
+  }
+  return e.load(length);
+}
+
+void for_each_entry(Emitter& e, MapInfo& map, Address stopped,
+                    const std::function<void(const Value&)>& body) {
+  const Type key_type = e.unit.inference.read(map.key);
+  const Type value_type = map_value_type(e, map);
+  if (!touch_map(e, map, true) || key_type->is(Kind::kUnknown) || value_type->is(Kind::kUnknown)) {
+    e.loop(0, [&](Word) { body(e.unknown()); });
+    return;
+  }
+  Rows rows(e, map);
+  for (size_t table = 0; table < rows.plan().keys.size(); ++table) {
+    e.when(table == 0 ? Word(1) : e.equal(e.bit_or(e.load(stopped), e.is_leaving()), 0), [&] {
+      rows.each_in(table, false, [&](size_t, Word key, Word row) {
+        const Value stored_key =
+            load_value(e, Emitter::at(key, sizeof(abi::KeyTag)), rows.plan().keys[table]);
+        const Value value = map.columns.empty() ? load_value(e, Emitter::at(row), value_type)
+                                                : read_row(e, rows.plan(), Emitter::at(row));
+        Value entry = make_tuple(e, {stored_key, value});
+        entry.type = e.types.tuple({key_type, value_type});
+        body(entry);
+      });
+    });
+  }
+}
+
+}  // namespace sonde::lower

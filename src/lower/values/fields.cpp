@@ -1,0 +1,264 @@
+#include "lower/values/fields.h"
+
+#include <linux/bpf.h>
+
+#include <algorithm>
+#include <cstddef>
+
+#include "artifact/abi.h"
+#include "lower/values/storage.h"
+
+namespace sonde::lower {
+namespace {
+
+using abi::FieldPlace;
+using artifact::Constant;
+
+bool is_relocated(const Emitter& e, Type type) {
+  return e.is_portable() && type->is(Kind::kStruct) && type->origin == types::Origin::kKernel;
+}
+
+Address field_place(Emitter& e, const std::string& type_name, Constant constant) {
+  constant.name = type_name;
+  return e.unit.constant(std::move(constant));
+}
+
+void refuse_unnamed(Emitter& e) {
+  e.error("cannot-relocate"_tag,
+          "a bundle cannot find this kernel struct on another kernel, as it has no name")
+      .help("reach the field through a struct that has a name");
+}
+
+std::shared_ptr<const Provenance> extend_way(const Value& object, Provenance::Step step) {
+  if (!object.provenance) return nullptr;
+  auto longer = std::make_shared<Provenance>(*object.provenance);
+  longer->steps.push_back(step);
+  return longer;
+}
+
+Value own_value_at(Emitter& e, const Value& object, Address address, Type type) {
+  e.keep_in_frame(object.address);
+  if (type->is_scalar())
+    return scalar_value(type, e.load(address, std::min(type->size, 8U), type->is_signed));
+  // Only a slot outlives a loop's callback, and a word at a time may be copied from one.
+  Value part = memory_value(type, address);
+  part.is_borrowed = object.is_borrowed;
+  return address.base == Address::Base::kSlot ? part : copy_value(e, part, type);
+}
+
+Value bitfield(Emitter& e, const Value& object, const types::Field& field) {
+  const uint32_t bytes = std::min((field.bit_offset + field.bit_count + 7U) / 8, 8U);
+  const Pointer base = locate(e, object);
+  const Address word = e.word_slot("bits", 0);
+  read_memory(e, word, bytes, e.add(base.address, field.offset), base.space);
+  const Word top = e.shift_left(e.load(word), 64 - std::min(field.bit_offset + field.bit_count, 64));
+  return scalar_value(field.type, e.shift_right(top, 64 - field.bit_count, field.type->is_signed));
+}
+
+std::optional<Value> relocated_struct_field(Emitter& e, const Value& object, const std::string& name) {
+  const types::Field* field = object.type->field(name);
+  const Type assumed = e.optional_fields != nullptr ? e.optional_fields->assumed_type : nullptr;
+  const Type type = field != nullptr ? field->type : assumed;
+  if (type == nullptr) return std::nullopt;
+  Anchor anchor{.address = object.word, .type_name = object.type->name, .members = name};
+  if (anchor.type_name.empty()) {
+    if (!object.anchor) {
+      refuse_unnamed(e);
+      return e.unknown();
+    }
+    anchor = *object.anchor;
+    anchor.members += "." + name;
+  }
+  const Address place =
+      field_place(e, anchor.type_name, field_constant(e, Constant::Kind::kKernelField, anchor.members, type));
+  Value value = relocated_field(e, {.address = anchor.address, .space = object.space}, place, type);
+  if (!object.type->name.empty()) {
+    value.provenance = extend_way(object, {.is_load = type->is(Kind::kPointer), .relocated = place});
+  }
+  if (type->is(Kind::kStruct)) value.anchor = std::make_shared<Anchor>(std::move(anchor));
+  return value;
+}
+
+void assume_fields(Emitter& e, const std::string& root, const std::string& prefix, Type type, uint32_t base) {
+  for (const types::Field& field : type->fields()) {
+    if (field.name.empty()) continue;
+    Constant constant = field_constant(e, Constant::Kind::kKernelField, prefix + field.name, field.type);
+    constant.assumed = (uint64_t{base + field.offset} * 8) + field.bit_offset;
+    field_place(e, root, std::move(constant));
+    if (field.type->is(Kind::kStruct) && field.type->name.empty()) {
+      assume_fields(e, root, prefix + field.name + ".", field.type, base + field.offset);
+    } else {
+      assume_layout(e, field.type);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Value> struct_field(Emitter& e, const Value& object, const std::string& name) {
+  if (object.is(Form::kRemote) && is_relocated(e, object.type))
+    return relocated_struct_field(e, object, name);
+  const types::Field* field = object.type->field(name);
+  if (field == nullptr) return std::nullopt;
+  if (field->bit_count > 0) return bitfield(e, object, *field);
+  if (!object.is(Form::kRemote)) return own_value_at(e, object, object.address + field->offset, field->type);
+  Value value =
+      value_at(e, field->type, {.address = e.add(object.word, field->offset), .space = object.space});
+  value.provenance =
+      extend_way(object, {.is_load = field->type->is(Kind::kPointer), .offset = field->offset});
+  return value;
+}
+
+Word struct_has_field(Emitter& e, Type type, const std::string& name) {
+  const bool is_here = type->field(name) != nullptr;
+  if (!is_relocated(e, type) || type->name.empty()) return is_here;
+  Constant constant = field_constant(e, Constant::Kind::kKernelField, name, e.types.void_type());
+  constant.required = false;
+  if (e.wants_constant) constant.assumed = is_here ? Constant::kAssumedPresent : Constant::kAssumedMissing;
+  const Address place = field_place(e, type->name, std::move(constant));
+  return e.wants_constant ? Word(is_here) : e.not_equal(e.load(place + offsetof(FieldPlace, form), 1), 0);
+}
+
+Value element_at(Emitter& e, const Value& object, Word index) {
+  const Type element = object.type->element;
+  const uint32_t count = object.is(Kind::kArray) ? object.type->count : 0;
+  if (count > 0 && !index.is_constant()) {
+    e.when(e.less(count - 1, index),
+           [&] { e.count(Cause::kWarning, "index out of range; the last element is used"); });
+    index = e.at_most(index, count - 1);
+  }
+  if (object.is(Form::kMemory)) {
+    return own_value_at(e, object, e.indexed(object.address, e.multiply(index, element->size)), element);
+  }
+  const Pointer base = locate(e, object);
+  const Word offset = index.is(0) ? Word(0) : e.multiply(index, size_of(e, element));
+  Value value = value_at(e, element, {.address = e.add(base.address, offset), .space = base.space});
+  if (offset.is_constant()) {
+    value.provenance = extend_way(
+        object, {.is_load = element->is(Kind::kPointer), .offset = static_cast<uint32_t>(offset.value())});
+  }
+  return value;
+}
+
+Word size_of(Emitter& e, Type type) {
+  if (type->is(Kind::kString) || type->is(Kind::kBuffer)) return type->count;
+  if (type->is(Kind::kVoid)) return 1;
+  if (!is_relocated(e, type) || type->name.empty()) return type->size;
+  Constant size{.kind = Constant::Kind::kKernelTypeSize, .name = type->name};
+  if (e.wants_constant) size.assumed = type->size;
+  const Word late = e.late(std::move(size));
+  return e.wants_constant ? Word(type->size) : late;
+}
+
+Word offset_of(Emitter& e, Type type, const std::string& members, uint32_t offset) {
+  if (!is_relocated(e, type)) return offset;
+  if (type->name.empty()) refuse_unnamed(e);
+  Constant constant = field_constant(e, Constant::Kind::kKernelField, members, e.types.void_type());
+  if (e.wants_constant) constant.assumed = uint64_t{offset} * 8;
+  const Address place = field_place(e, type->name, std::move(constant));
+  return e.wants_constant ? Word(offset) : e.load(place, 4);
+}
+
+Word kernel_offset(Emitter& e, const std::string& type_name, const std::string& members,
+                   bool only_in_namespace) {
+  if (e.is_portable()) {
+    Constant constant = field_constant(e, Constant::Kind::kKernelField, members, e.types.void_type());
+    constant.required = true;
+    constant.only_in_namespace = only_in_namespace;
+    return e.load(field_place(e, type_name, std::move(constant)), 4);
+  }
+  Type type = e.unit.catalog.find_kernel_type(type_name);
+  uint32_t offset = 0;
+  for (size_t start = 0; start < members.size();) {
+    const size_t end = std::min(members.find('.', start), members.size());
+    const types::Field* field = type == nullptr ? nullptr : type->field(members.substr(start, end - start));
+    if (field == nullptr) {
+      e.error("kernel-types-missing"_tag, fmt::format("this needs the field '{}' of {}", members, type_name))
+          .help(
+              "it comes from the kernel's BTF: use a kernel with CONFIG_DEBUG_INFO_BTF, or set BPFTRACE_BTF");
+      return 0;
+    }
+    offset += field->offset;
+    type = field->type;
+    start = end + 1;
+  }
+  return offset;
+}
+
+void assume_layout(Emitter& e, Type type) {
+  while (type->is(Kind::kArray)) type = type->element;
+  if (!is_relocated(e, type)) return;
+  if (type->name.empty()) {
+    refuse_unnamed(e);
+    return;
+  }
+  const Setting constant(e.wants_constant, true);
+  size_of(e, type);
+  assume_fields(e, type->name, "", type, 0);
+}
+
+Constant field_constant(Emitter& e, Constant::Kind kind, const std::string& member, Type type) {
+  Constant constant{.kind = kind,
+                    .size = sizeof(FieldPlace),
+                    .member = member,
+                    .required = e.optional_fields == nullptr && !e.is_field_guarded && !e.is_dead,
+                    .location = e.unit.location(e.span)};
+  if (type->is_integer()) {
+    constant.shape = type->is_signed ? Constant::Shape::kSigned : Constant::Shape::kUnsigned;
+    constant.number = type->size;
+  } else if (type->is(Kind::kPointer)) {
+    constant.shape = Constant::Shape::kPointer;
+  } else if (type->is(Kind::kString) || type->is_text) {
+    constant.shape = Constant::Shape::kString;
+    constant.number = type->count > 0 ? type->count : e.config().max_strlen;
+  } else if (type->is(Kind::kArray) || type->is(Kind::kStruct)) {
+    constant.shape = Constant::Shape::kAggregate;
+    constant.number = type->is(Kind::kArray) && !type->element->is(Kind::kStruct) ? type->size : 0;
+  }
+  return constant;
+}
+
+Value relocated_field(Emitter& e, Pointer base, Address place, Type type) {
+  const Word form = e.load(place + offsetof(FieldPlace, form), 1);
+  const Word size = e.load(place + offsetof(FieldPlace, size), 4);
+  const Word address = e.add(base.address, e.load(place, 4));
+  if (e.optional_fields != nullptr) {
+    e.optional_fields->is_present = e.bit_and(e.optional_fields->is_present, e.not_equal(form, 0));
+  }
+  if (type->is(Kind::kString)) {
+    return read_string(e, {.address = address, .space = base.space}, type->count,
+                       e.at_most(size, type->count));
+  }
+  if (!type->is_scalar()) return remote_value(type, address, base.space);
+  const Address word = e.word_slot("field", 0);
+  read_memory(e, word, e.at_most(size, 8), address, base.space);
+  const auto shift = [&](size_t offset) {
+    return e.bit_and(e.load(place + static_cast<int64_t>(offset), 1), 63);
+  };
+  const Word top = e.shift_left(e.load(word), shift(offsetof(FieldPlace, left_shift)));
+  return scalar_value(type, e.shift_right(top, shift(offsetof(FieldPlace, right_shift)), type->is_signed));
+}
+
+bool with_trusted_pointer(Emitter& e, const Value& value, const std::function<void(Word)>& use) {
+  if (!value.provenance) return false;
+  const std::vector<Provenance::Step>& steps = value.provenance->steps;
+  const std::function<void(Word, size_t)> walk = [&](Word pointer, size_t next) {
+    if (next == steps.size()) {
+      use(pointer);
+      return;
+    }
+    const Provenance::Step& step = steps[next];
+    const Address address = step.relocated ? Emitter::at(e.add(pointer, e.load(*step.relocated, 4)))
+                                           : Emitter::at(pointer, step.offset);
+    if (!step.is_load) {
+      walk(e.pointer_to(address), next + 1);
+      return;
+    }
+    const Word loaded = e.load(address);
+    e.when(loaded, [&] { walk(loaded, next + 1); });
+  };
+  walk(value.provenance->from_task ? e.pure_helper(BPF_FUNC_get_current_task_btf) : e.context_pointer(), 0);
+  return true;
+}
+
+}  // namespace sonde::lower

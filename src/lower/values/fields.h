@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "artifact/artifact.h"
+#include "lower/core/emitter.h"
+#include "lower/values/memory.h"
+
+// Fields and elements of C types. In a bundle, those of the kernel are found on the target.
+namespace sonde::lower {
+
+// `object` is a struct. Nothing if it has no such field.
+std::optional<Value> struct_field(Emitter& e, const Value& object, const std::string& name);
+// Whether it has one: a constant, except in a bundle.
+Word struct_has_field(Emitter& e, Type type, const std::string& name);
+// Of an array or through a pointer.
+Value element_at(Emitter& e, const Value& object, Word index);
+
+Word size_of(Emitter& e, Type type);
+// `members` are names joined by dots, and `offset` is where they lie on this machine.
+Word offset_of(Emitter& e, Type type, const std::string& members, uint32_t offset);
+// For the kernel's structs that builtins walk. An error if there is no such field.
+Word kernel_offset(Emitter& e, const std::string& type_name, const std::string& members,
+                   bool only_in_namespace = false);
+
+// Makes a bundle refuse a kernel on which a struct that is copied whole looks different.
+void assume_layout(Emitter& e, Type type);
+
+// What a field must be on the target for it to be read as `type`.
+artifact::Constant field_constant(Emitter& e, artifact::Constant::Kind kind, const std::string& member,
+                                  Type type);
+// The field that the abi::FieldPlace at `place` describes.
+Value relocated_field(Emitter& e, Pointer base, Address place, Type type);
+
+// The pointer as the verifier knows it, given to `use` if it is not null. False if the way to it is lost.
+bool with_trusted_pointer(Emitter& e, const Value& value, const std::function<void(Word)>& use);
+
+}  // namespace sonde::lower
