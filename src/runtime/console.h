@@ -7,7 +7,7 @@
 #include "artifact/artifact.h"
 #include "base/diagnostics.h"
 #include "base/result.h"
-#include "output/writer.h"
+#include "output/sinks/writer.h"
 #include "runtime/options.h"
 
 namespace sonde::runtime {

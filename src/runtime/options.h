@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "output/sink.h"
-#include "output/writer.h"
+#include "output/sinks/sink.h"
+#include "output/sinks/writer.h"
 
 namespace sonde::runtime {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "output/names.h"
+#include "output/data/names.h"
 
 namespace sonde::fuzz {
 

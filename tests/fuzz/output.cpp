@@ -2,9 +2,9 @@
 
 #include "fuzz.h"
 #include "no_names.h"
-#include "output/text.h"
-#include "output/trace/event.h"
-#include "output/trace/rewrite.h"
+#include "output/kernel_format/event.h"
+#include "output/kernel_format/rewrite.h"
+#include "output/print/text.h"
 
 namespace sonde::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "output/text.h"
+#include "output/print/text.h"
 
 namespace sonde::output {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "output/metrics/naming.h"
-#include "output/rows.h"
-#include "output/sink.h"
+#include "output/print/rows.h"
+#include "output/sinks/sink.h"
 
 namespace sonde::output {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "output/print/text.h"
 #include "output/profile/flame_graph_page.h"
 #include "output/profile/profile.h"
-#include "output/text.h"
 
 namespace sonde::output {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "output/buffer.h"
-#include "output/key_index.h"
+#include "output/data/key_index.h"
+#include "output/print/buffer.h"
 
 namespace sonde::output {
 

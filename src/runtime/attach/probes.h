@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "output/sink.h"
+#include "output/sinks/sink.h"
 #include "runtime/attach/attacher.h"
 #include "runtime/attach/links.h"
 #include "runtime/attach/skips.h"

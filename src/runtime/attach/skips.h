@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "output/sink.h"
+#include "output/sinks/sink.h"
 #include "runtime/attach/links.h"
 #include "runtime/load/object.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "artifact/artifact.h"
-#include "output/sink.h"
+#include "output/sinks/sink.h"
 #include "runtime/load/object.h"
 
 namespace sonde::runtime {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "artifact/map.h"
-#include "output/snapshot.h"
+#include "output/data/snapshot.h"
 #include "runtime/collect/stack_table.h"
 #include "runtime/load/object.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/host.h"
-#include "output/names.h"
+#include "output/data/names.h"
 #include "runtime/collect/stack_table.h"
 #include "runtime/progress.h"
 #include "symbols/symbolizer.h"

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "artifact/artifact.h"
-#include "output/sink.h"
-#include "output/snapshot.h"
+#include "output/data/snapshot.h"
+#include "output/sinks/sink.h"
 #include "runtime/collect/barrier.h"
 #include "runtime/collect/generations.h"
 #include "runtime/collect/ring.h"

@@ -9,7 +9,7 @@
 #include "artifact/artifact.h"
 #include "base/fd.h"
 #include "host/host.h"
-#include "output/sink.h"
+#include "output/sinks/sink.h"
 #include "runtime/load/object.h"
 #include "runtime/memory.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "output/sink.h"
+#include "output/sinks/sink.h"
 #include "runtime/attach/probes.h"
 #include "runtime/collect/barrier.h"
 #include "runtime/collect/counters.h"

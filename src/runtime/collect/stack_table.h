@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "artifact/layout.h"
-#include "output/names.h"
+#include "output/data/names.h"
 #include "symbols/symbolizer.h"
 
 namespace sonde::runtime {

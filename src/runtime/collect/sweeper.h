@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "output/snapshot.h"
+#include "output/data/snapshot.h"
 #include "runtime/collect/ring.h"
 #include "runtime/collect/stack_table.h"
 #include "symbols/symbolizer.h"

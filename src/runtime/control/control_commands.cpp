@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "output/losses.h"
-#include "output/map_printer.h"
-#include "output/text.h"
+#include "output/print/losses.h"
+#include "output/print/map_printer.h"
+#include "output/print/text.h"
 #include "runtime/control/control_protocol.h"
 
 namespace sonde::runtime::control {

@@ -5,9 +5,9 @@
 
 #include "artifact/artifact.h"
 #include "base/result.h"
-#include "output/names.h"
-#include "output/sink.h"
-#include "output/snapshot.h"
+#include "output/data/names.h"
+#include "output/data/snapshot.h"
+#include "output/sinks/sink.h"
 
 namespace sonde::runtime {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "output/writer.h"
+#include "output/sinks/writer.h"
 #include "runtime/control/servers.h"
 #include "runtime/session/trace.h"
 #include "symbols/symbolizer.h"

@@ -4,9 +4,9 @@
 #include <bit>
 #include <random>
 
-#include "output/aggregate.h"
+#include "output/data/aggregate.h"
 #include "output/metrics/page.h"
-#include "output/table.h"
+#include "output/print/table.h"
 #include "scene.h"
 
 namespace sonde::output {

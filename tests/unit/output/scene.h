@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "output/sink.h"
+#include "output/sinks/sink.h"
 
 // Layouts, bytes and maps, as a compiler and a kernel would make them.
 namespace sonde::output {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "output/trace/events.h"
+#include "output/kernel_format/events.h"
 #include "scene.h"
 
 namespace sonde::output {

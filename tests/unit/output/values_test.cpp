@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "base/fd.h"
-#include "output/event_printer.h"
+#include "output/print/event_printer.h"
 #include "scene.h"
 
 namespace sonde::output {

@@ -1,0 +1,214 @@
+#include "output/data/snapshot.h"
+
+#include <algorithm>
+#include <string>
+
+#include "artifact/abi.h"
+#include "output/data/aggregate.h"
+#include "output/data/value.h"
+
+namespace sonde::output {
+
+namespace {
+
+using artifact::Column;
+using artifact::Layout;
+
+size_t cells_in_row(const artifact::Map& map) {
+  if (map.columns.empty()) return (size_t{map.value.size} + 7) / 8;
+  size_t count = 0;
+  for (const Column& column : map.columns) {
+    count = std::max<size_t>(count, size_t{column.first_cell} + artifact::cell_count(column));
+  }
+  return count;
+}
+
+std::string_view bytes_of(std::span<const uint64_t> cells) {
+  return {reinterpret_cast<const char*>(cells.data()), cells.size_bytes()};
+}
+
+// Keys are mostly the padding of their strings and stacks.
+std::string_view without_padding(std::string_view key) {
+  size_t size = key.size();
+  while (size > 0) {
+    const size_t word = (size - 1) & ~size_t{7};
+    if (load<uint64_t>(key, word) != 0) break;
+    size = word;
+  }
+  return key.substr(0, size);
+}
+
+// Whether the column's cell at `index` keeps the greatest of its values instead of their sum.
+bool is_extreme(const Column& column, size_t index) {
+  if (column.kind == Column::Kind::kQuantiles) return index == 1 || index == 2;
+  return index == 0 && (column.kind == Column::Kind::kMin || column.kind == Column::Kind::kMax);
+}
+
+void add_interval(const Column& column, std::span<uint64_t> cells, std::string_view bytes) {
+  auto ours = load<Interval>(bytes_of(cells));
+  const auto theirs = load<Interval>(bytes);
+  if (theirs.count == 0 || (ours.count != 0 && theirs.number < ours.number)) return;
+  if (ours.count == 0 || theirs.number > ours.number) {
+    ours = theirs;
+  } else {
+    if (column.combine == Column::Combine::kLast) {
+      if (theirs.time >= ours.time) ours.value = theirs.value;
+    } else if (column.combine == Column::Combine::kMin || column.combine == Column::Combine::kMax) {
+      ours.value = std::max(ours.value, theirs.value);
+    } else {
+      ours.value += theirs.value;
+    }
+    ours.count += theirs.count;
+    ours.time = std::max(ours.time, theirs.time);
+  }
+  std::memcpy(cells.data(), &ours, sizeof(ours));
+}
+
+const Column* series_with_page(const artifact::Map& map, uint32_t page) {
+  for (const Column& column : map.columns) {
+    if (column.kind == Column::Kind::kTseries && page - column.first_page < column.intervals) return &column;
+  }
+  return nullptr;
+}
+
+std::string with_stacks_replaced(const Layout& layout, std::string_view bytes,
+                                 const std::function<uint64_t(uint64_t)>& replacement) {
+  std::string copy(bytes);
+  copy.resize(std::max<size_t>(copy.size(), (size_t{layout.size} + 7) & ~size_t{7}));
+  for_each_leaf({layout, copy}, [&](Value leaf) {
+    if (leaf.kind() != Layout::Kind::kUnwoundStack || leaf.bytes.size() < sizeof(uint64_t)) return;
+    const uint64_t id = replacement(load<uint64_t>(leaf.bytes));
+    std::memcpy(&copy[leaf.bytes.data() - copy.data()], &id, sizeof(id));
+  });
+  return copy;
+}
+
+}  // namespace
+
+Snapshot::Snapshot(const artifact::Map& map) : map_(&map), row_cells_(cells_in_row(map)) {}
+
+void Snapshot::reserve(size_t rows) {
+  keys_.reserve(rows);
+  cells_.reserve(rows * row_cells_);
+}
+
+size_t Snapshot::find_or_add(uint32_t table, std::string_view key) {
+  const size_t row = keys_.insert(table, without_padding(key));
+  cells_.resize(keys_.size() * row_cells_);
+  return row;
+}
+
+void Snapshot::add_row(uint32_t table, std::string_view key, std::string_view value) {
+  if (table >= map_->tables.size()) return;
+  const uint32_t page = load<abi::KeyTag>(key).page;
+  const size_t row = find_or_add(table, map_->has_key ? slice(key, sizeof(abi::KeyTag)) : "");
+  if (page == 0 && series_with_page(*map_, page) == nullptr) {
+    add_cells(row, value);
+  } else {
+    add_page(row, page, value);
+  }
+}
+
+void Snapshot::add_direct(std::span<const uint64_t> cells) { add_cells(find_or_add(0, ""), bytes_of(cells)); }
+
+void Snapshot::add_cells(size_t row, std::string_view value) {
+  uint64_t* const cells = cells_.data() + (row * row_cells_);
+  if (map_->columns.empty()) {
+    for (size_t i = 0; i < row_cells_; ++i) {
+      cells[i] = load<uint64_t>(value, i * 8) + (map_->is_counter ? cells[i] : 0);
+    }
+  }
+  for (const Column& column : map_->columns) {
+    const size_t count = artifact::cell_count(column);
+    for (size_t i = 0; i < count; ++i) {
+      uint64_t& cell = cells[column.first_cell + i];
+      const auto addend = load<uint64_t>(value, (column.first_cell + i) * 8);
+      cell = is_extreme(column, i) ? std::max(cell, addend) : cell + addend;
+    }
+  }
+}
+
+void Snapshot::add_page(size_t row, uint32_t number, std::string_view value) {
+  if (pages_.size() <= row) pages_.resize(row + 1);
+  const Column* const series = series_with_page(*map_, number);
+  auto page = std::ranges::lower_bound(pages_[row], number, {}, &Page::number);
+  if (page == pages_[row].end() || page->number != number) {
+    const size_t size = series != nullptr ? sizeof(Interval) / 8 : abi::kBucketsPerPage;
+    page = pages_[row].insert(page, {.number = number, .cells = std::vector<uint64_t>(size)});
+  }
+  if (series != nullptr) {
+    add_interval(*series, page->cells, value);
+    return;
+  }
+  for (size_t i = 0; i < page->cells.size(); ++i) page->cells[i] += load<uint64_t>(value, i * 8);
+}
+
+void Snapshot::absorb(size_t row, const Snapshot& other, size_t other_row) {
+  add_cells(row, other.value(other_row));
+  for (const Page& page : other.pages(other_row)) add_page(row, page.number, bytes_of(page.cells));
+}
+
+void Snapshot::merge(const Snapshot& later) {
+  for (size_t row = 0; row < later.size(); ++row) {
+    absorb(find_or_add(later.keys_.tag(row), later.key(row)), later, row);
+  }
+}
+
+void Snapshot::replace_unwound_stacks(const std::function<uint64_t(uint64_t)>& replacement) {
+  const bool in_values = map_->columns.empty() && holds(map_->value, Layout::Kind::kUnwoundStack);
+  const bool in_keys = std::ranges::any_of(
+      map_->tables, [](const auto& table) { return holds(table.key, Layout::Kind::kUnwoundStack); });
+  if (!in_keys && !in_values) return;
+
+  Snapshot replaced(*map_);
+  for (size_t row = 0; row < size(); ++row) {
+    const size_t to =
+        replaced.find_or_add(keys_.tag(row), with_stacks_replaced(key_layout(row), key(row), replacement));
+    if (in_values) {
+      replaced.add_cells(to, with_stacks_replaced(map_->value, value(row), replacement));
+    } else {
+      replaced.absorb(to, *this, row);
+    }
+  }
+  *this = std::move(replaced);
+}
+
+void Snapshot::visit_values(const ValueVisitor& visit) const {
+  for (size_t row = 0; row < size(); ++row) {
+    visit({key_layout(row), key(row)});
+    if (map_->columns.empty()) visit({map_->value, value(row)});
+  }
+}
+
+Snapshot Snapshot::grouped(std::span<const uint32_t> group) const {
+  constexpr size_t kUnseen = SIZE_MAX;
+  Snapshot result(*map_);
+  std::vector<size_t> row_of_group;
+  for (size_t row = 0; row < size(); ++row) {
+    if (group[row] >= row_of_group.size()) row_of_group.resize(group[row] + 1, kUnseen);
+    size_t& to = row_of_group[group[row]];
+    if (to == kUnseen) to = result.find_or_add(keys_.tag(row), key(row));
+    result.absorb(to, *this, row);
+  }
+  return result;
+}
+
+Snapshot Snapshot::narrowed_to(const artifact::Map& narrowed) const {
+  Snapshot copy = *this;
+  copy.map_ = &narrowed;
+  return copy;
+}
+
+const Layout& Snapshot::key_layout(size_t row) const {
+  static const Layout no_key;
+  return map_->has_key && !map_->tables.empty() ? map_->tables[keys_.tag(row)].key : no_key;
+}
+
+std::string_view Snapshot::value(size_t row) const { return bytes_of(cells(row)); }
+
+std::span<const Snapshot::Page> Snapshot::pages(size_t row) const {
+  if (row >= pages_.size()) return {};
+  return pages_[row];
+}
+
+}  // namespace sonde::output

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "output/print/buffer.h"
+
+// Times are in nanoseconds. Wall time counts from 1970.
+namespace sonde::output {
+
+inline constexpr uint64_t kSecond = 1'000'000'000;
+
+uint64_t wall_time();
+uint64_t wall_time_of(uint64_t boot_time);
+
+// As strftime in the local zone, and %f for microseconds.
+void put_time(Buffer& out, std::string_view format, uint64_t wall_time);
+
+}  // namespace sonde::output

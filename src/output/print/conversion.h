@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/format_spec.h"
+#include "output/print/buffer.h"
+
+namespace sonde::output {
+
+// The flags, width and precision of one printf conversion, with any `*` filled in.
+struct Padding {
+  uint32_t width = 0;
+  int32_t precision = -1;
+  bool left = false;
+  bool zero = false;
+  bool plus = false;
+  bool space = false;
+  bool alternate = false;
+
+  // As C takes the arguments of `*`, but never so large that traced data could exhaust memory.
+  void set_width(int64_t argument);
+  void set_precision(int64_t argument);
+};
+
+// As C's %d, %u, %o, %x or %X. `bits` is already cut to the conversion's length and extended again.
+void put_converted(Buffer& out, uint64_t bits, FormatPiece::Conversion conversion, const Padding& padding);
+
+}  // namespace sonde::output

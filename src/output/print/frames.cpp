@@ -1,0 +1,76 @@
+#include "output/print/frames.h"
+
+#include <linux/bpf.h>
+
+#include <cstddef>
+
+namespace sonde::output {
+
+using Kind = artifact::Layout::Kind;
+
+const Symbol& Frames::kernel_symbol(uint64_t address) {
+  const auto [entry, is_new] = symbols_.try_emplace({address, 0, 0, Role::kKernel});
+  if (is_new) entry->second = names_->kernel_symbol(address);
+  return entry->second;
+}
+
+const Symbol& Frames::user_symbol(const abi::Image& image, uint64_t address, bool is_caller) {
+  const Role role = is_caller ? Role::kUserCaller : Role::kUser;
+  const auto [entry, is_new] = symbols_.try_emplace({address, image.pid, image.time, role});
+  if (is_new) entry->second = names_->user_symbol(image, address, is_caller);
+  return entry->second;
+}
+
+uint64_t Frames::pid_of(Value value) {
+  if (value.kind() == Kind::kUserStack || value.kind() == Kind::kUserSymbol) {
+    return load<abi::Image>(value.bytes).pid;
+  }
+  if (value.kind() != Kind::kUnwoundStack) return 0;
+  const UnwoundStack* const stack = names_->unwound_stack(load<uint64_t>(value.bytes));
+  return stack == nullptr ? 0 : stack->image.pid;
+}
+
+void Frames::add_addresses(std::string_view bytes) {
+  for (size_t at = 0; load<uint64_t>(bytes, at) != 0; at += sizeof(uint64_t)) {
+    frames_.push_back({.address = load<uint64_t>(bytes, at)});
+  }
+}
+
+void Frames::add_build_ids(std::string_view bytes) {
+  for (size_t at = 0; at < bytes.size(); at += sizeof(bpf_stack_build_id)) {
+    const auto entry = load<bpf_stack_build_id>(bytes, at);
+    if (entry.status == BPF_STACK_BUILD_ID_EMPTY) break;
+    Frame& frame = frames_.emplace_back(Frame{.address = entry.offset});
+    if (entry.status == BPF_STACK_BUILD_ID_VALID) {
+      frame.build_id = slice(bytes, at + offsetof(bpf_stack_build_id, build_id), BPF_BUILD_ID_SIZE);
+    }
+  }
+}
+
+const std::vector<Frame>& Frames::of(Value stack, bool with_symbols) {
+  frames_.clear();
+  const std::string_view bytes = slice(stack.bytes, 0, stack.layout.size);
+  abi::Image image{};
+  if (stack.kind() == Kind::kKernelStack) {
+    add_addresses(bytes);
+  } else if (stack.kind() == Kind::kUserStack) {
+    image = load<abi::Image>(bytes);
+    if (stack.layout.stack_mode == artifact::StackMode::kBuildId) {
+      add_build_ids(slice(bytes, sizeof(image)));
+      return frames_;
+    }
+    add_addresses(slice(bytes, sizeof(image)));
+  } else if (const UnwoundStack* const unwound = names_->unwound_stack(load<uint64_t>(bytes))) {
+    image = unwound->image;
+    for (const uint64_t address : unwound->addresses) frames_.push_back({.address = address});
+    if (stack.layout.count != 0 && frames_.size() > stack.layout.count) frames_.resize(stack.layout.count);
+  }
+  for (size_t i = 0; with_symbols && i < frames_.size(); ++i) {
+    Frame& frame = frames_[i];
+    frame.symbol = stack.kind() == Kind::kKernelStack ? &kernel_symbol(frame.address)
+                                                      : &user_symbol(image, frame.address, i > 0);
+  }
+  return frames_;
+}
+
+}  // namespace sonde::output

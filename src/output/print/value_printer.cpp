@@ -1,0 +1,289 @@
+#include "output/print/value_printer.h"
+
+#include <arpa/inet.h>
+#include <pwd.h>
+
+#include <array>
+
+#include "output/data/aggregate.h"
+#include "output/print/clock.h"
+#include "output/print/text.h"
+
+namespace sonde::output {
+
+namespace {
+
+using artifact::StackMode;
+using Kind = artifact::Layout::Kind;
+
+void put_pointer(Buffer& out, uint64_t address) {
+  out.put("0x");
+  out.put_hex(address);
+}
+
+void put_enum(Buffer& out, const Value& value) {
+  const uint64_t bits = value.bits();
+  const unsigned width = value.layout.size * 8;
+  for (const artifact::Layout::Enumerator& enumerator : value.layout.enumerators) {
+    if (extend_bits(enumerator.value, width, value.layout.is_signed) == bits) {
+      out.put(enumerator.name);
+      return;
+    }
+  }
+  out.put_integer(bits, value.layout.is_signed);
+}
+
+void put_inet(Buffer& out, std::string_view bytes) {
+  const auto address = load<std::array<char, 16>>(bytes, 8);
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (inet_ntop(load<int>(bytes), address.data(), text.data(), text.size()) != nullptr) out.put(text.data());
+}
+
+void put_mac_address(Buffer& out, std::string_view bytes) {
+  for (size_t i = 0; i < 6; ++i) {
+    const auto byte = load<uint8_t>(bytes, i);
+    if (i > 0) out.put(':');
+    out.put("0123456789ABCDEF"[byte >> 4]);
+    out.put("0123456789ABCDEF"[byte & 15]);
+  }
+}
+
+void put_bare_frame(Buffer& out, const Frame& frame, StackMode mode) {
+  if (mode == StackMode::kRaw) {
+    out.put_hex(frame.address);
+    return;
+  }
+  for (const char byte : frame.build_id) out.put_hex(static_cast<uint8_t>(byte), 2);
+  if (!frame.build_id.empty()) out.put(' ');
+  put_pointer(out, frame.address);
+}
+
+}  // namespace
+
+ValuePrinter::ValuePrinter(const artifact::Artifact& artifact, Names& names)
+    : artifact_(&artifact), frames_(names), events_(artifact, names) {
+  for (const std::string& text : artifact.texts) {
+    if (has_controls(text)) own_texts_.insert(text);
+  }
+}
+
+const std::string& ValuePrinter::text_at(uint32_t index) const {
+  static const std::string none;
+  return index < artifact_->texts.size() ? artifact_->texts[index] : none;
+}
+
+void ValuePrinter::terminal_string(Buffer& out, std::string_view text) const {
+  if (has_controls(text) && !own_texts_.contains(text)) {
+    put_escaped(out, text);
+  } else {
+    out.put(text);
+  }
+}
+
+void ValuePrinter::buffer(Buffer& out, const Value& value, BufferStyle style) {
+  const std::string_view bytes = value.buffer();
+  for (size_t i = 0, size = value.buffer_size(); i < size; ++i) {
+    const auto byte = load<uint8_t>(bytes, i);
+    if (style == BufferStyle::kPrintable && byte >= ' ' && byte <= '~') {
+      out.put(static_cast<char>(byte));
+      continue;
+    }
+    if (style != BufferStyle::kSpaced) out.put("\\x");
+    if (style == BufferStyle::kSpaced && i > 0) out.put(' ');
+    out.put_hex(byte, 2);
+  }
+}
+
+void ValuePrinter::parts(Buffer& out, const Value& value, Style style) {
+  const bool is_spaced = style != Style::kCompact;
+  for (size_t i = 0; i < value.part_count(); ++i) {
+    if (i > 0) out.put(is_spaced && value.kind() != Kind::kArray ? ", " : ",");
+    if (value.kind() == Kind::kRecord) {
+      out.put('.');
+      out.put(value.layout.fields[i].name);
+      out.put(is_spaced ? " = " : "=");
+    }
+    text(out, value.part(i), style);
+  }
+}
+
+void ValuePrinter::symbol(Buffer& out, const Symbol& symbol, uint64_t address, Style style) {
+  if (symbol.name.empty()) {
+    put_pointer(out, address);
+  } else {
+    string(out, symbol.name, style);
+  }
+}
+
+void ValuePrinter::stack(Buffer& out, const Value& value, Style style) {
+  const StackMode mode = value.layout.stack_mode;
+  const std::vector<Frame>& frames =
+      frames_.of(value, mode == StackMode::kBpftrace || mode == StackMode::kPerf);
+  if (!frames.empty()) out.put('\n');
+  for (const Frame& frame : frames) {
+    if (frame.symbol == nullptr) {
+      put_bare_frame(out, frame, mode);
+      out.put('\n');
+      continue;
+    }
+    if (mode == StackMode::kPerf) {
+      out.put('\t');
+      out.put_hex(frame.address);
+      out.put(' ');
+    } else if (style != Style::kCompact) {
+      out.fill(' ', 8);
+    }
+    symbol(out, *frame.symbol, frame.address, style);
+    if (!frame.symbol->name.empty()) {
+      out.put('+');
+      out.put_unsigned(frame.symbol->offset);
+    }
+    if (mode == StackMode::kPerf && value.kind() != Kind::kKernelStack) {
+      out.put(" (");
+      string(out, frame.symbol->module.empty() ? std::string_view("[unknown]") : frame.symbol->module, style);
+      out.put(')');
+    }
+    if (!frame.symbol->source.empty()) {
+      out.put('@');
+      string(out, frame.symbol->source, style);
+    }
+    out.put('\n');
+  }
+}
+
+void ValuePrinter::user_name(Buffer& out, uint64_t id) {
+  const auto [entry, is_new] = user_names_.try_emplace(id);
+  if (is_new) {
+    const passwd* const user = getpwuid(static_cast<uid_t>(id));
+    entry->second = user != nullptr ? user->pw_name : std::to_string(id);
+  }
+  out.put(entry->second);
+}
+
+// The kinds whose bytes only refer to their text.
+void ValuePrinter::looked_up(Buffer& out, const Value& value, Style style) {
+  const auto first = load<uint32_t>(value.bytes);
+  const auto site = load<uint32_t>(value.bytes, 4);
+  const auto number = load<uint64_t>(value.bytes, 8);
+  scratch_.clear();
+  if (value.kind() == Kind::kTimestamp) {
+    put_time(out, text_at(first), wall_time_of(number));
+  } else if (value.kind() == Kind::kCgroupPath) {
+    scratch_.put(cgroups_.paths(number, text_at(first)));
+  } else if (value.kind() == Kind::kSymbolicField) {
+    events_.put_symbolic(scratch_, site, text_at(first), number);
+  } else {
+    events_.put_record(scratch_, site, value.buffer());
+  }
+  string(out, scratch_.view(), style);
+}
+
+void ValuePrinter::text(Buffer& out, const Value& value, Style style) {
+  switch (value.kind()) {
+    case Kind::kBool:
+      out.put(value.bits() != 0 ? "true" : "false");
+      break;
+    case Kind::kInteger:
+      out.put_integer(value.bits(), value.layout.is_signed);
+      break;
+    case Kind::kPointer:
+      put_pointer(out, value.bits());
+      break;
+    case Kind::kEnum:
+      put_enum(out, value);
+      break;
+    case Kind::kString: {
+      const std::string_view characters = value.string();
+      string(out, characters, style);
+      if (value.layout.marks_cut && characters.size() == value.layout.size) {
+        out.put(artifact_->config.str_trunc_trailer);
+      }
+      break;
+    }
+    case Kind::kBuffer:
+      buffer(out, value, BufferStyle::kPrintable);
+      break;
+    case Kind::kArray:
+    case Kind::kTuple:
+      out.put(value.kind() == Kind::kArray ? '[' : '(');
+      parts(out, value, style);
+      out.put(value.kind() == Kind::kArray ? ']' : ')');
+      break;
+    case Kind::kRecord:
+      out.put(style == Style::kCompact ? "{" : "{ ");
+      parts(out, value, style);
+      out.put(style == Style::kCompact ? "}" : " }");
+      break;
+    case Kind::kInet:
+      put_inet(out, value.bytes);
+      break;
+    case Kind::kMacAddress:
+      put_mac_address(out, value.bytes);
+      break;
+    case Kind::kUsername:
+      user_name(out, load<uint64_t>(value.bytes));
+      break;
+    case Kind::kKernelSymbol: {
+      const auto address = load<uint64_t>(value.bytes);
+      symbol(out, frames_.kernel_symbol(address), address, style);
+      break;
+    }
+    case Kind::kUserSymbol: {
+      const auto address = load<uint64_t>(value.bytes, sizeof(abi::Image));
+      symbol(out, frames_.user_symbol(load<abi::Image>(value.bytes), address, false), address, style);
+      break;
+    }
+    case Kind::kKernelStack:
+    case Kind::kUserStack:
+    case Kind::kUnwoundStack:
+      stack(out, value, style);
+      break;
+    case Kind::kTimestamp:
+    case Kind::kCgroupPath:
+    case Kind::kTraceRecord:
+    case Kind::kSymbolicField:
+      looked_up(out, value, style);
+      break;
+  }
+}
+
+void ValuePrinter::key(Buffer& out, const Value& value, Style style) {
+  if (value.kind() == Kind::kTuple) {
+    parts(out, value, style);
+  } else {
+    text(out, value, style);
+  }
+}
+
+void ValuePrinter::json(Buffer& out, const Value& value) {
+  if (value.kind() == Kind::kBool) {
+    text(out, value, Style::kPlain);
+  } else if (value.is_number()) {
+    put_json_number(out, widen(value.bits(), value.layout.is_signed));
+  } else if (value.kind() == Kind::kBuffer) {
+    out.put('[');
+    for (size_t i = 0; i < value.buffer_size(); ++i) {
+      if (i > 0) out.put(',');
+      out.put_signed(load<int8_t>(value.buffer(), i));
+    }
+    out.put(']');
+  } else if (value.has_parts()) {
+    const bool is_object = value.kind() == Kind::kRecord;
+    out.put(is_object ? '{' : '[');
+    for (size_t i = 0; i < value.part_count(); ++i) {
+      if (i > 0) out.put(is_object ? ", " : ",");
+      if (is_object) {
+        put_json_string(out, value.layout.fields[i].name);
+        out.put(": ");
+      }
+      json(out, value.part(i));
+    }
+    out.put(is_object ? '}' : ']');
+  } else {
+    json_scratch_.clear();
+    text(json_scratch_, value, Style::kPlain);
+    put_json_string(out, json_scratch_.view());
+  }
+}
+
+}  // namespace sonde::output
