@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/suggest.h"
-#include "host/btf.h"
+#include "host/kernel/btf.h"
 
 namespace sonde::host {
 namespace {

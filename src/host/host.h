@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "base/result.h"
-#include "host/binary.h"
-#include "host/features.h"
-#include "host/kernel_symbols.h"
-#include "host/trace_format.h"
+#include "host/binary/binary.h"
+#include "host/kernel/features.h"
+#include "host/kernel/kernel_symbols.h"
+#include "host/kernel/trace_format.h"
 
 struct btf;
 struct Dwarf;

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "host/text.h"
+#include "base/text.h"
 
 namespace sonde::host {
 namespace {

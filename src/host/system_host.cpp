@@ -11,16 +11,16 @@
 #include <cstdlib>
 #include <map>
 
+#include "base/directory.h"
 #include "base/file.h"
-#include "host/binary_search.h"
-#include "host/bpf_programs.h"
-#include "host/btf.h"
-#include "host/directory.h"
-#include "host/elf_file.h"
+#include "base/text.h"
+#include "host/binary/binary_search.h"
+#include "host/binary/elf_file.h"
 #include "host/host.h"
-#include "host/perf_events.h"
-#include "host/text.h"
-#include "host/tracefs.h"
+#include "host/kernel/bpf_programs.h"
+#include "host/kernel/btf.h"
+#include "host/kernel/perf_events.h"
+#include "host/kernel/tracefs.h"
 
 namespace sonde::host {
 namespace {

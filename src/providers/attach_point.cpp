@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/number.h"
-#include "host/text.h"
+#include "base/text.h"
 
 namespace sonde::providers {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "providers/family.h"
-#include "providers/syscall_events.h"
+#include "providers/kernel/syscall_events.h"
 
 namespace sonde::providers {
 namespace {

@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "base/suggest.h"
-#include "host/text.h"
+#include "base/text.h"
 #include "providers/family.h"
 
 namespace sonde::providers {

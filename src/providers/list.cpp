@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <map>
 
-#include "host/text.h"
+#include "base/text.h"
 #include "providers/family.h"
-#include "providers/kernel_btf.h"
+#include "providers/kernel/kernel_btf.h"
 
 namespace sonde::providers {
 namespace {

@@ -3,7 +3,7 @@
 #include <sys/utsname.h>
 
 #include "host/host.h"
-#include "host/perf_events.h"
+#include "host/kernel/perf_events.h"
 #include "providers/list.h"
 
 namespace sonde::providers {

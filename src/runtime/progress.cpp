@@ -8,7 +8,7 @@
 
 #include "base/fd.h"
 #include "base/file.h"
-#include "runtime/helper_thread.h"
+#include "base/helper_thread.h"
 
 namespace sonde::runtime {
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "host/binary.h"
+#include "host/binary/binary.h"
 
 namespace sonde::symbols {
 namespace {

@@ -3,7 +3,7 @@
 #include "fuzz.h"
 #include "providers/list.h"
 #include "providers/provider.h"
-#include "providers/usdt_arguments.h"
+#include "providers/user/usdt_arguments.h"
 #include "support/fake_host.h"
 #include "types/catalog.h"
 

@@ -1,6 +1,6 @@
 // The programs and libraries of traced processes, which can be damaged and run all the same.
 
-#include "host/binary.h"
+#include "host/binary/binary.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "fuzz.h"
-#include "host/elf_file.h"
+#include "host/binary/elf_file.h"
 #include "symbols/mapped_file.h"
 #include "symbols/unwind.h"
 

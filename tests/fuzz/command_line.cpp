@@ -2,7 +2,7 @@
 
 #include "cli/arguments.h"
 #include "fuzz.h"
-#include "host/features.h"
+#include "host/kernel/features.h"
 #include "runtime/process/command.h"
 #include "runtime/relocate/site_search.h"
 

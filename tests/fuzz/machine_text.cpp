@@ -1,9 +1,9 @@
 // What the kernel, the dynamic linker, just-in-time compilers and libbpf write, and plain #defines.
 
 #include "fuzz.h"
-#include "host/binary_search.h"
-#include "host/kernel_symbols.h"
-#include "host/trace_format.h"
+#include "host/binary/binary_search.h"
+#include "host/kernel/kernel_symbols.h"
+#include "host/kernel/trace_format.h"
 #include "runtime/load/verifier_log.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/perf_map.h"

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "host/perf_events.h"
-#include "host/text.h"
+#include "base/text.h"
+#include "host/kernel/perf_events.h"
 #include "support/fake_btf.h"
 
 namespace sonde::host {

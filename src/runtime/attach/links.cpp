@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/helper_thread.h"
+#include "base/helper_thread.h"
 
 namespace sonde::runtime {
 

@@ -11,7 +11,7 @@
 #include <cstdlib>
 
 #include "base/file.h"
-#include "host/perf_events.h"
+#include "host/kernel/perf_events.h"
 #include "runtime/clock.h"
 #include "runtime/load/plan.h"
 #include "runtime/memory.h"

@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/helper_thread.h"
 #include "runtime/clock.h"
-#include "runtime/helper_thread.h"
 
 namespace sonde::runtime {
 namespace {

@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/helper_thread.h"
+#include "base/helper_thread.h"
 #include "runtime/process/unpreempted.h"
 
 namespace sonde::runtime {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "host/btf.h"
+#include "host/kernel/btf.h"
 
 // NOLINTBEGIN(*-union-access): btf_type is made of unions
 namespace sonde::runtime {

@@ -8,11 +8,11 @@
 #include <cstdlib>
 
 #include "base/file.h"
-#include "host/binary_search.h"
-#include "host/elf_file.h"
-#include "host/perf_events.h"
+#include "base/text.h"
+#include "host/binary/binary_search.h"
+#include "host/binary/elf_file.h"
+#include "host/kernel/perf_events.h"
 #include "host/syscalls.h"
-#include "host/text.h"
 #include "support/fake_host.h"
 
 extern "C" int host_test_variable;

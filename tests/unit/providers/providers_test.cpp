@@ -4,7 +4,7 @@
 #include "providers/list.h"
 #include "providers/provider.h"
 #include "providers/registers.h"
-#include "providers/usdt_arguments.h"
+#include "providers/user/usdt_arguments.h"
 #include "support/fake_host.h"
 
 namespace sonde::providers {

@@ -1,0 +1,42 @@
+#include "base/directory.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/fd.h"
+
+namespace sonde::host {
+
+Result<std::vector<std::string>> list_directory(int base, const std::string& path, Entries wanted) {
+  Fd fd(openat(base, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  DIR* directory = fd ? fdopendir(fd.get()) : nullptr;
+  if (directory == nullptr) return system_failure(errno, "cannot list {}", path);
+  fd.release();
+  std::vector<std::string> names;
+  while (const dirent* entry = readdir(directory)) {
+    const std::string_view name = static_cast<const char*>(entry->d_name);
+    if (name == "." || name == "..") continue;
+    if (wanted == Entries::kAll || entry->d_type == DT_DIR) names.emplace_back(name);
+  }
+  closedir(directory);
+  std::ranges::sort(names);
+  return names;
+}
+
+bool is_regular_file(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  struct stat first{};
+  struct stat second{};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+}  // namespace sonde::host

@@ -1,0 +1,62 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace sonde::host {
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (size_t begin = 0; begin < text.size();) {
+    const size_t end = std::min(text.find(separator, begin), text.size());
+    if (end > begin) pieces.push_back(text.substr(begin, end - begin));
+    begin = end + 1;
+  }
+  return pieces;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t begin = text.find_first_not_of(kSpace);
+  if (begin == std::string_view::npos) return {};
+  return text.substr(begin, text.find_last_not_of(kSpace) + 1 - begin);
+}
+
+std::optional<uint64_t> to_unsigned(std::string_view text, int base) {
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+bool has_wildcard(std::string_view pattern) { return pattern.contains('*'); }
+
+bool matches(std::string_view pattern, std::string_view text) {
+  size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == text;
+  if (!text.starts_with(pattern.substr(0, star))) return false;
+  text.remove_prefix(star);
+  // Taking each piece between two stars at its first place never spoils a match.
+  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
+       pattern.remove_prefix(star + 1)) {
+    const size_t place = text.find(pattern.substr(0, star));
+    if (place == std::string_view::npos) return false;
+    text.remove_prefix(place + star);
+  }
+  return text.ends_with(pattern);
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view directory_name(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string_view::npos ? "." : path.substr(0, slash);
+}
+
+std::string_view c_string_at(std::string_view bytes, uint64_t offset) {
+  if (offset >= bytes.size()) return {};
+  bytes.remove_prefix(offset);
+  return bytes.substr(0, bytes.find('\0'));
+}
+
+}  // namespace sonde::host

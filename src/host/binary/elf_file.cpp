@@ -1,0 +1,130 @@
+#include "host/binary/elf_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/directory.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace sonde::host {
+namespace {
+
+std::unexpected<Error> not_elf(const std::string& path) {
+  return std::unexpected(Error{.message = fmt::format("{} is not an ELF file", path), .code = ENOEXEC});
+}
+
+}  // namespace
+
+Result<std::shared_ptr<ElfFile>> ElfFile::open(const std::string& path) {
+  const size_t separator = is_regular_file(path) ? std::string::npos : path.find("!/");
+  auto file = std::make_shared<ElfFile>();
+  file->path_ = path.substr(0, separator);
+  TRY(file->map());
+  std::string_view contents = file->image();
+  if (separator != std::string::npos) {
+    contents = TRY(find_zip_member(contents, std::string_view(path).substr(separator + 2)));
+    file->start_ = contents.data() - file->mapping_;
+  }
+  elf_version(EV_CURRENT);
+  file->elf_ = elf_memory(file->mapping_ + file->start_, contents.size());
+  if (file->elf_ == nullptr || elf_kind(file->elf_) != ELF_K_ELF) return not_elf(path);
+  return file;
+}
+
+Result<> ElfFile::map() {
+  const Fd fd(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!fd || fstat(fd.get(), &status) != 0) return system_failure(errno, "cannot open {}", path_);
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return not_elf(path_);
+  // Writable, because libelf updates the headers of the sections that it decompresses.
+  void* bytes =
+      mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd.get(), 0);
+  if (bytes == MAP_FAILED) return system_failure(errno, "cannot map {}", path_);
+  mapping_ = static_cast<char*>(bytes);
+  size_ = status.st_size;
+  return {};
+}
+
+ElfFile::~ElfFile() {
+  elf_end(elf_);
+  if (mapping_ != nullptr) munmap(mapping_, size_);
+}
+
+Elf_Scn* ElfFile::section(std::string_view name) const {
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf_, &names) != 0) return nullptr;
+  for (Elf_Scn* each = nullptr; (each = elf_nextscn(elf_, each)) != nullptr;) {
+    GElf_Shdr header;
+    const char* found =
+        gelf_getshdr(each, &header) == nullptr ? nullptr : elf_strptr(elf_, names, header.sh_name);
+    if (found != nullptr && found == name) return each;
+  }
+  return nullptr;
+}
+
+bool ElfFile::has_dwarf() const {
+  return section(".debug_info") != nullptr || section(".zdebug_info") != nullptr;
+}
+
+void ElfFile::for_each_note(std::string_view owner, uint32_t type,
+                            const std::function<void(std::string_view description)>& visit) const {
+  for (Elf_Scn* each = nullptr; (each = elf_nextscn(elf_, each)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(each, &header) == nullptr || header.sh_type != SHT_NOTE) continue;
+    Elf_Data* data = elf_getdata(each, nullptr);
+    if (data == nullptr) continue;
+    const std::string_view bytes = section_bytes(each);
+    GElf_Nhdr note;
+    size_t name = 0;
+    size_t description = 0;
+    for (size_t next = 0; (next = gelf_getnote(data, next, &note, &name, &description)) != 0;) {
+      if (note.n_type == type && c_string_at(bytes, name) == owner) {
+        visit(bytes.substr(description, note.n_descsz));
+      }
+    }
+  }
+}
+
+std::string ElfFile::build_id() const {
+  std::string id;
+  for_each_note("GNU", NT_GNU_BUILD_ID, [&](std::string_view bytes) {
+    id.clear();
+    for (const char byte : bytes) id += fmt::format("{:02x}", static_cast<uint8_t>(byte));
+  });
+  return id;
+}
+
+std::string_view section_bytes(Elf_Scn* section) {
+  const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section, nullptr);
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+// A uprobe needs the member's offset in the archive, which zip libraries keep to themselves.
+Result<std::string_view> find_zip_member(std::string_view archive, std::string_view name) {
+  constexpr uint32_t kEntrySignature = 0x02014b50;
+  constexpr uint64_t kEntrySize = 46;
+  constexpr uint64_t kLocalHeaderSize = 30;
+  const auto u16 = [&](uint64_t offset) -> uint64_t { return load<uint16_t>(archive, offset).value_or(0); };
+  const auto u32 = [&](uint64_t offset) -> uint64_t { return load<uint32_t>(archive, offset).value_or(0); };
+
+  const size_t end_record = archive.rfind("PK\5\6");
+  if (end_record == std::string_view::npos) return failure("cannot look for {}: not a zip archive", name);
+  for (uint64_t entry = u32(end_record + 16);
+       entry + kEntrySize <= archive.size() && u32(entry) == kEntrySignature;
+       entry += kEntrySize + u16(entry + 28) + u16(entry + 30) + u16(entry + 32)) {
+    if (archive.substr(entry + kEntrySize, u16(entry + 28)) != name) continue;
+    if (u16(entry + 10) != 0)
+      return failure("{} is compressed in its archive, so it is never run from there", name);
+    const uint64_t header = u32(entry + 42);
+    const uint64_t start = header + kLocalHeaderSize + u16(header + 26) + u16(header + 28);
+    const uint64_t size = u32(entry + 20);
+    if (start + size > archive.size()) return failure("the archive that holds {} is truncated", name);
+    return archive.substr(start, size);
+  }
+  return system_failure(ENOENT, "cannot find {} in the archive", name);
+}
+
+}  // namespace sonde::host

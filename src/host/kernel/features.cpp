@@ -1,0 +1,178 @@
+#include "host/kernel/features.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "host/host.h"
+#include "host/kernel/btf.h"
+
+namespace sonde::host {
+namespace {
+
+// Newer than the installed headers.
+constexpr uint32_t kAttachUprobeMulti = 48;
+constexpr uint32_t kAttachKprobeSession = 56;
+
+Result<> unless(bool present, std::string_view what, std::string_view help) {
+  if (present) return {};
+  return std::unexpected(Error{
+      .message = fmt::format("this kernel has no {}", what), .code = EOPNOTSUPP, .help = std::string(help)});
+}
+
+bool has_event_source(std::string_view name) {
+  // Without sysfs there is no telling, and attaching will say what is wrong.
+  return access(fmt::format("/sys/bus/event_source/devices/{}", name).c_str(), F_OK) == 0 ||
+         access("/sys/bus/event_source", F_OK) != 0;
+}
+
+// A program that does nothing.
+Fd load_program(bpf_prog_type type, uint32_t attach_type, uint32_t btf_id = 0) {
+  const std::array<bpf_insn, 2> code{{{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
+  bpf_attr attr{};
+  std::memset(&attr, 0, sizeof(attr));
+  attr.prog_type = type;
+  attr.insn_cnt = code.size();
+  attr.insns = reinterpret_cast<uintptr_t>(code.data());
+  attr.license = reinterpret_cast<uintptr_t>("GPL");
+  attr.expected_attach_type = attach_type;
+  attr.attach_btf_id = btf_id;
+  return Fd(static_cast<int>(syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr))));
+}
+
+// The errno of a request for a multi link that cannot succeed. How far the kernel gets with it tells
+// whether it knows such links, and nothing is ever attached.
+template <typename Details>
+int link_error(uint32_t attach_type, const Details& details) {
+  const Fd program = load_program(BPF_PROG_TYPE_KPROBE, attach_type);
+  if (!program) return errno;
+  const struct {
+    uint32_t program, target, attach_type, flags;
+    Details details;
+  } request{static_cast<uint32_t>(program.get()), 0, attach_type, 0, details};
+  const Fd link(static_cast<int>(syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request))));
+  return link ? 0 : errno;
+}
+
+bool has_kprobe_link(uint32_t attach_type) {
+  const struct {
+    uint32_t flags, count;
+    uint64_t symbols, addresses, cookies;
+  } unreadable{.count = 1, .addresses = 1};
+  return link_error(attach_type, unreadable) == EFAULT;
+}
+
+bool has_uprobe_link() {
+  const uint64_t offset = 0;
+  struct {
+    uint64_t path, offsets, semaphores, cookies;
+    uint32_t count, flags;
+    int32_t pid, padding;
+  } directory{
+      .path = reinterpret_cast<uintptr_t>("/"), .offsets = reinterpret_cast<uintptr_t>(&offset), .count = 1};
+  if (link_error(kAttachUprobeMulti, directory) != EBADF) return false;
+  // Early versions followed one thread of a process only. The same fix made them refuse this pid.
+  directory.pid = -1;
+  return link_error(kAttachUprobeMulti, directory) == EINVAL;
+}
+
+Result<> probe_tracing_program(Host& host, uint32_t attach_type, std::string_view function,
+                               std::string_view what, std::string_view help) {
+  const uint32_t id = find_btf_type(TRY(host.kernel_btf()), function, BTF_KIND_FUNC);
+  // Without privileges the kernel will not say.
+  if (id != 0 && !missing_capabilities().empty()) return {};
+  if (id != 0 && load_program(BPF_PROG_TYPE_TRACING, attach_type, id)) return {};
+  if (id == 0 || errno != EPERM) return unless(false, what, help);
+  return std::unexpected(Error{.message = fmt::format("this kernel does not permit {}", what),
+                               .code = EPERM,
+                               .help = "it refuses such programs even with CAP_BPF and CAP_PERFMON; a "
+                                       "tracepoint may show the same event"});
+}
+
+Result<> probe_privileges() {
+  const std::vector<std::string> missing = missing_capabilities();
+  if (missing.empty()) return {};
+  return std::unexpected(
+      Error{.message = fmt::format("tracing needs privileges that this process lacks: {}",
+                                   missing.size() == 1 ? missing[0] : missing[0] + " and " + missing[1]),
+            .code = EPERM,
+            .help = "run it as root, for example with sudo"});
+}
+
+}  // namespace
+
+Result<std::vector<Feature>> parse_disabled_features(std::string_view list) {
+  std::vector<Feature> features;
+  for (const std::string_view name : split(list, ',')) {
+    if (name == "kprobe_multi") {
+      features.push_back(Feature::kKprobeMulti);
+    } else if (name == "kprobe_session") {
+      features.push_back(Feature::kKprobeSession);
+    } else if (name == "uprobe_multi") {
+      features.push_back(Feature::kUprobeMulti);
+    } else {
+      return std::unexpected(Error{.message = fmt::format("unknown feature '{}'", name),
+                                   .help = "the features are kprobe_multi, kprobe_session and uprobe_multi"});
+    }
+  }
+  return features;
+}
+
+std::vector<std::string> missing_capabilities() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) != 0) return {};
+  const uint64_t effective = sets[0].effective | uint64_t{sets[1].effective} << 32;
+  const auto has = [&](int capability) { return (effective >> capability & 1) != 0; };
+  std::vector<std::string> missing;
+  if (has(CAP_SYS_ADMIN)) return missing;
+  if (!has(CAP_BPF)) missing.emplace_back("CAP_BPF");
+  if (!has(CAP_PERFMON)) missing.emplace_back("CAP_PERFMON");
+  return missing;
+}
+
+Result<> probe_feature(Feature feature, Host& host) {
+  switch (feature) {
+    case Feature::kPrivileges:
+      return probe_privileges();
+    case Feature::kBtf:
+      TRY(host.kernel_btf());
+      return {};
+    case Feature::kModuleBtf:
+      return unless(!host.btf_modules().empty(), "modules with BTF",
+                    "it needs CONFIG_DEBUG_INFO_BTF_MODULES");
+    case Feature::kTracepoints:
+      TRY(host.tracepoint_subsystems());
+      return {};
+    case Feature::kKprobes:
+      return unless(has_event_source("kprobe"), "kprobes",
+                    "it was built without CONFIG_KPROBE_EVENTS; a tracepoint may show the same event");
+    case Feature::kKprobeMulti:
+      return unless(has_kprobe_link(BPF_TRACE_KPROBE_MULTI), "kprobe_multi links", "it needs CONFIG_FPROBE");
+    case Feature::kKprobeSession:
+      return unless(has_kprobe_link(kAttachKprobeSession), "kprobe sessions", "they came with Linux 6.10");
+    case Feature::kUprobes:
+      return unless(has_event_source("uprobe"), "uprobes", "it was built without CONFIG_UPROBE_EVENTS");
+    case Feature::kUprobeMulti:
+      return unless(has_uprobe_link(), "uprobe_multi links", "they came with Linux 6.6");
+    case Feature::kFentry:
+      return probe_tracing_program(host, BPF_TRACE_FENTRY, "vfs_read", "fentry probes",
+                                   "it needs CONFIG_FUNCTION_TRACER and CONFIG_DEBUG_INFO_BTF");
+    case Feature::kIterators:
+      return probe_tracing_program(host, BPF_TRACE_ITER, "bpf_iter_task", "BPF iterators",
+                                   "it needs CONFIG_DEBUG_INFO_BTF");
+    case Feature::kWatchpoints:
+      return unless(has_event_source("breakpoint"), "watchpoints", "it needs CONFIG_HAVE_HW_BREAKPOINT");
+    case Feature::kHardwareCounters:
+      return host.check_counter("cycles");
+  }
+  return {};
+}
+
+}  // namespace sonde::host

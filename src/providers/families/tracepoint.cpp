@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "host/syscalls.h"
+#include "providers/family.h"
+#include "providers/kernel/syscall_events.h"
+#include "providers/kernel/tracepoint_fields.h"
+
+namespace sonde::providers {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Match tracepoint_match(const std::string& subsystem, const std::string& event) {
+  return {
+      .hook = artifact::Hook::kTracepoint,
+      .site = {
+          .name = fmt::format("tracepoint:{}:{}", subsystem, event), .target = subsystem, .symbol = event}};
+}
+
+Outcome<Matches> tracepoints_matching(const std::string& subsystems, const std::string& events,
+                                      host::Host& host) {
+  Matches matches;
+  for (const std::string& subsystem : TRY(host.tracepoint_subsystems())) {
+    // The events of "ftrace" are the tracer's own records, and take no programs.
+    if (!host::matches(subsystems, subsystem) || subsystem == "ftrace") continue;
+    for (const std::string& event : TRY(host.tracepoint_events(subsystem))) {
+      if (host::matches(events, event)) matches.push_back(tracepoint_match(subsystem, event));
+    }
+  }
+  return matches;
+}
+
+// The syscall event that a newcomer means by "openat", "sys_openat" or "sys_enter_fstat".
+std::string syscall_event_for(std::string_view event) {
+  const std::string_view prefix = event.starts_with(kExitPrefix) ? kExitPrefix : kEnterPrefix;
+  for (const std::string_view start : {prefix, std::string_view("sys_")}) {
+    if (event.starts_with(start)) event.remove_prefix(start.size());
+  }
+  return fmt::format("{}{}", prefix, host::syscall_event_name(event));
+}
+
+std::string suggest_tracepoint(const std::string& subsystem, const std::string& event,
+                               const Environment& env) {
+  if (!env.explains_absence()) return {};
+  host::Host& host = env.host;
+  const Names subsystems = host.tracepoint_subsystems().value_or(Names{});
+  const bool is_known = std::ranges::count(subsystems, subsystem) != 0;
+  const std::string meant = is_known ? subsystem : nearest(subsystem, subsystems);
+  const auto offer = [](const std::string& group, const std::string& name) {
+    return fmt::format("did you mean 'tracepoint:{}:{}'?", group, name);
+  };
+  if (!meant.empty()) {
+    const Names events = host.tracepoint_events(meant).value_or(Names{});
+    for (const std::string& name : {event, syscall_event_for(event), fmt::format("{}_{}", meant, event)}) {
+      if (std::ranges::any_of(events, [&](const std::string& each) { return host::matches(name, each); })) {
+        return offer(meant, name);
+      }
+    }
+    if (const std::string name = nearest(event, events); !name.empty()) return offer(meant, name);
+  }
+  if (!host::has_wildcard(event)) {
+    const Matches elsewhere = tracepoints_matching("*", event, host).value_or(Matches{});
+    if (!elsewhere.empty()) return offer(elsewhere[0].site.target, event);
+  }
+  if (is_known || host::has_wildcard(subsystem))
+    return fmt::format("sonde -l 'tracepoint:{}:*' lists the events", subsystem);
+  return fmt::format("there is no subsystem '{}'; if it is a module's, load the module first", subsystem);
+}
+
+// Whether to take an event on trust. Its body must use no field, since only its format has their types.
+bool may_assume(const Error& error, const Needs& needs, const Environment& env) {
+  if (needs_args(needs) || env.is_listing) return false;
+  if (error.code == ENOENT) {
+    return env.options.portable && env.options.config.missing_probes != artifact::Config::Policy::kError;
+  }
+  // Without privileges a script can still be checked, and the runtime says what is missing.
+  return env.assumes_present() || !env.host.has(host::Feature::kPrivileges);
+}
+
+Outcome<Matches> match_tracepoint(std::span<const std::string> parts, const Needs& needs,
+                                  const Environment& env) {
+  if (parts.size() == 1 && !host::has_wildcard(parts[0])) {
+    const Matches named = tracepoints_matching("*", parts[0], env.host).value_or(Matches{});
+    return malformed("a tracepoint needs a subsystem and an event",
+                     named.empty() ? "" : fmt::format("did you mean '{}'?", named[0].site.name));
+  }
+  const std::string subsystem = parts.size() == 1 ? "*" : parts[0];
+  const std::string& event = parts.back();
+  if (subsystem.empty() || event.empty()) return malformed("a tracepoint needs a subsystem and an event");
+  if (host::has_wildcard(subsystem) || host::has_wildcard(event)) {
+    Matches matches = TRY(tracepoints_matching(subsystem, event, env.host));
+    if (!matches.empty()) return matches;
+    return missing(fmt::format("no tracepoint matches {}:{}", subsystem, event),
+                   suggest_tracepoint(subsystem, event, env));
+  }
+  const Result<uint64_t> id = env.host.tracepoint_id(subsystem, event);
+  if (id || may_assume(id.error(), needs, env)) return Matches{tracepoint_match(subsystem, event)};
+  if (id.error().code != ENOENT) return std::unexpected(id.error());
+  return missing(id.error().message, suggest_tracepoint(subsystem, event, env));
+}
+
+Outcome<> describe_tracepoint(const Match& match, const Needs& needs, const Environment& env,
+                              Context& context) {
+  context.args.emplace();
+  if (!needs_args(needs)) return {};
+  const host::TraceFormat& format = *TRY(env.host.tracepoint_format(match.site.target, match.site.symbol));
+  const bool is_syscall = match.site.target == kSyscallSubsystem;
+  context.record_size = format.record_size;
+  for (const host::TraceFormat::Field& field : format.fields) {
+    // These copy what an argument points to. Only new kernels have them, and raw hooks never do.
+    const bool is_copy = is_syscall && field.storage != host::TraceFormat::Field::Storage::kInline;
+    if (is_copy && !needs.record && !needs.fields.contains(field.name)) continue;
+    if (!needs_field(needs, field.name)) {
+      // Its name alone, for suggestions.
+      context.args->push_back({.name = field.name,
+                               .type = env.catalog.table().unknown(),
+                               .place = {.kind = Place::Kind::kUnavailable}});
+      continue;
+    }
+    Argument& argument = context.args->emplace_back(field_argument(field, is_syscall, env));
+    if (match.hook != artifact::Hook::kTracepoint)
+      argument.place = raw_syscall_place(match.hook, argument.place);
+  }
+  for (const std::string name : {"common_type", "common_flags", "common_preempt_count", "common_pid"}) {
+    if (!needs.fields.contains(name)) continue;
+    context.args->push_back(
+        {.name = name,
+         .type = env.integer(4, true),
+         .place = {.kind = Place::Kind::kUnavailable},
+         .why_unavailable = "BPF cannot read the common fields of a tracepoint; for common_pid use tid"});
+  }
+  return {};
+}
+
+Names tracepoint_details(const Match& match, const Environment& env) {
+  Names lines;
+  if (const auto format = env.host.tracepoint_format(match.site.target, match.site.symbol)) {
+    for (const host::TraceFormat::Field& field : (*format)->fields) lines.push_back(field_declaration(field));
+  }
+  return lines;
+}
+
+}  // namespace
+
+const Family kTracepoint{.name = "tracepoint",
+                         .aliases = "t",
+                         .usage = "tracepoint:SUBSYSTEM:EVENT, such as tracepoint:syscalls:sys_enter_openat",
+                         .search = "*:{}",
+                         .min_parts = 1,
+                         .max_parts = 2,
+                         .match = match_tracepoint,
+                         .describe = describe_tracepoint,
+                         .details = tracepoint_details};
+
+}  // namespace sonde::providers

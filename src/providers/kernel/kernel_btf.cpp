@@ -1,0 +1,125 @@
+#include "providers/kernel/kernel_btf.h"
+
+#include <bpf/btf.h>
+
+#include <algorithm>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "host/kernel/btf.h"
+#include "providers/registers.h"
+
+namespace sonde::providers {
+namespace {
+
+void add_matching(std::string_view module, const btf* types, uint32_t kind, std::string_view names,
+                  std::vector<KernelType>& found) {
+  std::vector<KernelType> own;
+  host::for_each_btf_type(types, kind, [&](uint32_t id, std::string_view name) {
+    if (!name.empty() && host::matches(names, name)) own.push_back({module, types, id, name});
+  });
+  std::ranges::sort(own, [](const KernelType& a, const KernelType& b) {
+    return a.name != b.name ? a.name < b.name : a.id < b.id;
+  });
+  found.insert(found.end(), own.begin(), std::ranges::unique(own, {}, &KernelType::name).begin());
+}
+
+std::string spell(const btf* types, uint32_t id, int depth) {
+  constexpr int kMaxDepth = 32;
+  const btf_type* type = btf__type_by_id(types, id);
+  if (id == 0 || type == nullptr || depth > kMaxDepth) return "void";
+  const std::string name = btf__name_by_offset(types, type->name_off);
+  const auto inner = [&](uint32_t next) { return spell(types, next, depth + 1); };
+  switch (btf_kind(type)) {
+    case BTF_KIND_PTR: {
+      const std::string target = inner(type->type);
+      return target + (target.ends_with('*') ? "*" : " *");
+    }
+    case BTF_KIND_CONST:
+    case BTF_KIND_VOLATILE: {
+      const std::string qualifier = btf_is_const(type) ? "const" : "volatile";
+      const std::string target = inner(type->type);
+      return target.ends_with('*') ? target + qualifier : qualifier + " " + target;
+    }
+    case BTF_KIND_RESTRICT:
+    case BTF_KIND_TYPE_TAG:
+      return inner(type->type);
+    case BTF_KIND_ARRAY:
+      return fmt::format("{}[{}]", inner(btf_array(type)->type), btf_array(type)->nelems);
+    case BTF_KIND_FUNC_PROTO:
+      return inner(type->type) + " ()";
+    case BTF_KIND_STRUCT:
+    case BTF_KIND_FWD:
+      return "struct " + name;
+    case BTF_KIND_UNION:
+      return "union " + name;
+    case BTF_KIND_ENUM:
+    case BTF_KIND_ENUM64:
+      return "enum " + name;
+    default:
+      return btf__name_by_offset(types, type->name_off);
+  }
+}
+
+}  // namespace
+
+Outcome<std::vector<KernelType>> find_kernel_types(std::string_view modules, uint32_t kind,
+                                                   std::string_view names, host::Host& host) {
+  std::vector<KernelType> found;
+  const btf* vmlinux = TRY(host.kernel_btf());
+  if (host::matches(modules, kVmlinux)) add_matching(kVmlinux, vmlinux, kind, names, found);
+  for (const std::string& module : host.btf_modules()) {
+    if (!found.empty() && !host::has_wildcard(names)) break;
+    const btf* types = host::matches(modules, module) ? host.module_btf(module) : nullptr;
+    if (types != nullptr) add_matching(module, types, kind, names, found);
+  }
+  if (modules != kVmlinux && !host::has_wildcard(modules) && host.module_btf(modules) == nullptr) {
+    const std::string help = did_you_mean(modules, host.btf_modules());
+    return missing(fmt::format("the module '{}' is not loaded, or has no BTF", modules),
+                   help.empty() ? fmt::format("load it with: modprobe {}", modules) : help);
+  }
+  return found;
+}
+
+std::string suggest_kernel_name(uint32_t kind, std::string_view prefix, std::string_view name,
+                                host::Host& host) {
+  std::vector<std::string> names;
+  const auto all = find_kernel_types("*", kind, fmt::format("{}*", prefix), host);
+  for (const KernelType& type : all.value_or(std::vector<KernelType>{}))
+    names.emplace_back(type.name.substr(prefix.size()));
+  return did_you_mean(name, names);
+}
+
+Place word_place(uint32_t word, types::Type type) {
+  return {.offset = word * 8, .size = type->size, .is_signed = type->is_signed};
+}
+
+uint32_t describe_words(const types::Function& function, const Environment& env, Context& context) {
+  context.args.emplace();
+  uint32_t words = 0;
+  for (const auto& [name, type] : function.parameters) {
+    const std::string numbered = fmt::format("arg{}", context.numbered.size());
+    context.args->push_back(
+        {.name = name.empty() ? numbered : name, .type = type, .place = word_place(words, type)});
+    context.numbered.push_back(plain_argument(numbered, {.offset = words * 8}, env));
+    words += type->size > 8 ? 2 : 1;  // a small struct that is passed by value
+  }
+  return words;
+}
+
+std::string spell_btf_type(const btf* types, uint32_t id) { return spell(types, id, 0); }
+
+std::vector<std::string> spell_parameters(const KernelType& function) {
+  std::vector<std::string> lines;
+  const btf_type* prototype =
+      btf__type_by_id(function.types, btf__type_by_id(function.types, function.id)->type);
+  for (const btf_param& parameter : std::span(btf_params(prototype), btf_vlen(prototype))) {
+    lines.push_back(parameter.type == 0
+                        ? "..."
+                        : fmt::format("{} {}", spell_btf_type(function.types, parameter.type),
+                                      btf__name_by_offset(function.types, parameter.name_off)));
+  }
+  return lines;
+}
+
+}  // namespace sonde::providers

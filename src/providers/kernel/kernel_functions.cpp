@@ -1,0 +1,73 @@
+#include "providers/kernel/kernel_functions.h"
+
+#include <bpf/btf.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "host/kernel/btf.h"
+#include "providers/kernel/kernel_btf.h"
+
+namespace sonde::providers {
+
+bool is_used_by_bpf(std::string_view function) {
+  constexpr std::array<std::string_view, 14> kPatterns{
+      "migrate_disable",   "migrate_enable",   "rcu_read_unlock_strict", "__rcu_read_lock",
+      "__rcu_read_unlock", "rcu_is_watching",  "preempt_count_add",      "preempt_count_sub",
+      "__bpf_prog_enter*", "__bpf_prog_exit*", "__bpf_tramp_*",          "bpf_dispatcher_*",
+      "arch_cpu_idle",     "default_idle*"};
+  return std::ranges::any_of(kPatterns,
+                             [&](std::string_view pattern) { return host::matches(pattern, function); });
+}
+
+std::unexpected<Problem> untraceable_function(const std::string& module, const std::string& name,
+                                              const Environment& env) {
+  if (!env.explains_absence()) return missing(name);
+  const auto functions = env.host.traceable_functions();
+  if (!functions) return std::unexpected<Problem>(functions.error());
+  const std::string message = host::has_wildcard(name)
+                                  ? fmt::format("no traceable kernel function matches '{}'", name)
+                                  : fmt::format("this kernel has no traceable function '{}'", name);
+  std::vector<std::string> names;
+  std::string help;
+  for (const host::KernelSymbol& function : **functions) {
+    const std::string_view home = function.module.empty() ? kVmlinux : function.module;
+    if (function.name == name) help = fmt::format("it is in {0}: write {0}:{1}", home, name);
+    if (!module.empty() && !host::matches(module, home)) continue;
+    names.emplace_back(function.name);
+    if (help.empty() && function.name.starts_with(name + ".")) {
+      help = fmt::format("the compiler made it '{}', whose arguments may differ", function.name);
+    }
+  }
+  if (names.empty() && !module.empty() && module != kVmlinux) {
+    return missing(fmt::format("the module '{}' is not loaded", module),
+                   fmt::format("load it with: modprobe {}", module));
+  }
+  if (help.empty() && !host::has_wildcard(name) && env.host.kernel_symbol(name)) {
+    help =
+        "it exists, but is not on the list of traceable functions; try one that calls it, or a kprobe with "
+        "--unsafe";
+  }
+  if (help.empty() && std::ranges::count(names, "__x64_" + name) != 0) {
+    help =
+        fmt::format("for the syscall, use tracepoint:syscalls:sys_enter_{}", name.substr(name.find('_') + 1));
+  }
+  if (help.empty()) help = did_you_mean(name, names);
+  if (help.empty()) help = "it may be inlined, renamed in this kernel, or in a module that is not loaded";
+  return missing(message, help);
+}
+
+std::vector<std::string> spell_kernel_function(const artifact::Site& site, bool with_result,
+                                               host::Host& host) {
+  const btf* types = site.target.empty() ? host.kernel_btf().value_or(nullptr) : host.module_btf(site.target);
+  const uint32_t id = types == nullptr ? 0 : host::find_btf_type(types, site.symbol, BTF_KIND_FUNC);
+  if (id == 0) return {};
+  std::vector<std::string> lines = spell_parameters({.types = types, .id = id});
+  const uint32_t result = btf__type_by_id(types, btf__type_by_id(types, id)->type)->type;
+  if (with_result && result != 0) lines.push_back(spell_btf_type(types, result) + " retval");
+  return lines;
+}
+
+}  // namespace sonde::providers

@@ -1,0 +1,68 @@
+#include "providers/kernel/syscall_events.h"
+
+#include <algorithm>
+
+#include "host/syscalls.h"
+#include "providers/registers.h"
+
+namespace sonde::providers {
+namespace {
+
+using artifact::Hook;
+
+constexpr size_t kManyEvents = 6;
+
+bool can_use_raw_hook(const Needs& needs, const Environment& env) {
+  // A bundle relocates fields by the format files of the machine that runs it.
+  if (needs.record || (env.options.portable && needs_args(needs))) return false;
+  // New kernels copy what some pointers point to into the record, under such names.
+  return std::ranges::none_of(
+      needs.fields, [](const std::string& name) { return name.starts_with("__") && name != "__syscall_nr"; });
+}
+
+void choose_hook(const std::vector<NeededMatch>& matches, std::string_view prefix, Hook hook,
+                 const Environment& env) {
+  std::vector<std::pair<Match*, uint32_t>> movable;
+  std::set<uint32_t> numbers;
+  for (const auto& [match, needs] : matches) {
+    const std::string_view event = match->site.symbol;
+    if (match->hook != Hook::kTracepoint || match->site.target != kSyscallSubsystem ||
+        !event.starts_with(prefix))
+      continue;
+    const std::optional<uint32_t> number = host::syscall_number_of_event(event.substr(prefix.size()));
+    if (!number) continue;
+    if (!can_use_raw_hook(*needs, env)) return;
+    movable.emplace_back(match, *number);
+    numbers.insert(*number);
+  }
+  if (numbers.size() < kManyEvents) return;
+  for (const auto& [match, number] : movable) {
+    match->hook = hook;
+    match->site.number = number;
+  }
+}
+
+}  // namespace
+
+void choose_syscall_hooks(const std::vector<NeededMatch>& matches, const Environment& env) {
+  choose_hook(matches, kEnterPrefix, Hook::kSyscallEnter, env);
+  choose_hook(matches, kExitPrefix, Hook::kSyscallExit, env);
+}
+
+// A record has the number, and then a word for each argument or one for the result. The raw hooks have
+// a pointer to the registers, and then the number or the result.
+Place raw_syscall_place(Hook hook, const Place& place) {
+  constexpr uint32_t kFirstWord = 16;
+  if (place.offset < kFirstWord)
+    return {.kind = Place::Kind::kSyscallNumber, .size = place.size, .is_signed = place.is_signed};
+  if (hook == Hook::kSyscallExit)
+    return {.offset = sizeof(uint64_t), .size = place.size, .is_signed = place.is_signed};
+  const size_t index = (place.offset - kFirstWord) / sizeof(uint64_t);
+  if (index >= reg::kSyscallArguments.size()) return {.kind = Place::Kind::kUnavailable};
+  return {.kind = Place::Kind::kMemory,
+          .size = place.size,
+          .is_signed = place.is_signed,
+          .displacement = reg::kSyscallArguments.at(index)};
+}
+
+}  // namespace sonde::providers

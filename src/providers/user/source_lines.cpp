@@ -1,0 +1,122 @@
+#include "providers/user/source_lines.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <set>
+#include <span>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "providers/user/dwarf_entries.h"
+
+namespace sonde::providers {
+namespace {
+
+std::string full_path(Dwarf_Die& unit, std::string_view file) {
+  const std::string_view directory = text_attribute(unit, DW_AT_comp_dir);
+  std::vector<std::string_view> kept;
+  const std::string joined =
+      file.starts_with('/') ? std::string(file) : fmt::format("{}/{}", directory, file);
+  for (const std::string_view part : host::split(joined, '/')) {
+    if (part == ".." && !kept.empty()) {
+      kept.pop_back();
+    } else if (part != ".") {
+      kept.push_back(part);
+    }
+  }
+  std::string path;
+  for (const std::string_view part : kept) path += fmt::format("/{}", part);
+  return path;
+}
+
+bool names_file(std::string_view wanted, std::string_view path) {
+  while (wanted.starts_with("./") || wanted.starts_with("../")) wanted.remove_prefix(wanted.find('/') + 1);
+  return wanted.starts_with('/') ? path == wanted : path.ends_with(fmt::format("/{}", wanted));
+}
+
+// Tells apart the functions, and their inlined copies.
+const void* innermost_function(Unit& unit, uint64_t address) {
+  Dwarf_Die* scopes = nullptr;
+  const int count = dwarf_getscopes(&unit.entries, address, &scopes);
+  const void* function = unit.entries.addr;
+  for (Dwarf_Die& scope : std::span(scopes, std::max(count, 0))) {
+    if (dwarf_tag(&scope) != DW_TAG_subprogram && dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+    function = scope.addr;
+    break;
+  }
+  std::free(scopes);  // NOLINT(cppcoreguidelines-no-malloc): libdw allocated it
+  return function;
+}
+
+struct LineSearch {
+  std::set<std::string> other_files;  // base names
+  std::set<std::string> files;        // that have the wanted name
+  std::set<uint64_t> lines;           // in those, with statements
+  std::map<const void*, uint64_t> first_addresses;
+};
+
+void search_unit(Unit& unit, const SourceLine& wanted, LineSearch& search) {
+  Dwarf_Lines* rows = nullptr;
+  size_t count = 0;
+  if (dwarf_getsrclines(&unit.lines, &rows, &count) != 0) return;
+  const char* last_file = nullptr;
+  bool is_wanted = false;
+  for (size_t i = 0; i < count; ++i) {
+    Dwarf_Line* row = dwarf_onesrcline(rows, i);
+    if (const char* file = dwarf_linesrc(row, nullptr, nullptr); file != std::exchange(last_file, file)) {
+      const std::string path = full_path(unit.lines, file == nullptr ? "" : file);
+      is_wanted = names_file(wanted.file, path);
+      is_wanted ? search.files.insert(path) : search.other_files.emplace(host::base_name(path));
+    }
+    if (!is_wanted) continue;
+    int line = 0;
+    int column = 0;
+    bool is_statement = false;
+    bool is_end = false;
+    Dwarf_Addr address = 0;
+    dwarf_lineno(row, &line);
+    dwarf_linecol(row, &column);
+    dwarf_linebeginstatement(row, &is_statement);
+    dwarf_lineendsequence(row, &is_end);
+    dwarf_lineaddr(row, &address);
+    if (!is_statement || is_end) continue;
+    search.lines.insert(line);
+    if (std::cmp_equal(line, wanted.line) && (wanted.column == 0 || std::cmp_equal(column, wanted.column))) {
+      search.first_addresses.emplace(innermost_function(unit, address), address);  // rows ascend
+    }
+  }
+}
+
+}  // namespace
+
+Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine& wanted) {
+  LineSearch search;
+  for (Unit& unit : units_of(dwarf)) search_unit(unit, wanted, search);
+  if (search.files.empty()) {
+    const std::vector<std::string> names(search.other_files.begin(), search.other_files.end());
+    return missing(fmt::format("the binary has no code from a file '{}'", wanted.file),
+                   did_you_mean(host::base_name(wanted.file), names));
+  }
+  if (search.files.size() > 1) {
+    return malformed(
+        fmt::format("'{}' names more than one source file", wanted.file),
+        fmt::format("give more of its path, as in {} or {}", *search.files.begin(), *search.files.rbegin()));
+  }
+  std::set<uint64_t> addresses;
+  for (const auto& entry : search.first_addresses) addresses.insert(entry.second);
+  if (!addresses.empty()) return std::vector<uint64_t>(addresses.begin(), addresses.end());
+  if (search.lines.contains(wanted.line)) {
+    return missing(
+        fmt::format("no statement starts at column {} of {}:{}", wanted.column, wanted.file, wanted.line),
+        "leave out the column");
+  }
+  const auto next = search.lines.upper_bound(wanted.line);
+  return missing(fmt::format("no statement starts at {}:{}", wanted.file, wanted.line),
+                 next == search.lines.end() ? "the file's code ends before that line"
+                                            : fmt::format("the next line with one is {}", *next));
+}
+
+}  // namespace sonde::providers

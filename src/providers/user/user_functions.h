@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "providers/user/user_code.h"
+
+namespace sonde::providers {
+
+struct UserFunction {
+  const host::Binary::Symbol* symbol = nullptr;
+  uint64_t address = 0;  // for an IFUNC, that of an implementation
+};
+
+struct FunctionQuery {
+  std::string pattern;
+  bool is_cpp = false;     // the pattern is for demangled names too
+  bool is_return = false;  // a wildcard passes over what has no return address
+};
+
+Outcome<std::vector<UserFunction>> find_user_functions(const NamedBinary& file, const FunctionQuery& query,
+                                                       const Environment& env);
+
+// Why the query finds nothing in the file.
+std::unexpected<Problem> missing_user_function(const NamedBinary& file, const FunctionQuery& query);
+
+// A breakpoint inside an instruction would corrupt the program, so a doubtful one needs --unsafe.
+Outcome<> check_instruction_start(const NamedBinary& file, uint64_t function, uint64_t offset,
+                                  const Environment& env);
+
+}  // namespace sonde::providers
