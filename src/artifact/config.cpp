@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdlib>
 #include <initializer_list>
 #include <optional>
 
 #include "base/number.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 namespace sonde::artifact {
 namespace {
@@ -18,12 +18,6 @@ using SymbolCache = Config::SymbolCache;
 
 constexpr std::string_view kPrefix = "BPFTRACE_";
 constexpr uint64_t kMaxInt32 = (uint64_t{1} << 31) - 1;
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 // A setter's error is just the values that it takes: set_config writes the sentence.
 using Setter = Result<> (*)(Config&, std::string_view value);
@@ -202,8 +196,7 @@ Result<> set_config(Config& config, std::string_view name, std::string_view valu
 
 Result<> apply_environment(Config& config) {
   for (const Variable& variable : kVariables) {
-    std::string name(kPrefix);
-    for (const char c : variable.name) name += static_cast<char>(std::toupper(c));
+    const std::string name = std::string(kPrefix) + upper_case(variable.name);
     if (const char* value = std::getenv(name.c_str())) TRY(set_config(config, name, value));
   }
   return {};

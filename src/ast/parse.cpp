@@ -2,18 +2,17 @@
 
 #include "ast/parse.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdlib>
-#include <memory>
 #include <set>
 
 #include "ast/parser.h"
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 namespace sonde::ast {
 namespace {
@@ -29,18 +28,7 @@ std::string join(const std::string& directory, const std::string& name) {
   return directory + (directory.ends_with('/') ? "" : "/") + name;
 }
 
-std::string directory_of(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
-}
-
-// Empty if there is no such file.
-std::string real_path(const std::string& path) {
-  std::string resolved(PATH_MAX, '\0');
-  const bool exists = !path.contains('\0') && realpath(path.c_str(), resolved.data()) != nullptr;
-  resolved.resize(exists ? resolved.find('\0') : 0);
-  return resolved;
-}
+std::string directory_of(const std::string& path) { return std::string(directory_name(path)); }
 
 mode_t mode_of(const std::string& path) {
   struct stat status{};
@@ -48,12 +36,8 @@ mode_t mode_of(const std::string& path) {
 }
 
 std::vector<std::string> sorted_entries(const std::string& directory) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(directory.c_str()), closedir);
-  while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
-    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
-  }
-  std::ranges::sort(names);
+  std::vector<std::string> names = list_directory(directory).value_or(std::vector<std::string>{});
+  std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
   return names;
 }
 
@@ -95,8 +79,7 @@ class Loader {
 
   void report_missing(const std::string& path, Span span) {
     const int code = errno;
-    const std::string meant =
-        did_you_mean(path.substr(path.rfind('/') + 1), sorted_entries(directory_of(path)));
+    const std::string meant = did_you_mean(base_name(path), sorted_entries(directory_of(path)));
     diagnostics_
         .error("import-missing"_tag, span, fmt::format("cannot import '{}': {}", path, std::strerror(code)))
         .help(meant.empty() ? "the path is relative to the script that imports it" : meant);

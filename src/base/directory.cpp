@@ -5,13 +5,16 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <memory>
 #include <string_view>
 
 #include "base/fd.h"
+#include "base/text.h"
 
-namespace sonde::host {
+namespace sonde {
 
-Result<std::vector<std::string>> list_directory(int base, const std::string& path, Entries wanted) {
+Result<std::vector<std::string>> list_directory(const std::string& path, Entries wanted, int base) {
   Fd fd(openat(base, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   DIR* directory = fd ? fdopendir(fd.get()) : nullptr;
   if (directory == nullptr) return system_failure(errno, "cannot list {}", path);
@@ -27,6 +30,22 @@ Result<std::vector<std::string>> list_directory(int base, const std::string& pat
   return names;
 }
 
+std::vector<int> numbered_entries(const std::string& path) {
+  std::vector<int> numbers;
+  for (const std::string& name : list_directory(path).value_or(std::vector<std::string>{})) {
+    if (const std::optional<uint64_t> number = to_unsigned(name))
+      numbers.push_back(static_cast<int>(*number));
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+std::string real_path(const std::string& path) {
+  if (path.contains('\0')) return {};
+  const std::unique_ptr<char, decltype(&free)> resolved(realpath(path.c_str(), nullptr), free);
+  return resolved ? resolved.get() : "";
+}
+
 bool is_regular_file(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
@@ -39,4 +58,4 @@ bool is_same_file(const std::string& a, const std::string& b) {
          first.st_ino == second.st_ino;
 }
 
-}  // namespace sonde::host
+}  // namespace sonde

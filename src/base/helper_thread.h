@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-namespace sonde::runtime {
+namespace sonde {
 
 // A thread for work that a run can do without. Under a limit on tasks or memory there is none: the result is
 // not joinable, and `work` has been destroyed without being called.
@@ -17,4 +17,4 @@ std::jthread try_thread(Work work) {
   }
 }
 
-}  // namespace sonde::runtime
+}  // namespace sonde

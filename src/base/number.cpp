@@ -3,6 +3,8 @@
 #include <array>
 #include <cctype>
 
+#include "base/clock.h"
+
 namespace sonde {
 namespace {
 
@@ -11,7 +13,6 @@ struct Unit {
   uint64_t nanoseconds;
 };
 
-constexpr uint64_t kSecond = 1'000'000'000;
 constexpr std::array kUnits{
     Unit{"ns", 1},           Unit{"us", 1000},          Unit{"ms", 1'000'000},     Unit{"s", kSecond},
     Unit{"m", 60 * kSecond}, Unit{"h", 3600 * kSecond}, Unit{"d", 86400 * kSecond}};

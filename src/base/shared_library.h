@@ -2,13 +2,35 @@
 
 #include <dlfcn.h>
 
-namespace sonde::host {
+#include <initializer_list>
 
-// A function of a library that is loaded on first use, and stays. Null if either is missing.
-template <typename Function>
-Function* library_function(const char* library, const char* name) {
-  void* handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
-  return handle == nullptr ? nullptr : reinterpret_cast<Function*>(dlsym(handle, name));
-}
+namespace sonde {
 
-}  // namespace sonde::host
+// A library that is loaded only when it is needed, so that other runs do not pay for it. It is never
+// unloaded.
+class SharedLibrary {
+ public:
+  // Loads the first of these files that there is.
+  explicit SharedLibrary(std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (handle_ == nullptr) handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+    }
+  }
+
+  // Sets `function`, to null if it is missing.
+  template <typename Function>
+  void bind(Function*& function, const char* name) {
+    function = handle_ == nullptr ? nullptr : reinterpret_cast<Function*>(dlsym(handle_, name));
+    has_all_ = has_all_ && function != nullptr;
+  }
+
+  [[nodiscard]] bool is_loaded() const { return handle_ != nullptr; }
+  // Whether it is loaded, and has every function that was asked for.
+  explicit operator bool() const { return is_loaded() && has_all_; }
+
+ private:
+  void* handle_ = nullptr;
+  bool has_all_ = true;
+};
+
+}  // namespace sonde

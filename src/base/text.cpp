@@ -1,18 +1,23 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
-namespace sonde::host {
+namespace sonde {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
-  for (size_t begin = 0; begin < text.size();) {
-    const size_t end = std::min(text.find(separator, begin), text.size());
-    if (end > begin) pieces.push_back(text.substr(begin, end - begin));
-    begin = end + 1;
+  while (!text.empty()) {
+    if (const std::string_view piece = take_until(text, separator); !piece.empty()) pieces.push_back(piece);
   }
   return pieces;
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view piece = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(piece.size() + 1, text.size()));
+  return piece;
 }
 
 std::string_view trim(std::string_view text) {
@@ -20,6 +25,18 @@ std::string_view trim(std::string_view text) {
   const size_t begin = text.find_first_not_of(kSpace);
   if (begin == std::string_view::npos) return {};
   return text.substr(begin, text.find_last_not_of(kSpace) + 1 - begin);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
+std::string upper_case(std::string_view text) {
+  std::string upper(text);
+  for (char& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  return upper;
 }
 
 std::optional<uint64_t> to_unsigned(std::string_view text, int base) {
@@ -31,7 +48,7 @@ std::optional<uint64_t> to_unsigned(std::string_view text, int base) {
 
 bool has_wildcard(std::string_view pattern) { return pattern.contains('*'); }
 
-bool matches(std::string_view pattern, std::string_view text) {
+bool wildcard_match(std::string_view pattern, std::string_view text) {
   size_t star = pattern.find('*');
   if (star == std::string_view::npos) return pattern == text;
   if (!text.starts_with(pattern.substr(0, star))) return false;
@@ -50,13 +67,7 @@ std::string_view base_name(std::string_view path) { return path.substr(path.rfin
 
 std::string_view directory_name(std::string_view path) {
   const size_t slash = path.rfind('/');
-  return slash == std::string_view::npos ? "." : path.substr(0, slash);
+  return slash == std::string_view::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
 }
 
-std::string_view c_string_at(std::string_view bytes, uint64_t offset) {
-  if (offset >= bytes.size()) return {};
-  bytes.remove_prefix(offset);
-  return bytes.substr(0, bytes.find('\0'));
-}
-
-}  // namespace sonde::host
+}  // namespace sonde

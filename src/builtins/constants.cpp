@@ -4,10 +4,11 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+
+#include "base/text.h"
 
 namespace sonde::builtins {
 
@@ -64,8 +65,7 @@ const std::map<std::string, int64_t, std::less<>>& constants() {
 }
 
 std::optional<int> signal_number(std::string name) {
-  std::ranges::transform(name, name.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  name = upper_case(name);
   const auto found = constants().find(name.starts_with("SIG") ? name : "SIG" + name);
   return found == constants().end() ? std::nullopt : std::optional(static_cast<int>(found->second));
 }

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/suggest.h"
+#include "base/text.h"
 
 namespace sonde::cli {
 namespace {
@@ -22,20 +23,9 @@ constexpr bool kCompiler = false;
 Result<size_t> choose(std::string_view flag, Text value, const std::vector<std::string>& choices) {
   const auto found = std::ranges::find(choices, value);
   if (found != choices.end()) return found - choices.begin();
-  std::string all;
-  for (const std::string& choice : choices) all += (all.empty() ? "" : ", ") + choice;
-  return std::unexpected(Error{.message = fmt::format("{} takes one of {}; not '{}'", flag, all, value),
-                               .help = did_you_mean(value, choices)});
-}
-
-std::vector<std::string> pieces(std::string_view text, char separator) {
-  std::vector<std::string> found;
-  for (size_t begin = 0; begin <= text.size();) {
-    const size_t end = std::min(text.find(separator, begin), text.size());
-    found.emplace_back(text.substr(begin, end - begin));
-    begin = end + 1;
-  }
-  return found;
+  return std::unexpected(
+      Error{.message = fmt::format("{} takes one of {}; not '{}'", flag, comma_separated(choices), value),
+            .help = did_you_mean(value, choices)});
 }
 
 template <auto Member, auto Value = true>
@@ -128,7 +118,9 @@ Result<> add_debug_stages(Arguments& arguments, Text value) {
   const std::vector<std::string> stages{"all",     "parse",       "ast", "types",  "mir",
                                         "codegen", "codegen-opt", "dis", "libbpf", "verifier"};
   std::set<std::string>& wanted = arguments.debug_stages;
-  for (const std::string& stage : pieces(value, ',')) {
+  if (value.empty()) return failure("-d needs the name of a stage");
+  for (const std::string_view piece : split(value, ',')) {
+    const std::string stage(piece);
     TRY(choose("-d", stage, stages));
     wanted.insert(stage);
     if (stage == "all") wanted.insert(stages.begin(), stages.end());
@@ -140,9 +132,8 @@ Result<> add_debug_stages(Arguments& arguments, Text value) {
 }
 
 Result<> add_debug_directories(Arguments& arguments, Text value) {
-  for (const std::string& directory : pieces(value, ':')) {
-    if (!directory.empty()) arguments.host.debuginfo_directories.push_back(directory);
-  }
+  for (const std::string_view directory : split(value, ':'))
+    arguments.host.debuginfo_directories.emplace_back(directory);
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include "ast/parse.h"
 #include "base/file.h"
 #include "base/report.h"
+#include "base/text.h"
 #include "cli/tool.h"
 #include "mir/print.h"
 
@@ -32,8 +33,7 @@ Result<Script> read_script(const Arguments& arguments) {
   }
   if (path == "-") return script;
   script.name = path;
-  if (const size_t slash = path.rfind('/'); slash != std::string::npos)
-    script.directory = path.substr(0, slash == 0 ? 1 : slash);
+  script.directory = directory_name(path);
   return script;
 }
 

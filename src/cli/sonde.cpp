@@ -5,11 +5,11 @@
 #include "artifact/validate.h"
 #include "ast/format.h"
 #include "ast/parse.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "cli/listing.h"
 #include "cli/script.h"
 #include "cli/tool.h"
-#include "runtime/clock.h"
 #include "runtime/process/child.h"
 #include "runtime/relocate/parameters.h"
 #include "runtime/relocate/prototypes.h"
@@ -41,16 +41,16 @@ Result<std::string> time_compiler(const Arguments& arguments, host::Host& host) 
   TRY(compile_aloud(arguments, script, options, host));
 
   std::vector<uint64_t> times;
-  options.on_parsed = [&](const ast::Program&) { times.push_back(runtime::now()); };
-  options.on_lowered = [&](const mir::Module&) { times.push_back(runtime::now()); };
+  options.on_parsed = [&](const ast::Program&) { times.push_back(now()); };
+  options.on_lowered = [&](const mir::Module&) { times.push_back(now()); };
   std::vector<std::pair<std::string_view, uint64_t>> stages{
       {"parse", UINT64_MAX}, {"sema", UINT64_MAX}, {"codegen", UINT64_MAX}};
   for (int round = 0; round < kRounds; ++round) {
     Sources sources;
     Diagnostics diagnostics;
-    times.assign(1, runtime::now());
+    times.assign(1, now());
     TRY(compile(script, options, host, sources, diagnostics));
-    times.push_back(runtime::now());
+    times.push_back(now());
     for (size_t i = 0; i < stages.size(); ++i)
       stages[i].second = std::min(stages[i].second, times[i + 1] - times[i]);
   }

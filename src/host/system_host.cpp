@@ -41,7 +41,7 @@ T& once(Cache<T>& cache, std::string_view key, Read read) {
 }
 
 template <typename T>
-Result<const T*> address_of(const Result<T>& result) {
+Result<const T*> pointer_to(const Result<T>& result) {
   if (!result) return std::unexpected(result.error());
   return &*result;
 }
@@ -109,7 +109,7 @@ class SystemHost final : public Host {
     return once(btf_modules_, [&] {
       // The modules' types continue those of the running kernel, and fit no other file.
       if (!options_.btf_path.empty() && !is_same_file(options_.btf_path, kVmlinux)) return Names{};
-      Names names = list_directory(AT_FDCWD, "/sys/kernel/btf", Entries::kAll).value_or(Names{});
+      Names names = list_directory("/sys/kernel/btf").value_or(Names{});
       std::erase(names, "vmlinux");
       return names;
     });
@@ -130,7 +130,7 @@ class SystemHost final : public Host {
   }
 
   Result<const TraceFormat*> tracepoint_format(std::string_view subsystem, std::string_view event) override {
-    return address_of(once(formats_, fmt::format("{}/{}", subsystem, event), [&]() -> Result<TraceFormat> {
+    return pointer_to(once(formats_, fmt::format("{}/{}", subsystem, event), [&]() -> Result<TraceFormat> {
       return parse_trace_format(TRY(read_event_file(subsystem, event, "format")));
     }));
   }
@@ -143,7 +143,7 @@ class SystemHost final : public Host {
   }
 
   Result<const std::vector<KernelSymbol>*> traceable_functions() override {
-    return address_of(once(functions_, [&] { return read_traceable_functions(); }));
+    return pointer_to(once(functions_, [&] { return read_traceable_functions(); }));
   }
 
   Result<bool> is_traceable(std::string_view function, std::string_view module) override {
@@ -159,7 +159,7 @@ class SystemHost final : public Host {
   }
 
   Result<const Binary*> binary(const std::string& path) override {
-    return address_of(
+    return pointer_to(
         once(binaries_, path, [&] { return read_binary(path, options_.debuginfo_directories); }));
   }
 
@@ -232,7 +232,7 @@ class SystemHost final : public Host {
                 .code = ENODATA,
                 .help = "kernel types need CONFIG_DEBUG_INFO_BTF, or BPFTRACE_BTF naming a BTF file"});
     });
-    return TRY(address_of(types))->get();
+    return TRY(pointer_to(types))->get();
   }
 
   bool is_in_btf(std::string_view function, std::string_view module) {
@@ -243,7 +243,7 @@ class SystemHost final : public Host {
     });
   }
 
-  Result<const Tracefs*> tracefs() { return address_of(once(tracefs_, Tracefs::open)); }
+  Result<const Tracefs*> tracefs() { return pointer_to(once(tracefs_, Tracefs::open)); }
 
   Result<std::string> read_event_file(std::string_view subsystem, std::string_view event, const char* file) {
     const Tracefs& tracing = *TRY(tracefs());

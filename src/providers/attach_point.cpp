@@ -23,7 +23,7 @@ Outcome<std::string> with_parameters(std::string_view text, std::span<const std:
     }
     const size_t end = std::min(text.find_first_not_of("0123456789", i + 1), text.size());
     const std::string_view spelling = text.substr(i, end - i);
-    const uint64_t number = host::to_unsigned(spelling.substr(1)).value_or(0);
+    const uint64_t number = to_unsigned(spelling.substr(1)).value_or(0);
     if (number == 0) return malformed(fmt::format("there is no parameter {}", spelling), "the first is $1");
     if (number > parameters.size()) {
       return malformed(fmt::format("this probe needs the positional parameter {}", spelling),
@@ -38,7 +38,7 @@ Outcome<std::string> with_parameters(std::string_view text, std::span<const std:
 }  // namespace
 
 Outcome<AttachPoint> parse_attach_point(std::string_view text, std::span<const std::string> parameters) {
-  const std::string expanded = TRY(with_parameters(host::trim(text), parameters));
+  const std::string expanded = TRY(with_parameters(trim(text), parameters));
   std::vector<std::string> parts(1);
   bool quoted = false;
   for (size_t i = 0; i < expanded.size(); ++i) {
@@ -82,7 +82,7 @@ Outcome<FunctionOffset> parse_function_offset(std::string_view text) {
     return FunctionOffset{.name = std::string(text)};
   }
   const uint64_t offset = TRY(parse_count(text.substr(plus + 1), "offset"));
-  if (host::has_wildcard(text)) return malformed("an offset needs one function, not a wildcard");
+  if (has_wildcard(text)) return malformed("an offset needs one function, not a wildcard");
   return FunctionOffset{.name = std::string(text.substr(0, plus)), .offset = offset};
 }
 

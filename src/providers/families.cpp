@@ -17,16 +17,12 @@ constexpr std::array kFamilies{
 
 std::unexpected<Problem> unknown_family(const AttachPoint& point) {
   std::vector<std::string> names;
-  std::string all;
-  for (const Family* family : families()) {
-    names.emplace_back(family->name);
-    all += fmt::format("{}{}", all.empty() ? "" : ", ", family->name);
-  }
+  for (const Family* family : families()) names.emplace_back(family->name);
   std::string help = did_you_mean(point.provider, names);
   if (point.provider == "syscall" || point.provider == "syscalls") {
     help = "write tracepoint:syscalls:sys_enter_NAME, or span:syscall:NAME to time the call";
   } else if (help.empty()) {
-    help = "a probe starts with its type, one of: " + all;
+    help = "a probe starts with its type, one of: " + comma_separated(names);
   }
   return malformed(fmt::format("unknown probe type '{}'", point.provider), help);
 }
@@ -35,11 +31,11 @@ std::unexpected<Problem> unknown_family(const AttachPoint& point) {
 Outcome<Matches> match_any_family(const AttachPoint& point, const Needs& needs, const Environment& env) {
   Matches all;
   for (const Family* family : families()) {
-    if (!host::matches(point.provider, family->name)) continue;
+    if (!wildcard_match(point.provider, family->name)) continue;
     std::vector<std::string> parts = point.parts;
     if (parts.size() == 1 && !family->search.empty()) {
       parts.clear();
-      for (const std::string_view part : host::split(family->search, ':')) {
+      for (const std::string_view part : split(family->search, ':')) {
         parts.emplace_back(part == "{}" ? point.parts[0] : part);
       }
     } else if (family->search.empty() && point.provider.starts_with('*')) {
@@ -64,11 +60,9 @@ Outcome<> Environment::require(host::Feature feature) const {
 std::span<const Family* const> families() { return kFamilies; }
 
 const Family* find_family(std::string_view name) {
-  std::string lower(name);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string lower = lower_case(name);
   for (const Family* family : families()) {
-    if (family->name == lower || std::ranges::count(host::split(family->aliases, ' '), name) != 0)
-      return family;
+    if (family->name == lower || std::ranges::count(split(family->aliases, ' '), name) != 0) return family;
   }
   return nullptr;
 }
@@ -87,7 +81,7 @@ Outcome<Matches> match_family(const Family& family, std::span<const std::string>
     if (problem.kind == Problem::Kind::kMalformed && problem.help.empty()) problem.help = usage;
     return matches;
   }
-  const bool from_wildcard = host::has_wildcard(join_parts(parts));
+  const bool from_wildcard = has_wildcard(join_parts(parts));
   for (Match& match : *matches) {
     if (match.family == nullptr) match.family = &family;
     match.site.from_wildcard = from_wildcard;
@@ -97,7 +91,7 @@ Outcome<Matches> match_family(const Family& family, std::span<const std::string>
 }
 
 Outcome<Matches> match_attach_point(const AttachPoint& point, const Needs& needs, const Environment& env) {
-  if (host::has_wildcard(point.provider)) return match_any_family(point, needs, env);
+  if (has_wildcard(point.provider)) return match_any_family(point, needs, env);
   const Family* family = find_family(point.provider);
   if (family == nullptr) return unknown_family(point);
   return match_family(*family, point.parts, needs, env);

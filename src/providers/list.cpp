@@ -120,14 +120,14 @@ Result<std::string> list_attach_points(const std::vector<std::string>& texts, bo
 }
 
 Result<std::string> list(std::string_view search, bool verbose, const Options& options, host::Host& host) {
-  search = host::trim(search);
+  search = trim(search);
   for (const std::string_view keyword : {"struct", "union", "enum"}) {
     if (!search.starts_with(fmt::format("{} ", keyword))) continue;
-    return list_types(keyword, host::trim(search.substr(keyword.size())), verbose, host);
+    return list_types(keyword, trim(search.substr(keyword.size())), verbose, host);
   }
   std::vector<std::string> texts;
   for (const std::string& item : split_search(search.empty() ? "*" : search)) {
-    texts.push_back(completed(host::trim(item), options));
+    texts.push_back(completed(trim(item), options));
     // A bare pattern covers the process's own probes too.
     if (options.pid == 0 || texts.back() != "*:" + item) continue;
     texts.insert(texts.end(), {"uprobe:*:" + item, "usdt:*:" + item});

@@ -6,8 +6,8 @@
 #include <atomic>
 #include <csignal>
 
-#include "runtime/clock.h"
-#include "runtime/memory.h"
+#include "base/clock.h"
+#include "base/mapping.h"
 
 namespace sonde::runtime {
 namespace {

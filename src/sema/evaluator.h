@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ast/ast.h"
+#include "base/bytes.h"
 #include "builtins/builtin.h"
 #include "lower/core/emitter.h"
 #include "sema/script.h"

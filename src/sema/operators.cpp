@@ -1,4 +1,5 @@
 #include "ast/parse.h"
+#include "base/bytes.h"
 #include "lower/maps/maps.h"
 #include "lower/values/arithmetic.h"
 #include "lower/values/fields.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "lower/context/program.h"
 #include "lower/context/span.h"
 #include "lower/context/thread_counters.h"
@@ -54,16 +55,6 @@ lower::Settings make_settings(const Options& options, const artifact::Config& co
   return settings;
 }
 
-template <typename Names>
-std::string listed(const Names& names, size_t most) {
-  std::string text;
-  size_t count = 0;
-  for (const std::string& name : names) {
-    if (count++ < most) text += (text.empty() ? "" : ", ") + name;
-  }
-  return count > most ? fmt::format("{} and {} more", text, count - most) : text;
-}
-
 // Binding read only the fields that the script names, so this asks again for all of them.
 std::vector<std::string> field_names(lower::Unit& unit, const Options& options, const std::string& site) {
   Diagnostics ignored;
@@ -91,13 +82,13 @@ void report_missing_fields(lower::Unit& unit, const Options& options) {
       help = did_you_mean(missing.name, names);
       if (help.empty())
         help = fmt::format("the fields are: {}; if other kernels have it, {}",
-                           listed(names, kMostNamedFields), fallback);
+                           comma_separated(names, kMostNamedFields), fallback);
     }
     unit.reporter.expansions = missing.notes;
     unit.reporter
-        .report(
-            Severity::kError, "unknown-argument"_tag, span,
-            fmt::format("args has no field '{}' in {}", missing.name, listed(missing.sites, kMostNamedSites)))
+        .report(Severity::kError, "unknown-argument"_tag, span,
+                fmt::format("args has no field '{}' in {}", missing.name,
+                            comma_separated(missing.sites, kMostNamedSites)))
         .help(help);
   }
   unit.reporter.expansions.clear();

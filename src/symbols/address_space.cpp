@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/bytes.h"
+
 namespace sonde::symbols {
 
 AddressSpace::Place AddressSpace::Mapping::place(uint64_t address) const {

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes.h"
 #include "host/binary/binary.h"
 
 namespace sonde::symbols {

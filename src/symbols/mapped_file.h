@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "base/bytes.h"
 #include "base/fd.h"
 #include "symbols/frame_rules.h"
 #include "symbols/symbol_table.h"

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "symbols/clock.h"
 #include "symbols/procfs.h"
 #include "symbols/text.h"
 
@@ -41,8 +41,8 @@ Symbol PerfMap::search(uint64_t address) const {
 
 void PerfMap::read_more() {
   if (!file_) {
-    if (monotonic_now() < next_open_) return;
-    next_open_ = monotonic_now() + kSecond;
+    if (now() < next_open_) return;
+    next_open_ = now() + kSecond;
     path_ = fmt::format("/tmp/perf-{}.map", innermost_pid(pid_));
     file_ = open_regular(fmt::format("/proc/{}/root{}", pid_, path_));
     if (!file_) file_ = open_regular(fmt::format("/tmp/perf-{}.map", pid_));

@@ -6,7 +6,7 @@
 #include <limits>
 #include <vector>
 
-#include "symbols/clock.h"
+#include "base/clock.h"
 #include "symbols/procfs.h"
 
 namespace sonde::symbols {
@@ -73,7 +73,7 @@ void ProcessHistory::map(Lives::iterator life, const Region& region) {
 }
 
 void ProcessHistory::read_maps(Lives::iterator life) {
-  life->second.next_refresh = monotonic_now() + kRefreshPause;
+  life->second.next_refresh = now() + kRefreshPause;
   for (const Region& region : executable_regions(life->first.first)) map(life, region);
 }
 
@@ -96,7 +96,7 @@ const AddressSpace& ProcessHistory::find(const abi::Image& image) { return life_
 bool ProcessHistory::refresh(const abi::Image& image) {
   const auto life = life_of(image);
   const Life& known = life->second;
-  if (known.has_ended || (known.is_followed && !has_lost_reports_) || monotonic_now() < known.next_refresh)
+  if (known.has_ended || (known.is_followed && !has_lost_reports_) || now() < known.next_refresh)
     return false;
   read_maps(life);
   return true;

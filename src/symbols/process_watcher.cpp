@@ -15,6 +15,8 @@
 #include <iterator>
 #include <string>
 
+#include "base/bytes.h"
+
 namespace sonde::symbols {
 namespace {
 
@@ -39,13 +41,6 @@ struct LostRecord {
   perf_event_header header;
   uint64_t id, count;
 };
-
-template <typename T>
-T read_as(std::string_view bytes) {
-  T value{};
-  std::memcpy(&value, bytes.data(), std::min(sizeof(T), bytes.size()));
-  return value;
-}
 
 Fd open_event(pid_t thread, int cpu) {
   perf_event_attr attributes{};

@@ -1,28 +1,17 @@
 #include "symbols/procfs.h"
 
-#include <dirent.h>
 #include <fmt/core.h>
 #include <sys/sysmacros.h>
 
 #include <map>
-#include <memory>
 #include <string>
 
+#include "base/directory.h"
 #include "base/file.h"
 #include "symbols/text.h"
 
 namespace sonde::symbols {
 namespace {
-
-std::vector<pid_t> numbered_entries(const std::string& path) {
-  std::vector<pid_t> numbers;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
-    std::string_view name = entry->d_name;
-    if (const uint64_t number = take_number(name, '/', 10)) numbers.push_back(static_cast<pid_t>(number));
-  }
-  return numbers;
-}
 
 // The last number on a line of /proc/PID/status, or 0.
 pid_t status_number(pid_t pid, std::string_view label) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "symbols/clock.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/perf_map.h"
 #include "symbols/process_history.h"
@@ -51,7 +51,7 @@ struct Symbolizer::State {
 
 void Symbolizer::State::catch_up() {
   if (!watcher) return;
-  caught_up_to = monotonic_now();
+  caught_up_to = now();
   if (!watcher->has_reports()) return;
   for (const Report& report : watcher->take_until(caught_up_to)) history.apply(report);
   if (watcher->lost() > 0) history.note_loss();
@@ -67,14 +67,14 @@ AddressSpace::Place Symbolizer::State::locate(const abi::Image& image, uint64_t 
 }
 
 void Symbolizer::State::trim() {
-  const uint64_t now = monotonic_now();
-  if (now < next_trim) return;
-  next_trim = now + kSecond;
+  const uint64_t current_time = now();
+  if (current_time < next_trim) return;
+  next_trim = current_time + kSecond;
   files.drop_unused();
   if (!caches) files.forget_contents();
   if (perf_maps.size() > kMostPerfMaps) perf_maps.clear();
   // A miss may be in a module or a BPF program that has been loaded since.
-  if (has_kernel_missed && now > kernel_read_at + kKernelReloadPause) kernel.reset();
+  if (has_kernel_missed && current_time > kernel_read_at + kKernelReloadPause) kernel.reset();
 }
 
 Symbolizer::Symbolizer(const artifact::Config& config) : state_(std::make_unique<State>(config)) {}
@@ -92,7 +92,7 @@ Result<> Symbolizer::watch(pid_t root) {
   if (threads.size() * static_cast<size_t>(sysconf(_SC_NPROCESSORS_CONF)) > kMostTreeEvents) threads.clear();
   state_->watcher = TRY(ProcessWatcher::open(threads));
 
-  // Only now, so that no mapping falls between the two.
+  // Only current_time, so that no mapping falls between the two.
   for (const pid_t pid : root == 0 && !state_->is_lazy ? all_processes() : tree) state_->history.adopt(pid);
   return {};
 }
@@ -122,7 +122,7 @@ Symbol Symbolizer::kernel(uint64_t address) {
   if (static_cast<int64_t>(address) >= 0) return {};
   if (!state.kernel) {
     state.kernel.emplace(read_file("/proc/kallsyms").value_or(""));
-    state.kernel_read_at = monotonic_now();
+    state.kernel_read_at = now();
     state.has_kernel_missed = false;
   }
   const Symbol symbol = state.kernel->find(address);

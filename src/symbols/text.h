@@ -6,13 +6,9 @@
 #include <string_view>
 
 // Readers for the line-oriented files of /proc. Each removes what it returns from the front of `text`.
-namespace sonde::symbols {
+#include "base/text.h"
 
-inline std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view piece = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(piece.size() + 1, text.size()));
-  return piece;
-}
+namespace sonde::symbols {
 
 // Zero if there is no number.
 inline uint64_t take_number(std::string_view& text, char separator, int base) {

@@ -4,15 +4,12 @@
 #include <cctype>
 #include <vector>
 
+#include "base/text.h"
+
 namespace sonde::types {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
-
-std::string_view trim_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
 
 std::string without_comments(std::string_view line) {
   std::string clean;
@@ -35,7 +32,7 @@ std::string without_comments(std::string_view line) {
 }
 
 std::string take_identifier(std::string_view& text) {
-  text = trim_blanks(text);
+  text = trim(text);
   size_t length = 0;
   while (length < text.size() &&
          (std::isalpha(static_cast<unsigned char>(text[length])) != 0 || text[length] == '_' ||
@@ -107,7 +104,7 @@ class PlainReader {
     }
     // Scripts have no character literals, so Clang must work those out.
     if (line.keyword != "define" || line.rest.starts_with('(') || line.rest.contains('\'')) return false;
-    defines_[line.name] = trim_blanks(line.rest);
+    defines_[line.name] = trim(line.rest);
     return true;
   }
 
@@ -120,7 +117,7 @@ class PlainReader {
 }  // namespace
 
 std::optional<Directive> parse_directive(std::string_view line) {
-  line = trim_blanks(line);
+  line = trim(line);
   if (!line.starts_with('#')) return std::nullopt;
   const std::string clean = without_comments(line.substr(1));
   std::string_view rest = clean;

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "fuzz.h"
 #include "host/binary/elf_file.h"

@@ -1,5 +1,6 @@
 // The probes on the kernel, beyond cases/probes.cases.
 
+#include "base/bytes.h"
 #include "harness/harness.h"
 
 namespace sonde::test {

@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <sys/stat.h>
 
+#include "base/bytes.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "harness/harness.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "host/binary/elf_file.h"
 
@@ -47,7 +48,7 @@ void add_symbols(const ElfFile& file, std::string_view table, std::vector<Binary
     const std::string_view name = c_string_at(names, symbol.st_name);
     if (!kind || name.empty()) continue;
     const size_t at = name.find('@');
-    const bool is_hidden = (load<uint16_t>(versions, i * sizeof(uint16_t)).value_or(0) & kHiddenVersion) != 0;
+    const bool is_hidden = (read_as<uint16_t>(versions, i * sizeof(uint16_t)) & kHiddenVersion) != 0;
     symbols.push_back(
         {.name = name.substr(0, at),
          .address = symbol.st_value,
@@ -101,8 +102,7 @@ std::vector<Binary::Marker> read_markers(const ElfFile& file, bool is_32_bit) {
   file.for_each_note("stapsdt", kStapSdt, [&](std::string_view note) {
     if (note.size() <= 3 * width) return;
     const auto address = [&](size_t index) -> uint64_t {
-      return is_32_bit ? load<uint32_t>(note, index * width).value_or(0)
-                       : load<uint64_t>(note, index * width).value_or(0);
+      return is_32_bit ? read_as<uint32_t>(note, index * width) : read_as<uint64_t>(note, index * width);
     };
     // Prelinking moves the sections, and leaves the notes as they were.
     const uint64_t moved = has_base && address(1) != 0 ? base.sh_addr - address(1) : 0;

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/bytes.h"
 #include "base/directory.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -82,7 +83,7 @@ Paths each_file_once(Paths paths) {
 
 // "libc" names libc.so.6 and libc-2.31.so, but neither libcap.so.2 nor libc-client.so.
 bool names_library(std::string_view name, std::string_view file) {
-  if (has_wildcard(name)) return matches(name, file);
+  if (has_wildcard(name)) return wildcard_match(name, file);
   if (!file.starts_with(name)) return false;
   const std::string_view rest = file.substr(name.size());
   const bool is_version =
@@ -115,11 +116,8 @@ Paths mapped_files(int pid, std::string_view name) {
 
 Paths mapped_by_anyone() {
   Paths paths;
-  for (const std::string& entry :
-       list_directory(AT_FDCWD, "/proc", Entries::kDirectories).value_or(Paths{})) {
-    const std::optional<uint64_t> pid = to_unsigned(entry);
-    if (!pid) continue;
-    for (std::string& path : mapped_files(static_cast<int>(*pid), "*")) paths.push_back(std::move(path));
+  for (const int pid : numbered_entries("/proc")) {
+    for (std::string& path : mapped_files(pid, "*")) paths.push_back(std::move(path));
   }
   return paths;
 }
@@ -181,10 +179,11 @@ std::vector<std::string_view> parse_library_cache(std::string_view cache) {
   if (header == std::string_view::npos) return {};
   cache.remove_prefix(header);
   std::vector<std::string_view> paths;
-  for (size_t i = 0, count = load<uint32_t>(cache, kCountOffset).value_or(0); i < count; ++i) {
-    const std::optional<Entry> entry = load<Entry>(cache, kHeaderSize + (i * sizeof(Entry)));
-    if (!entry) break;
-    if (entry->flags == kX8664Library) paths.push_back(c_string_at(cache, entry->path));
+  for (size_t i = 0, count = read_as<uint32_t>(cache, kCountOffset); i < count; ++i) {
+    const size_t offset = kHeaderSize + (i * sizeof(Entry));
+    if (offset + sizeof(Entry) > cache.size()) break;
+    const auto entry = read_as<Entry>(cache, offset);
+    if (entry.flags == kX8664Library) paths.push_back(c_string_at(cache, entry.path));
   }
   return paths;
 }

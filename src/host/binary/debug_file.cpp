@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/bytes.h"
 #include "base/directory.h"
 #include "base/text.h"
 #include "host/binary/binary.h"
@@ -14,13 +15,13 @@ namespace {
 struct Wanted {
   std::string build_id;
   std::string link;
-  std::optional<uint32_t> checksum;
+  uint32_t checksum = 0;
 };
 
 Wanted wanted_by(const ElfFile& binary) {
   const std::string_view link = section_bytes(binary.section(".gnu_debuglink"));
   const std::string_view name = c_string_at(link, 0);
-  return {binary.build_id(), std::string(name), load<uint32_t>(link, (name.size() + 4) & ~size_t{3})};
+  return {binary.build_id(), std::string(name), read_as<uint32_t>(link, (name.size() + 4) & ~size_t{3})};
 }
 
 bool is_wanted(const std::string& path, const Wanted& wanted) {
@@ -28,18 +29,14 @@ bool is_wanted(const std::string& path, const Wanted& wanted) {
   if (!file || (!(*file)->has_dwarf() && (*file)->section(".symtab") == nullptr)) return false;
   if (!wanted.build_id.empty()) return (*file)->build_id() == wanted.build_id;
   const std::string_view bytes = (*file)->image();
-  return wanted.checksum == crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  return !wanted.link.empty() &&
+         wanted.checksum == crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 // "/proc/PID/root" for a path into another mount namespace.
 std::string root_of(const std::string& path) {
   const size_t root = path.starts_with("/proc/") ? path.find("/root/") : std::string::npos;
   return root == std::string::npos ? "" : path.substr(0, root + std::string_view("/root").size());
-}
-
-std::string without_links(const std::string& path) {
-  const std::unique_ptr<char, decltype(&free)> resolved(realpath(path.c_str(), nullptr), free);
-  return resolved ? resolved.get() : path;
 }
 
 std::vector<std::string> search_path(const std::string& home, const std::string& root,
@@ -65,7 +62,8 @@ std::string find_debug_file(const std::string& path, const std::vector<std::stri
   if (!binary) return {};
   const Wanted wanted = wanted_by(**binary);
   const std::string root = root_of(path);
-  const std::string real = root.empty() ? without_links(path) : path;
+  std::string real = root.empty() ? real_path(path) : "";
+  if (real.empty()) real = path;
   const std::string home(directory_name(real));
   const std::string name(base_name(real));
 

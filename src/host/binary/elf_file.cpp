@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/bytes.h"
 #include "base/directory.h"
 #include "base/fd.h"
 #include "base/text.h"
@@ -107,8 +108,8 @@ Result<std::string_view> find_zip_member(std::string_view archive, std::string_v
   constexpr uint32_t kEntrySignature = 0x02014b50;
   constexpr uint64_t kEntrySize = 46;
   constexpr uint64_t kLocalHeaderSize = 30;
-  const auto u16 = [&](uint64_t offset) -> uint64_t { return load<uint16_t>(archive, offset).value_or(0); };
-  const auto u32 = [&](uint64_t offset) -> uint64_t { return load<uint32_t>(archive, offset).value_or(0); };
+  const auto u16 = [&](uint64_t offset) -> uint64_t { return read_as<uint16_t>(archive, offset); };
+  const auto u32 = [&](uint64_t offset) -> uint64_t { return read_as<uint32_t>(archive, offset); };
 
   const size_t end_record = archive.rfind("PK\5\6");
   if (end_record == std::string_view::npos) return failure("cannot look for {}: not a zip archive", name);

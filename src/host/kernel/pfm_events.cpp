@@ -7,12 +7,13 @@
 namespace sonde::host {
 
 std::optional<PfmEncoding> encode_with_pfm(const std::string& name) {
-  constexpr const char* kLibrary = "libpfm.so.4";
   static auto* const encode = [] {
-    auto* initialize = library_function<decltype(pfm_initialize)>(kLibrary, "pfm_initialize");
-    return initialize != nullptr && initialize() == PFM_SUCCESS
-               ? library_function<decltype(pfm_get_os_event_encoding)>(kLibrary, "pfm_get_os_event_encoding")
-               : nullptr;
+    SharedLibrary library({"libpfm.so.4"});
+    decltype(&pfm_initialize) initialize = nullptr;
+    decltype(&pfm_get_os_event_encoding) function = nullptr;
+    library.bind(initialize, "pfm_initialize");
+    library.bind(function, "pfm_get_os_event_encoding");
+    return library && initialize() == PFM_SUCCESS ? function : nullptr;
   }();
   perf_event_attr attr{};
   pfm_perf_encode_arg_t request{.attr = &attr, .size = sizeof(request)};

@@ -59,7 +59,7 @@ Result<std::string> Tracefs::read(const std::string& path) const {
 }
 
 Result<std::vector<std::string>> Tracefs::directories(const std::string& path) const {
-  auto names = list_directory(root_.get(), path, Entries::kDirectories);
+  auto names = list_directory(path, Entries::kDirectories, root_.get());
   if (names) return names;
   return std::unexpected(
       explained(system_failure(names.error().code, "cannot list {} in tracefs", path).error()));

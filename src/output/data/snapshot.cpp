@@ -32,7 +32,7 @@ std::string_view without_padding(std::string_view key) {
   size_t size = key.size();
   while (size > 0) {
     const size_t word = (size - 1) & ~size_t{7};
-    if (load<uint64_t>(key, word) != 0) break;
+    if (read_as<uint64_t>(key, word) != 0) break;
     size = word;
   }
   return key.substr(0, size);
@@ -45,8 +45,8 @@ bool is_extreme(const Column& column, size_t index) {
 }
 
 void add_interval(const Column& column, std::span<uint64_t> cells, std::string_view bytes) {
-  auto ours = load<Interval>(bytes_of(cells));
-  const auto theirs = load<Interval>(bytes);
+  auto ours = read_as<Interval>(bytes_of(cells));
+  const auto theirs = read_as<Interval>(bytes);
   if (theirs.count == 0 || (ours.count != 0 && theirs.number < ours.number)) return;
   if (ours.count == 0 || theirs.number > ours.number) {
     ours = theirs;
@@ -77,7 +77,7 @@ std::string with_stacks_replaced(const Layout& layout, std::string_view bytes,
   copy.resize(std::max<size_t>(copy.size(), (size_t{layout.size} + 7) & ~size_t{7}));
   for_each_leaf({layout, copy}, [&](Value leaf) {
     if (leaf.kind() != Layout::Kind::kUnwoundStack || leaf.bytes.size() < sizeof(uint64_t)) return;
-    const uint64_t id = replacement(load<uint64_t>(leaf.bytes));
+    const uint64_t id = replacement(read_as<uint64_t>(leaf.bytes));
     std::memcpy(&copy[leaf.bytes.data() - copy.data()], &id, sizeof(id));
   });
   return copy;
@@ -100,7 +100,7 @@ size_t Snapshot::find_or_add(uint32_t table, std::string_view key) {
 
 void Snapshot::add_row(uint32_t table, std::string_view key, std::string_view value) {
   if (table >= map_->tables.size()) return;
-  const uint32_t page = load<abi::KeyTag>(key).page;
+  const uint32_t page = read_as<abi::KeyTag>(key).page;
   const size_t row = find_or_add(table, map_->has_key ? slice(key, sizeof(abi::KeyTag)) : "");
   if (page == 0 && series_with_page(*map_, page) == nullptr) {
     add_cells(row, value);
@@ -115,14 +115,14 @@ void Snapshot::add_cells(size_t row, std::string_view value) {
   uint64_t* const cells = cells_.data() + (row * row_cells_);
   if (map_->columns.empty()) {
     for (size_t i = 0; i < row_cells_; ++i) {
-      cells[i] = load<uint64_t>(value, i * 8) + (map_->is_counter ? cells[i] : 0);
+      cells[i] = read_as<uint64_t>(value, i * 8) + (map_->is_counter ? cells[i] : 0);
     }
   }
   for (const Column& column : map_->columns) {
     const size_t count = artifact::cell_count(column);
     for (size_t i = 0; i < count; ++i) {
       uint64_t& cell = cells[column.first_cell + i];
-      const auto addend = load<uint64_t>(value, (column.first_cell + i) * 8);
+      const auto addend = read_as<uint64_t>(value, (column.first_cell + i) * 8);
       cell = is_extreme(column, i) ? std::max(cell, addend) : cell + addend;
     }
   }
@@ -140,7 +140,7 @@ void Snapshot::add_page(size_t row, uint32_t number, std::string_view value) {
     add_interval(*series, page->cells, value);
     return;
   }
-  for (size_t i = 0; i < page->cells.size(); ++i) page->cells[i] += load<uint64_t>(value, i * 8);
+  for (size_t i = 0; i < page->cells.size(); ++i) page->cells[i] += read_as<uint64_t>(value, i * 8);
 }
 
 void Snapshot::absorb(size_t row, const Snapshot& other, size_t other_row) {

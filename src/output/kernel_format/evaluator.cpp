@@ -58,7 +58,7 @@ void put_flags(Buffer& out, uint64_t flags, std::span<const Name> names, std::st
 void put_bitmap(Buffer& out, std::string_view bytes, size_t bit_count) {
   for (size_t word = (bit_count + 31) / 32; word-- > 0;) {
     const size_t bits = std::min<size_t>(bit_count - (word * 32), 32);
-    out.put_hex(extend_bits(load<uint32_t>(bytes, word * 4), bits, false), (bits + 3) / 4);
+    out.put_hex(extend_bits(read_as<uint32_t>(bytes, word * 4), bits, false), (bits + 3) / 4);
     if (word > 0) out.put(',');
   }
 }
@@ -66,7 +66,7 @@ void put_bitmap(Buffer& out, std::string_view bytes, size_t bit_count) {
 void put_hex_bytes(Buffer& out, std::string_view bytes, size_t count, std::string_view separator) {
   for (size_t i = 0; i < std::min(count, kLongestArray); ++i) {
     if (i > 0) out.put(separator);
-    out.put_hex(load<uint8_t>(bytes, i), 2);
+    out.put_hex(read_as<uint8_t>(bytes, i), 2);
   }
 }
 
@@ -105,8 +105,8 @@ std::string_view Evaluator::memory(const tep_format_field& field) const {
     return slice(record_, field.offset, field.size == 0 ? record_.size() : field.size);
   }
   const size_t base = (field.flags & TEP_FIELD_IS_RELATIVE) != 0 ? field.offset + field.size : 0;
-  return slice(record_, base + load<uint16_t>(record_, field.offset),
-               load<uint16_t>(record_, field.offset + 2));
+  return slice(record_, base + read_as<uint16_t>(record_, field.offset),
+               read_as<uint16_t>(record_, field.offset + 2));
 }
 
 std::string_view Evaluator::memory(const tep_print_arg* node) const {
@@ -117,7 +117,7 @@ std::string_view Evaluator::memory(const tep_print_arg* node) const {
 Integer Evaluator::number(const tep_format_field& field) const {
   const IntegerType type{static_cast<size_t>(std::clamp(field.size, 1, 8)),
                          (field.flags & TEP_FIELD_IS_SIGNED) != 0};
-  return convert(load<uint64_t>(record_, field.offset), type);
+  return convert(read_as<uint64_t>(record_, field.offset), type);
 }
 
 Integer Evaluator::element(const tep_print_arg* array, const tep_print_arg* index) const {
@@ -129,7 +129,7 @@ Integer Evaluator::element(const tep_print_arg* array, const tep_print_arg* inde
     const IntegerType pointee = type_named(pointer.substr(0, pointer.find_last_not_of(" *") + 1));
     if (pointee.size != 0) type = pointee;
   }
-  return convert(load<uint64_t>(memory(*field), (number(index).bits % kLongestArray) * type.size), type);
+  return convert(read_as<uint64_t>(memory(*field), (number(index).bits % kLongestArray) * type.size), type);
 }
 
 Integer Evaluator::operation(const tep_print_arg_op& op) const {
@@ -149,7 +149,7 @@ Integer Evaluator::number(const tep_print_arg* node) const {
       return field != nullptr ? number(*field) : Integer{.is_known = false};
     }
     case TEP_PRINT_DYNAMIC_ARRAY_LEN:
-      return {.bits = load<uint16_t>(record_, node->dynarray.field->offset + 2)};
+      return {.bits = read_as<uint16_t>(record_, node->dynarray.field->offset + 2)};
     case TEP_PRINT_TYPE: {
       const Integer value = number(node->typecast.item);
       const IntegerType type = type_named(node->typecast.type);
@@ -169,14 +169,14 @@ void Evaluator::put_array(Buffer& out, const tep_print_arg_int_array& array) con
   out.put('{');
   for (size_t i = 0; i < count; ++i) {
     out.put(i == 0 ? "0x" : ",0x");
-    out.put_hex(convert(load<uint64_t>(bytes, i * size), {size, false}).bits);
+    out.put_hex(convert(read_as<uint64_t>(bytes, i * size), {size, false}).bits);
   }
   out.put('}');
 }
 
 void Evaluator::put_field(Buffer& out, const tep_format_field& field) const {
   if ((field.flags & TEP_FIELD_IS_STRING) != 0) {
-    out.put(up_to_nul(memory(field)));
+    out.put(c_string_at(memory(field)));
   } else if ((field.flags & TEP_FIELD_IS_ARRAY) != 0) {
     put_hex_bytes(out, memory(field), memory(field).size(), "");
   } else if ((field.flags & TEP_FIELD_IS_POINTER) != 0) {
@@ -219,7 +219,7 @@ void Evaluator::put_text(Buffer& out, const tep_print_arg* node) const {
     default: {
       const tep_format_field* const field = field_of(node);
       if (field != nullptr && (field->flags & TEP_FIELD_IS_ARRAY) != 0) {
-        out.put(up_to_nul(memory(*field)));
+        out.put(c_string_at(memory(*field)));
       } else if (const uint64_t address = number(node).bits; address == 0) {
         out.put("(null)");
       } else {  // a string that stayed in the kernel's memory

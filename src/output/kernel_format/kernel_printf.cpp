@@ -50,7 +50,7 @@ class Printer {
 
  private:
   char take() {
-    const char c = load<char>(rest_);
+    const char c = read_as<char>(rest_);
     rest_ = slice(rest_, 1);
     return c;
   }

@@ -35,25 +35,25 @@ void put_symbol(Buffer& out, const Pointer& pointer, Names& names) {
 void put_ipv4(Buffer& out, std::string_view bytes, bool is_reversed) {
   for (size_t i = 0; i < 4; ++i) {
     if (i > 0) out.put('.');
-    out.put_unsigned(load<uint8_t>(bytes, is_reversed ? 3 - i : i));
+    out.put_unsigned(read_as<uint8_t>(bytes, is_reversed ? 3 - i : i));
   }
 }
 
 void put_ipv6(Buffer& out, std::string_view bytes, std::string_view form) {
   if (form.contains('c')) {
-    const auto address = load<in6_addr>(bytes);
+    const auto address = read_as<in6_addr>(bytes);
     std::array<char, INET6_ADDRSTRLEN> text{};
     out.put(inet_ntop(AF_INET6, &address, text.data(), text.size()));
     return;
   }
   for (size_t i = 0; i < 8; ++i) {
     if (i > 0 && form.starts_with('I')) out.put(':');
-    out.put_hex(ntohs(load<uint16_t>(bytes, i * 2)), 4);
+    out.put_hex(ntohs(read_as<uint16_t>(bytes, i * 2)), 4);
   }
 }
 
 void put_socket_address(Buffer& out, std::string_view bytes, std::string_view form) {
-  const auto family = load<sa_family_t>(bytes);
+  const auto family = read_as<sa_family_t>(bytes);
   const bool has_port = form.contains('p');
   if (family == AF_INET) {
     put_ipv4(out, slice(bytes, offsetof(sockaddr_in, sin_addr)), false);
@@ -67,11 +67,11 @@ void put_socket_address(Buffer& out, std::string_view bytes, std::string_view fo
   }
   if (!has_port) return;
   out.put(':');
-  out.put_unsigned(ntohs(load<in_port_t>(bytes, offsetof(sockaddr_in, sin_port))));
+  out.put_unsigned(ntohs(read_as<in_port_t>(bytes, offsetof(sockaddr_in, sin_port))));
 }
 
 void put_address(Buffer& out, const Pointer& pointer) {
-  const char family = load<char>(pointer.form, 1);
+  const char family = read_as<char>(pointer.form, 1);
   if (family == '4') {
     put_ipv4(out, pointer.memory, pointer.form.contains('h') || pointer.form.contains('l'));
   } else if (family == '6') {
@@ -82,7 +82,7 @@ void put_address(Buffer& out, const Pointer& pointer) {
 }
 
 void put_mac(Buffer& out, const Pointer& pointer) {
-  auto bytes = load<std::array<char, 6>>(pointer.memory);
+  auto bytes = read_as<std::array<char, 6>>(pointer.memory);
   if (pointer.form.contains('R')) std::ranges::reverse(bytes);
   const std::string_view separator = pointer.form.contains('F') ? "-" : ":";
   put_hex_bytes(out, {bytes.data(), bytes.size()}, bytes.size(),
@@ -91,11 +91,11 @@ void put_mac(Buffer& out, const Pointer& pointer) {
 
 void put_uuid(Buffer& out, const Pointer& pointer) {
   constexpr std::array<uint8_t, 8> kLittleEndianOrder{3, 2, 1, 0, 5, 4, 7, 6};
-  const char variant = load<char>(pointer.form, 1);
+  const char variant = read_as<char>(pointer.form, 1);
   const std::string_view digits = variant == 'B' || variant == 'L' ? "0123456789ABCDEF" : "0123456789abcdef";
   for (size_t i = 0; i < 16; ++i) {
     const bool is_swapped = (variant == 'l' || variant == 'L') && i < kLittleEndianOrder.size();
-    const auto byte = load<uint8_t>(pointer.memory, is_swapped ? kLittleEndianOrder[i] : i);
+    const auto byte = read_as<uint8_t>(pointer.memory, is_swapped ? kLittleEndianOrder[i] : i);
     if (i == 4 || i == 6 || i == 8 || i == 10) out.put('-');
     out.put(digits[byte >> 4]);
     out.put(digits[byte & 15]);
@@ -104,7 +104,7 @@ void put_uuid(Buffer& out, const Pointer& pointer) {
 
 void put_bit_ranges(Buffer& out, std::string_view bytes, size_t bit_count) {
   const auto is_set = [&](size_t bit) {
-    return bit < bit_count && ((load<uint8_t>(bytes, bit / 8) >> bit % 8) & 1) != 0;
+    return bit < bit_count && ((read_as<uint8_t>(bytes, bit / 8) >> bit % 8) & 1) != 0;
   };
   const size_t start = out.size();
   for (size_t bit = 0; bit < bit_count; ++bit) {
@@ -128,7 +128,7 @@ std::string_view hex_separator(std::string_view form) {
 
 void put_pointer(Buffer& out, const Pointer& pointer, Names& names) {
   constexpr size_t kLongestHexDump = 64;
-  const char form = load<char>(pointer.form);
+  const char form = read_as<char>(pointer.form);
   if (std::string_view("SsFfB").contains(form)) {
     put_symbol(out, pointer, names);
   } else if (form == 'I' || form == 'i') {
@@ -144,7 +144,7 @@ void put_pointer(Buffer& out, const Pointer& pointer, Names& names) {
     (pointer.form == "bl" ? put_bit_ranges : put_bitmap)(out, pointer.memory, pointer.width);
   } else if (form == 'a') {
     out.put("0x");
-    out.put_hex(load<uint64_t>(pointer.memory), 16);
+    out.put_hex(read_as<uint64_t>(pointer.memory), 16);
   } else {
     out.put_hex(pointer.address, pointer.width == 0 ? 16 : 1);
   }

@@ -1,12 +1,11 @@
 #include "output/print/cgroups.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <mntent.h>
 #include <sys/stat.h>
 
-#include <memory>
-
+#include "base/directory.h"
+#include "base/text.h"
 #include "output/print/clock.h"
 
 namespace sonde::output {
@@ -15,8 +14,8 @@ namespace {
 
 constexpr std::string_view kUnified = "unified";
 // An id that is nowhere must not cost a walk of the whole tree for each event.
-constexpr uint64_t kUnifiedRescan = 10'000'000;
-constexpr uint64_t kLegacyRescan = 1'000'000'000;
+constexpr uint64_t kUnifiedRescan = 10 * kMillisecond;
+constexpr uint64_t kLegacyRescan = kSecond;
 
 // A cgroup's id is the inode number of its directory.
 uint64_t inode_of(const std::string& path) {
@@ -26,15 +25,10 @@ uint64_t inode_of(const std::string& path) {
 
 void scan(const std::string& mount, const std::string& path,
           std::unordered_map<uint64_t, std::string>& paths) {
-  const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> directory(
-      opendir((mount + path).c_str()));
-  if (!directory) return;
+  const Result<std::vector<std::string>> children = list_directory(mount + path, Entries::kDirectories);
+  if (!children) return;
   paths[inode_of(mount + path)] = path.empty() ? "/" : path;
-  while (const dirent* const entry = readdir(directory.get())) {
-    const std::string_view name = entry->d_name;
-    if (entry->d_type == DT_DIR && name != "." && name != "..")
-      scan(mount, path + '/' + entry->d_name, paths);
-  }
+  for (const std::string& name : *children) scan(mount, path + '/' + name, paths);
 }
 
 }  // namespace
@@ -47,8 +41,7 @@ void Cgroups::read_mounts() {
     const std::string_view type = entry->mnt_type;
     const std::string mount = entry->mnt_dir;
     if (type == "cgroup2") hierarchies_.try_emplace(std::string(kUnified), Hierarchy{.mount = mount});
-    if (type == "cgroup")
-      hierarchies_.try_emplace(mount.substr(mount.rfind('/') + 1), Hierarchy{.mount = mount});
+    if (type == "cgroup") hierarchies_.try_emplace(std::string(base_name(mount)), Hierarchy{.mount = mount});
   }
   endmntent(mounts);
 }

@@ -3,7 +3,7 @@
 #include <ctime>
 #include <string>
 
-#include "base/kernel_time.h"
+#include "base/clock.h"
 
 namespace sonde::output {
 
@@ -14,9 +14,9 @@ uint64_t measure_boot() {
   uint64_t boot = 0;
   uint64_t quickest = UINT64_MAX;
   for (int attempt = 0; attempt < 5; ++attempt) {
-    const uint64_t before = kernel_time(CLOCK_REALTIME);
-    const uint64_t since_boot = kernel_time(CLOCK_BOOTTIME);
-    const uint64_t took = kernel_time(CLOCK_REALTIME) - before;
+    const uint64_t before = now(CLOCK_REALTIME);
+    const uint64_t since_boot = now(CLOCK_BOOTTIME);
+    const uint64_t took = now(CLOCK_REALTIME) - before;
     if (took < quickest) {
       quickest = took;
       boot = before + (took / 2) - since_boot;
@@ -41,7 +41,7 @@ std::string with_microseconds(std::string_view format, uint64_t microseconds) {
 
 }  // namespace
 
-uint64_t wall_time() { return kernel_time(CLOCK_REALTIME); }
+uint64_t wall_time() { return now(CLOCK_REALTIME); }
 
 uint64_t wall_time_of(uint64_t boot_time) {
   // Measured once, so that one timestamp always prints the same.

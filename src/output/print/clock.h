@@ -3,12 +3,11 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/clock.h"
 #include "output/print/buffer.h"
 
 // Times are in nanoseconds. Wall time counts from 1970.
 namespace sonde::output {
-
-inline constexpr uint64_t kSecond = 1'000'000'000;
 
 uint64_t wall_time();
 uint64_t wall_time_of(uint64_t boot_time);

@@ -23,7 +23,7 @@ Padding padding_of(const FormatPiece& piece) {
 // Symbols and the like hold the number that they stand for in their last word.
 uint64_t number_of(const Value& value) {
   if (value.is_number()) return value.bits();
-  return load<uint64_t>(value.bytes, std::max(value.layout.size, 8U) - 8);
+  return read_as<uint64_t>(value.bytes, std::max(value.layout.size, 8U) - 8);
 }
 
 BufferStyle buffer_style(Conversion conversion) {
@@ -118,7 +118,7 @@ void EventPrinter::format(Buffer& out, const std::vector<FormatPiece>& pieces, c
 
 void EventPrinter::join(Buffer& out, std::string_view separator, std::string_view strings, Style style) {
   for (size_t at = 0; at < strings.size();) {
-    const std::string_view word = up_to_nul(strings.substr(at));
+    const std::string_view word = c_string_at(strings.substr(at));
     if (at > 0) out.put(separator);
     values_->string(out, word, style);
     at += word.size() + 1;

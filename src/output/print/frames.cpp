@@ -23,22 +23,22 @@ const Symbol& Frames::user_symbol(const abi::Image& image, uint64_t address, boo
 
 uint64_t Frames::pid_of(Value value) {
   if (value.kind() == Kind::kUserStack || value.kind() == Kind::kUserSymbol) {
-    return load<abi::Image>(value.bytes).pid;
+    return read_as<abi::Image>(value.bytes).pid;
   }
   if (value.kind() != Kind::kUnwoundStack) return 0;
-  const UnwoundStack* const stack = names_->unwound_stack(load<uint64_t>(value.bytes));
+  const UnwoundStack* const stack = names_->unwound_stack(read_as<uint64_t>(value.bytes));
   return stack == nullptr ? 0 : stack->image.pid;
 }
 
 void Frames::add_addresses(std::string_view bytes) {
-  for (size_t at = 0; load<uint64_t>(bytes, at) != 0; at += sizeof(uint64_t)) {
-    frames_.push_back({.address = load<uint64_t>(bytes, at)});
+  for (size_t at = 0; read_as<uint64_t>(bytes, at) != 0; at += sizeof(uint64_t)) {
+    frames_.push_back({.address = read_as<uint64_t>(bytes, at)});
   }
 }
 
 void Frames::add_build_ids(std::string_view bytes) {
   for (size_t at = 0; at < bytes.size(); at += sizeof(bpf_stack_build_id)) {
-    const auto entry = load<bpf_stack_build_id>(bytes, at);
+    const auto entry = read_as<bpf_stack_build_id>(bytes, at);
     if (entry.status == BPF_STACK_BUILD_ID_EMPTY) break;
     Frame& frame = frames_.emplace_back(Frame{.address = entry.offset});
     if (entry.status == BPF_STACK_BUILD_ID_VALID) {
@@ -54,13 +54,13 @@ const std::vector<Frame>& Frames::of(Value stack, bool with_symbols) {
   if (stack.kind() == Kind::kKernelStack) {
     add_addresses(bytes);
   } else if (stack.kind() == Kind::kUserStack) {
-    image = load<abi::Image>(bytes);
+    image = read_as<abi::Image>(bytes);
     if (stack.layout.stack_mode == artifact::StackMode::kBuildId) {
       add_build_ids(slice(bytes, sizeof(image)));
       return frames_;
     }
     add_addresses(slice(bytes, sizeof(image)));
-  } else if (const UnwoundStack* const unwound = names_->unwound_stack(load<uint64_t>(bytes))) {
+  } else if (const UnwoundStack* const unwound = names_->unwound_stack(read_as<uint64_t>(bytes))) {
     image = unwound->image;
     for (const uint64_t address : unwound->addresses) frames_.push_back({.address = address});
     if (stack.layout.count != 0 && frames_.size() > stack.layout.count) frames_.resize(stack.layout.count);

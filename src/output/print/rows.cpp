@@ -57,14 +57,14 @@ uint64_t rank_of(const Snapshot& snapshot, size_t row) {
 uint64_t prefix_of(Value key) {
   if (key.has_parts()) return key.part_count() == 0 ? 0 : prefix_of(key.part(0));
   if (key.is_number()) return ordinal(key.bits(), key.layout.is_signed);
-  if (key.kind() == Kind::kString) return __builtin_bswap64(load<uint64_t>(key.string()));
+  if (key.kind() == Kind::kString) return __builtin_bswap64(read_as<uint64_t>(key.string()));
   return 0;
 }
 
 std::strong_ordering compare(Value a, Value b) {
   if (a.is_number()) return widen(a.bits(), a.layout.is_signed) <=> widen(b.bits(), b.layout.is_signed);
   if (a.kind() == Kind::kString) return a.string() <=> b.string();
-  if (a.kind() == Kind::kTimestamp) return load<uint64_t>(a.bytes, 8) <=> load<uint64_t>(b.bytes, 8);
+  if (a.kind() == Kind::kTimestamp) return read_as<uint64_t>(a.bytes, 8) <=> read_as<uint64_t>(b.bytes, 8);
   if (!a.has_parts()) return slice(a.bytes, 0, a.layout.size) <=> slice(b.bytes, 0, b.layout.size);
   for (size_t i = 0; i < std::min(a.part_count(), b.part_count()); ++i) {
     if (const auto order = compare(a.part(i), b.part(i)); std::is_neq(order)) return order;

@@ -34,14 +34,15 @@ void put_enum(Buffer& out, const Value& value) {
 }
 
 void put_inet(Buffer& out, std::string_view bytes) {
-  const auto address = load<std::array<char, 16>>(bytes, 8);
+  const auto address = read_as<std::array<char, 16>>(bytes, 8);
   std::array<char, INET6_ADDRSTRLEN> text{};
-  if (inet_ntop(load<int>(bytes), address.data(), text.data(), text.size()) != nullptr) out.put(text.data());
+  if (inet_ntop(read_as<int>(bytes), address.data(), text.data(), text.size()) != nullptr)
+    out.put(text.data());
 }
 
 void put_mac_address(Buffer& out, std::string_view bytes) {
   for (size_t i = 0; i < 6; ++i) {
-    const auto byte = load<uint8_t>(bytes, i);
+    const auto byte = read_as<uint8_t>(bytes, i);
     if (i > 0) out.put(':');
     out.put("0123456789ABCDEF"[byte >> 4]);
     out.put("0123456789ABCDEF"[byte & 15]);
@@ -83,7 +84,7 @@ void ValuePrinter::terminal_string(Buffer& out, std::string_view text) const {
 void ValuePrinter::buffer(Buffer& out, const Value& value, BufferStyle style) {
   const std::string_view bytes = value.buffer();
   for (size_t i = 0, size = value.buffer_size(); i < size; ++i) {
-    const auto byte = load<uint8_t>(bytes, i);
+    const auto byte = read_as<uint8_t>(bytes, i);
     if (style == BufferStyle::kPrintable && byte >= ' ' && byte <= '~') {
       out.put(static_cast<char>(byte));
       continue;
@@ -162,9 +163,9 @@ void ValuePrinter::user_name(Buffer& out, uint64_t id) {
 
 // The kinds whose bytes only refer to their text.
 void ValuePrinter::looked_up(Buffer& out, const Value& value, Style style) {
-  const auto first = load<uint32_t>(value.bytes);
-  const auto site = load<uint32_t>(value.bytes, 4);
-  const auto number = load<uint64_t>(value.bytes, 8);
+  const auto first = read_as<uint32_t>(value.bytes);
+  const auto site = read_as<uint32_t>(value.bytes, 4);
+  const auto number = read_as<uint64_t>(value.bytes, 8);
   scratch_.clear();
   if (value.kind() == Kind::kTimestamp) {
     put_time(out, text_at(first), wall_time_of(number));
@@ -221,16 +222,16 @@ void ValuePrinter::text(Buffer& out, const Value& value, Style style) {
       put_mac_address(out, value.bytes);
       break;
     case Kind::kUsername:
-      user_name(out, load<uint64_t>(value.bytes));
+      user_name(out, read_as<uint64_t>(value.bytes));
       break;
     case Kind::kKernelSymbol: {
-      const auto address = load<uint64_t>(value.bytes);
+      const auto address = read_as<uint64_t>(value.bytes);
       symbol(out, frames_.kernel_symbol(address), address, style);
       break;
     }
     case Kind::kUserSymbol: {
-      const auto address = load<uint64_t>(value.bytes, sizeof(abi::Image));
-      symbol(out, frames_.user_symbol(load<abi::Image>(value.bytes), address, false), address, style);
+      const auto address = read_as<uint64_t>(value.bytes, sizeof(abi::Image));
+      symbol(out, frames_.user_symbol(read_as<abi::Image>(value.bytes), address, false), address, style);
       break;
     }
     case Kind::kKernelStack:
@@ -264,7 +265,7 @@ void ValuePrinter::json(Buffer& out, const Value& value) {
     out.put('[');
     for (size_t i = 0; i < value.buffer_size(); ++i) {
       if (i > 0) out.put(',');
-      out.put_signed(load<int8_t>(value.buffer(), i));
+      out.put_signed(read_as<int8_t>(value.buffer(), i));
     }
     out.put(']');
   } else if (value.has_parts()) {

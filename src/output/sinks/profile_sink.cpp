@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "output/print/clock.h"
 #include "output/print/rows.h"
 #include "output/print/text.h"
@@ -57,7 +58,7 @@ std::string name_of(const Frame& frame) {
   const std::string& module = frame.symbol->module;
   if (!frame.symbol->name.empty()) return frame.symbol->name;
   if (module.starts_with('[')) return module;
-  return module.empty() ? "[unknown]" : '[' + module.substr(module.rfind('/') + 1) + ']';
+  return module.empty() ? "[unknown]" : fmt::format("[{}]", base_name(module));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "output/print/clock.h"
 #include "output/print/map_printer.h"
 #include "output/print/table.h"
@@ -20,13 +21,8 @@ constexpr std::string_view kEraseLine = "\033[K";
 constexpr std::string_view kEraseBelow = "\033[J";
 
 std::vector<std::string> split_lines(std::string_view text) {
-  std::vector<std::string> lines;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find('\n'), text.size());
-    if (end > 0) lines.emplace_back(text.substr(0, end));
-    text = slice(text, end + 1);
-  }
-  return lines;
+  const std::vector<std::string_view> lines = split(text, '\n');
+  return {lines.begin(), lines.end()};
 }
 
 }  // namespace

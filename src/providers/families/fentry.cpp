@@ -43,11 +43,11 @@ std::string_view unsuitable_prototype(const KernelType& function, int64_t max_wo
 
 Outcome<Matches> match_bpf_programs(Hook hook, std::span<const std::string> parts, const Environment& env) {
   const std::string id = parts.size() == 2 ? parts[0] : "*";
-  if (!host::has_wildcard(id)) TRY(parse_count(id, "program id"));
+  if (!has_wildcard(id)) TRY(parse_count(id, "program id"));
   TRY(env.host.require(host::Feature::kPrivileges));
   Matches matches;
   for (const auto& [program, name] : env.host.bpf_functions()) {
-    if (!host::matches(id, std::to_string(program)) || !host::matches(parts.back(), name)) continue;
+    if (!wildcard_match(id, std::to_string(program)) || !wildcard_match(parts.back(), name)) continue;
     matches.push_back({.hook = hook,
                        .site = {.name = fmt::format("{}:bpf:{}:{}", family_of(hook), program, name),
                                 .target = std::string(kBpfTarget),
@@ -106,7 +106,7 @@ Outcome<Matches> match_fentry(std::span<const std::string> parts, const Needs& /
   TRY(env.require(host::Feature::kFentry));
   if (is_bpf) return match_bpf_programs(kHook, parts.subspan(1), env);
   const std::string module = parts.size() == 2 ? parts[0] : "";
-  if (host::has_wildcard(parts.back())) return match_fentry_pattern(kHook, module, parts.back(), env);
+  if (has_wildcard(parts.back())) return match_fentry_pattern(kHook, module, parts.back(), env);
   return match_fentry_function(kHook, module, parts.back(), env);
 }
 

@@ -41,7 +41,8 @@ Outcome<Matches> match_kernel_functions(Hook hook, const std::string& module, co
   Matches matches;
   for (const host::KernelSymbol& function : *TRY(env.host.traceable_functions())) {
     const std::string_view home = function.module.empty() ? kVmlinux : function.module;
-    if (!host::matches(pattern, function.name) || (!module.empty() && !host::matches(module, home))) continue;
+    if (!wildcard_match(pattern, function.name) || (!module.empty() && !wildcard_match(module, home)))
+      continue;
     const bool is_repeat = module.empty() && !matches.empty() && matches.back().site.symbol == function.name;
     if (is_repeat || is_used_by_bpf(function.name)) continue;
     matches.push_back(
@@ -72,7 +73,7 @@ Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Needs& /
   if (kHook == Hook::kKretprobe && function.offset != 0)
     return malformed("a return probe cannot have an offset");
   TRY(env.require(host::Feature::kKprobes));
-  if (host::has_wildcard(join_parts(parts))) return match_kernel_functions(kHook, module, function.name, env);
+  if (has_wildcard(join_parts(parts))) return match_kernel_functions(kHook, module, function.name, env);
   if (!env.assumes_present()) {
     // The list has one name for each address, and leaves out notrace functions, which some kernels allow.
     const bool is_listed = TRY(env.host.is_traceable(function.name, module == kVmlinux ? "" : module));

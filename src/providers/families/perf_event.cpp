@@ -49,7 +49,7 @@ Outcome<Matches> match_pattern(std::string_view family, const std::string& patte
   for (const host::GenericEvent& event : host::generic_events()) {
     if ((event.type == PERF_TYPE_SOFTWARE) != (family == "software")) continue;
     for (const std::string& name : {event.name, event.alias}) {
-      if (name.empty() || !host::matches(pattern, name)) continue;
+      if (name.empty() || !wildcard_match(pattern, name)) continue;
       if (!env.assumes_present() && !env.host.check_counter(name)) break;
       matches.push_back(event_match(family, name, sampling));
       if (!env.is_listing) break;  // under both names it would fire twice
@@ -68,7 +68,7 @@ Outcome<Matches> match_event(std::string_view family, std::span<const std::strin
       parts.size() > 1 && (last.empty() || last == "*" || last[0] == '-' || starts_with_digit(last));
   const Sampling sampling = TRY(parse_sampling(has_count ? last : ""));
   const std::string event = join_parts(parts.first(parts.size() - (has_count ? 1 : 0)));
-  if (host::has_wildcard(event)) return match_pattern(family, event, sampling, env);
+  if (has_wildcard(event)) return match_pattern(family, event, sampling, env);
 
   perf_event_attr attr{};
   if (const Result<> encoded = host::encode_perf_event(event, attr); !encoded) {

@@ -59,8 +59,7 @@ const Family kSyscallSpan{
 Outcome<Matches> match_syscall_span(const std::string& pattern, const Needs& needs, const Environment& env) {
   const std::array<std::string, 2> parts{
       std::string(kSyscallSubsystem),
-      fmt::format("{}{}", kEnterPrefix,
-                  host::has_wildcard(pattern) ? "*" : host::syscall_event_name(pattern))};
+      fmt::format("{}{}", kEnterPrefix, has_wildcard(pattern) ? "*" : host::syscall_event_name(pattern))};
   Outcome<Matches> entries = match_family(kTracepoint, parts, needs, env);
   if (!entries && entries.error().kind != Problem::Kind::kMissing) return entries;
   Matches matches;
@@ -68,7 +67,7 @@ Outcome<Matches> match_syscall_span(const std::string& pattern, const Needs& nee
     const std::string event = entry.site.symbol.substr(kEnterPrefix.size());
     const std::optional<uint32_t> number = host::syscall_number_of_event(event);
     const std::string& name = number ? host::syscall_names()[*number] : event;
-    if (!host::matches(pattern, name) && !host::matches(pattern, event)) continue;
+    if (!wildcard_match(pattern, name) && !wildcard_match(pattern, event)) continue;
     entry.family = &kSyscallSpan;
     Match exit = entry;
     exit.site.symbol = std::string(kExitPrefix) + event;

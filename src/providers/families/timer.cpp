@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/clock.h"
 #include "providers/family.h"
 
 namespace sonde::providers {
@@ -10,7 +11,6 @@ namespace {
 using artifact::Hook;
 
 constexpr uint64_t kMicrosecond = 1000;
-constexpr uint64_t kSecond = 1'000'000'000;
 
 Outcome<uint64_t> nanoseconds_in(std::string_view unit) {
   if (unit == "s") return kSecond;

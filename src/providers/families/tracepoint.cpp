@@ -24,9 +24,9 @@ Outcome<Matches> tracepoints_matching(const std::string& subsystems, const std::
   Matches matches;
   for (const std::string& subsystem : TRY(host.tracepoint_subsystems())) {
     // The events of "ftrace" are the tracer's own records, and take no programs.
-    if (!host::matches(subsystems, subsystem) || subsystem == "ftrace") continue;
+    if (!wildcard_match(subsystems, subsystem) || subsystem == "ftrace") continue;
     for (const std::string& event : TRY(host.tracepoint_events(subsystem))) {
-      if (host::matches(events, event)) matches.push_back(tracepoint_match(subsystem, event));
+      if (wildcard_match(events, event)) matches.push_back(tracepoint_match(subsystem, event));
     }
   }
   return matches;
@@ -54,17 +54,17 @@ std::string suggest_tracepoint(const std::string& subsystem, const std::string& 
   if (!meant.empty()) {
     const Names events = host.tracepoint_events(meant).value_or(Names{});
     for (const std::string& name : {event, syscall_event_for(event), fmt::format("{}_{}", meant, event)}) {
-      if (std::ranges::any_of(events, [&](const std::string& each) { return host::matches(name, each); })) {
+      if (std::ranges::any_of(events, [&](const std::string& each) { return wildcard_match(name, each); })) {
         return offer(meant, name);
       }
     }
     if (const std::string name = nearest(event, events); !name.empty()) return offer(meant, name);
   }
-  if (!host::has_wildcard(event)) {
+  if (!has_wildcard(event)) {
     const Matches elsewhere = tracepoints_matching("*", event, host).value_or(Matches{});
     if (!elsewhere.empty()) return offer(elsewhere[0].site.target, event);
   }
-  if (is_known || host::has_wildcard(subsystem))
+  if (is_known || has_wildcard(subsystem))
     return fmt::format("sonde -l 'tracepoint:{}:*' lists the events", subsystem);
   return fmt::format("there is no subsystem '{}'; if it is a module's, load the module first", subsystem);
 }
@@ -81,7 +81,7 @@ bool may_assume(const Error& error, const Needs& needs, const Environment& env) 
 
 Outcome<Matches> match_tracepoint(std::span<const std::string> parts, const Needs& needs,
                                   const Environment& env) {
-  if (parts.size() == 1 && !host::has_wildcard(parts[0])) {
+  if (parts.size() == 1 && !has_wildcard(parts[0])) {
     const Matches named = tracepoints_matching("*", parts[0], env.host).value_or(Matches{});
     return malformed("a tracepoint needs a subsystem and an event",
                      named.empty() ? "" : fmt::format("did you mean '{}'?", named[0].site.name));
@@ -89,7 +89,7 @@ Outcome<Matches> match_tracepoint(std::span<const std::string> parts, const Need
   const std::string subsystem = parts.size() == 1 ? "*" : parts[0];
   const std::string& event = parts.back();
   if (subsystem.empty() || event.empty()) return malformed("a tracepoint needs a subsystem and an event");
-  if (host::has_wildcard(subsystem) || host::has_wildcard(event)) {
+  if (has_wildcard(subsystem) || has_wildcard(event)) {
     Matches matches = TRY(tracepoints_matching(subsystem, event, env.host));
     if (!matches.empty()) return matches;
     return missing(fmt::format("no tracepoint matches {}:{}", subsystem, event),

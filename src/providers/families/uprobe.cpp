@@ -67,7 +67,7 @@ Outcome<Matches> match_user_functions(const NamedBinary& file, const FunctionQue
                        fmt::format("the function has {} bytes", symbol->size));
     }
     Outcome<Match> match = code_match(file, address + offset);
-    if (!match && host::has_wildcard(query.pattern)) continue;
+    if (!match && has_wildcard(query.pattern)) continue;
     if (!match) return std::unexpected(match.error());
     TRY(check_instruction_start(file, address, offset, env));
     match->site.name = fmt::format("{}{}{}", query.is_cpp ? "cpp:" : "", symbol->name,

@@ -50,7 +50,7 @@ Outcome<Matches> match_usdt(std::span<const std::string> parts, const Needs& nee
   Matches matches;
   for (const NamedBinary& file : files) {
     for (const host::Binary::Marker& marker : file.binary->markers) {
-      if (!host::matches(provider, marker.provider) || !host::matches(parts.back(), marker.name)) continue;
+      if (!wildcard_match(provider, marker.provider) || !wildcard_match(parts.back(), marker.name)) continue;
       Outcome<Match> match = code_match(file, marker.address);
       if (!match) continue;  // the linker dropped its function
       match->site.symbol = marker.provider + ":" + marker.name;

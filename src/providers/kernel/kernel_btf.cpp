@@ -16,7 +16,7 @@ void add_matching(std::string_view module, const btf* types, uint32_t kind, std:
                   std::vector<KernelType>& found) {
   std::vector<KernelType> own;
   host::for_each_btf_type(types, kind, [&](uint32_t id, std::string_view name) {
-    if (!name.empty() && host::matches(names, name)) own.push_back({module, types, id, name});
+    if (!name.empty() && wildcard_match(names, name)) own.push_back({module, types, id, name});
   });
   std::ranges::sort(own, [](const KernelType& a, const KernelType& b) {
     return a.name != b.name ? a.name < b.name : a.id < b.id;
@@ -67,13 +67,13 @@ Outcome<std::vector<KernelType>> find_kernel_types(std::string_view modules, uin
                                                    std::string_view names, host::Host& host) {
   std::vector<KernelType> found;
   const btf* vmlinux = TRY(host.kernel_btf());
-  if (host::matches(modules, kVmlinux)) add_matching(kVmlinux, vmlinux, kind, names, found);
+  if (wildcard_match(modules, kVmlinux)) add_matching(kVmlinux, vmlinux, kind, names, found);
   for (const std::string& module : host.btf_modules()) {
-    if (!found.empty() && !host::has_wildcard(names)) break;
-    const btf* types = host::matches(modules, module) ? host.module_btf(module) : nullptr;
+    if (!found.empty() && !has_wildcard(names)) break;
+    const btf* types = wildcard_match(modules, module) ? host.module_btf(module) : nullptr;
     if (types != nullptr) add_matching(module, types, kind, names, found);
   }
-  if (modules != kVmlinux && !host::has_wildcard(modules) && host.module_btf(modules) == nullptr) {
+  if (modules != kVmlinux && !has_wildcard(modules) && host.module_btf(modules) == nullptr) {
     const std::string help = did_you_mean(modules, host.btf_modules());
     return missing(fmt::format("the module '{}' is not loaded, or has no BTF", modules),
                    help.empty() ? fmt::format("load it with: modprobe {}", modules) : help);

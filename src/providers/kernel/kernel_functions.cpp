@@ -19,7 +19,7 @@ bool is_used_by_bpf(std::string_view function) {
       "__bpf_prog_enter*", "__bpf_prog_exit*", "__bpf_tramp_*",          "bpf_dispatcher_*",
       "arch_cpu_idle",     "default_idle*"};
   return std::ranges::any_of(kPatterns,
-                             [&](std::string_view pattern) { return host::matches(pattern, function); });
+                             [&](std::string_view pattern) { return wildcard_match(pattern, function); });
 }
 
 std::unexpected<Problem> untraceable_function(const std::string& module, const std::string& name,
@@ -27,7 +27,7 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
   if (!env.explains_absence()) return missing(name);
   const auto functions = env.host.traceable_functions();
   if (!functions) return std::unexpected<Problem>(functions.error());
-  const std::string message = host::has_wildcard(name)
+  const std::string message = has_wildcard(name)
                                   ? fmt::format("no traceable kernel function matches '{}'", name)
                                   : fmt::format("this kernel has no traceable function '{}'", name);
   std::vector<std::string> names;
@@ -35,7 +35,7 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
   for (const host::KernelSymbol& function : **functions) {
     const std::string_view home = function.module.empty() ? kVmlinux : function.module;
     if (function.name == name) help = fmt::format("it is in {0}: write {0}:{1}", home, name);
-    if (!module.empty() && !host::matches(module, home)) continue;
+    if (!module.empty() && !wildcard_match(module, home)) continue;
     names.emplace_back(function.name);
     if (help.empty() && function.name.starts_with(name + ".")) {
       help = fmt::format("the compiler made it '{}', whose arguments may differ", function.name);
@@ -45,7 +45,7 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
     return missing(fmt::format("the module '{}' is not loaded", module),
                    fmt::format("load it with: modprobe {}", module));
   }
-  if (help.empty() && !host::has_wildcard(name) && env.host.kernel_symbol(name)) {
+  if (help.empty() && !has_wildcard(name) && env.host.kernel_symbol(name)) {
     help =
         "it exists, but is not on the list of traceable functions; try one that calls it, or a kprobe with "
         "--unsafe";

@@ -21,7 +21,7 @@ struct Declared {
 Declared parse_declared(std::string text) {
   Declared declared{.stars = static_cast<size_t>(std::ranges::count(text, '*'))};
   std::ranges::replace(text, '*', ' ');
-  for (const std::string_view word : host::split(text, ' ')) {
+  for (const std::string_view word : split(text, ' ')) {
     if (word == "const" || word == "volatile" || word == "restrict" || word == "__user" ||
         word == "__iomem" || word == "__rcu")
       continue;
@@ -51,8 +51,7 @@ Type plain_type(std::string_view name, const Environment& env) {
   }};
   if (name == "void") return env.catalog.table().void_type();
   for (const Integers& row : kIntegers) {
-    if (std::ranges::count(host::split(row.names, ','), name) != 0)
-      return env.integer(row.size, row.is_signed);
+    if (std::ranges::count(split(row.names, ','), name) != 0) return env.integer(row.size, row.is_signed);
   }
   return nullptr;
 }

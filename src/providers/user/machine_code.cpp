@@ -5,16 +5,28 @@
 #include <algorithm>
 #include <span>
 
+#include "base/bytes.h"
 #include "base/shared_library.h"
 #include "base/text.h"
 
 namespace sonde::providers {
 namespace {
 
-template <typename Function>
-Function* capstone(const char* name) {
-  return host::library_function<Function>(fmt::format("libcapstone.so.{}", CS_API_MAJOR).c_str(), name);
-}
+// Loaded on first use: few probes need a disassembler.
+struct Capstone {
+  Capstone() {
+    library.bind(open, "cs_open");
+    library.bind(disassemble, "cs_disasm");
+    library.bind(release, "cs_free");
+    library.bind(close, "cs_close");
+  }
+
+  SharedLibrary library{{fmt::format("libcapstone.so.{}", CS_API_MAJOR).c_str()}};
+  decltype(&cs_open) open = nullptr;
+  decltype(&cs_disasm) disassemble = nullptr;
+  decltype(&cs_free) release = nullptr;
+  decltype(&cs_close) close = nullptr;
+};
 
 // The address that an instruction puts into a register, if it is one that compilers use for that.
 std::optional<uint64_t> address_taken(std::string_view instruction, uint64_t next,
@@ -22,13 +34,13 @@ std::optional<uint64_t> address_taken(std::string_view instruction, uint64_t nex
   const auto byte = [&](size_t index) { return static_cast<uint8_t>(instruction[index]); };
   const bool is_lea_from_rip =
       instruction.size() == 7 && (byte(0) & 0xfb) == 0x48 && byte(1) == 0x8d && (byte(2) & 0xc7) == 5;
-  if (is_lea_from_rip) return next + host::load<int32_t>(instruction, 3).value_or(0);
+  if (is_lea_from_rip) return next + read_as<int32_t>(instruction, 3);
   const bool is_move =
       (instruction.size() == 5 && (byte(0) & 0xf8) == 0xb8) ||
       (instruction.size() == 7 && byte(0) == 0x48 && byte(1) == 0xc7 && (byte(2) & 0xf8) == 0xc0);
   if (!is_move || binary.is_relocated) return std::nullopt;
   // Any number may look like an address, so a symbol must vouch for it.
-  const uint64_t value = host::load<uint32_t>(instruction, instruction.size() - 4).value_or(0);
+  const uint64_t value = read_as<uint32_t>(instruction, instruction.size() - 4);
   const host::Binary::Symbol* function = binary.function_at(value);
   return function != nullptr && function->address == value ? std::optional(value) : std::nullopt;
 }
@@ -36,21 +48,19 @@ std::optional<uint64_t> address_taken(std::string_view instruction, uint64_t nex
 }  // namespace
 
 std::vector<std::string_view> decode_instructions(std::string_view code, bool is_32_bit) {
-  static auto* const open = capstone<decltype(cs_open)>("cs_open");
-  static auto* const disassemble = capstone<decltype(cs_disasm)>("cs_disasm");
-  static auto* const release = capstone<decltype(cs_free)>("cs_free");
-  static auto* const close = capstone<decltype(cs_close)>("cs_close");
+  static const Capstone capstone;
   csh handle = 0;
-  if (open == nullptr || open(CS_ARCH_X86, is_32_bit ? CS_MODE_32 : CS_MODE_64, &handle) != CS_ERR_OK)
+  if (!capstone.library ||
+      capstone.open(CS_ARCH_X86, is_32_bit ? CS_MODE_32 : CS_MODE_64, &handle) != CS_ERR_OK)
     return {};
   cs_insn* decoded = nullptr;
-  const size_t count =
-      disassemble(handle, reinterpret_cast<const uint8_t*>(code.data()), code.size(), 0, 0, &decoded);
+  const size_t count = capstone.disassemble(handle, reinterpret_cast<const uint8_t*>(code.data()),
+                                            code.size(), 0, 0, &decoded);
   std::vector<std::string_view> instructions;
   for (const cs_insn& each : std::span(decoded, count))
     instructions.push_back(code.substr(each.address, each.size));
-  release(decoded, count);
-  close(&handle);
+  capstone.release(decoded, count);
+  capstone.close(&handle);
   return instructions;
 }
 

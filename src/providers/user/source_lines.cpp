@@ -20,7 +20,7 @@ std::string full_path(Dwarf_Die& unit, std::string_view file) {
   std::vector<std::string_view> kept;
   const std::string joined =
       file.starts_with('/') ? std::string(file) : fmt::format("{}/{}", directory, file);
-  for (const std::string_view part : host::split(joined, '/')) {
+  for (const std::string_view part : split(joined, '/')) {
     if (part == ".." && !kept.empty()) {
       kept.pop_back();
     } else if (part != ".") {
@@ -69,7 +69,7 @@ void search_unit(Unit& unit, const SourceLine& wanted, LineSearch& search) {
     if (const char* file = dwarf_linesrc(row, nullptr, nullptr); file != std::exchange(last_file, file)) {
       const std::string path = full_path(unit.lines, file == nullptr ? "" : file);
       is_wanted = names_file(wanted.file, path);
-      is_wanted ? search.files.insert(path) : search.other_files.emplace(host::base_name(path));
+      is_wanted ? search.files.insert(path) : search.other_files.emplace(base_name(path));
     }
     if (!is_wanted) continue;
     int line = 0;
@@ -98,7 +98,7 @@ Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine&
   if (search.files.empty()) {
     const std::vector<std::string> names(search.other_files.begin(), search.other_files.end());
     return missing(fmt::format("the binary has no code from a file '{}'", wanted.file),
-                   did_you_mean(host::base_name(wanted.file), names));
+                   did_you_mean(base_name(wanted.file), names));
   }
   if (search.files.size() > 1) {
     return malformed(

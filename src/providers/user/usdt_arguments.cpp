@@ -21,8 +21,7 @@ std::optional<Sum> parse_sum(std::string_view text, const host::Binary& binary) 
     if (is_negative || text[0] == '+') text.remove_prefix(1);
     const std::string_view term = text.substr(0, text.find_first_of("+-"));
     text.remove_prefix(term.size());
-    if (const auto number =
-            term.starts_with("0x") ? host::to_unsigned(term.substr(2), 16) : host::to_unsigned(term)) {
+    if (const auto number = term.starts_with("0x") ? to_unsigned(term.substr(2), 16) : to_unsigned(term)) {
       sum.value += is_negative ? 0 - *number : *number;
       continue;
     }
@@ -34,7 +33,7 @@ std::optional<Sum> parse_sum(std::string_view text, const host::Binary& binary) 
 }
 
 std::optional<Place> parse_register(std::string_view text) {
-  text = host::trim(text);
+  text = trim(text);
   return text.starts_with('%') ? assembly_register(text.substr(1)) : std::nullopt;
 }
 
@@ -47,7 +46,7 @@ std::optional<Place> parse_memory(std::string_view text, const host::Binary& bin
   const auto next_part = [&] {
     const std::string_view part = inside.substr(0, inside.find(','));
     inside.remove_prefix(std::min(part.size() + 1, inside.size()));
-    return host::trim(part);
+    return trim(part);
   };
   const std::string_view base = next_part();
   const std::string_view index = next_part();
@@ -67,7 +66,7 @@ std::optional<Place> parse_memory(std::string_view text, const host::Binary& bin
   }
   if (index.empty()) return place;
   const std::optional<Place> found = parse_register(index);
-  place.scale = scale.empty() ? 1 : host::to_unsigned(scale).value_or(0);
+  place.scale = scale.empty() ? 1 : to_unsigned(scale).value_or(0);
   if (!found || place.scale == 0) return std::nullopt;
   place.index_offset = found->offset;
   return place;
@@ -88,7 +87,7 @@ std::optional<Place> parse_place(std::string_view text, const host::Binary& bina
   if (is_signed) width.remove_prefix(1);
   if (width.ends_with('f')) width.remove_suffix(1);  // a floating-point number, read as its bits
   const uint64_t word = binary.is_32_bit ? 4 : 8;
-  const uint64_t size = has_size ? host::to_unsigned(width).value_or(0) : word;
+  const uint64_t size = has_size ? to_unsigned(width).value_or(0) : word;
   if (size != 1 && size != 2 && size != 4 && size != 8) return std::nullopt;
 
   std::optional<Place> place;
@@ -107,7 +106,7 @@ std::optional<Place> parse_place(std::string_view text, const host::Binary& bina
 // At the spaces outside parentheses.
 std::vector<std::string> split_operands(std::string_view text) {
   std::vector<std::string> operands;
-  for (const std::string_view word : host::split(text, ' ')) {
+  for (const std::string_view word : split(text, ' ')) {
     const bool continues =
         !operands.empty() && operands.back().contains('(') && !operands.back().contains(')');
     (continues ? operands.back() : operands.emplace_back()) += word;

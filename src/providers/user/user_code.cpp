@@ -20,11 +20,11 @@ std::unexpected<Problem> missing_binary(const std::string& name) {
     return missing(fmt::format("there is no program or library named '{}'", name),
                    "it is neither in PATH nor in /etc/ld.so.cache; give its path");
   }
-  const std::string directory(host::directory_name(name));
-  const auto files = host::list_directory(AT_FDCWD, directory, host::Entries::kAll);
-  const std::string near = files ? nearest(host::base_name(name), *files) : "";
+  const std::string directory(directory_name(name));
+  const auto files = list_directory(directory);
+  const std::string near = files ? nearest(base_name(name), *files) : "";
   return missing(fmt::format("there is no file {}", name),
-                 near.empty() || near == host::base_name(name)
+                 near.empty() || near == base_name(name)
                      ? "for a file in a container, pass -p with one of its processes"
                      : fmt::format("did you mean '{}/{}'?", directory, near));
 }
@@ -37,7 +37,7 @@ Outcome<std::vector<NamedBinary>> open_binaries(const std::string& name, const E
     const Result<const host::Binary*> binary = env.host.binary(path);
     if (binary) {
       files.push_back({path, *binary});
-    } else if (!host::has_wildcard(name)) {
+    } else if (!has_wildcard(name)) {
       Problem problem = binary.error();
       if (binary.error().code == ENOEXEC)
         problem.help = "if it is a script, probe its interpreter; --unsafe allows an offset into any file";

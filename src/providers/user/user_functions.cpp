@@ -21,18 +21,18 @@ bool lacks_return_address(std::string_view name) {
 bool matches_demangled(const std::string& pattern, std::string_view symbol) {
   const std::string full = demangled(symbol, true);
   return !full.empty() && !symbol.contains(".cold") &&
-         (host::matches(pattern, full) || host::matches(pattern, demangled(symbol, false)));
+         (wildcard_match(pattern, full) || wildcard_match(pattern, demangled(symbol, false)));
 }
 
 Symbols symbols_matching(const host::Binary& binary, const std::string& pattern, bool as_demangled) {
   std::span<const Symbol> candidates = binary.symbols;
-  if (!as_demangled && !host::has_wildcard(pattern)) {
+  if (!as_demangled && !has_wildcard(pattern)) {
     candidates = std::ranges::equal_range(candidates, pattern, {}, &Symbol::name);
   }
   Symbols found;
   for (const Symbol& symbol : candidates) {
     if (symbol.kind == Symbol::Kind::kData) continue;
-    if (!host::matches(pattern, symbol.name) && !(as_demangled && matches_demangled(pattern, symbol.name)))
+    if (!wildcard_match(pattern, symbol.name) && !(as_demangled && matches_demangled(pattern, symbol.name)))
       continue;
     // An old version often calls the current one, which would then be counted twice.
     if (symbol.is_old_version && !binary.find(symbol.name)->is_old_version) continue;
@@ -54,7 +54,7 @@ std::vector<uint64_t> implementations(const NamedBinary& file, const Symbol& sym
 
 Outcome<std::vector<UserFunction>> find_user_functions(const NamedBinary& file, const FunctionQuery& query,
                                                        const Environment& env) {
-  const bool is_wildcard = host::has_wildcard(query.pattern);
+  const bool is_wildcard = has_wildcard(query.pattern);
   Symbols symbols = symbols_matching(*file.binary, query.pattern, query.is_cpp);
   if (symbols.empty() && !query.is_cpp) symbols = symbols_matching(*file.binary, query.pattern, true);
   std::vector<UserFunction> functions;
@@ -80,9 +80,8 @@ Outcome<std::vector<UserFunction>> find_user_functions(const NamedBinary& file, 
 }
 
 std::unexpected<Problem> missing_user_function(const NamedBinary& file, const FunctionQuery& query) {
-  const std::string message =
-      fmt::format("{} has no function {}'{}'", file.path,
-                  host::has_wildcard(query.pattern) ? "that matches " : "", query.pattern);
+  const std::string message = fmt::format("{} has no function {}'{}'", file.path,
+                                          has_wildcard(query.pattern) ? "that matches " : "", query.pattern);
   if (file.binary->find(query.pattern) != nullptr) return missing(message, "that symbol is data, not code");
   std::vector<std::string> names;
   for (const Symbol& symbol : file.binary->symbols) {

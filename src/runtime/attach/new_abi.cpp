@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "runtime/memory.h"
+#include "base/bytes.h"
 
 namespace sonde::runtime {
 

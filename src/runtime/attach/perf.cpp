@@ -10,11 +10,11 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/bytes.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "host/kernel/perf_events.h"
-#include "runtime/clock.h"
 #include "runtime/load/plan.h"
-#include "runtime/memory.h"
 
 // NOLINTBEGIN(*-union-access): perf_event_attr is made of unions
 namespace sonde::runtime {

@@ -4,9 +4,9 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "runtime/attach/new_abi.h"
 #include "runtime/attach/perf.h"
-#include "runtime/clock.h"
 #include "runtime/load/loader.h"
 #include "runtime/process/unpreempted.h"
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "runtime/attach/perf.h"
-#include "runtime/clock.h"
 
 namespace sonde::runtime {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <bpf/bpf.h>
 
-#include "runtime/clock.h"
-#include "runtime/memory.h"
+#include "base/clock.h"
+#include "base/mapping.h"
 #include "runtime/process/unpreempted.h"
 
 namespace sonde::runtime {

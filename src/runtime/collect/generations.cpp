@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
 #include "runtime/collect/table.h"
 
 namespace sonde::runtime {
@@ -134,7 +135,7 @@ uint64_t Generations::carry_keys(uint64_t generation) {
 Result<> Generations::visit_values(const output::ValueVisitor& visit) const {
   for (size_t table = 0; table < tables_.size(); ++table) {
     TRY(read_rows(tables_[table], [&](std::string_view key, std::string_view value) {
-      visit({map_.tables[table].key, output::slice(key, sizeof(abi::KeyTag))});
+      visit({map_.tables[table].key, slice(key, sizeof(abi::KeyTag))});
       if (map_.columns.empty()) visit({map_.value, value});
     }));
   }

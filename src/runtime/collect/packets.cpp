@@ -7,9 +7,10 @@
 #include <array>
 #include <bit>
 
+#include "base/bytes.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "runtime/attach/perf.h"
-#include "runtime/clock.h"
 
 namespace sonde::runtime {
 namespace {

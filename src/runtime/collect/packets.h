@@ -8,10 +8,10 @@
 
 #include "artifact/artifact.h"
 #include "base/fd.h"
+#include "base/mapping.h"
 #include "host/host.h"
 #include "output/sinks/sink.h"
 #include "runtime/load/object.h"
-#include "runtime/memory.h"
 
 namespace sonde::runtime {
 

@@ -8,8 +8,9 @@
 #include <thread>
 #include <vector>
 
+#include "base/bytes.h"
+#include "base/clock.h"
 #include "base/helper_thread.h"
-#include "runtime/clock.h"
 
 namespace sonde::runtime {
 namespace {

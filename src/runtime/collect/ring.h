@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/mapping.h"
 #include "base/result.h"
-#include "runtime/memory.h"
 
 namespace sonde::runtime {
 

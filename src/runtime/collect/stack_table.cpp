@@ -3,7 +3,7 @@
 #include <tuple>
 #include <utility>
 
-#include "runtime/memory.h"
+#include "base/bytes.h"
 
 namespace sonde::runtime {
 namespace {

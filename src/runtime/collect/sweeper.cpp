@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
+
 namespace sonde::runtime {
 namespace {
 
@@ -21,9 +23,9 @@ bool has_user_addresses(const artifact::Map& map) {
 
 void Sweeper::keep(output::Value leaf) {
   if (leaf.kind() == Kind::kUserSymbol || leaf.kind() == Kind::kUserStack) {
-    symbolizer_.keep(output::load<abi::Image>(leaf.bytes));
+    symbolizer_.keep(read_as<abi::Image>(leaf.bytes));
   } else if (leaf.kind() == Kind::kUnwoundStack) {
-    stacks_.keep(output::load<uint64_t>(leaf.bytes));
+    stacks_.keep(read_as<uint64_t>(leaf.bytes));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/clock.h"
 #include "output/print/losses.h"
 #include "output/print/map_printer.h"
 #include "output/print/text.h"
@@ -23,7 +24,7 @@ std::vector<std::string> split_request(std::string_view request) {
     output::Buffer word;
     output::put_escaped(word, request.substr(0, size));
     if (size > 0) words.push_back(word.str());
-    request = output::slice(request, size + 1);
+    request = slice(request, size + 1);
   }
   return words;
 }
@@ -59,7 +60,7 @@ class Commands {
     const std::vector<output::Loss> losses = controls_.losses();
     std::string text =
         fmt::format("state: {}\nprobes: {}\nuptime: {}s\nmaps: {}\nlost:{}\n",
-                    status.running ? "running" : "stopped", status.probes, status.uptime_ns / 1'000'000'000,
+                    status.running ? "running" : "stopped", status.probes, status.uptime_ns / kSecond,
                     list_names(controls_.artifact().maps), losses.empty() ? " nothing" : "");
     for (const output::Loss& loss : losses) {
       text += fmt::format("  {}\n", output::describe(loss, controls_.artifact()).message);

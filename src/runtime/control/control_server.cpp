@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 #include "runtime/control/control_commands.h"
 #include "runtime/control/control_protocol.h"
 

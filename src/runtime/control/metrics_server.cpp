@@ -1,10 +1,10 @@
 #include "runtime/control/metrics_server.h"
 
-#include <dlfcn.h>
 #include <microhttpd.h>
 
 #include <optional>
 
+#include "base/shared_library.h"
 #include "output/metrics/page.h"
 #include "runtime/control/http_listener.h"
 
@@ -31,23 +31,18 @@ struct Microhttpd {
 };
 
 Result<Microhttpd> load_microhttpd() {
-  void* const library = dlopen("libmicrohttpd.so.12", RTLD_NOW | RTLD_LOCAL);
-  bool is_whole = library != nullptr;
-  const auto find = [&]<typename Function>(Function& function, const char* name) {
-    if (is_whole) function = reinterpret_cast<Function>(dlsym(library, name));
-    is_whole = is_whole && function != nullptr;
-  };
+  SharedLibrary library({"libmicrohttpd.so.12"});
   Microhttpd http{};
-  find(http.start_daemon, "MHD_start_daemon");
-  find(http.stop_daemon, "MHD_stop_daemon");
-  find(http.get_daemon_info, "MHD_get_daemon_info");
-  find(http.get_timeout, "MHD_get_timeout");
-  find(http.run, "MHD_run");
-  find(http.create_response, "MHD_create_response_from_buffer");
-  find(http.add_response_header, "MHD_add_response_header");
-  find(http.queue_response, "MHD_queue_response");
-  find(http.destroy_response, "MHD_destroy_response");
-  if (is_whole) return http;
+  library.bind(http.start_daemon, "MHD_start_daemon");
+  library.bind(http.stop_daemon, "MHD_stop_daemon");
+  library.bind(http.get_daemon_info, "MHD_get_daemon_info");
+  library.bind(http.get_timeout, "MHD_get_timeout");
+  library.bind(http.run, "MHD_run");
+  library.bind(http.create_response, "MHD_create_response_from_buffer");
+  library.bind(http.add_response_header, "MHD_add_response_header");
+  library.bind(http.queue_response, "MHD_queue_response");
+  library.bind(http.destroy_response, "MHD_destroy_response");
+  if (library) return http;
   return std::unexpected(
       Error{.message = fmt::format("--metrics cannot load its HTTP library: {}", dlerror()),
             .help = "install libmicrohttpd12"});

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "artifact/counter_abi.h"
+#include "base/bytes.h"
 #include "runtime/attach/new_abi.h"
 #include "runtime/attach/perf.h"
 #include "runtime/load/verifier_log.h"

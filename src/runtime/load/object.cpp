@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
 #include "runtime/load/loader.h"
 
 namespace sonde::runtime {

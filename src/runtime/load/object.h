@@ -9,10 +9,10 @@
 #include "artifact/abi.h"
 #include "artifact/artifact.h"
 #include "base/fd.h"
+#include "base/mapping.h"
 #include "host/host.h"
 #include "runtime/console.h"
 #include "runtime/load/plan.h"
-#include "runtime/memory.h"
 #include "runtime/options.h"
 #include "runtime/relocate/constants.h"
 

@@ -5,6 +5,8 @@
 #include <charconv>
 #include <vector>
 
+#include "base/text.h"
+
 namespace sonde::runtime {
 namespace {
 
@@ -30,8 +32,7 @@ bool is_noise(std::string_view line) {
 void read_log(std::string_view log, Refusal& refusal) {
   std::vector<std::string_view> closing;  // what follows the last instruction
   while (!log.empty()) {
-    const std::string_view line = log.substr(0, log.find('\n'));
-    log.remove_prefix(std::min(line.size() + 1, log.size()));
+    const std::string_view line = take_until(log, '\n');
     if (line.starts_with("; ")) {
       // Lines of imported C leave the place at the call.
       if (line.starts_with(kLocation))

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <vector>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 #include "runtime/process/command.h"
 
 namespace sonde::runtime {

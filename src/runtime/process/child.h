@@ -7,8 +7,8 @@
 #include <string>
 
 #include "base/fd.h"
+#include "base/mapping.h"
 #include "base/result.h"
-#include "runtime/memory.h"
 
 namespace sonde::runtime {
 

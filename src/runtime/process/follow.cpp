@@ -1,15 +1,13 @@
 #include "runtime/process/follow.h"
 
-#include <dirent.h>
-
 #include <csignal>
 #include <cstdlib>
 #include <map>
-#include <memory>
 #include <vector>
 
+#include "base/directory.h"
 #include "base/file.h"
-#include "runtime/memory.h"
+#include "base/mapping.h"
 
 namespace sonde::runtime {
 namespace {
@@ -21,10 +19,8 @@ size_t word_of(pid_t pid) { return static_cast<size_t>(pid) / kBitsPerWord; }
 
 std::multimap<pid_t, pid_t> children_by_parent() {
   std::multimap<pid_t, pid_t> children;
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir("/proc"), closedir);
-  while (const dirent* const entry = directory ? readdir(directory.get()) : nullptr) {
-    const auto pid = static_cast<pid_t>(std::strtol(&entry->d_name[0], nullptr, 10));
-    const std::string stat = pid > 0 ? read_file(fmt::format("/proc/{}/stat", pid)).value_or("") : "";
+  for (const pid_t pid : numbered_entries("/proc")) {
+    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     // "pid (name) S parent", where the name may hold anything.
     const size_t parent = stat.rfind(") ");
     if (parent == std::string::npos || parent + 4 >= stat.size()) continue;

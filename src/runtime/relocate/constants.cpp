@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/bytes.h"
+#include "base/clock.h"
 #include "base/number.h"
-#include "runtime/clock.h"
-#include "runtime/memory.h"
 #include "runtime/relocate/fields.h"
 #include "runtime/relocate/parameters.h"
 

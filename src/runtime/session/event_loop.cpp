@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 #include "runtime/session/poller.h"
 
 namespace sonde::runtime {

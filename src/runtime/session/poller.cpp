@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 
 // NOLINTBEGIN(*-union-access): epoll_data is a union
 namespace sonde::runtime {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 #include "runtime/signals.h"
 
 namespace sonde::runtime {

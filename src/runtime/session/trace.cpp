@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 #include "runtime/process/follow.h"
 #include "runtime/signals.h"
 

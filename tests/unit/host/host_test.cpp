@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "host/binary/binary_search.h"
@@ -26,13 +27,13 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 TEST(Wildcards, MatchAnyRun) {
-  EXPECT_TRUE(matches("*", ""));
-  EXPECT_TRUE(matches("vfs_*", "vfs_"));
-  EXPECT_TRUE(matches("*a*b*", "xaxbx"));
-  EXPECT_TRUE(matches("a*ab", "aabab"));
-  EXPECT_FALSE(matches("ab*ba", "aba"));
-  EXPECT_FALSE(matches("*b*a*", "ab"));
-  EXPECT_FALSE(matches("a?c", "abc"));
+  EXPECT_TRUE(wildcard_match("*", ""));
+  EXPECT_TRUE(wildcard_match("vfs_*", "vfs_"));
+  EXPECT_TRUE(wildcard_match("*a*b*", "xaxbx"));
+  EXPECT_TRUE(wildcard_match("a*ab", "aabab"));
+  EXPECT_FALSE(wildcard_match("ab*ba", "aba"));
+  EXPECT_FALSE(wildcard_match("*b*a*", "ab"));
+  EXPECT_FALSE(wildcard_match("a?c", "abc"));
 }
 
 TEST(KernelSymbols, AreSortedByAddressWithTheirModules) {
@@ -175,7 +176,7 @@ TEST(Binaries, SymbolsLeadToTheirBytes) {
   const UserSymbol symbol = host->user_symbol("/proc/self/exe", "host_test_variable").value();
   EXPECT_GE(symbol.size, sizeof(int));  // AddressSanitizer adds its padding
   EXPECT_TRUE(symbol.in_executable);
-  EXPECT_EQ(load<int>(host->binary("/proc/self/exe").value()->bytes(symbol.address, 4), 0),
+  EXPECT_EQ(read_as<int>(host->binary("/proc/self/exe").value()->bytes(symbol.address, 4), 0),
             host_test_variable);
   EXPECT_THAT(host->user_symbol("/proc/self/exe", "host_test_varaible").error().help,
               HasSubstr("host_test_variable"));

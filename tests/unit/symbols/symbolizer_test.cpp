@@ -12,7 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "symbols/clock.h"
+#include "base/clock.h"
 
 // The C library's qsort has no frame pointer, and calls back.
 extern "C" {
@@ -29,7 +29,7 @@ namespace {
 using testing::Contains;
 using testing::EndsWith;
 
-abi::Image image_of(pid_t pid) { return {.pid = static_cast<uint64_t>(pid), .time = monotonic_now()}; }
+abi::Image image_of(pid_t pid) { return {.pid = static_cast<uint64_t>(pid), .time = now()}; }
 
 TEST(Symbolizer, NamesCodeDataAndTheVdsoOfARunningProcess) {
   Symbolizer symbolizer;

@@ -2,17 +2,14 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <string_view>
 #include <utility>
 
 #include "base/result.h"
 
-namespace sonde::runtime {
+namespace sonde {
 
 // Owns memory that is shared with the kernel or with a child.
 class Mapping {
@@ -58,22 +55,4 @@ std::atomic_ref<T> shared(T& word) {
   return std::atomic_ref<T>(word);
 }
 
-// The value at `offset`. Bytes beyond the end are zero, as the ABI says of short records.
-template <typename T>
-T read_as(std::string_view bytes, size_t offset = 0) {
-  T value{};
-  if (offset < bytes.size()) std::memcpy(&value, &bytes[offset], std::min(sizeof(T), bytes.size() - offset));
-  return value;
-}
-
-template <typename T>
-std::string_view bytes_of(const T& value) {
-  return {static_cast<const char*>(static_cast<const void*>(&value)), sizeof(T)};
-}
-
-// Pointers cross the system call boundary as 64-bit numbers.
-inline uint64_t address_of(const void* pointer) {
-  return reinterpret_cast<uintptr_t>(pointer);  // NOLINT(*-reinterpret-cast)
-}
-
-}  // namespace sonde::runtime
+}  // namespace sonde

@@ -1,4 +1,4 @@
-#include "base/kernel_time.h"
+#include "base/clock.h"
 
 #include <cstdlib>
 #include <string>
@@ -10,7 +10,7 @@ namespace sonde {
 namespace {
 
 uint64_t in_nanoseconds(int64_t seconds, int64_t nanoseconds) {
-  return (static_cast<uint64_t>(seconds) * 1'000'000'000) + static_cast<uint64_t>(nanoseconds);
+  return (static_cast<uint64_t>(seconds) * kSecond) + static_cast<uint64_t>(nanoseconds);
 }
 
 // A line of the file is a clock's name, seconds and nanoseconds.
@@ -25,7 +25,7 @@ uint64_t namespace_offset(std::string_view name) {
 
 }  // namespace
 
-uint64_t kernel_time(clockid_t clock) {
+uint64_t now(clockid_t clock) {
   static const uint64_t kMonotonicOffset = namespace_offset("monotonic");
   static const uint64_t kBootOffset = namespace_offset("boottime");
   timespec time{};
@@ -33,6 +33,12 @@ uint64_t kernel_time(clockid_t clock) {
   const uint64_t local = in_nanoseconds(time.tv_sec, time.tv_nsec);
   if (clock == CLOCK_MONOTONIC) return local - kMonotonicOffset;
   return clock == CLOCK_BOOTTIME ? local - kBootOffset : local;
+}
+
+void sleep_for(uint64_t nanoseconds) {
+  const timespec time{.tv_sec = static_cast<time_t>(nanoseconds / kSecond),
+                      .tv_nsec = static_cast<long>(nanoseconds % kSecond)};
+  nanosleep(&time, nullptr);
 }
 
 }  // namespace sonde

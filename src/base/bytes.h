@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+// Reading binary data that may be cut short: records, keys and files. Bytes beyond the end read as zero.
+namespace sonde {
+
+inline std::string_view slice(std::string_view bytes, size_t offset, size_t size = std::string_view::npos) {
+  if (offset >= bytes.size()) return "";
+  return {bytes.data() + offset, std::min(size, bytes.size() - offset)};
+}
+
+template <typename T>
+T read_as(std::string_view bytes, size_t offset = 0) {
+  T value{};
+  if (offset >= bytes.size()) return value;
+  // The first case has a constant size, and so compiles to one load.
+  if (sizeof(T) <= bytes.size() - offset) {
+    std::memcpy(&value, bytes.data() + offset, sizeof(T));
+  } else {
+    std::memcpy(&value, bytes.data() + offset, bytes.size() - offset);
+  }
+  return value;
+}
+
+// From `offset` up to a NUL or the end.
+inline std::string_view c_string_at(std::string_view bytes, size_t offset = 0) {
+  bytes = slice(bytes, offset);
+  return bytes.substr(0, bytes.find('\0'));
+}
+
+// The low `bit_count` bits, from 1 to 64, extended to all 64.
+inline uint64_t extend_bits(uint64_t bits, unsigned bit_count, bool is_signed) {
+  const unsigned unused = (64 - bit_count) & 63;
+  bits <<= unused;
+  return is_signed ? static_cast<uint64_t>(static_cast<int64_t>(bits) >> unused) : bits >> unused;
+}
+
+template <typename T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(T)};
+}
+
+// Pointers cross the system call boundary as 64-bit numbers.
+inline uint64_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+}  // namespace sonde
