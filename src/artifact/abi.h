@@ -11,8 +11,9 @@ inline constexpr const char* kRingSize = "__bt__ring_size";   // u64: bytes
 inline constexpr const char* kConstants = "__bt__constants";  // the bytes of Artifact::constants
 
 // Globals that both sides write, each alone in a section ".data.<name without __bt__>".
-inline constexpr const char* kState = "__bt__state";                  // State, then a MapState for each map
-inline constexpr const char* kCounters = "__bt__event_loss_counter";  // u64 for each of Artifact::counters
+inline constexpr const char* kState = "__bt__state";  // State, then a MapState for each map
+inline constexpr const char* kLossCounters =
+    "__bt__event_loss_counter";  // u64 for each of Artifact::loss_counters
 
 // Maps. Only the ring always exists. The runtime sets max_entries where it depends on the machine.
 inline constexpr const char* kRing = "ringbuf";
@@ -28,8 +29,8 @@ inline constexpr uint32_t kSyscallSlots = 1024;
 // Array with one value: a bit for each process id (in sonde's namespace) that --follow lets through.
 inline constexpr const char* kFollowed = "followed";
 inline constexpr uint32_t kFollowedBytes = (1U << 22) / 8;
-// Perf event array named kCounterPrefix + index in Artifact::perf_counters: that event on each CPU.
-inline constexpr const char* kCounterPrefix = "counter_";
+// Perf event array named kPerfCounterPrefix + index in Artifact::perf_counters: that event on each CPU.
+inline constexpr const char* kPerfCounterPrefix = "counter_";
 // Perf event array of BPF output events, one on each CPU, for Action::Kind::kPacket.
 inline constexpr const char* kPackets = "packets";
 // Mappable array of Ticks, by site, as far as the last site of an interval probe.

@@ -46,20 +46,20 @@ struct Action {
   uint32_t location = 0;
 };
 
-// Something that went wrong in a probe, counted in abi::kCounters.
-struct Counter {
+// Something that went wrong in a probe, counted in abi::kLossCounters.
+struct LossCounter {
   enum class Cause : uint8_t {
     kRingFull,
-    kMapFull,       // `detail` is the map's name, here and for the next two
-    kMapUpdate,     // the kernel had no memory for the row, or it was too contended
-    kMissingKey,    // delete() with its result unused: a warning, not a loss
-    kNoFrame,       // no scratch frame was free
-    kStackLost,     // a stack could not be captured
-    kReadFailed,    // memory could not be read
-    kUnpairedSpan,  // an entry without its return, or the reverse
-    kScaledCount,   // a perf counter was multiplexed, so its value is an estimate; `detail` names it
-    kWarning,       // `detail` is the message: division by zero, an index out of range, ...
-    kQuietWarning,  // the same, shown only with -k: a lookup of a missing key
+    kMapFull,          // `detail` is the map's name, here and for the next two
+    kMapUpdate,        // the kernel had no memory for the row, or it was too contended
+    kMissingKey,       // delete() with its result unused: a warning, not a loss
+    kNoFrame,          // no scratch frame was free
+    kStackLost,        // a stack could not be captured
+    kReadFailed,       // memory could not be read
+    kUnpairedSpan,     // an entry without its return, or the reverse
+    kScaledCount,      // a perf counter was multiplexed, so its value is an estimate; `detail` names it
+    kWarning,          // `detail` is the message: division by zero, an index out of range, ...
+    kOptionalWarning,  // the same, shown only with -k: a lookup of a missing key
   };
 
   Cause cause = Cause::kRingFull;
@@ -152,7 +152,7 @@ struct Artifact {
   SiteRow site_row;
   std::vector<Map> maps;
   std::vector<Action> actions;
-  std::vector<Counter> counters;
+  std::vector<LossCounter> loss_counters;
   std::vector<Constant> constants;
   std::vector<Option> options;
   std::vector<std::string> perf_counters;  // the events that counter() reads

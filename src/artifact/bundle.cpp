@@ -35,9 +35,9 @@ void members(auto& io, Column& x) {
   io(x.name, x.kind, x.is_signed, x.has_total, x.first_cell, x.first_page, x.bits, x.min, x.max, x.step,
      x.intervals, x.combine);
 }
-void members(auto& io, Table& x) { io(x.bpf_name, x.key); }
+void members(auto& io, HashTable& x) { io(x.bpf_name, x.key); }
 void members(auto& io, Map& x) {
-  io(x.name, x.has_key, x.tables, x.direct_cell, x.columns, x.value, x.value_size, x.is_counter, x.capacity);
+  io(x.name, x.has_key, x.tables, x.direct_cell, x.columns, x.value, x.value_size, x.is_accumulator, x.capacity);
 }
 void members(auto& io, Site& x) {
   io(x.name, x.target, x.symbol, x.symbol_offset, x.address, x.file_offset, x.semaphore_offset, x.build_id,
@@ -50,7 +50,7 @@ void members(auto& io, Program& x) {
 void members(auto& io, Action& x) {
   io(x.kind, x.format, x.arguments, x.map, x.table, x.cleared_next, x.after_print, x.location);
 }
-void members(auto& io, Counter& x) { io(x.cause, x.probe, x.detail, x.location); }
+void members(auto& io, LossCounter& x) { io(x.cause, x.probe, x.detail, x.location); }
 void members(auto& io, Constant& x) {
   io(x.kind, x.offset, x.size, x.name, x.member, x.number, x.shape, x.required, x.only_in_namespace,
      x.assumed, x.location);
@@ -60,7 +60,7 @@ void members(auto& io, SiteRow::Field& x) { io(x.program, x.constant); }
 void members(auto& io, SiteRow& x) { io(x.size, x.name_size, x.symbol_size, x.fields); }
 void members(auto& io, Location& x) { io(x.file, x.line, x.column, x.end_column, x.text); }
 void members(auto& io, Artifact& x) {
-  io(x.elf, x.config, x.programs, x.sites, x.site_row, x.maps, x.actions, x.counters, x.constants, x.options,
+  io(x.elf, x.config, x.programs, x.sites, x.site_row, x.maps, x.actions, x.loss_counters, x.constants, x.options,
      x.perf_counters, x.texts, x.locations, x.frames_per_cpu, x.streams, x.uses_user_symbols, x.is_unsafe,
      x.is_portable);
 }
@@ -75,7 +75,7 @@ constexpr auto last_of(Column::Kind /*type*/) { return Column::Kind::kTseries; }
 constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum; }
 constexpr auto last_of(Hook /*type*/) { return Hook::kIterator; }
 constexpr auto last_of(Action::Kind /*type*/) { return Action::Kind::kPacket; }
-constexpr auto last_of(Counter::Cause /*type*/) { return Counter::Cause::kQuietWarning; }
+constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kOptionalWarning; }
 constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kEventField; }
 constexpr auto last_of(Constant::Shape /*type*/) { return Constant::Shape::kAggregate; }
 constexpr auto last_of(Option::Kind /*type*/) { return Option::Kind::kString; }

@@ -44,7 +44,7 @@ struct Column {
 };
 
 // A BPF hash map that holds rows of a script's map. Its keys are an abi::KeyTag and then `key`.
-struct Table {
+struct HashTable {
   std::string bpf_name;
   Layout key;
 };
@@ -53,7 +53,7 @@ struct Map {
   std::string name;  // with its @
   bool has_key = false;
   // None: the map is `direct`. Two: the first is for the keys whose strings and stacks are short.
-  std::vector<Table> tables;
+  std::vector<HashTable> tables;
   // A map without tables has one additive column, whose cells lie in every CPU's row of abi::kDirect.
   // Its generation only counts clears: the runtime performs them, by subtracting what it has read.
   uint32_t direct_cell = 0;
@@ -62,7 +62,7 @@ struct Map {
   Layout value;                 // for a map of plain values
   uint32_t value_size = 0;      // of a row
   // A map of plain values that only ++, --, += and -= write: a counter, as the aggregations are.
-  bool is_counter = false;
+  bool is_accumulator = false;
   uint32_t capacity = 0;  // keys, for messages
 };
 

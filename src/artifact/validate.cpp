@@ -82,7 +82,7 @@ Result<> check_map(const Map& map) {
   TRY(demand(map.tables.size() <= 2 && (!map.tables.empty() || map.columns.size() == 1), "map"));
   TRY(demand(map.value_size <= kMaxValueBytes && is_valid(map.value), "map value"));
   TRY(demand(!map.columns.empty() || map.value.size <= map.value_size, "map value"));
-  for (const Table& table : map.tables) TRY(demand(is_valid(table.key), "map key"));
+  for (const HashTable& table : map.tables) TRY(demand(is_valid(table.key), "map key"));
   for (const Column& column : map.columns) TRY(demand(is_valid(column, map), "aggregation"));
   return {};
 }
@@ -152,7 +152,7 @@ Result<> validate(const Artifact& artifact) {
   for (const Program& program : artifact.programs) TRY(check_program(program, artifact));
   for (const Map& map : artifact.maps) TRY(check_map(map));
   for (const Action& action : artifact.actions) TRY(check_action(action, artifact));
-  for (const Counter& counter : artifact.counters)
+  for (const LossCounter& counter : artifact.loss_counters)
     TRY(demand(counter.location < artifact.locations.size(), "counter"));
   for (const Constant& constant : artifact.constants) TRY(check_constant(constant, artifact));
   return check_site_row(artifact);

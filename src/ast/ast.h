@@ -17,7 +17,7 @@ using NodeRef = const Node*;
 
 struct Name {
   std::string text;
-  Span span;
+  SourceRange range;
 };
 
 // A type as it is written.
@@ -27,7 +27,7 @@ struct TypeName {
     std::optional<uint64_t> count;  // of an array; none for []
   };
 
-  Span span;
+  SourceRange range;
   std::string keyword;   // "struct", "union", "enum" or empty
   std::string name;      // "int32", "task_struct", "unsigned long"; qualifiers are dropped
   NodeRef of = nullptr;  // typeof(of), instead of a name; `of` may be a TypeOperand
@@ -176,7 +176,7 @@ struct Jump {
 };
 
 struct Node {
-  Span span;
+  SourceRange range;
   std::variant<Integer, Boolean, String, Parameter, Variable, Identifier, Map, Call, Unary, Step, Binary,
                Field, Index, Cast, TypeOperand, SizeOf, TypeInfo, OffsetOf, Comptime, Tuple, Record, Block,
                If, Assign, Let, For, While, Unroll, Jump>
@@ -192,18 +192,18 @@ struct Node {
 // `text` is as written, with its quotes and $1, less any "name=": the providers split it.
 struct AttachPoint {
   std::string text;
-  Span span;
+  SourceRange range;
 };
 
 struct Probe {
-  Span span;
+  SourceRange range;
   std::vector<AttachPoint> attach_points;
   NodeRef predicate = nullptr;
   NodeRef body = nullptr;
 };
 
 struct Macro {
-  Span span;
+  SourceRange range;
   Name name;
   std::vector<Name> parameters;  // each with its $ or @, if it has one
   NodeRef body = nullptr;
@@ -222,9 +222,9 @@ struct Setting {
 
 // A script with everything that it imports: imported probes come first.
 struct Program {
-  std::vector<Span> c_definitions;  // each a preprocessor line, or a struct, union, enum or typedef
-  std::vector<Name> c_headers;      // paths of imported .h files
-  std::vector<Name> c_sources;      // paths of imported .bpf.c files
+  std::vector<SourceRange> c_definitions;  // each a preprocessor line, or a struct, union, enum or typedef
+  std::vector<Name> c_headers;             // paths of imported .h files
+  std::vector<Name> c_sources;             // paths of imported .bpf.c files
   std::vector<Setting> settings;
   std::vector<MapDeclaration> map_declarations;
   std::vector<Macro> macros;

@@ -64,7 +64,8 @@ void Cursor::move_to(size_t position) {
   const Token space = std::exchange(token_, after(token_));
   // They come in crowds, from a page that the script was copied from.
   if (std::exchange(saw_odd_space_, true)) return;
-  report("unicode-space"_tag, span(space), describe_lookalike(decode_utf8(space.text).value) + " in the code")
+  report("unicode-space"_tag, range(space),
+         describe_lookalike(decode_utf8(space.text).value) + " in the code")
       .help("replace it, and any others like it, with a plain space");
 }
 
@@ -99,44 +100,44 @@ void Cursor::close(const Token& open, Role role) {
   const std::string_view closer = open.text == "[" ? "]" : ")";
   if (accept(closer, role) || failed()) return;
   if (at("=")) {
-    fail("assignment-in-expression"_tag, span(token_), "an assignment is a statement, and has no value")
+    fail("assignment-in-expression"_tag, range(token_), "an assignment is a statement, and has no value")
         .help("write '==' to compare");
     return;
   }
   const bool is_operand = token_.kind != Kind::kSymbol && token_.kind != Kind::kEnd && !at_line_start();
   expected(fmt::format("'{}'", closer))
-      .note(span(open), fmt::format("to match this '{}'", open.text))
+      .note(range(open), fmt::format("to match this '{}'", open.text))
       .help(is_operand ? "is a comma or an operator missing?" : fmt::format("add the '{}'", closer));
 }
 
-Span Cursor::span(const Token& token) const {
+SourceRange Cursor::range(const Token& token) const {
   if (token.kind == Kind::kEnd) return gap();
   return {.file = file_, .begin = token.begin, .end = token.end()};
 }
 
-Span Cursor::span_from(uint32_t begin) const {
+SourceRange Cursor::span_from(uint32_t begin) const {
   return {.file = file_, .begin = begin, .end = std::max(begin, previous_.end())};
 }
 
-Span Cursor::gap() const { return span_from(previous_.end()); }
+SourceRange Cursor::gap() const { return span_from(previous_.end()); }
 
 Diagnostic& Cursor::discard() { return discarded_ = {}; }
 
-Diagnostic& Cursor::warn(Tag tag, Span span, std::string message) {
-  return failed() ? discard() : diagnostics_.warning(tag, span, std::move(message));
+Diagnostic& Cursor::warn(Tag tag, SourceRange range, std::string message) {
+  return failed() ? discard() : diagnostics_.warning(tag, range, std::move(message));
 }
 
-Diagnostic& Cursor::report(Tag tag, Span span, std::string message) {
+Diagnostic& Cursor::report(Tag tag, SourceRange range, std::string message) {
   if (failed()) return discard();
-  if (++errors_ <= kMaxErrors) return diagnostics_.error(tag, span, std::move(message));
+  if (++errors_ <= kMaxErrors) return diagnostics_.error(tag, range, std::move(message));
   diagnostics_.error("too-many-errors"_tag, {}, fmt::format("stopped after {} syntax errors", kMaxErrors));
   state_ = State::kStopped;
   token_ = {.begin = token_.begin};
   return discard();
 }
 
-Diagnostic& Cursor::fail(Tag tag, Span span, std::string message) {
-  Diagnostic& diagnostic = report(tag, span, std::move(message));
+Diagnostic& Cursor::fail(Tag tag, SourceRange range, std::string message) {
+  Diagnostic& diagnostic = report(tag, range, std::move(message));
   if (!failed()) {
     state_ = State::kUnwinding;
     failed_at_ = std::exchange(token_, {.begin = token_.begin});
@@ -144,8 +145,8 @@ Diagnostic& Cursor::fail(Tag tag, Span span, std::string message) {
   return diagnostic;
 }
 
-Diagnostic& Cursor::stop(Tag tag, Span span, std::string message) {
-  Diagnostic& diagnostic = fail(tag, span, std::move(message));
+Diagnostic& Cursor::stop(Tag tag, SourceRange range, std::string message) {
+  Diagnostic& diagnostic = fail(tag, range, std::move(message));
   state_ = State::kStopped;
   return diagnostic;
 }
@@ -158,7 +159,7 @@ void Cursor::resume() {
 
 Diagnostic& Cursor::expected(std::string_view what) {
   if (token_.kind < Kind::kMisquoted) {
-    return fail("unexpected-token"_tag, span(token_),
+    return fail("unexpected-token"_tag, range(token_),
                 fmt::format("expected {}, found {}", what, describe(token_)));
   }
   report_bad_token();
@@ -169,29 +170,29 @@ void Cursor::report_bad_token() {
   const Token bad = token_;
   const CodePoint first = decode_utf8(bad.text);
   if (bad.kind == Kind::kOpenComment) {
-    stop("unterminated-comment"_tag, span(bad), "this comment never ends").help("close it with */");
+    stop("unterminated-comment"_tag, range(bad), "this comment never ends").help("close it with */");
   } else if (first.value == '\'' || first.value == '`') {
-    fail("wrong-quotes"_tag, span(bad),
+    fail("wrong-quotes"_tag, range(bad),
          first.value == '`' ? "back quotes do not make a string"
                             : "single quotes make neither strings nor characters")
         .help(help_for_quotes(bad));
   } else if (const char32_t quote = find_smart_quote(bad.text)) {
-    fail("smart-quote"_tag, span(bad), describe_lookalike(quote) + " in the code")
+    fail("smart-quote"_tag, range(bad), describe_lookalike(quote) + " in the code")
         .help("retype the quotes as plain \"");
   } else if (bad.kind == Kind::kOpenString) {
-    fail("unterminated-string"_tag, span(bad), "this string has no closing quote")
+    fail("unterminated-string"_tag, range(bad), "this string has no closing quote")
         .help(R"(end it with " on the same line; write \n for a line break)");
   } else if (!lookalike_name(first.value).empty()) {
-    fail("stray-character"_tag, span(bad), describe_lookalike(first.value) + " in the code")
+    fail("stray-character"_tag, range(bad), describe_lookalike(first.value) + " in the code")
         .help("retype it as a plain -");
   } else if (bad.text == "$") {
-    fail("stray-character"_tag, span(bad), "'$' has no name after it").help("write a variable as $name");
+    fail("stray-character"_tag, range(bad), "'$' has no name after it").help("write a variable as $name");
   } else if (first.value < ' ' || first.value == 0x7f) {
-    stop("stray-character"_tag, span(bad),
+    stop("stray-character"_tag, range(bad),
          fmt::format("the byte 0x{:02x} is not text", static_cast<uint8_t>(bad.text[0])))
         .help("a script is a text file in UTF-8 or UTF-16");
   } else {
-    fail("stray-character"_tag, span(bad), fmt::format("'{}' has no meaning outside a string", bad.text))
+    fail("stray-character"_tag, range(bad), fmt::format("'{}' has no meaning outside a string", bad.text))
         .help("remove it; names are made of ASCII letters, digits and _");
   }
 }

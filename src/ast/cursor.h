@@ -58,14 +58,14 @@ class Cursor {
   void close(const Token& open, Role role = Role::kPlain);  // expects the bracket that pairs with `open`
   void start_line() { starts_line_ = true; }
 
-  [[nodiscard]] Span span(const Token& token) const;
-  [[nodiscard]] Span span_from(uint32_t begin) const;  // through the last token taken
-  [[nodiscard]] Span gap() const;                      // just after the last token taken
+  [[nodiscard]] SourceRange range(const Token& token) const;
+  [[nodiscard]] SourceRange span_from(uint32_t begin) const;  // through the last token taken
+  [[nodiscard]] SourceRange gap() const;                      // just after the last token taken
 
-  Diagnostic& warn(Tag tag, Span span, std::string message);
-  Diagnostic& report(Tag tag, Span span, std::string message);  // and parsing goes on
-  Diagnostic& fail(Tag tag, Span span, std::string message);    // and parsing unwinds
-  Diagnostic& stop(Tag tag, Span span, std::string message);    // and parsing ends
+  Diagnostic& warn(Tag tag, SourceRange range, std::string message);
+  Diagnostic& report(Tag tag, SourceRange range, std::string message);  // and parsing goes on
+  Diagnostic& fail(Tag tag, SourceRange range, std::string message);    // and parsing unwinds
+  Diagnostic& stop(Tag tag, SourceRange range, std::string message);    // and parsing ends
   // Fails with "expected `what`", or with what is wrong with the token itself, and then drops any help.
   Diagnostic& expected(std::string_view what);
   void report_bad_token();

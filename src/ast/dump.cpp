@@ -92,7 +92,7 @@ std::string dump(const Node& node) {
 
 std::string dump(const Program& program, const Sources& sources) {
   std::string out;
-  for (const Span span : program.c_definitions) out += fmt::format("c {}\n", sources.text(span));
+  for (const SourceRange range : program.c_definitions) out += fmt::format("c {}\n", sources.text(range));
   for (const Name& header : program.c_headers) out += fmt::format("import {}\n", header.text);
   for (const Name& source : program.c_sources) out += fmt::format("import {}\n", source.text);
   for (const Setting& setting : program.settings) {

@@ -62,62 +62,62 @@ class Loader {
     if (real_path(path).empty()) {
       // bpftrace's library is made of scripts that can be imported by name. Ours is always there.
       if (written.text != "stdlib" && !written.text.starts_with("stdlib/"))
-        report_missing(path, written.span);
+        report_missing(path, written.range);
     } else if (S_ISDIR(mode_of(path))) {
-      if (!is_trusted(directory_of(path), written.span) || !is_trusted(path, written.span)) return;
+      if (!is_trusted(directory_of(path), written.range) || !is_trusted(path, written.range)) return;
       for (const std::string& name : sorted_entries(path)) {
         const std::string entry = join(path, name);
-        if (is_importable(name) && S_ISREG(mode_of(entry))) import_file(entry, written.span);
+        if (is_importable(name) && S_ISREG(mode_of(entry))) import_file(entry, written.range);
       }
     } else if (is_importable(path) && S_ISREG(mode_of(path))) {
-      import_file(path, written.span);
+      import_file(path, written.range);
     } else {
-      diagnostics_.error("import-kind"_tag, written.span, fmt::format("cannot import '{}'", path))
+      diagnostics_.error("import-kind"_tag, written.range, fmt::format("cannot import '{}'", path))
           .help("import a .bt, .h or .bpf.c file, or a directory of them");
     }
   }
 
-  void report_missing(const std::string& path, Span span) {
+  void report_missing(const std::string& path, SourceRange range) {
     const int code = errno;
     const std::string meant = did_you_mean(base_name(path), sorted_entries(directory_of(path)));
     diagnostics_
-        .error("import-missing"_tag, span, fmt::format("cannot import '{}': {}", path, std::strerror(code)))
+        .error("import-missing"_tag, range, fmt::format("cannot import '{}': {}", path, std::strerror(code)))
         .help(meant.empty() ? "the path is relative to the script that imports it" : meant);
   }
 
   // Whoever can write to the directory would choose the code that runs in the kernel.
-  bool is_trusted(const std::string& directory, Span span) {
+  bool is_trusted(const std::string& directory, SourceRange range) {
     if ((mode_of(directory) & S_IWOTH) == 0) return true;
     diagnostics_
-        .error("import-unsafe"_tag, span,
+        .error("import-unsafe"_tag, range,
                fmt::format("refusing to import from the world-writable directory '{}'", directory))
         .help("move the files elsewhere, or run chmod o-w on the directory");
     return false;
   }
 
-  void import_file(const std::string& path, Span span) {
+  void import_file(const std::string& path, SourceRange range) {
     const std::string real = real_path(path);
     if (!seen_.insert(real).second) return;
-    if (!is_trusted(directory_of(path), span) || !is_trusted(directory_of(real), span)) return;
+    if (!is_trusted(directory_of(path), range) || !is_trusted(directory_of(real), range)) return;
     if (path.ends_with(".bt")) {
-      import_script(path, span);
+      import_script(path, range);
     } else {
       (path.ends_with(".h") ? program_.c_headers : program_.c_sources)
-          .push_back({.text = real, .span = span});
+          .push_back({.text = real, .range = range});
     }
   }
 
-  void import_script(const std::string& path, Span span) {
+  void import_script(const std::string& path, SourceRange range) {
     if (files_.size() > kMaxImportDepth) {
       diagnostics_
-          .error("import-too-deep"_tag, span,
+          .error("import-too-deep"_tag, range,
                  fmt::format("imports are nested more than {} deep", kMaxImportDepth))
           .help("import the files from the main script");
       return;
     }
     const Result<std::string> bytes = read_file(path, kMaxScriptBytes + 1);
     if (!bytes) {
-      diagnostics_.error("import-missing"_tag, span, bytes.error().message);
+      diagnostics_.error("import-missing"_tag, range, bytes.error().message);
     } else if (const Result<uint32_t> file = add_script(sources_, path, *bytes, diagnostics_)) {
       load(*file, directory_of(path));
     }

@@ -18,7 +18,7 @@ std::optional<UnaryOp> unary_operator(std::string_view text) {
 }  // namespace
 
 NodeRef Parser::expression(NodeRef first) {
-  const uint32_t begin = first != nullptr ? first->span.begin : in_.token().begin;
+  const uint32_t begin = first != nullptr ? first->range.begin : in_.token().begin;
   const NodeRef test = binary(0, first);
   if (in_.at("and") || in_.at("or")) {
     const std::string_view symbol = in_.at("and") ? "&&" : "||";
@@ -40,7 +40,7 @@ NodeRef Parser::expression(NodeRef first) {
 }
 
 NodeRef Parser::binary(int least_precedence, NodeRef first) {
-  const uint32_t begin = first != nullptr ? first->span.begin : in_.token().begin;
+  const uint32_t begin = first != nullptr ? first->range.begin : in_.token().begin;
   NodeRef left = first != nullptr ? postfix(begin, first) : unary();
   while (in_.at(Kind::kSymbol)) {
     const Operator* op = find_operator(in_.token().text);
@@ -51,7 +51,7 @@ NodeRef Parser::binary(int least_precedence, NodeRef first) {
     }
     const Token symbol = in_.take(Role::kOperator);
     if (symbol.text == "*" && in_.at("*") && in_.peek().kind == Kind::kNumber) {
-      in_.warn("power-operator"_tag, in_.span(symbol).through(in_.span(in_.token())),
+      in_.warn("power-operator"_tag, in_.range(symbol).through(in_.range(in_.token())),
                "this multiplies by what is at an address, and is not a power")
           .help("write $x * $x for a square, or 1 << $n for a power of two");
     }
@@ -133,7 +133,7 @@ NodeRef Parser::primary() {
 
 void Parser::missing_expression() {
   if (in_.at("#")) {
-    in_.fail("hash-comment"_tag, in_.span(in_.token()), "'#' does not start a comment")
+    in_.fail("hash-comment"_tag, in_.range(in_.token()), "'#' does not start a comment")
         .help("a comment starts with //; #include and #define belong at the top of the script");
     return;
   }
@@ -167,7 +167,7 @@ NodeRef Parser::word() {
     return placeholder();
   }
   if (is_among(first.text, "typeof struct union enum")) {
-    in_.fail("type-as-value"_tag, in_.span(first), "a type is not a value")
+    in_.fail("type-as-value"_tag, in_.range(first), "a type is not a value")
         .help(first.text == "typeof"
                   ? "use typeof in a cast or a 'let'; typeinfo(x) describes a type"
                   : "cast an address, as in (struct name *)arg0; define types before all probes");
@@ -177,7 +177,7 @@ NodeRef Parser::word() {
   if (first.text == "true" || first.text == "false") return make(first.begin, Boolean{first.text == "true"});
   if (in_.at("!") && in_.peek().text == "(") in_.take(Role::kJoint);
   if (!in_.at("(")) return make(first.begin, Identifier{std::string(first.text)});
-  Call call{.name = {.text = std::string(first.text), .span = in_.span(first)}};
+  Call call{.name = {.text = std::string(first.text), .range = in_.range(first)}};
   call.arguments = list(in_.take(Role::kJoint));
   return make(first.begin, std::move(call));
 }
@@ -185,7 +185,7 @@ NodeRef Parser::word() {
 NodeRef Parser::map() {
   const Token name = in_.take();
   if (name.text.size() > 1 && is_digit(name.text[1])) {
-    in_.report("invalid-name"_tag, in_.span(name), "a map's name cannot start with a digit")
+    in_.report("invalid-name"_tag, in_.range(name), "a map's name cannot start with a digit")
         .help(fmt::format("write @_{}", name.text.substr(1)));
   }
   Map map{.name = std::string(name.text)};

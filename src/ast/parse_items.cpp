@@ -50,7 +50,7 @@ void Parser::item() {
     return import();
   }
   if (first.text == "}") {
-    in_.fail("unmatched-brace"_tag, in_.span(first), "this '}' closes nothing").help("remove it");
+    in_.fail("unmatched-brace"_tag, in_.range(first), "this '}' closes nothing").help("remove it");
     return;
   }
 
@@ -58,14 +58,14 @@ void Parser::item() {
   if (first.text == "macro") return macro();
   if (first.text == "let" && second.kind == Kind::kMap) return map_declaration();
   if (is_among(first.text, "fn function def") && second.kind == Kind::kWord) {
-    in_.fail("function-definition"_tag, in_.span(first), "a script cannot define functions")
+    in_.fail("function-definition"_tag, in_.range(first), "a script cannot define functions")
         .help(fmt::format("write a macro: macro {}(a, b) {{ a + b }}", second.text));
   } else if (first.kind == Kind::kVariable || first.kind == Kind::kMap || second.text == "(" ||
              is_among(first.text, "{ let if for while")) {
-    in_.fail("statement-outside-probe"_tag, in_.span(first), "code must be inside a probe")
+    in_.fail("statement-outside-probe"_tag, in_.range(first), "code must be inside a probe")
         .help("to run it once at the start, write begin { ... }");
   } else if (first.kind == Kind::kMisquoted && first.text.contains('{')) {
-    in_.fail("wrong-quotes"_tag, in_.span(first), "the script is in quotes")
+    in_.fail("wrong-quotes"_tag, in_.range(first), "the script is in quotes")
         .help("remove them: they are only for the shell");
   } else {
     probe();
@@ -74,7 +74,7 @@ void Parser::item() {
 
 void Parser::check_is_preamble(std::string_view what) {
   if (!is_past_preamble_) return;
-  in_.report("misplaced-preamble"_tag, in_.span(in_.token()),
+  in_.report("misplaced-preamble"_tag, in_.range(in_.token()),
              fmt::format("{} must come before all probes, macros and map declarations", what))
       .help("move it to the top of the script");
 }
@@ -84,27 +84,27 @@ void Parser::directive() {
   const Token name = lex(line, 1);
   const bool is_known = is_among(name.text, kDirectives);
   if (is_known) check_is_preamble("a line for the C preprocessor");
-  const Span span = in_.span(in_.take_raw(line.size(), Role::kItem));
-  program_.c_definitions.push_back(span);
+  const SourceRange range = in_.range(in_.take_raw(line.size(), Role::kItem));
+  program_.c_definitions.push_back(range);
   if (is_known) return;
   const std::string meant = did_you_mean(name.text, std::array<std::string, 2>{"include", "define"});
-  in_.report("hash-comment"_tag, span, "this is not a line for the C preprocessor")
+  in_.report("hash-comment"_tag, range, "this is not a line for the C preprocessor")
       .help(meant.empty() ? "a comment starts with //" : meant);
 }
 
 void Parser::c_definition() {
   check_is_preamble("a C definition");
   if (const std::optional<size_t> length = c_definition_length(in_.rest())) {
-    program_.c_definitions.push_back(in_.span(in_.take_raw(*length, Role::kItem)));
+    program_.c_definitions.push_back(in_.range(in_.take_raw(*length, Role::kItem)));
     return;
   }
-  in_.stop("unterminated-definition"_tag, in_.span(in_.token()), "this C definition never ends")
+  in_.stop("unterminated-definition"_tag, in_.range(in_.token()), "this C definition never ends")
       .help(in_.at("typedef") ? "end it with ';'" : "close it with '};'");
 }
 
 void Parser::config() {
   if (options_.is_imported || has_config_) {
-    in_.report("extra-config"_tag, in_.span(in_.token()),
+    in_.report("extra-config"_tag, in_.range(in_.token()),
                has_config_ ? "a script has only one config block"
                            : "an imported script cannot have a config block")
         .help(has_config_ ? "move these settings into the first one" : "move it to the main script");
@@ -133,10 +133,10 @@ void Parser::setting() {
   } else {
     setting.value = take_name(Kind::kWord, "a number, a word or a string");
   }
-  setting.value.span = in_.span(value);
+  setting.value.range = in_.range(value);
   program_.settings.push_back(std::move(setting));
   if (in_.at(",")) {
-    in_.report("missing-semicolon"_tag, in_.span(in_.take()), "settings are separated by ';'")
+    in_.report("missing-semicolon"_tag, in_.range(in_.take()), "settings are separated by ';'")
         .help("write ';' here");
   } else {
     end_statement(nullptr);
@@ -149,8 +149,8 @@ void Parser::import() {
     in_.expected("a path in double quotes").help(R"(write import "file.bt";)");
     return;
   }
-  const Span span = in_.span(in_.token());
-  const Name path{.text = string(), .span = span};
+  const SourceRange range = in_.range(in_.token());
+  const Name path{.text = string(), .range = range};
   if (!in_.accept(";"))
     in_.report("missing-semicolon"_tag, in_.gap(), "expected ';' after the import").help("add ';'");
   if (options_.import && !in_.failed()) options_.import(path);
@@ -187,7 +187,7 @@ void Parser::macro() {
   macro_parameters_ = macro.parameters;
   macro.body = body_of("macro", Role::kBody);
   macro_parameters_.clear();
-  macro.span = in_.span_from(begin);
+  macro.range = in_.span_from(begin);
   program_.macros.push_back(std::move(macro));
 }
 
@@ -198,7 +198,7 @@ void Parser::probe() {
   if (in_.at("/")) probe.predicate = predicate();
   if (!in_.at("{")) return missing_body(probe);
   probe.body = block(Role::kBody);
-  probe.span = in_.span_from(begin);
+  probe.range = in_.span_from(begin);
   program_.probes.push_back(std::move(probe));
 }
 
@@ -223,7 +223,7 @@ AttachPoint Parser::attach_point() {
   const size_t label = label_length(token.text);
   token.begin += label;
   token.text.remove_prefix(label);
-  return {.text = std::string(token.text), .span = in_.span(token)};
+  return {.text = std::string(token.text), .range = in_.range(token)};
 }
 
 NodeRef Parser::predicate() {
@@ -233,7 +233,7 @@ NodeRef Parser::predicate() {
   in_predicate_ = false;
   if (!in_.accept("/", Role::kSuffix)) {
     in_.expected("'/' to close the predicate")
-        .note(in_.span(open), "it opens here")
+        .note(in_.range(open), "it opens here")
         .help("write /condition/ { ... }");
   }
   return test;

@@ -61,11 +61,11 @@ uint64_t Parser::number() {
   }
   if (const std::optional<Number> value = parse_number(token.text)) return value->bits;
   if (is_too_large(token.text)) {
-    in_.report("number-too-large"_tag, in_.span(token), "this number does not fit in 64 bits")
+    in_.report("number-too-large"_tag, in_.range(token), "this number does not fit in 64 bits")
         .help("the largest is 18446744073709551615");
   } else {
     const bool looks_octal = token.text.starts_with('0') && std::ranges::all_of(token.text, is_digit);
-    in_.report("invalid-number"_tag, in_.span(token), fmt::format("'{}' is not a number", token.text))
+    in_.report("invalid-number"_tag, in_.range(token), fmt::format("'{}' is not a number", token.text))
         .help(looks_octal ? "a leading 0 means octal: remove it"
                           : "write 42, 0x2a, 1e6 or 1_000; the units are ns, us, ms, s, m, h and d");
   }
@@ -85,7 +85,7 @@ std::string Parser::string() {
       const Token bad{.kind = Kind::kString,
                       .begin = token.begin + static_cast<uint32_t>(at),
                       .text = token.text.substr(at, escape.size + 1)};
-      in_.report("invalid-escape"_tag, in_.span(bad), fmt::format("unknown escape '{}'", bad.text))
+      in_.report("invalid-escape"_tag, in_.range(bad), fmt::format("unknown escape '{}'", bad.text))
           .help(R"(write \\ for a backslash; the escapes are \n, \t, \r, \", \x1b and \033)");
       if (in_.failed()) break;
     }
@@ -101,7 +101,7 @@ NodeRef Parser::parameter() {
   const char* last = token.text.data() + token.text.size();
   const auto [end, error] = std::from_chars(token.text.data() + 1, last, index);
   if (token.text != "$#" && (end != last || error != std::errc() || index == 0)) {
-    in_.report("invalid-name"_tag, in_.span(token),
+    in_.report("invalid-name"_tag, in_.range(token),
                fmt::format("'{}' is neither a variable nor a parameter", token.text))
         .help("parameters count from $1, and a variable's name starts with a letter or _");
   }

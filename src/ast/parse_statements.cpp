@@ -58,7 +58,7 @@ NodeRef Parser::block(Role role) {
   }
   // After another error, the brace may have been lost with what was skipped.
   if (!in_.accept("}") && in_.error_count() == errors_before_item_) {
-    in_.report("unclosed-brace"_tag, in_.span(open), "this '{' is never closed")
+    in_.report("unclosed-brace"_tag, in_.range(open), "this '{' is never closed")
         .note(in_.gap(), "the block runs on to here")
         .help("add the missing '}'");
   }
@@ -137,7 +137,7 @@ void Parser::check_is_assignable(const Node& target) {
   } else if (target.as<Parameter>() != nullptr) {
     help = "that is a parameter from the command line: copy it to a variable such as $x";
   }
-  in_.report("not-assignable"_tag, target.span, "only a variable or a map can be changed")
+  in_.report("not-assignable"_tag, target.range, "only a variable or a map can be changed")
       .help(std::move(help));
 }
 
@@ -213,19 +213,19 @@ void Parser::end_statement(const Node* statement) {
   const auto* word = statement != nullptr ? statement->as<Identifier>() : nullptr;
   const bool starts_statement = next.kind < Kind::kSymbol && !is_among(next.text, "and or else");
   if (word != nullptr && !in_.at_line_start() && (next.kind < Kind::kSymbol || next.text == "{")) {
-    in_.fail("unknown-statement"_tag, statement->span,
+    in_.fail("unknown-statement"_tag, statement->range,
              fmt::format("no statement starts with '{}'", word->name))
         .help(help_for_word(word->name, next));
   } else if (const auto* call = statement != nullptr ? statement->as<Call>() : nullptr;
              call != nullptr && next.text == "{") {
     const bool is_elif = is_among(call->name.text, "elif elsif elseif");
-    in_.fail("unknown-statement"_tag, call->name.span,
+    in_.fail("unknown-statement"_tag, call->name.range,
              fmt::format("no statement starts with '{}'", call->name.text))
         .help(is_elif ? "write 'else if'" : "a block can follow 'if', 'else', 'for', 'while' or 'unroll'");
   } else if (starts_statement && (in_.at_line_start() || next.kind != Kind::kString)) {
     in_.report("missing-semicolon"_tag, in_.gap(), "expected ';' after this statement").help("add ';'");
   } else if (next.text == ")" || next.text == "]") {
-    in_.fail("unmatched-brace"_tag, in_.span(next), fmt::format("this '{}' closes nothing", next.text))
+    in_.fail("unmatched-brace"_tag, in_.range(next), fmt::format("this '{}' closes nothing", next.text))
         .help("remove it");
   } else if (next.text == "#") {
     missing_expression();

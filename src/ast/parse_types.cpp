@@ -136,7 +136,7 @@ TypeName Parser::type() {
     in_.take_raw(1, Role::kPlain);
     type.suffixes.push_back({.is_pointer = true});
   }
-  type.span = in_.span_from(begin);
+  type.range = in_.span_from(begin);
   return type;
 }
 

@@ -22,13 +22,13 @@ enum class Severity : uint8_t { kWarning, kError };
 
 struct Diagnostic {
   struct Note {
-    Span span;
+    SourceRange range;
     std::string message;
   };
 
   Severity severity = Severity::kError;
   Tag tag;
-  Span span;
+  SourceRange range;
   std::string message;
   std::string fix;  // what to write or do instead
   std::vector<Note> notes;
@@ -37,19 +37,19 @@ struct Diagnostic {
     fix = std::move(text);
     return *this;
   }
-  Diagnostic& note(Span where, std::string text) {
-    notes.push_back({.span = where, .message = std::move(text)});
+  Diagnostic& note(SourceRange where, std::string text) {
+    notes.push_back({.range = where, .message = std::move(text)});
     return *this;
   }
 };
 
 class Diagnostics {
  public:
-  Diagnostic& error(Tag tag, Span span, std::string message) {
-    return add({.severity = Severity::kError, .tag = tag, .span = span, .message = std::move(message)});
+  Diagnostic& error(Tag tag, SourceRange range, std::string message) {
+    return add({.severity = Severity::kError, .tag = tag, .range = range, .message = std::move(message)});
   }
-  Diagnostic& warning(Tag tag, Span span, std::string message) {
-    return add({.severity = Severity::kWarning, .tag = tag, .span = span, .message = std::move(message)});
+  Diagnostic& warning(Tag tag, SourceRange range, std::string message) {
+    return add({.severity = Severity::kWarning, .tag = tag, .range = range, .message = std::move(message)});
   }
   Diagnostic& add(Diagnostic diagnostic) {
     errors_ += diagnostic.severity == Severity::kError ? 1 : 0;

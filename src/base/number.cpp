@@ -8,14 +8,14 @@
 namespace sonde {
 namespace {
 
-struct Unit {
+struct Suffix {
   std::string_view suffix;
   uint64_t nanoseconds;
 };
 
 constexpr std::array kUnits{
-    Unit{"ns", 1},           Unit{"us", 1000},          Unit{"ms", 1'000'000},     Unit{"s", kSecond},
-    Unit{"m", 60 * kSecond}, Unit{"h", 3600 * kSecond}, Unit{"d", 86400 * kSecond}};
+    Suffix{"ns", 1},           Suffix{"us", 1000},          Suffix{"ms", 1'000'000},     Suffix{"s", kSecond},
+    Suffix{"m", 60 * kSecond}, Suffix{"h", 3600 * kSecond}, Suffix{"d", 86400 * kSecond}};
 
 // Removes the first character of `text` if it is one of `choices`.
 bool take(std::string_view& text, std::string_view choices) {
@@ -66,7 +66,7 @@ bool is_c_suffix(std::string_view suffix) {
 
 std::optional<uint64_t> apply_suffix(uint64_t value, std::string_view suffix) {
   if (is_c_suffix(suffix)) return value;
-  for (const Unit& unit : kUnits) {
+  for (const Suffix& unit : kUnits) {
     if (suffix == unit.suffix && !__builtin_mul_overflow(value, unit.nanoseconds, &value)) return value;
   }
   return std::nullopt;

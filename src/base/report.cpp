@@ -138,11 +138,11 @@ std::string_view environment(const char* name) {
 Report resolve(const Diagnostic& diagnostic, const Sources& sources) {
   Report report{.severity = diagnostic.severity,
                 .tag = diagnostic.tag.name,
-                .location = sources.locate(diagnostic.span),
+                .location = sources.locate(diagnostic.range),
                 .message = diagnostic.message,
                 .help = diagnostic.fix};
   for (const Diagnostic::Note& note : diagnostic.notes) {
-    report.notes.push_back({.location = sources.locate(note.span), .message = note.message});
+    report.notes.push_back({.location = sources.locate(note.range), .message = note.message});
   }
   return report;
 }

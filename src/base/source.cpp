@@ -13,13 +13,13 @@ std::string_view Sources::name(uint32_t file) const { return files_.at(file - 1)
 
 std::string_view Sources::text(uint32_t file) const { return files_.at(file - 1).text; }
 
-std::string_view Sources::text(Span span) const {
-  return span.file == 0 ? std::string_view() : text(span.file).substr(span.begin, span.end - span.begin);
+std::string_view Sources::text(SourceRange range) const {
+  return range.file == 0 ? std::string_view() : text(range.file).substr(range.begin, range.end - range.begin);
 }
 
-Location Sources::locate(Span span, size_t longest_text) const {
-  if (span.file == 0) return {};
-  const File& file = files_.at(span.file - 1);
+Location Sources::locate(SourceRange range, size_t longest_text) const {
+  if (range.file == 0) return {};
+  const File& file = files_.at(range.file - 1);
   std::vector<uint32_t>& starts = file.line_starts;
   if (starts.empty()) {
     starts.push_back(0);
@@ -27,13 +27,13 @@ Location Sources::locate(Span span, size_t longest_text) const {
       if (file.text[at] == '\n') starts.push_back(at + 1);
     }
   }
-  const auto next = std::ranges::upper_bound(starts, span.begin);
+  const auto next = std::ranges::upper_bound(starts, range.begin);
   const uint32_t start = *(next - 1);
   const uint32_t stop = next == starts.end() ? static_cast<uint32_t>(file.text.size()) : *next - 1;
   return {.file = file.name,
           .line = static_cast<uint32_t>(next - starts.begin()),
-          .column = span.begin - start + 1,
-          .end_column = std::max(std::min(span.end, stop), span.begin) - start + 1,
+          .column = range.begin - start + 1,
+          .end_column = std::max(std::min(range.end, stop), range.begin) - start + 1,
           .text = stop - start > longest_text ? "" : file.text.substr(start, stop - start)};
 }
 

@@ -9,21 +9,23 @@
 namespace sonde {
 
 // A range of bytes in one source file. File 0 stands for "no place in the script".
-struct Span {
+struct SourceRange {
   uint32_t file = 0;
   uint32_t begin = 0;
   uint32_t end = 0;
 
-  [[nodiscard]] Span through(Span last) const { return {.file = file, .begin = begin, .end = last.end}; }
-  auto operator<=>(const Span&) const = default;
+  [[nodiscard]] SourceRange through(SourceRange last) const {
+    return {.file = file, .begin = begin, .end = last.end};
+  }
+  auto operator<=>(const SourceRange&) const = default;
 };
 
-// A span resolved for people, and complete without the file: run-time messages carry it.
+// A range resolved for people, and complete without the file: run-time messages carry it.
 struct Location {
   std::string file;  // "stdin" for -e and for standard input; empty for no place
   uint32_t line = 0;
   uint32_t column = 0;      // from 1, in bytes
-  uint32_t end_column = 0;  // one past the last byte of the span on this line
+  uint32_t end_column = 0;  // one past the last byte of the range on this line
   std::string text;         // the line itself
 };
 
@@ -34,9 +36,9 @@ class Sources {
 
   [[nodiscard]] std::string_view name(uint32_t file) const;
   [[nodiscard]] std::string_view text(uint32_t file) const;
-  [[nodiscard]] std::string_view text(Span span) const;
+  [[nodiscard]] std::string_view text(SourceRange range) const;
   // The text of a line longer than `longest_text` is left out.
-  [[nodiscard]] Location locate(Span span, size_t longest_text = std::string::npos) const;
+  [[nodiscard]] Location locate(SourceRange range, size_t longest_text = std::string::npos) const;
 
  private:
   struct File {

@@ -43,13 +43,13 @@ Value lower_lhist(Call& call) {
                       .max = call[2].word.signed_value(),
                       .step = call[3].word.signed_value()};
   if (column.max <= column.min) return call.wrong_argument(2, "a maximum above the minimum");
-  const uint64_t range = call[2].word.value() - call[1].word.value();
-  if (column.step <= 0 || call[3].word.value() > range) {
-    return call.wrong_argument(3, fmt::format("a step from 1 to {}", range));
+  const uint64_t width = call[2].word.value() - call[1].word.value();
+  if (column.step <= 0 || call[3].word.value() > width) {
+    return call.wrong_argument(3, fmt::format("a step from 1 to {}", width));
   }
-  if (range / call[3].word.value() > kMostLinearBuckets) {
+  if (width / call[3].word.value() > kMostLinearBuckets) {
     return call.wrong_argument(3,
-                               fmt::format("a step of at least {}", ((range - 1) / kMostLinearBuckets) + 1),
+                               fmt::format("a step of at least {}", ((width - 1) / kMostLinearBuckets) + 1),
                                fmt::format("an lhist has at most {} buckets", kMostLinearBuckets));
   }
   return aggregate(call, column);
@@ -61,7 +61,7 @@ Value lower_tseries(Call& call) {
   if (policy != artifact::Config::Policy::kAllow) {
     call.e.unit.reporter
         .report(policy == artifact::Config::Policy::kError ? Severity::kError : Severity::kWarning,
-                "unstable-feature"_tag, call.e.span, "tseries() is an unstable feature of the language")
+                "unstable-feature"_tag, call.e.range, "tseries() is an unstable feature of the language")
         .help("add `config = { unstable_tseries = enable }`");
   }
   if (call[1].word.signed_value() <= 0) return call.wrong_argument(1, "an interval such as 100ms");

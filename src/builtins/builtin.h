@@ -62,7 +62,7 @@ struct Call {
   Emitter& e;
   std::string_view name;  // as written: "arg3" for the row "argN"
   std::vector<Value> arguments;
-  std::vector<Span> spans;
+  std::vector<SourceRange> spans;
   bool is_discarded = false;
 
   const Value& operator[](size_t index) const { return arguments[index]; }

@@ -28,7 +28,7 @@ void stop_compiling(Emitter& e, std::string message) {
 }
 
 Value lower_fail(Call& call) {
-  const lower::Setting constant(call.e.wants_constant, true);
+  const ScopedValue constant(call.e.wants_constant, true);
   const std::optional<std::vector<Value>> values = format_arguments(call);
   if (!values) return call.e.nothing();
   std::string message;
@@ -88,7 +88,7 @@ Value lower_getopt(Call& call) {
         .help("give it one default, or wrap the getopt() in a macro");
     return e.unknown();
   }
-  Constant constant{.kind = Constant::Kind::kOption, .number = index, .location = e.unit.location(e.span)};
+  Constant constant{.kind = Constant::Kind::kOption, .number = index, .location = e.unit.location(e.range)};
   const auto given = e.unit.settings.named.find(option->name);
   if (option->kind != Option::Kind::kString) {
     const Word word = e.late(constant);

@@ -52,7 +52,7 @@ Value lower_signal(Call& call) {
   if (number.is_constant() && number.value() - 1 >= NSIG - 1) {
     return call.wrong_argument(0, "a signal, such as \"SIGSTOP\" or 19");
   }
-  e.when(e.helper(kHelper, {number}), [&] { e.count(Cause::kWarning, "the signal could not be sent"); });
+  e.when(e.helper(kHelper, {number}), [&] { e.count_loss(Cause::kWarning, "the signal could not be sent"); });
   return e.nothing();
 }
 

@@ -65,13 +65,13 @@ std::optional<std::vector<Value>> format_arguments(const Call& call) {
   }
   std::vector<Value> values;
   for (size_t i = 0; i < given; ++i) {
-    const lower::Setting at(e.span, call.spans[i + 1]);
+    const ScopedValue at(e.range, call.spans[i + 1]);
     const bool is_text = wanted[i].conversion == Conversion::kString;
     values.push_back(is_text ? lower::rvalue_as_string(e, call[i + 1]) : lower::rvalue(e, call[i + 1]));
     if (values[i].is_unknown()) continue;
     if (fits(wanted[i], values[i])) {
       if (!may_point_to_text(wanted[i], values[i])) continue;
-      e.warning("number-as-text"_tag, e.span,
+      e.warning("number-as-text"_tag, e.range,
                 fmt::format("'{}' prints this {} as a number", wanted[i].spelling, describe(values[i].type)))
           .help(advice(wanted[i], values[i]));
       continue;

@@ -36,7 +36,7 @@ Value lower_delete(Call& call) {
   if (call.size() > 1) key = call[1];
   const Word deleted = lower::delete_from_map(e, *call[0].map, key);
   if (call.is_discarded && key)
-    e.when(e.equal(deleted, 0), [&] { e.count(Cause::kMissingKey, call[0].map->name); });
+    e.when(e.equal(deleted, 0), [&] { e.count_loss(Cause::kMissingKey, call[0].map->name); });
   return e.boolean(deleted);
 }
 

@@ -173,7 +173,7 @@ Value lower_path(Call& call) {
   e.when(e.less(e.load(length), 1, true), [&] {
     e.store(whole, 0);
     e.store(length, 1);
-    e.count(Cause::kReadFailed);
+    e.count_loss(Cause::kReadFailed);
   });
   const Word cut = e.select(e.less(size, e.load(length)), e.subtract(e.load(length), size), 0);
   const lower::Pointer start{.address = e.add(e.scalar(e.pointer_to(whole)), cut), .space = Space::kKernel};

@@ -106,14 +106,14 @@ Value lower_skboutput(Call& call) {
     const Address header = e.slot("packet", sizeof(abi::PacketHeader));
     const uint32_t action = e.unit.action({.kind = artifact::Action::Kind::kPacket,
                                            .format = call[0].text,
-                                           .location = e.unit.location(e.span)});
+                                           .location = e.unit.location(e.range)});
     e.store(header, e.bit_or(e.shift_left(length, 32), action));
     e.store(header + offsetof(abi::PacketHeader, offset), call[3].word);
     e.store(header + offsetof(abi::PacketHeader, time), e.helper(BPF_FUNC_ktime_get_boot_ns));
     const Word flags = e.bit_or(e.shift_left(length, 32), BPF_F_CURRENT_CPU + 0);
     const Word status = e.helper(
         BPF_FUNC_skb_output, {packet, e.map(events), flags, e.pointer_to(header), sizeof(abi::PacketHeader)});
-    e.when(status, [&] { e.count(Cause::kWarning, "skboutput() could not send a packet"); });
+    e.when(status, [&] { e.count_loss(Cause::kWarning, "skboutput() could not send a packet"); });
     return status;
   });
 }

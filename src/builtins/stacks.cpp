@@ -46,7 +46,7 @@ std::optional<Type> stack_type(const Call& call, Kind kind) {
 
 // A kernel thread has no user stack, and that is no loss.
 void count_user_loss(Emitter& e) {
-  e.when(lower::load_task_field(e, "mm"), [&] { e.count(Cause::kStackLost); });
+  e.when(lower::load_task_field(e, "mm"), [&] { e.count_loss(Cause::kStackLost); });
 }
 
 template <Kind kKind>
@@ -71,10 +71,10 @@ Value lower_stack(Call& call) {
       const Word task = e.pure_helper(BPF_FUNC_get_current_task_btf);
       const Word copied =
           e.helper(BPF_FUNC_get_task_stack, {task, e.pointer_to(stack), (*type)->size, kTracingFrames + 1});
-      e.when(e.less(copied, 1, true), [&] { e.count(Cause::kStackLost); });
+      e.when(e.less(copied, 1, true), [&] { e.count_loss(Cause::kStackLost); });
     });
   }
-  e.when(e.is_negative(status), [&] { is_user ? count_user_loss(e) : e.count(Cause::kStackLost); });
+  e.when(e.is_negative(status), [&] { is_user ? count_user_loss(e) : e.count_loss(Cause::kStackLost); });
   return lower::memory_value(*type, stack);
 }
 

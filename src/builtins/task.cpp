@@ -108,7 +108,7 @@ Value lower_cpid(Call& call) {
   const Word child = e.late({.kind = Constant::Kind::kChildPid});
   if (!e.unit.settings.has_child) {
     e.when(e.equal(child, 0),
-           [&] { e.count(Cause::kWarning, "cpid is 0, as there is no child: start one with -c"); });
+           [&] { e.count_loss(Cause::kWarning, "cpid is 0, as there is no child: start one with -c"); });
   }
   return e.unsigned_value(child, 4);
 }

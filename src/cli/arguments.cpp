@@ -167,13 +167,13 @@ Result<Arguments> parse_arguments(Tool tool, std::span<const std::string> words)
 }
 
 Result<uint64_t> parse_duration(std::string_view text) {
-  using Unit = std::pair<std::string_view, double>;
-  constexpr std::array kUnits{Unit{"ns", 1}, Unit{"us", 1e3}, Unit{"ms", 1e6},  Unit{"s", 1e9},
-                              Unit{"", 1e9}, Unit{"m", 6e10}, Unit{"h", 36e11}, Unit{"d", 864e11}};
+  using Suffix = std::pair<std::string_view, double>;
+  constexpr std::array kUnits{Suffix{"ns", 1}, Suffix{"us", 1e3}, Suffix{"ms", 1e6},  Suffix{"s", 1e9},
+                              Suffix{"", 1e9}, Suffix{"m", 6e10}, Suffix{"h", 36e11}, Suffix{"d", 864e11}};
   constexpr double kLongest = 9e18;
   double amount = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), amount, std::chars_format::fixed);
-  const auto* const unit = std::ranges::find(kUnits, std::string_view(end, text.end()), &Unit::first);
+  const auto* const unit = std::ranges::find(kUnits, std::string_view(end, text.end()), &Suffix::first);
   const double nanoseconds = error == std::errc() && unit != kUnits.end() ? amount * unit->second : 0;
   if (nanoseconds >= 1 && nanoseconds < kLongest) return static_cast<uint64_t>(nanoseconds);
   return misuse(fmt::format("'{}' is not a length of time", text),

@@ -176,7 +176,7 @@ constexpr std::array kFlags{
   Flag{0, "every", "TIME", kOutput, kBoth, "print and clear the aggregations this often", store_duration<&Run::every_ns>},
   Flag{0, "top", "", kOutput, kBoth, "with --every: redraw in place, fitted to the terminal", set_run<&Run::top>},
   Flag{'q', "quiet", "", kOutput, kBoth, "leave out \"Attached N probes\" and progress", set_run<&Run::quiet>},
-  Flag{'k', "warnings", "", kOutput, kBoth, "also warn of failed reads and missing keys", set_run<&Run::quiet_warnings>},
+  Flag{'k', "warnings", "", kOutput, kBoth, "also warn of failed reads and missing keys", set_run<&Run::all_warnings>},
   Flag{0, "no-warnings", "", kOutput, kBoth, "print no warnings; losses are still reported", set_run<&Run::warnings, false>},
 
   Flag{0, "control", "PATH", kService, kBoth, "take commands from sondectl on this socket", store_run<&Run::control_path>},

@@ -52,7 +52,7 @@ CompileOptions compile_options(const Arguments& arguments) {
                    .has_child = portable || run.command.has_value(),
                    .follow = run.follow,
                    .unsafe = arguments.unsafe,
-                   .warn_on_missing_keys = portable || run.quiet_warnings,
+                   .warn_on_missing_keys = portable || run.all_warnings,
                    .keep_totals = portable || !run.metrics_address.empty(),
                    .cleared_by_runtime = portable || run.every_ns != 0 || !run.control_path.empty(),
                    .assume_present = arguments.task == Arguments::Task::kCodegen,

@@ -18,12 +18,12 @@ constexpr int64_t kClosureContext = 8;
 
 }  // namespace
 
-Activation::Activation(const Unit& unit, uint32_t routine, uint32_t function, Emitter& emit)
-    : unit_(unit),
-      plan_(unit.plan.routines[routine]),
+Activation::Activation(const IrModule& ir, uint32_t routine, uint32_t function, IrBuilder& emit)
+    : ir_(ir),
+      plan_(ir.plan.routines[routine]),
       needs_(plan_.layout.functions[function]),
       emit_(emit),
-      function_(*unit.functions[routine][function]),
+      function_(*ir.functions[routine][function]),
       exit_(emit.new_block("exit")),
       result_(llvm::PHINode::Create(emit.getInt64Ty(), 2, "result", exit_)) {
   if (needs_.stack_size != 0) {
@@ -57,7 +57,7 @@ void Activation::open_closure() {
 }
 
 llvm::Value* Activation::closure(uint32_t callback) {
-  const mir::FrameLayout::Needs& needs = plan_.layout.functions[callback];
+  const mir::ScratchLayout::Needs& needs = plan_.layout.functions[callback];
   if (!needs.frame && !needs.context) return llvm::ConstantPointerNull::get(emit_.getPtrTy());
   if (closure_ == nullptr) closure_ = allocate(llvm::ArrayType::get(emit_.getPtrTy(), 2), "closure");
   if (llvm::isa<llvm::Argument>(closure_)) return closure_;
@@ -81,7 +81,7 @@ bool Activation::is_register(const mir::Address& address) const {
 }
 
 llvm::Value* Activation::address(const mir::Address& place) {
-  if (place.base == mir::Address::Base::kGlobal) return emit_.offset(unit_.globals[place.id], place.offset);
+  if (place.base == mir::Address::Base::kGlobal) return emit_.offset(ir_.globals[place.id], place.offset);
   return slot_address(place.id, place.offset);
 }
 
@@ -107,8 +107,7 @@ llvm::Value* Activation::slot_address(uint32_t id, int64_t offset) {
 
 llvm::Value* Activation::cpu() {
   llvm::Value* id = emit_.helper(BPF_FUNC_get_smp_processor_id, {});
-  return emit_.CreateAnd(id, emit_.CreateLoad(emit_.getInt64Ty(), unit_.max_cpu_id, true, "max_cpu_id"),
-                         "cpu");
+  return emit_.CreateAnd(id, emit_.CreateLoad(emit_.getInt64Ty(), ir_.max_cpu_id, true, "max_cpu_id"), "cpu");
 }
 
 // The key is dead once a frame is found, so the verifier checks what follows once, not for each key.
@@ -119,7 +118,7 @@ void Activation::claim_frame(llvm::Value* cpu_id) {
   llvm::BasicBlock* busy = emit_.new_block("frame.busy");
   llvm::BasicBlock* lock = emit_.new_block("frame.lock");
   llvm::BasicBlock* attempt = emit_.new_block("frame.try");
-  llvm::Value* count = emit_.getInt64(unit_.plan.frames_per_cpu());
+  llvm::Value* count = emit_.getInt64(ir_.plan.frames_per_cpu());
   llvm::Value* first = emit_.CreateMul(cpu_id, count, "first_frame");
   emit_.CreateBr(attempt);
 
@@ -127,7 +126,7 @@ void Activation::claim_frame(llvm::Value* cpu_id) {
   llvm::PHINode* tried = emit_.CreatePHI(emit_.getInt64Ty(), 2, "tried");
   llvm::Value* key = allocate(emit_.getInt32Ty(), "frame_key");
   emit_.CreateStore(emit_.convert(emit_.CreateAdd(first, tried), emit_.getInt32Ty()), key);
-  frame_ = emit_.helper(BPF_FUNC_map_lookup_elem, {unit_.maps.back(), key});
+  frame_ = emit_.helper(BPF_FUNC_map_lookup_elem, {ir_.maps.back(), key});
   frame_->setName("frame");
   emit_.CreateCondBr(emit_.CreateIsNull(frame_), none, lock);
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "codegen/emitter.h"
-#include "codegen/unit.h"
+#include "codegen/ir_builder.h"
+#include "codegen/ir_module.h"
 
 namespace sonde::codegen {
 
@@ -12,7 +12,7 @@ namespace sonde::codegen {
 class Activation {
  public:
   // Emits the start of the entry block.
-  Activation(const Unit& unit, uint32_t routine, uint32_t function, Emitter& emit);
+  Activation(const IrModule& ir, uint32_t routine, uint32_t function, IrBuilder& emit);
 
   [[nodiscard]] llvm::Value* context() const { return context_; }
   [[nodiscard]] bool is_register(const mir::Address& address) const;
@@ -34,10 +34,10 @@ class Activation {
   void join_sleepers();
   void release_frame();
 
-  const Unit& unit_;
+  const IrModule& ir_;
   const RoutinePlan& plan_;
-  const mir::FrameLayout::Needs& needs_;
-  Emitter& emit_;
+  const mir::ScratchLayout::Needs& needs_;
+  IrBuilder& emit_;
   llvm::Function& function_;
   llvm::BasicBlock* exit_;
   llvm::PHINode* result_;

@@ -124,21 +124,21 @@ std::unique_ptr<llvm::TargetMachine> create_machine() {
 }
 
 void handle_diagnostic(const llvm::DiagnosticInfo* info, void* opaque) {
-  Unit& unit = *static_cast<Unit*>(opaque);
+  IrModule& ir = *static_cast<IrModule*>(opaque);
   if (const auto* stack = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(info)) {
-    unit.stack_sizes[&stack->getFunction()] = stack->getStackSize();
-  } else if (info->getSeverity() == llvm::DS_Error && unit.error.empty()) {
-    llvm::raw_string_ostream stream(unit.error);
+    ir.stack_sizes[&stack->getFunction()] = stack->getStackSize();
+  } else if (info->getSeverity() == llvm::DS_Error && ir.error.empty()) {
+    llvm::raw_string_ostream stream(ir.error);
     llvm::DiagnosticPrinterRawOStream printer(stream);
     info->print(printer);
-    unit.error = llvm::StringRef(unit.error).trim().str();
+    ir.error = llvm::StringRef(ir.error).trim().str();
   }
 }
 
 // What the deepest chains of calls from each function take, as the verifier counts.
 class ChainMeter {
  public:
-  explicit ChainMeter(const Unit& unit) : unit_(unit) {}
+  explicit ChainMeter(const IrModule& ir) : ir_(ir) {}
 
   bool fits(const llvm::Function& program) {
     constexpr uint64_t kMostBytes = 512;
@@ -165,13 +165,13 @@ class ChainMeter {
         chain = {.bytes = std::max(chain.bytes, rest.bytes), .frames = std::max(chain.frames, rest.frames)};
       }
     }
-    const auto size = unit_.stack_sizes.find(&function);
-    chain.bytes += size == unit_.stack_sizes.end() ? kGranule : llvm::alignTo(size->second, kGranule);
+    const auto size = ir_.stack_sizes.find(&function);
+    chain.bytes += size == ir_.stack_sizes.end() ? kGranule : llvm::alignTo(size->second, kGranule);
     chain.frames += 1;
     return chains_[&function] = chain;
   }
 
-  const Unit& unit_;
+  const IrModule& ir_;
   llvm::DenseMap<const llvm::Function*, Chain> chains_;
 };
 
@@ -189,7 +189,7 @@ struct Escape {
 
 }  // namespace
 
-void collect_errors(Unit& unit) { unit.context->setDiagnosticHandlerCallBack(handle_diagnostic, &unit); }
+void collect_errors(IrModule& ir) { ir.context->setDiagnosticHandlerCallBack(handle_diagnostic, &ir); }
 
 Result<> survive_fatal_errors(const std::function<void()>& work) {
   const auto escape = std::make_unique<Escape>();
@@ -199,22 +199,22 @@ Result<> survive_fatal_errors(const std::function<void()>& work) {
   return {};
 }
 
-Result<Object> generate_object(Unit& unit) {
+Result<Object> generate_object(IrModule& ir) {
   // This makes LLVM report the stack of every function that has one.
-  for (llvm::Function& function : *unit.module) function.addFnAttr("warn-stack-size", "0");
+  for (llvm::Function& function : *ir.module) function.addFnAttr("warn-stack-size", "0");
 
   const std::unique_ptr<llvm::TargetMachine> machine = create_machine();
   llvm::SmallString<0> elf;
   llvm::raw_svector_ostream stream(elf);
   ChoosyPassManager passes;
   machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile);
-  passes.run(*unit.module);
-  if (!unit.error.empty()) return failure("{}", unit.error);
+  passes.run(*ir.module);
+  if (!ir.error.empty()) return failure("{}", ir.error);
 
   Object object{.elf = std::string(elf)};
-  ChainMeter meter(unit);
-  for (uint32_t routine = 0; routine < unit.functions.size(); ++routine) {
-    if (unit.source.routines[routine].hook && !meter.fits(*unit.functions[routine][0])) {
+  ChainMeter meter(ir);
+  for (uint32_t routine = 0; routine < ir.functions.size(); ++routine) {
+    if (ir.source.routines[routine].hook && !meter.fits(*ir.functions[routine][0])) {
       object.over_stack_limit.push_back(routine);
     }
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "codegen/unit.h"
+#include "codegen/ir_module.h"
 
 namespace sonde::codegen {
 
@@ -16,13 +16,13 @@ struct Object {
   std::vector<uint32_t> over_stack_limit;
 };
 
-// Makes LLVM's errors go to Unit::error, not to the terminal.
-void collect_errors(Unit& unit);
+// Makes LLVM's errors go to IrModule::error, not to the terminal.
+void collect_errors(IrModule& ir);
 
 // Runs `work`, and returns LLVM's message if that gives up for good. Whatever LLVM was working on is
 // then in no state to be destroyed.
 Result<> survive_fatal_errors(const std::function<void()>& work);
 
-Result<Object> generate_object(Unit& unit);
+Result<Object> generate_object(IrModule& ir);
 
 }  // namespace sonde::codegen

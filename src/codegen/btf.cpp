@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/unit.h"
+#include "codegen/ir_module.h"
 
 namespace sonde::codegen {
 namespace {
@@ -44,10 +44,10 @@ std::string identifier(llvm::StringRef name) {
 
 class Describer {
  public:
-  explicit Describer(Unit& unit)
-      : unit_(unit),
-        builder_(*unit.module),
-        file_(builder_.createFile("script", "/", std::nullopt, source_text(unit.source))),
+  explicit Describer(IrModule& ir)
+      : ir_(ir),
+        builder_(*ir.module),
+        file_(builder_.createFile("script", "/", std::nullopt, source_text(ir.source))),
         scope_(builder_.createCompileUnit(llvm::dwarf::DW_LANG_C, file_, "sonde", true, "", 0, "",
                                           llvm::DICompileUnit::LineTablesOnly, 0, false, false,
                                           llvm::DICompileUnit::DebugNameTableKind::None)),
@@ -56,15 +56,15 @@ class Describer {
         word_(builder_.createBasicType("unsigned long", kWordBits, llvm::dwarf::DW_ATE_unsigned)) {}
 
   void describe() {
-    unit_.module->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
-    for (size_t i = 0; i < unit_.maps.size(); ++i) describe(*unit_.maps[i], map_type(unit_.definitions[i]));
-    describe(*unit_.max_cpu_id, word_);
-    for (llvm::GlobalVariable* global : unit_.globals) {
+    ir_.module->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+    for (size_t i = 0; i < ir_.maps.size(); ++i) describe(*ir_.maps[i], map_type(ir_.definitions[i]));
+    describe(*ir_.max_cpu_id, word_);
+    for (llvm::GlobalVariable* global : ir_.globals) {
       describe(*global, array(byte_, global->getValueType()->getArrayNumElements()));
     }
     // The verifier checks a static function with the values that it is given, whatever its prototype.
     llvm::DISubroutineType* prototype = builder_.createSubroutineType(builder_.getOrCreateTypeArray({int_}));
-    for (const auto& routine : unit_.functions) {
+    for (const auto& routine : ir_.functions) {
       for (llvm::Function* function : routine) describe(*function, prototype);
     }
     builder_.finalize();
@@ -109,7 +109,7 @@ class Describer {
                                      llvm::DINode::FlagZero, nullptr, builder_.getOrCreateArray(members));
   }
 
-  Unit& unit_;
+  IrModule& ir_;
   llvm::DIBuilder builder_;
   llvm::DIFile* file_;
   llvm::DICompileUnit* scope_;
@@ -120,6 +120,6 @@ class Describer {
 
 }  // namespace
 
-void describe_for_btf(Unit& unit) { Describer(unit).describe(); }
+void describe_for_btf(IrModule& ir) { Describer(ir).describe(); }
 
 }  // namespace sonde::codegen

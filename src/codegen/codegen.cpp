@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "codegen/backend.h"
+#include "codegen/ir_module.h"
 #include "codegen/plan.h"
-#include "codegen/unit.h"
 
 namespace sonde::codegen {
 namespace {
@@ -16,28 +16,27 @@ struct Attempt {
   std::vector<uint32_t> over_stack_limit;
 };
 
-Result<Attempt> translate(Unit& unit, const Options& options) {
-  Output output{.frames_per_cpu = unit.plan.frames_per_cpu()};
-  collect_errors(unit);
-  describe_for_btf(unit);
-  TRY(link_imports(unit));
-  lower_functions(unit);
-  if (options.keep_original_ir) output.original_ir = unit.text(options.debug_metadata_in_ir);
+Result<Attempt> translate(IrModule& ir, const Options& options) {
+  Output output{.frames_per_cpu = ir.plan.frames_per_cpu()};
+  collect_errors(ir);
+  describe_for_btf(ir);
+  TRY(link_imports(ir));
+  lower_functions(ir);
+  if (options.keep_original_ir) output.original_ir = ir.text(options.debug_metadata_in_ir);
   if (options.stop_after_original_ir) return Attempt{.output = std::move(output)};
 
-  simplify(*unit.module);
-  if (options.keep_optimized_ir) output.optimized_ir = unit.text(options.debug_metadata_in_ir);
-  Object object = TRY(generate_object(unit));
+  simplify(*ir.module);
+  if (options.keep_optimized_ir) output.optimized_ir = ir.text(options.debug_metadata_in_ir);
+  Object object = TRY(generate_object(ir));
   output.elf = std::move(object.elf);
   return Attempt{.output = std::move(output), .over_stack_limit = std::move(object.over_stack_limit)};
 }
 
 Result<Attempt> attempt(const mir::Module& module, const Plan& plan, const Options& options) {
-  auto unit = std::make_unique<Unit>(module, plan, options.keep_original_ir || options.keep_optimized_ir);
+  auto ir = std::make_unique<IrModule>(module, plan, options.keep_original_ir || options.keep_optimized_ir);
   Result<Attempt> result;
-  if (const Result<> survived = survive_fatal_errors([&] { result = translate(*unit, options); });
-      !survived) {
-    [[maybe_unused]] const Unit* abandoned = unit.release();
+  if (const Result<> survived = survive_fatal_errors([&] { result = translate(*ir, options); }); !survived) {
+    [[maybe_unused]] const IrModule* abandoned = ir.release();
     result = std::unexpected(survived.error());
   }
   if (!result) result.error().message.insert(0, "cannot generate BPF code: ");
@@ -62,11 +61,12 @@ Result<Output> emit(const mir::Module& module, const Options& options) {
     Attempt last = TRY(attempt(module, plan, options));
     if (last.over_stack_limit.empty()) return std::move(last.output);
     for (const uint32_t index : last.over_stack_limit) {
-      const Thrift thrift = plan.routines[index].thrift;
-      if (thrift == Thrift::kValuesInFrame) return std::unexpected(out_of_stack(module.routines[index]));
-      plan.routines[index] =
-          RoutinePlan(module.routines[index], module.on_stack_limit,
-                      thrift == Thrift::kNone ? Thrift::kSlotsInFrame : Thrift::kValuesInFrame);
+      const SpillLevel spill_level = plan.routines[index].spill_level;
+      if (spill_level == SpillLevel::kValuesInFrame)
+        return std::unexpected(out_of_stack(module.routines[index]));
+      plan.routines[index] = RoutinePlan(
+          module.routines[index], module.on_stack_limit,
+          spill_level == SpillLevel::kNone ? SpillLevel::kSlotsInFrame : SpillLevel::kValuesInFrame);
     }
   }
 }

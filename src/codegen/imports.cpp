@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "codegen/unit.h"
+#include "codegen/ir_module.h"
 
 namespace sonde::codegen {
 namespace {
@@ -52,19 +52,19 @@ Result<llvm::Function*> find_external(const llvm::Module& imports, const std::st
 
 }  // namespace
 
-Result<> link_imports(Unit& unit) {
+Result<> link_imports(IrModule& ir) {
   // A subroutine gives way if an import has a function of the same name.
-  for (const std::string& bitcode : unit.source.bitcode) {
-    std::unique_ptr<llvm::Module> imported = TRY(read_bitcode(bitcode, *unit.module));
-    if (llvm::Linker::linkModules(*unit.module, std::move(imported))) {
-      return failure("cannot link the imported C: {}", unit.error);
+  for (const std::string& bitcode : ir.source.bitcode) {
+    std::unique_ptr<llvm::Module> imported = TRY(read_bitcode(bitcode, *ir.module));
+    if (llvm::Linker::linkModules(*ir.module, std::move(imported))) {
+      return failure("cannot link the imported C: {}", ir.error);
     }
   }
-  for (const mir::External& external : unit.source.externals) {
-    unit.externals.push_back(TRY(find_external(*unit.module, external.name)));
+  for (const mir::External& external : ir.source.externals) {
+    ir.externals.push_back(TRY(find_external(*ir.module, external.name)));
   }
   // The script's own functions have no bodies yet.
-  for (llvm::Function& function : *unit.module) {
+  for (llvm::Function& function : *ir.module) {
     if (!function.isDeclaration()) adopt(function);
   }
   return {};

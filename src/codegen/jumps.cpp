@@ -12,7 +12,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "codegen/unit.h"
+#include "codegen/ir_module.h"
 
 namespace sonde::codegen {
 namespace {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "codegen/activation.h"
-#include "codegen/emitter.h"
-#include "codegen/unit.h"
+#include "codegen/ir_builder.h"
+#include "codegen/ir_module.h"
 
 namespace sonde::codegen {
 namespace {
@@ -56,16 +56,16 @@ llvm::CmpInst::Predicate predicate_of(const Instruction& instruction) {
 // Turns one function into LLVM IR. A comparison's Reg holds an i1 until something needs the number.
 class FunctionLowering {
  public:
-  FunctionLowering(const Unit& unit, uint32_t routine, uint32_t function, Emitter& emit,
+  FunctionLowering(const IrModule& ir, uint32_t routine, uint32_t function, IrBuilder& emit,
                    std::vector<llvm::Value*>& values)
-      : unit_(unit),
-        plan_(unit.plan.routines[routine]),
-        siblings_(unit.functions[routine]),
+      : ir_(ir),
+        plan_(ir.plan.routines[routine]),
+        siblings_(ir.functions[routine]),
         index_(function),
         flow_(plan_.flows[function]),
         emit_(emit),
         values_(values),
-        activation_(unit, routine, function, emit) {}
+        activation_(ir, routine, function, emit) {}
 
   void lower() {
     const std::vector<mir::Block>& source = plan_.routine->functions[index_].blocks;
@@ -129,7 +129,7 @@ class FunctionLowering {
       case Op::kCpu:
         return cpu();
       case Op::kMap:
-        return unit_.maps[instruction.immediate];
+        return ir_.maps[instruction.immediate];
       case Op::kSelect:
         return select(instruction);
       case Op::kExtend:
@@ -236,10 +236,10 @@ class FunctionLowering {
   // was put in the frame must not be kept in a register as well.
   [[nodiscard]] bool is_volatile(const mir::Address& place) const {
     if (place.base == mir::Address::Base::kSlot) {
-      return plan_.thrift != Thrift::kNone && !activation_.is_register(place);
+      return plan_.spill_level != SpillLevel::kNone && !activation_.is_register(place);
     }
     if (place.base == mir::Address::Base::kReg) return true;
-    const mir::Global& global = unit_.source.globals[place.id];
+    const mir::Global& global = ir_.source.globals[place.id];
     return global.set_by_runtime || global.section != ".rodata";
   }
 
@@ -259,9 +259,9 @@ class FunctionLowering {
     llvm::SmallVector<llvm::Value*> arguments;
     for (const mir::Reg each : instruction.operands) arguments.push_back(values_[each.id]);
     const uint64_t target = instruction.immediate;
-    if (instruction.op == Op::kCall) return call(unit_.functions[target][0], arguments, false);
+    if (instruction.op == Op::kCall) return call(ir_.functions[target][0], arguments, false);
     if (instruction.op == Op::kExternal) {
-      return call(unit_.externals[target], arguments, unit_.source.externals[target].result_is_signed);
+      return call(ir_.externals[target], arguments, ir_.source.externals[target].result_is_signed);
     }
     if (instruction.op == Op::kHelper) {
       if (!instruction.is_pure || !arguments.empty()) return emit_.helper(target, arguments);
@@ -278,7 +278,7 @@ class FunctionLowering {
       argument = emit_.convert(argument, parameter.getType());
     }
     llvm::CallInst* result = emit_.CreateCall(callee, arguments);
-    if (plan_.thrift == Thrift::kValuesInFrame && index_ != 0)
+    if (plan_.spill_level == SpillLevel::kValuesInFrame && index_ != 0)
       result->addFnAttr(llvm::Attribute::AlwaysInline);
     if (result->getType()->isVoidTy()) return emit_.getInt64(0);
     if (result->getType()->isPointerTy()) return result;
@@ -323,12 +323,12 @@ class FunctionLowering {
   }
   llvm::Value* word(const Instruction& instruction, size_t i) { return emit_.word(operand(instruction, i)); }
 
-  const Unit& unit_;
+  const IrModule& ir_;
   const RoutinePlan& plan_;
   const std::vector<llvm::Function*>& siblings_;  // the routine's functions
   uint32_t index_;                                // among them
   const mir::ControlFlow& flow_;
-  Emitter& emit_;
+  IrBuilder& emit_;
   std::vector<llvm::Value*>& values_;  // by Reg
   Activation activation_;
   std::vector<llvm::BasicBlock*> blocks_;
@@ -338,19 +338,19 @@ class FunctionLowering {
 
 }  // namespace
 
-void lower_functions(Unit& unit) {
-  for (uint32_t routine = 0; routine < unit.functions.size(); ++routine) {
-    const RoutinePlan& plan = unit.plan.routines[routine];
+void lower_functions(IrModule& ir) {
+  for (uint32_t routine = 0; routine < ir.functions.size(); ++routine) {
+    const RoutinePlan& plan = ir.plan.routines[routine];
     std::vector<llvm::Value*> values(plan.routine->register_count + 1);
-    for (uint32_t index = 0; index < unit.functions[routine].size(); ++index) {
-      llvm::Function* function = unit.functions[routine][index];
+    for (uint32_t index = 0; index < ir.functions[routine].size(); ++index) {
+      llvm::Function* function = ir.functions[routine][index];
       if (!plan.layout.functions[index].is_reachable) {
         function->eraseFromParent();
         continue;
       }
-      Emitter emit(*unit.context);
-      emit.SetInsertPoint(llvm::BasicBlock::Create(*unit.context, "entry", function));
-      FunctionLowering(unit, routine, index, emit, values).lower();
+      IrBuilder emit(*ir.context);
+      emit.SetInsertPoint(llvm::BasicBlock::Create(*ir.context, "entry", function));
+      FunctionLowering(ir, routine, index, emit, values).lower();
     }
   }
 }

@@ -6,21 +6,21 @@
 
 namespace sonde::codegen {
 
-RoutinePlan::RoutinePlan(const mir::Routine& source, uint32_t on_stack_limit, Thrift level)
-    : routine(&source), thrift(level) {
-  if (thrift == Thrift::kValuesInFrame) {
+RoutinePlan::RoutinePlan(const mir::Routine& source, uint32_t on_stack_limit, SpillLevel level)
+    : routine(&source), spill_level(level) {
+  if (spill_level == SpillLevel::kValuesInFrame) {
     rewritten = std::make_unique<mir::Routine>(mir::spill_registers(source));
     routine = rewritten.get();
   }
   for (const mir::Function& function : routine->functions) flows.emplace_back(function);
-  layout = mir::lay_out(
-      *routine, flows,
-      thrift == Thrift::kNone ? mir::StackBudget{.slot_limit = on_stack_limit} : mir::StackBudget::none());
+  layout = mir::lay_out(*routine, flows,
+                        spill_level == SpillLevel::kNone ? mir::StackBudget{.slot_limit = on_stack_limit}
+                                                         : mir::StackBudget::none());
 }
 
 Plan::Plan(const mir::Module& module) {
   for (const mir::Routine& routine : module.routines) {
-    routines.emplace_back(routine, module.on_stack_limit, Thrift::kNone);
+    routines.emplace_back(routine, module.on_stack_limit, SpillLevel::kNone);
   }
 }
 

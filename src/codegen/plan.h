@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "mir/flow.h"
-#include "mir/frame.h"
 #include "mir/mir.h"
+#include "mir/scratch.h"
 
 namespace sonde::codegen {
 
 // How hard a program tries to spare the BPF stack. Each step makes slower code than the one before.
-enum class Thrift : uint8_t {
+enum class SpillLevel : uint8_t {
   kNone,
   kSlotsInFrame,
   kValuesInFrame,  // also, callbacks have their subroutines inlined
@@ -19,13 +19,13 @@ enum class Thrift : uint8_t {
 
 // A routine with every decision that is taken before LLVM sees it.
 struct RoutinePlan {
-  RoutinePlan(const mir::Routine& source, uint32_t on_stack_limit, Thrift level);
+  RoutinePlan(const mir::Routine& source, uint32_t on_stack_limit, SpillLevel level);
 
   std::unique_ptr<const mir::Routine> rewritten;  // owns `routine` if that is not the module's own
   const mir::Routine* routine;
-  Thrift thrift;
+  SpillLevel spill_level;
   std::vector<mir::ControlFlow> flows;  // by function
-  mir::FrameLayout layout;
+  mir::ScratchLayout layout;
 };
 
 struct Plan {

@@ -16,7 +16,7 @@
 #include <cstring>
 #include <vector>
 
-#include "codegen/unit.h"
+#include "codegen/ir_module.h"
 
 namespace sonde::codegen {
 namespace {

@@ -11,7 +11,7 @@
 #include "host/binary/binary.h"
 #include "host/kernel/features.h"
 #include "host/kernel/kernel_symbols.h"
-#include "host/kernel/trace_format.h"
+#include "host/kernel/tracepoint_format.h"
 
 struct btf;
 struct Dwarf;
@@ -67,8 +67,8 @@ class Host {
   virtual Result<std::vector<std::string>> tracepoint_subsystems() = 0;                        // sorted
   virtual Result<std::vector<std::string>> tracepoint_events(std::string_view subsystem) = 0;  // sorted
   virtual Result<uint64_t> tracepoint_id(std::string_view subsystem, std::string_view event) = 0;
-  virtual Result<const TraceFormat*> tracepoint_format(std::string_view subsystem,
-                                                       std::string_view event) = 0;
+  virtual Result<const TracepointFormat*> tracepoint_format(std::string_view subsystem,
+                                                            std::string_view event) = 0;
 
   // Kernel symbols, sorted by address; empty when they cannot be read.
   virtual const std::vector<KernelSymbol>& kernel_symbols() = 0;

@@ -129,10 +129,12 @@ class SystemHost final : public Host {
     return *id;
   }
 
-  Result<const TraceFormat*> tracepoint_format(std::string_view subsystem, std::string_view event) override {
-    return pointer_to(once(formats_, fmt::format("{}/{}", subsystem, event), [&]() -> Result<TraceFormat> {
-      return parse_trace_format(TRY(read_event_file(subsystem, event, "format")));
-    }));
+  Result<const TracepointFormat*> tracepoint_format(std::string_view subsystem,
+                                                    std::string_view event) override {
+    return pointer_to(
+        once(formats_, fmt::format("{}/{}", subsystem, event), [&]() -> Result<TracepointFormat> {
+          return parse_tracepoint_format(TRY(read_event_file(subsystem, event, "format")));
+        }));
   }
 
   const std::vector<KernelSymbol>& kernel_symbols() override {
@@ -279,7 +281,7 @@ class SystemHost final : public Host {
   std::optional<Names> btf_modules_;
   std::optional<Result<Tracefs>> tracefs_;
   Cache<Result<Names>> events_;
-  Cache<Result<TraceFormat>> formats_;
+  Cache<Result<TracepointFormat>> formats_;
   std::string symbols_text_;
   std::optional<std::vector<KernelSymbol>> symbols_;
   std::string functions_text_;

@@ -23,7 +23,7 @@ Tag tag_of(Problem::Kind kind) {
   return "unsupported-probe"_tag;
 }
 
-void report(const Problem& problem, Span span, const Options& options, Diagnostics& diagnostics) {
+void report(const Problem& problem, SourceRange range, const Options& options, Diagnostics& diagnostics) {
   const bool is_absence =
       problem.kind == Problem::Kind::kMissing || problem.kind == Problem::Kind::kUnsupported;
   const Policy policy = is_absence ? options.config.missing_probes : Policy::kError;
@@ -33,7 +33,7 @@ void report(const Problem& problem, Span span, const Options& options, Diagnosti
   if (policy == Policy::kAllow || is_repeat) return;
   diagnostics.add({.severity = policy == Policy::kError ? Severity::kError : Severity::kWarning,
                    .tag = tag_of(problem.kind),
-                   .span = span,
+                   .range = range,
                    .message = problem.message,
                    .fix = problem.help});
 }
@@ -89,7 +89,7 @@ bool can_share_program(const Context& a, const Context& b, const Needs& needs) {
 Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, const Environment& env) {
   std::vector<Group> groups;
   for (Match& match : matches) {
-    Group own{.span = match.span};
+    Group own{.span_kind = match.span_kind};
     own.context = TRY(context_of(match, match.entry != nullptr, needs, env));
     if (match.entry) own.entry_context = TRY(context_of(*match.entry, true, needs, env));
     const auto shared =
@@ -126,7 +126,7 @@ bool check_probe_count(const std::vector<Request>& requests, const std::vector<M
   size_t total = 0;
   for (const Matches& each : matches) total += weights.emplace_back(weight_of(each, env));
   if (total <= limit) return true;
-  const Span largest = requests[std::ranges::max_element(weights) - weights.begin()].span;
+  const SourceRange largest = requests[std::ranges::max_element(weights) - weights.begin()].range;
   diagnostics
       .error("too-many-probes"_tag, largest,
              fmt::format("the script has {} probes, and the limit is {}", total, limit))
@@ -143,7 +143,8 @@ void check_iterator_alone(const std::vector<Request>& requests, const std::vecto
     if (std::ranges::count(matches[i], Hook::kIterator, &Match::hook) == 0) continue;
     if (requests.size() == 1 && matches[i].size() == 1) return;
     diagnostics
-        .error("iterator-not-alone"_tag, requests[i].span, "an iterator must be the only probe of its script")
+        .error("iterator-not-alone"_tag, requests[i].range,
+               "an iterator must be the only probe of its script")
         .help("move the other probes to another script");
     return;
   }
@@ -158,7 +159,7 @@ std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const
   std::vector<NeededMatch> all;
   for (size_t i = 0; i < requests.size(); ++i) {
     Outcome<Matches> found = match_request(requests[i], env);
-    if (!found) report(found.error(), requests[i].span, options, diagnostics);
+    if (!found) report(found.error(), requests[i].range, options, diagnostics);
     matches[i] = std::move(found).value_or(Matches{});
     for (Match& match : matches[i]) {
       all.push_back({&match, &requests[i].needs});
@@ -172,7 +173,7 @@ std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const
   if (!check_probe_count(requests, matches, env, diagnostics)) return groups;
   for (size_t i = 0; i < requests.size(); ++i) {
     Outcome<std::vector<Group>> grouped = group_matches(matches[i], requests[i].needs, env);
-    if (!grouped) report(grouped.error(), requests[i].span, options, diagnostics);
+    if (!grouped) report(grouped.error(), requests[i].range, options, diagnostics);
     groups[i] = std::move(grouped).value_or(std::vector<Group>{});
   }
   return groups;

@@ -42,7 +42,7 @@ struct Match {
   std::string binary;     // as the host knows it, for a place in user space
   std::string arguments;  // of a USDT probe
   std::string listed_as;  // if not as Site::name
-  Group::Span span = Group::Span::kNone;
+  SpanKind span_kind = SpanKind::kNone;
   std::shared_ptr<Match> entry;  // of a span, whose return this is
 };
 using Matches = std::vector<Match>;

@@ -101,7 +101,7 @@ void append_matches(const Matches& matches, bool verbose, const Environment& env
 
 Result<std::string> list_attach_points(const std::vector<std::string>& texts, bool verbose,
                                        const Options& options, host::Host& host) {
-  types::Table table;
+  types::TypeTable table;
   types::Catalog catalog(table, host);
   const Environment env{.options = options, .host = host, .catalog = catalog, .is_listing = true};
   std::string text;

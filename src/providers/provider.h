@@ -69,14 +69,15 @@ struct Context {
   types::Scope scope;
 };
 
+enum class SpanKind : uint8_t { kNone, kSyscall, kFunction, kOffCpu };
+
 // Sites that can share one program, because they agree on everything that the body uses.
 struct Group {
   Context context;
   std::vector<artifact::Site> sites;
   // For a span, `context` and `sites` are those of the return, and these are those of the entry:
   // entry_sites[i] pairs with sites[i]. For span:offcpu both hooks are kBtfTracepoint on sched_switch.
-  enum class Span : uint8_t { kNone, kSyscall, kFunction, kOffCpu };
-  Span span = Span::kNone;
+  SpanKind span_kind = SpanKind::kNone;
   Context entry_context;
   std::vector<artifact::Site> entry_sites;
 };
@@ -101,7 +102,7 @@ struct Options {
 
 struct Request {
   std::string text;
-  Span span;
+  SourceRange range;
   Needs needs;
 };
 

@@ -35,7 +35,7 @@ struct Options {
   bool quiet = false;
   bool verbose = false;
   bool warnings = true;
-  bool quiet_warnings = false;  // -k
+  bool all_warnings = false;  // -k
   bool debug_libbpf = false;
   bool debug_verifier = false;
 

@@ -31,14 +31,14 @@ Value tuple_element(Emitter& e, const Value& tuple, uint64_t index, const std::s
 Value Evaluator::argument_field(const ast::Name& name) {
   if (std::optional<Value> value = lower::named_argument(e(), name.text)) {
     if (value->is(Form::kWord)) value->text = name.text;
-    e().unit.missing_fields[name.span].is_found = true;
+    e().unit.missing_fields[name.range].is_found = true;
     return *std::move(value);
   }
   if (e().optional_fields != nullptr) {
     e().optional_fields->is_missing = true;
     return e().unknown();
   }
-  lower::Unit::MissingField& missing = e().unit.missing_fields[name.span];
+  lower::Unit::MissingField& missing = e().unit.missing_fields[name.range];
   missing.name = name.text;
   for (const uint32_t site : e().program().sites) missing.sites.insert(e().unit.artifact.sites[site].name);
   missing.notes = e().unit.reporter.expansions;
@@ -60,7 +60,7 @@ Value Evaluator::missing_field(Type type, const ast::Name& name) {
   } else if (help.empty()) {
     for (const std::string& one : names) help += (help.empty() ? "its fields are " : ", ") + one;
   }
-  e().error("unknown-field"_tag, name.span, fmt::format("{} has no field '{}'", describe(type), name.text))
+  e().error("unknown-field"_tag, name.range, fmt::format("{} has no field '{}'", describe(type), name.text))
       .help(help);
   return e().unknown();
 }
@@ -81,7 +81,7 @@ Value Evaluator::evaluate(const ast::Field& field, Use /*use*/) {
     // Only the last field of a chain can be one that this machine has never seen.
     Emitter::OptionalFields none;
     Emitter::OptionalFields& fields = e().optional_fields != nullptr ? *e().optional_fields : none;
-    const Setting<Type> inner(fields.assumed_type, nullptr);
+    const ScopedValue<Type> inner(fields.assumed_type, nullptr);
     object = visit(*field.object);
   }
   if (object.is_unknown()) return e().unknown();
@@ -93,10 +93,10 @@ Value Evaluator::evaluate(const ast::Field& field, Use /*use*/) {
   }
   if (object.type->is_product()) return product_field(object, field.name);
   if (!object.is(Kind::kStruct)) {
-    e().error("not-a-struct"_tag, field.name.span, fmt::format("{} has no fields", describe(object.type)))
+    e().error("not-a-struct"_tag, field.name.range, fmt::format("{} has no fields", describe(object.type)))
         .help(object.type->is_scalar()
                   ? fmt::format("cast it to a pointer to its struct first: ((struct NAME *){}).{}",
-                                script_.sources.text(field.object->span).substr(0, 40), field.name.text)
+                                script_.sources.text(field.object->range).substr(0, 40), field.name.text)
                   : "");
     return e().unknown();
   }
@@ -108,11 +108,11 @@ Value Evaluator::evaluate(const ast::Index& index, Use /*use*/) {
   Value object = visit(*index.object);
   if (!object.is(Kind::kArray)) object = lower::rvalue(e(), object);
   if (may_assign(*index.index)) object = lower::detach(e(), object);
-  const Setting<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
+  const ScopedValue<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
   const Value position = object.is(Kind::kTuple) ? constant(*index.index) : value_of(*index.index);
   if (object.is_unknown() || position.is_unknown()) return e().unknown();
   if (!position.type->is_integer() || (object.is(Kind::kTuple) && !position.is_constant())) {
-    e().error("bad-index"_tag, index.index->span,
+    e().error("bad-index"_tag, index.index->range,
               object.is(Kind::kTuple) ? "the index of a tuple must be a constant"
                                       : "an index must be an integer")
         .help(object.is(Kind::kTuple) ? "its elements may have different types: write $t.0, or use a map"
@@ -131,7 +131,7 @@ Value Evaluator::evaluate(const ast::Index& index, Use /*use*/) {
   if (object.is(Kind::kArray) || (object.is(Kind::kPointer) && !object.type->element->is(Kind::kVoid))) {
     return lower::element_at(e(), object, position.word);
   }
-  e().error("not-indexable"_tag, index.object->span,
+  e().error("not-indexable"_tag, index.object->range,
             fmt::format("{} cannot be indexed", describe(object.type)))
       .help(object.type->is_scalar()
                 ? "cast an address to a pointer first, as in ((uint8 *)arg0)[1]; for a table, use a @map"

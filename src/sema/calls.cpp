@@ -70,9 +70,9 @@ std::optional<Value> Evaluator::map_argument(const ast::Node& node, bool may_be_
   const Closure given = resolve(node);
   const auto* map = given.node->as<ast::Map>();
   if (map == nullptr || (may_be_value && map->key != nullptr)) return std::nullopt;
-  const bool is_passed = given.frame != frame_;
-  const Setting owner(frame_, given.frame);
-  const Setting at(e().span, given.node->span);
+  const bool is_passed = given.environment != environment_;
+  const ScopedValue owner(environment_, given.environment);
+  const ScopedValue at(e().range, given.node->range);
   lower::MapInfo* info = use_map(*map);
   if (info == nullptr) return e().unknown();
   // A macro's expression parameter is a value wherever it can be one.
@@ -95,7 +95,7 @@ Value Evaluator::argument(const Builtin& builtin, Accepts accepts, const ast::No
       return *std::move(map);
   }
   if (const auto* name = given.node->as<ast::Variable>(); name != nullptr && accepts == Accepts::kVariable) {
-    const Setting owner(frame_, given.frame);
+    const ScopedValue owner(environment_, given.environment);
     const Variable& variable = *use_variable(name->name);
     if (variable.inferred == nullptr) return e().unknown();
     const Type type = variable.inferred->type != nullptr ? variable.inferred->type : e().types.void_type();
@@ -107,8 +107,8 @@ Value Evaluator::argument(const Builtin& builtin, Accepts accepts, const ast::No
   }
   if (accepts == Accepts::kTypeOnly) return type_only(node);
   if (accepts == Accepts::kConstantInteger) return constant(node);
-  const Setting at(e().span, node.span);
-  const Setting wanted(e().wants_constant, e().wants_constant || accepts == Accepts::kConstantString);
+  const ScopedValue at(e().range, node.range);
+  const ScopedValue wanted(e().wants_constant, e().wants_constant || accepts == Accepts::kConstantString);
   Value value = visit(node);
   if (accepts == Accepts::kString || accepts == Accepts::kConstantString)
     return lower::rvalue_as_string(e(), value);
@@ -141,7 +141,7 @@ Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
     if (std::ranges::any_of(known, &Value::is_unknown)) return e().unknown();
     return lower::at_entry(e(), [&](Emitter& entry) {
       builtins::Call call{
-          .e = entry, .name = name, .arguments = known, .spans = std::vector(known.size(), e().span)};
+          .e = entry, .name = name, .arguments = known, .spans = std::vector(known.size(), e().range)};
       return builtin.lower(call);
     });
   }
@@ -160,7 +160,7 @@ Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
     }
     const Accepts accepts = builtin.parameters[std::min(i, builtin.parameters.size() - 1)].accepts;
     call.arguments.push_back(argument(builtin, accepts, *arguments[i]));
-    call.spans.push_back(open_defines_.empty() ? arguments[i]->span : e().span);
+    call.spans.push_back(open_defines_.empty() ? arguments[i]->range : e().range);
     const std::optional<std::string> wanted =
         call[i].is_unknown() ? std::nullopt : mismatch(accepts, call[i]);
     if (wanted) call.arguments[i] = call.wrong_argument(i, *wanted, advice(builtin, accepts, call[i]));
@@ -170,7 +170,7 @@ Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
   Value result = builtin.lower(call);
   if (use == Use::kDiscarded && result.is(Form::kAggregate)) return lower::rvalue(e(), result);
   if (use == Use::kDiscarded && (builtin.flags & builtins::kPure) != 0 && !result.is_unknown()) {
-    e().warning("unused-value"_tag, e().span, fmt::format("the result of '{}' is not used", name))
+    e().warning("unused-value"_tag, e().range, fmt::format("the result of '{}' is not used", name))
         .help("print it, assign it, or write `_ = ...` to discard it");
   }
   return result;

@@ -11,7 +11,7 @@ namespace {
 constexpr uint64_t kMostTurns = uint64_t{1} << 23;  // the kernel's limit for one loop
 
 void count_cut_loop(Emitter& e) {
-  e.count(lower::Cause::kWarning, fmt::format("the loop was stopped after {} turns", kMostTurns));
+  e.count_loss(lower::Cause::kWarning, fmt::format("the loop was stopped after {} turns", kMostTurns));
 }
 
 }  // namespace
@@ -21,10 +21,10 @@ Value Evaluator::evaluate(const ast::Block& block, Use use) {
   std::optional<mir::Builder::Scope> slots;
   if (use == Use::kDiscarded || block.value == nullptr) slots.emplace(e());
   const BlockScope names(*this);
-  const Setting<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
+  const ScopedValue<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
   const auto execute = [&](const ast::Node& statement) {
     const mir::Builder::Scope temporaries(e());
-    e().set_location(e().unit.location(statement.span));
+    e().set_location(e().unit.location(statement.range));
     visit(statement, Use::kDiscarded);
   };
   for (const ast::NodeRef statement : block.statements) execute(*statement);
@@ -41,10 +41,10 @@ Value Evaluator::evaluate(const ast::If& branch, Use use) {
   const Value tested = value_of(*branch.condition);
   Word test;
   {
-    const Setting at(e().span, branch.condition->span);
+    const ScopedValue at(e().range, branch.condition->range);
     test = lower::truth(e(), tested);
   }
-  const Setting guarded(e().is_field_guarded, e().is_field_guarded || e().field_tests != tests_before);
+  const ScopedValue guarded(e().is_field_guarded, e().is_field_guarded || e().field_tests != tests_before);
   if (branch.otherwise == nullptr) use = Use::kDiscarded;
   const auto yes = [&] { return branch.then != nullptr ? visit(*branch.then, use) : tested; };
   const auto no = [&] { return branch.otherwise != nullptr ? visit(*branch.otherwise, use) : e().nothing(); };
@@ -76,7 +76,7 @@ Value Evaluator::conditional(const void* node, Word test, const std::function<Va
     }
     Value value = lower::rvalue(e(), raw);
     if (value.is_unknown()) return std::nullopt;
-    if (!script_.inference.widen(result, value.type, e().span)) {
+    if (!script_.inference.widen(result, value.type, e().range)) {
       has_failed = true;
       e().error("branch-mismatch"_tag, fmt::format("one branch gives {} and the other {}",
                                                    describe(result.type), describe(value.type)))
@@ -114,7 +114,7 @@ Value Evaluator::compile_time_if(const ast::If& branch, Use use) {
       script_.decisions[here(&branch)] = is_taken;
       script_.inference.note_change();
     } else if (decided->second != is_taken) {
-      e().error("comptime-cycle"_tag, branch.condition->span,
+      e().error("comptime-cycle"_tag, branch.condition->range,
                 "this condition depends on a type that its own choice changes")
           .help("declare the type, as in `let $x: int64`");
       is_taken = decided->second;
@@ -130,14 +130,14 @@ void Evaluator::run_loop(const mir::Builder::Code& code) {
             "the kernel limits it: use unroll for an inner loop with a fixed count");
     return;
   }
-  const Setting deeper(e().loop_depth, e().loop_depth + 1);
+  const ScopedValue deeper(e().loop_depth, e().loop_depth + 1);
   e().with_loop(code);
 }
 
 void Evaluator::run_loop_body(const ast::For& loop, const Value& element) {
   const BlockScope names(*this);
   Variable& variable = declare(loop.variable, &loop);
-  script_.inference.widen(*variable.inferred, element.type, loop.variable.span);
+  script_.inference.widen(*variable.inferred, element.type, loop.variable.range);
   allocate(variable, loop.variable.text);
   write(variable, loop.variable.text, element);
   visit(*loop.body, Use::kDiscarded);
@@ -149,7 +149,7 @@ void Evaluator::range_loop(const ast::For& loop) {
   for (size_t i = 0; i < 2; ++i) {
     if (bounds[i].type->is_integer()) continue;
     if (!bounds[i].is_unknown()) {
-      e().error("bad-range"_tag, (i == 0 ? loop.over : loop.stop)->span,
+      e().error("bad-range"_tag, (i == 0 ? loop.over : loop.stop)->range,
                 fmt::format("a range needs integers, not {}", describe(bounds[i].type)));
     }
     bounds[i] = e().literal(0);
@@ -159,7 +159,7 @@ void Evaluator::range_loop(const ast::For& loop) {
                                 e().subtract(bounds[1].word, bounds[0].word), 0);
   e().when(e().less(kMostTurns, count), [&] { count_cut_loop(e()); });
   const Address start = e().word_slot("start", bounds[0].word);
-  const Setting<std::optional<Address>> stopped(loop_stopped_, std::nullopt);
+  const ScopedValue<std::optional<Address>> stopped(loop_stopped_, std::nullopt);
   run_loop([&] {
     e().loop(e().at_most(count, kMostTurns), [&](Word index) {
       const Word first = bounds[0].is_constant() ? bounds[0].word : e().load(start);
@@ -171,19 +171,19 @@ void Evaluator::range_loop(const ast::For& loop) {
 void Evaluator::map_loop(const ast::For& loop) {
   const std::optional<Value> given = map_argument(*loop.over, false);
   if (!given || !given->parts.empty()) {
-    e().error("bad-range"_tag, loop.over->span, "for goes over a whole map or a range")
+    e().error("bad-range"_tag, loop.over->range, "for goes over a whole map or a range")
         .help("write `for ($entry : @map)` or `for ($i : 0..10)`");
     return;
   }
   if (given->is_unknown()) return;
   lower::MapInfo& map = *given->map;
   if (!map.has_key.value_or(true)) {
-    e().error("map-key-mismatch"_tag, loop.over->span, fmt::format("{} has no keys to go over", map.name))
+    e().error("map-key-mismatch"_tag, loop.over->range, fmt::format("{} has no keys to go over", map.name))
         .help("read it as a plain value");
     return;
   }
   const Address flag = e().word_slot("stopped", 0);
-  const Setting<std::optional<Address>> stopped(loop_stopped_, flag);
+  const ScopedValue<std::optional<Address>> stopped(loop_stopped_, flag);
   run_loop([&] {
     lower::for_each_entry(e(), map, flag, [&](const Value& entry) { run_loop_body(loop, entry); });
   });
@@ -195,7 +195,7 @@ Value Evaluator::evaluate(const ast::For& loop, Use /*use*/) {
 }
 
 Value Evaluator::evaluate(const ast::While& loop, Use /*use*/) {
-  const Setting<std::optional<Address>> stopped(loop_stopped_, std::nullopt);
+  const ScopedValue<std::optional<Address>> stopped(loop_stopped_, std::nullopt);
   run_loop([&] {
     e().loop(kMostTurns, [&](Word index) {
       e().leave_if(e().equal(condition(*loop.condition), 0), 1);
@@ -210,7 +210,7 @@ Value Evaluator::evaluate(const ast::Unroll& unroll, Use /*use*/) {
   const Value count = constant(*unroll.count);
   if (count.is_unknown()) return e().nothing();
   if (!count.is_constant() || count.word.value() - 1 >= kMostUnrolls) {
-    e().error("bad-unroll"_tag, unroll.count->span,
+    e().error("bad-unroll"_tag, unroll.count->range,
               fmt::format("unroll needs a constant from 1 to {}", kMostUnrolls))
         .help("for any other count, write `for ($i : 0..COUNT) { ... }`");
     return e().nothing();

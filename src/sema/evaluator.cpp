@@ -11,32 +11,32 @@ namespace sonde::sema {
 Evaluator::Evaluator(Script& script, Emitter& emitter, uint32_t instance)
     : script_(script), emitter_(&emitter), probe_frame_{.instance = instance, .blocks = {{}}} {}
 
-Evaluator::BlockScope::BlockScope(Evaluator& evaluator) : frame_(*evaluator.frame_) {
-  frame_.blocks.push_back({.slots = evaluator.e().scope_depth()});
+Evaluator::BlockScope::BlockScope(Evaluator& evaluator) : environment_(*evaluator.environment_) {
+  environment_.blocks.push_back({.slots = evaluator.e().scope_depth()});
 }
 
 Evaluator::BlockScope::~BlockScope() {
-  for (const std::string& name : frame_.blocks.back().names) {
-    const auto variable = frame_.variables.find(name);
-    if (variable == frame_.variables.end()) continue;
-    frame_.ended[name] = variable->second->declared;
-    frame_.variables.erase(variable);
+  for (const std::string& name : environment_.blocks.back().names) {
+    const auto variable = environment_.variables.find(name);
+    if (variable == environment_.variables.end()) continue;
+    environment_.ended[name] = variable->second->declared;
+    environment_.variables.erase(variable);
   }
-  frame_.blocks.pop_back();
+  environment_.blocks.pop_back();
 }
 
 void Evaluator::leave_unless(const ast::Node& condition) {
   const mir::Builder::Scope scope(e());
-  e().set_location(e().unit.location(condition.span));
+  e().set_location(e().unit.location(condition.range));
   e().when(e().equal(this->condition(condition), 0), [&] { e().leave_probe(); });
 }
 
 void Evaluator::run(const ast::Node& body) {
-  for (const auto& [name, first_use] : script_.hoisted_variables[frame_->instance]) {
+  for (const auto& [name, first_use] : script_.hoisted_variables[environment_->instance]) {
     e().warning("variable-outlives-block"_tag, first_use,
                 fmt::format("{} is used after its block, as only older scripts could", name))
         .help(fmt::format("put `let {};` before that block", name));
-    Variable& variable = declare({.text = name, .span = body.span}, &name);
+    Variable& variable = declare({.text = name, .range = body.range}, &name);
     allocate(variable, name);
     if (variable.inferred->type != nullptr) lower::store_zero(e(), variable.address, variable.inferred->type);
   }
@@ -46,8 +46,8 @@ void Evaluator::run(const ast::Node& body) {
 Value Evaluator::visit(const ast::Node& node, Use use) {
   if (script_.has_given_up) return e().unknown();
   // What comes out of a #define has no place of its own in the script.
-  const Setting at(e().span, open_defines_.empty() ? node.span : e().span);
-  const Setting deeper(depth_, depth_ + 1);
+  const ScopedValue at(e().range, open_defines_.empty() ? node.range : e().range);
+  const ScopedValue deeper(depth_, depth_ + 1);
   if (depth_ > kDeepestEvaluation) {
     give_up("too-deep"_tag,
             fmt::format("with its macros expanded, this is nested more than {} deep", kDeepestEvaluation),
@@ -63,7 +63,7 @@ Value Evaluator::visit(const ast::Node& node, Use use) {
 
 Value Evaluator::value_of(const ast::Node& node) {
   const Value value = visit(node);
-  const Setting at(e().span, open_defines_.empty() ? node.span : e().span);
+  const ScopedValue at(e().range, open_defines_.empty() ? node.range : e().range);
   return lower::rvalue(e(), value);
 }
 
@@ -77,13 +77,13 @@ Value Evaluator::type_only(const ast::Node& node) {
 }
 
 Value Evaluator::constant(const ast::Node& node) {
-  const Setting wanted(e().wants_constant, true);
+  const ScopedValue wanted(e().wants_constant, true);
   return value_of(node);
 }
 
 Word Evaluator::condition(const ast::Node& node) {
   const Value value = value_of(node);
-  const Setting at(e().span, node.span);
+  const ScopedValue at(e().range, node.range);
   return lower::truth(e(), value);
 }
 
@@ -96,7 +96,7 @@ std::vector<Value> Evaluator::operands(const std::vector<ast::NodeRef>& nodes, b
   for (size_t i = 0; i < nodes.size(); ++i) {
     Value value = visit(*nodes[i]);
     if (!keeps_aggregations || !value.is(Form::kAggregate)) {
-      const Setting at(e().span, nodes[i]->span);
+      const ScopedValue at(e().range, nodes[i]->range);
       value = lower::rvalue(e(), value);
     }
     values.push_back(i < last_to_assign ? lower::detach(e(), value) : std::move(value));
@@ -112,13 +112,13 @@ bool Evaluator::may_assign(const ast::Node& node) {
   if (const auto* call = node.as<ast::Call>()) {
     result = call->name.text == "find" || script_.macros.contains(call->name.text);
   }
-  if (node.as<ast::Identifier>() != nullptr) result = frame_->macro != nullptr;
+  if (node.as<ast::Identifier>() != nullptr) result = environment_->macro != nullptr;
   ast::for_each_child(node, [&](const ast::Node& child) { result = result || may_assign(child); });
   return script_.may_assign[&node] = result;
 }
 
 void Evaluator::unreachable(const mir::Builder::Code& code) {
-  const Setting dead(e().is_dead, true);
+  const ScopedValue dead(e().is_dead, true);
   e().discard(code);
 }
 
@@ -160,7 +160,7 @@ Value Evaluator::evaluate(const ast::Record& record, Use /*use*/) {
   std::set<std::string_view> seen;
   for (const ast::Name& name : record.names) {
     if (!seen.insert(name.text).second) {
-      e().error("duplicate-field"_tag, name.span,
+      e().error("duplicate-field"_tag, name.range,
                 fmt::format("the record already has a field '{}'", name.text));
       return e().unknown();
     }
@@ -176,7 +176,7 @@ Value Evaluator::evaluate(const ast::Comptime& comptime, Use /*use*/) {
       (value.is(Form::kParts) && std::ranges::all_of(value.parts, is_known))) {
     return value;
   }
-  e().error("not-constant"_tag, comptime.operand->span, "this is not known at compile time")
+  e().error("not-constant"_tag, comptime.operand->range, "this is not known at compile time")
       .help(
           "comptime takes literals, parameters, sizeof and tests of types; remove it to decide at run time");
   return e().unknown();

@@ -19,7 +19,6 @@ using lower::Address;
 using lower::Emitter;
 using lower::Form;
 using lower::Kind;
-using lower::Setting;
 using lower::Space;
 using lower::Type;
 using lower::Value;
@@ -40,18 +39,18 @@ class Evaluator {
   struct Variable {
     lower::Inferred* inferred = nullptr;
     Address address;
-    Span declared;
+    SourceRange declared;
     bool is_assigned = false;
     std::shared_ptr<const lower::Provenance> provenance;
   };
-  struct Frame;
-  // A node and the frame that its names belong to.
+  struct Environment;
+  // A node and the environment that its names belong to.
   struct Closure {
     ast::NodeRef node = nullptr;
-    Frame* frame = nullptr;
+    Environment* environment = nullptr;
   };
   // The names of a probe's body, or of one expansion of a macro.
-  struct Frame {
+  struct Environment {
     struct Block {
       size_t slots = 0;  // the builder's scope
       std::vector<std::string> names;
@@ -62,7 +61,7 @@ class Evaluator {
     std::vector<Block> blocks;
     std::map<std::string, Closure> expressions;
     std::map<std::string, lower::MapInfo*> maps;
-    std::map<std::string, Span> ended;  // variables whose blocks have closed
+    std::map<std::string, SourceRange> ended;  // variables whose blocks have closed
   };
   class BlockScope {
    public:
@@ -72,11 +71,11 @@ class Evaluator {
     BlockScope& operator=(const BlockScope&) = delete;
 
    private:
-    Frame& frame_;
+    Environment& environment_;
   };
 
   [[nodiscard]] Emitter& e() const { return *emitter_; }
-  [[nodiscard]] Script::Occurrence here(const void* node) const { return {frame_->instance, node}; }
+  [[nodiscard]] Script::Occurrence here(const void* node) const { return {environment_->instance, node}; }
 
   // evaluator.cpp
   Value visit(const ast::Node& node, Use use = Use::kValue);
@@ -180,8 +179,8 @@ class Evaluator {
 
   Script& script_;
   Emitter* emitter_;
-  Frame probe_frame_;
-  Frame* frame_ = &probe_frame_;
+  Environment probe_frame_;
+  Environment* environment_ = &probe_frame_;
   std::deque<Variable> variables_;
   std::set<std::string> open_defines_;
   std::optional<Address> loop_stopped_;  // of the innermost loop, where a break must be remembered

@@ -70,10 +70,10 @@ std::string macro_signature(const ast::Macro& macro) {
 
 // Looks through a macro's expression parameters to what the caller wrote.
 Evaluator::Closure Evaluator::resolve(const ast::Node& node) {
-  Closure closure{.node = &node, .frame = frame_};
+  Closure closure{.node = &node, .environment = environment_};
   while (const auto* identifier = closure.node->as<ast::Identifier>()) {
-    const auto passed = closure.frame->expressions.find(identifier->name);
-    if (passed == closure.frame->expressions.end()) break;
+    const auto passed = closure.environment->expressions.find(identifier->name);
+    if (passed == closure.environment->expressions.end()) break;
     closure = passed->second;
   }
   return closure;
@@ -112,23 +112,23 @@ Value Evaluator::expand(const ast::Macro& macro, const void* call, const std::ve
             "macros are expanded at compile time: end the recursion with `if comptime`, or use a loop");
     return e().unknown();
   }
-  Frame frame{.instance = script_.instance(here(call)), .macro = &macro};
+  Environment environment{.instance = script_.instance(here(call)), .macro = &macro};
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string& name = macro.parameters[i].text;
     const Closure given = resolve(*arguments[i]);
-    const Setting owner(frame_, given.frame);
-    const Setting at(e().span, given.node->span);
+    const ScopedValue owner(environment_, given.environment);
+    const ScopedValue at(e().range, given.node->range);
     if (name[0] == '$') {
-      frame.variables[name] = use_variable(given.node->as<ast::Variable>()->name);
+      environment.variables[name] = use_variable(given.node->as<ast::Variable>()->name);
     } else if (name[0] == '@') {
-      frame.maps[name] = use_map(*given.node->as<ast::Map>());
+      environment.maps[name] = use_map(*given.node->as<ast::Map>());
     } else {
-      frame.expressions[name] = given;
+      environment.expressions[name] = given;
     }
   }
   expansions.push_back(
-      {.span = e().span, .message = fmt::format("in this use of the macro '{}'", macro.name.text)});
-  const Setting inside(frame_, &frame);
+      {.range = e().range, .message = fmt::format("in this use of the macro '{}'", macro.name.text)});
+  const ScopedValue inside(environment_, &environment);
   Value value = visit(*macro.body, use);
   expansions.pop_back();
   return value;
@@ -170,9 +170,9 @@ std::optional<Value> Evaluator::library_constant(const std::string& name) {
 
 Value Evaluator::evaluate(const ast::Identifier& identifier, Use use) {
   const std::string& name = identifier.name;
-  if (const auto passed = frame_->expressions.find(name); passed != frame_->expressions.end()) {
+  if (const auto passed = environment_->expressions.find(name); passed != environment_->expressions.end()) {
     const Closure argument = passed->second;
-    const Setting caller(frame_, argument.frame);
+    const ScopedValue caller(environment_, argument.environment);
     return visit(*argument.node, use);
   }
   if (const ast::Macro* macro = find_macro(name, {})) return expand(*macro, &identifier, {}, use);
@@ -208,7 +208,7 @@ Value Evaluator::unknown_name(const std::string& name) {
     help = own;
   } else {
     std::vector<std::string> names = callable_names(script_);
-    for (const auto& [parameter, closure] : frame_->expressions) names.push_back(parameter);
+    for (const auto& [parameter, closure] : environment_->expressions) names.push_back(parameter);
     for (const auto& [constant, value] : builtins::constants()) names.push_back(constant);
     help = did_you_mean(name, names);
     if (help.empty() && std::isupper(static_cast<unsigned char>(name[0])) != 0) {
@@ -224,7 +224,7 @@ Value Evaluator::unknown_name(const std::string& name) {
 
 Value Evaluator::evaluate(const ast::Call& call, Use use) {
   const std::string& name = call.name.text;
-  const Setting<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
+  const ScopedValue<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
   if (const ast::Macro* macro = find_macro(name, call.arguments))
     return expand(*macro, &call, call.arguments, use);
   if (const types::Function* function = e().unit.catalog.find_c_function(name))
@@ -240,12 +240,13 @@ Value Evaluator::unknown_function(const ast::Call& call) {
     Diagnostic& error =
         e().error("macro-mismatch"_tag, fmt::format("these arguments do not fit the macro '{}'", name));
     for (const ast::Macro* macro : overloads->second)
-      error.note(macro->name.span, "it is " + macro_signature(*macro));
+      error.note(macro->name.range, "it is " + macro_signature(*macro));
     error.help("give one argument for each parameter: a variable for a $ one, and a whole map for an @ one");
   } else {
     std::string nearest(translation(name));
     if (nearest.empty()) nearest = did_you_mean(name, callable_names(script_));
-    e().error("unknown-function"_tag, call.name.span, fmt::format("there is no function or macro '{}'", name))
+    e().error("unknown-function"_tag, call.name.range,
+              fmt::format("there is no function or macro '{}'", name))
         .help(nearest.empty() ? "scripts cannot call kernel or C library functions; the library reference "
                                 "lists the builtins"
                               : nearest);
@@ -253,7 +254,7 @@ Value Evaluator::unknown_function(const ast::Call& call) {
   // It might have written the maps that it was given.
   for (const ast::NodeRef argument : call.arguments) {
     if (const auto* map = argument->as<ast::Map>())
-      script_.inference.map(map->name, argument->span).may_be_written = true;
+      script_.inference.map(map->name, argument->range).may_be_written = true;
   }
   return e().unknown();
 }

@@ -126,15 +126,15 @@ Value Evaluator::apply(BinaryOp op, const Value& left, const Value& right) {
 Value Evaluator::evaluate(const ast::Binary& binary, Use use) {
   if (binary.op == BinaryOp::kAnd || binary.op == BinaryOp::kOr) return logical(binary);
   if (binary.op == BinaryOp::kCoalesce) return coalesce(binary);
-  if (use == Use::kDiscarded && frame_->macro == nullptr) {
-    e().warning("unused-value"_tag, e().span, "the result of this is not used")
+  if (use == Use::kDiscarded && environment_->macro == nullptr) {
+    e().warning("unused-value"_tag, e().range, "the result of this is not used")
         .help(binary.op == BinaryOp::kEqual ? "to assign, write = rather than =="
                                             : "assign it, or remove it");
   }
   // A parameter stays undecided until the other side shows whether a string is wanted.
   const auto side = [&](const ast::Node& node) {
     Value value = visit(node);
-    const Setting at(e().span, node.span);
+    const ScopedValue at(e().range, node.range);
     return value.is(Form::kParameter) ? value : lower::rvalue(e(), value);
   };
   Value left = side(*binary.left);
@@ -158,7 +158,7 @@ Value Evaluator::logical(const ast::Binary& binary) {
   const bool is_and = binary.op == BinaryOp::kAnd;
   const uint32_t tests_before = e().field_tests;
   const Word left = condition(*binary.left);
-  const Setting guarded(e().is_field_guarded, e().is_field_guarded || e().field_tests != tests_before);
+  const ScopedValue guarded(e().is_field_guarded, e().is_field_guarded || e().field_tests != tests_before);
   const auto right = [&] { return condition(*binary.right); };
   const auto settled = [&] { return Word(!is_and); };
   if (left.is(is_and ? 0 : 1)) unreachable(right);
@@ -167,7 +167,8 @@ Value Evaluator::logical(const ast::Binary& binary) {
 
 Value Evaluator::coalesce(const ast::Binary& binary) {
   if (resolve(*binary.left).node->as<ast::Field>() == nullptr) {
-    e().error("bad-coalesce"_tag, binary.left->span, "the left side of ?? must be a field, such as args.name")
+    e().error("bad-coalesce"_tag, binary.left->range,
+              "the left side of ?? must be a field, such as args.name")
         .help("to fall back when a value is zero, write ?: instead");
     return e().unknown();
   }
@@ -181,7 +182,7 @@ Value Evaluator::coalesce(const ast::Binary& binary) {
   }
   Value left;
   {
-    const Setting optional(e().optional_fields, &fields);
+    const ScopedValue optional(e().optional_fields, &fields);
     left = value_of(*binary.left);
   }
   const auto fallback = [&] { return value_of(*binary.right); };
@@ -192,7 +193,7 @@ Value Evaluator::coalesce(const ast::Binary& binary) {
 
 Value Evaluator::address_of(const ast::Node& operand) {
   const Closure place = resolve(operand);
-  const Setting owner(frame_, place.frame);
+  const ScopedValue owner(environment_, place.environment);
   if (const auto* map = place.node->as<ast::Map>()) {
     lower::MapInfo* info = use_map(*map);
     return info == nullptr ? e().unknown() : lower::map_address(e(), *info, key_of(*map));

@@ -16,7 +16,7 @@ namespace sonde::sema {
 namespace {
 
 using artifact::Hook;
-using SpanKind = providers::Group::Span;
+using providers::SpanKind;
 
 bool runs_in_mode(const std::string& attach_point, Options::Mode mode) {
   if (attach_point.starts_with("test:")) return mode == Options::Mode::kTest;
@@ -37,7 +37,7 @@ void filter_sites(std::vector<BoundProbe>& all, const std::string& pattern, Diag
     for (size_t i = group.sites.size(); i-- > 0;) {
       if (regexec(regex.get(), group.sites[i].name.c_str(), 0, nullptr, 0) == 0) continue;
       group.sites.erase(group.sites.begin() + static_cast<ptrdiff_t>(i));
-      if (group.span != SpanKind::kNone)
+      if (group.span_kind != SpanKind::kNone)
         group.entry_sites.erase(group.entry_sites.begin() + static_cast<ptrdiff_t>(i));
     }
     has_match |= !group.sites.empty();
@@ -78,10 +78,10 @@ void split_conjunction(ast::NodeRef node, std::vector<ast::NodeRef>& terms) {
 void lower_span(Script& script, lower::Unit& unit, const BoundProbe& bound, uint32_t instance) {
   const providers::Group& group = bound.group;
   const ast::AttachPoint& point = *bound.attach_point;
-  Emitter entry(unit, group.entry_context, group.entry_sites, point.text, point.span);
-  Emitter exit(unit, group.context, group.sites, point.text, point.span);
+  Emitter entry(unit, group.entry_context, group.entry_sites, point.text, point.range);
+  Emitter exit(unit, group.context, group.sites, point.text, point.range);
   entry.program().is_internal = true;
-  const bool is_off_cpu = group.span == SpanKind::kOffCpu;
+  const bool is_off_cpu = group.span_kind == SpanKind::kOffCpu;
   std::vector<ast::NodeRef> terms;
   split_conjunction(bound.probe->predicate, terms);
   const auto later =
@@ -96,7 +96,7 @@ void lower_span(Script& script, lower::Unit& unit, const BoundProbe& bound, uint
   // The idle task is not waiting for anything.
   if (is_off_cpu)
     entry.leave_if(entry.equal(lower::id_in_initial_namespace(entry, lower::Id::kThread), 0), 0);
-  lower::SpanPair pair(entry, exit, group.span);
+  lower::SpanPair pair(entry, exit, group.span_kind);
   Evaluator evaluator(script, exit, instance);
   for (auto term = later; term != terms.end(); ++term) evaluator.leave_unless(**term);
   evaluator.run(*bound.probe->body);
@@ -125,7 +125,7 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
     const Mentions& found = mentions[&probe] = find_mentions(script, probe);
     for (const ast::AttachPoint& point : probe.attach_points) {
       if (!runs_in_mode(point.text, options.mode)) continue;
-      requests.push_back({.text = point.text, .span = point.span, .needs = found.needs});
+      requests.push_back({.text = point.text, .range = point.range, .needs = found.needs});
       owners.push_back({.probe = &probe, .attach_point = &point});
     }
   }
@@ -134,16 +134,16 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
       providers::bind(requests, provider_options(options, config), host, catalog, problems);
   // A wildcard may match nothing where another attach point of its block does match.
   std::set<const ast::Probe*> attached;
-  std::set<Span> optional;
+  std::set<SourceRange> optional;
   for (size_t i = 0; i < requests.size(); ++i) {
     if (!groups[i].empty()) attached.insert(owners[i].probe);
   }
   for (size_t i = 0; i < requests.size(); ++i) {
     if (requests[i].text.contains('*') && attached.contains(owners[i].probe))
-      optional.insert(requests[i].span);
+      optional.insert(requests[i].range);
   }
   for (const Diagnostic& problem : problems.all()) {
-    if (problem.tag.name != "missing-probe" || !optional.contains(problem.span)) diagnostics.add(problem);
+    if (problem.tag.name != "missing-probe" || !optional.contains(problem.range)) diagnostics.add(problem);
   }
   std::vector<BoundProbe> all;
   for (size_t i = 0; i < owners.size(); ++i) {
@@ -161,12 +161,12 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
 
 void lower_probe(Script& script, lower::Unit& unit, const BoundProbe& bound) {
   const uint32_t instance = script.instance({0, &bound});
-  if (bound.group.span != SpanKind::kNone) {
+  if (bound.group.span_kind != SpanKind::kNone) {
     lower_span(script, unit, bound, instance);
     return;
   }
   Emitter emitter(unit, bound.group.context, bound.group.sites, bound.attach_point->text,
-                  bound.attach_point->span);
+                  bound.attach_point->range);
   lower::enter_program(emitter);
   lower::filter_process(emitter);
   Evaluator evaluator(script, emitter, instance);

@@ -29,7 +29,7 @@ class Script {
   // A node in one expansion of its macro, in one program.
   using Occurrence = std::pair<uint32_t, const void*>;
 
-  Script(const ast::Program& program, Sources& sources, types::Table& table)
+  Script(const ast::Program& program, Sources& sources, types::TypeTable& table)
       : program(program), sources(sources), inference(table) {}
 
   // The number that stands for this occurrence in those inside it.
@@ -45,7 +45,7 @@ class Script {
   std::set<std::string> maps_of_absent_probes;
   // Before bpftrace 0.22 a variable lasted to the end of its probe. In a script that still writes `->`,
   // one that is used after its block is therefore declared at the start of that program, with a warning.
-  std::map<uint32_t, std::map<std::string, Span>> hoisted_variables;
+  std::map<uint32_t, std::map<std::string, SourceRange>> hoisted_variables;
   ast::Program defines;                               // holds the nodes of `define_bodies`
   std::map<std::string, ast::NodeRef> define_bodies;  // null for one that is no expression
   std::unordered_map<ast::NodeRef, bool> may_assign;

@@ -27,9 +27,9 @@ types::CInput c_input(const ast::Program& program, const Options& options) {
                       .include_directories = options.include_directories,
                       .includes = options.includes};
   for (const ast::Name& header : program.c_headers)
-    input.headers.push_back({.path = header.text, .span = header.span});
+    input.headers.push_back({.path = header.text, .range = header.range});
   for (const ast::Name& source : program.c_sources)
-    input.sources.push_back({.path = source.text, .span = source.span});
+    input.sources.push_back({.path = source.text, .range = source.range});
   return input;
 }
 
@@ -65,7 +65,7 @@ std::vector<std::string> field_names(lower::Unit& unit, const Options& options, 
   if (found[0].empty()) return names;
   const providers::Group& group = found[0][0];
   const providers::Context& context =
-      group.span == providers::Group::Span::kNone ? group.context : group.entry_context;
+      group.span_kind == providers::SpanKind::kNone ? group.context : group.entry_context;
   for (const providers::Argument& argument : context.args.value_or(std::vector<providers::Argument>())) {
     if (argument.place.kind != providers::Place::Kind::kUnavailable) names.push_back(argument.name);
   }
@@ -73,7 +73,7 @@ std::vector<std::string> field_names(lower::Unit& unit, const Options& options, 
 }
 
 void report_missing_fields(lower::Unit& unit, const Options& options) {
-  for (const auto& [span, missing] : unit.missing_fields) {
+  for (const auto& [range, missing] : unit.missing_fields) {
     if (missing.sites.empty()) continue;
     const std::string fallback = fmt::format("`args.{} ?? 0` gives 0 where it is missing", missing.name);
     std::string help = "other events have it: " + fallback;
@@ -86,7 +86,7 @@ void report_missing_fields(lower::Unit& unit, const Options& options) {
     }
     unit.reporter.expansions = missing.notes;
     unit.reporter
-        .report(Severity::kError, "unknown-argument"_tag, span,
+        .report(Severity::kError, "unknown-argument"_tag, range,
                 fmt::format("args has no field '{}' in {}", missing.name,
                             comma_separated(missing.sites, kMostNamedSites)))
         .help(help);
@@ -155,7 +155,7 @@ void check_program_count(const std::vector<BoundProbe>& probes, const artifact::
   }
   if (probes.size() > config.max_bpf_progs) {
     diagnostics
-        .error("too-many-programs"_tag, probes[config.max_bpf_progs].attach_point->span,
+        .error("too-many-programs"_tag, probes[config.max_bpf_progs].attach_point->range,
                fmt::format("the script needs {} BPF programs, and the limit is {}", probes.size(),
                            config.max_bpf_progs))
         .help("narrow the wildcards, or raise the limit with BPFTRACE_MAX_BPF_PROGS");
@@ -167,7 +167,7 @@ void check_program_count(const std::vector<BoundProbe>& probes, const artifact::
 Result<Lowered> analyse(const ast::Program& program, const Options& options, Sources& sources,
                         host::Host& host, Diagnostics& diagnostics) {
   const artifact::Config config = TRY(read_config(program, options, diagnostics));
-  types::Table table;
+  types::TypeTable table;
   types::Catalog catalog(table, host);
   TRY(catalog.add_c(c_input(program, options), sources, diagnostics));
   Script script(program, sources, table);

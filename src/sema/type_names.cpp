@@ -12,7 +12,7 @@ namespace {
 constexpr uint64_t kLargestType = uint64_t{1} << 30;
 constexpr uint64_t kLargestCapacity = 32768;
 
-std::vector<std::pair<std::string, Type>> own_types(types::Table& table) {
+std::vector<std::pair<std::string, Type>> own_types(types::TypeTable& table) {
   std::vector<std::pair<std::string, Type>> all = {{"bool", table.boolean()},
                                                    {"void", table.void_type()},
                                                    {"string", table.string(0)},
@@ -31,7 +31,7 @@ std::vector<std::pair<std::string, Type>> own_types(types::Table& table) {
 }
 
 // Null if it is too large.
-Type with_suffix(types::Table& table, Type type, const ast::TypeName::Suffix& suffix) {
+Type with_suffix(types::TypeTable& table, Type type, const ast::TypeName::Suffix& suffix) {
   if (suffix.is_pointer) return table.pointer(type);
   const uint64_t count = suffix.count.value_or(0);
   if (type->is(Kind::kInet)) return type;
@@ -110,7 +110,7 @@ Type Evaluator::resolve_type(const ast::TypeName& name) {
     for (const auto& [own, ignored] : own_types(e().types)) names.insert(names.begin(), own);
     std::string help = did_you_mean(spelled, names);
     if (named_type("struct " + spelled) != nullptr) help = fmt::format("did you mean 'struct {}'?", spelled);
-    e().error("unknown-type"_tag, name.span, fmt::format("there is no type '{}'", spelled))
+    e().error("unknown-type"_tag, name.range, fmt::format("there is no type '{}'", spelled))
         .help(help.empty() ? "define it at the top of the script, or #include its header" : help);
     return e().types.unknown();
   }
@@ -118,7 +118,7 @@ Type Evaluator::resolve_type(const ast::TypeName& name) {
     if (type->is(Kind::kUnknown)) break;
     type = with_suffix(e().types, type, suffix);
     if (type != nullptr) continue;
-    e().error("value-too-large"_tag, name.span, "this type is too large")
+    e().error("value-too-large"_tag, name.range, "this type is too large")
         .help(fmt::format("a string or buffer may have {} bytes, and an array {}", kLargestCapacity,
                           kLargestType));
     return e().types.unknown();
@@ -130,7 +130,7 @@ Type Evaluator::operand_type(const ast::Node& operand) {
   if (const auto* written = operand.as<ast::TypeOperand>()) return resolve_type(written->type);
   if (const auto* word = operand.as<ast::Identifier>()) {
     const builtins::Builtin* builtin = builtins::find(word->name);
-    const bool is_value = frame_->expressions.contains(word->name) ||
+    const bool is_value = environment_->expressions.contains(word->name) ||
                           (builtin != nullptr && (builtin->flags & builtins::kExtension) == 0);
     if (const Type type = is_value ? nullptr : named_type(word->name)) return type;
   }

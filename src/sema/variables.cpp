@@ -29,14 +29,14 @@ std::optional<Value> fit_declared(Emitter& e, const Value& value, Type type, con
 }  // namespace
 
 Evaluator::Variable* Evaluator::find_variable(const std::string& name) {
-  const auto found = frame_->variables.find(name);
-  return found == frame_->variables.end() ? nullptr : found->second;
+  const auto found = environment_->variables.find(name);
+  return found == environment_->variables.end() ? nullptr : found->second;
 }
 
 bool Evaluator::hoists(const std::string& name) {
-  if (frame_->macro != nullptr || !frame_->ended.contains(name)) return false;
-  return script_.sources.text(e().span.file).contains("->") &&
-         script_.hoisted_variables[frame_->instance].emplace(name, e().span).second;
+  if (environment_->macro != nullptr || !environment_->ended.contains(name)) return false;
+  return script_.sources.text(e().range.file).contains("->") &&
+         script_.hoisted_variables[environment_->instance].emplace(name, e().range).second;
 }
 
 Evaluator::Variable* Evaluator::use_variable(const std::string& name) {
@@ -44,9 +44,9 @@ Evaluator::Variable* Evaluator::use_variable(const std::string& name) {
   if (hoists(name)) script_.inference.note_change();
   Diagnostic& error = e().error("undefined-variable"_tag, fmt::format("{} is not defined here", name));
   std::vector<std::string> names;
-  for (const auto& [other, variable] : frame_->variables) names.push_back(other);
+  for (const auto& [other, variable] : environment_->variables) names.push_back(other);
   const std::string nearest = did_you_mean(name, names);
-  if (const auto ended = frame_->ended.find(name); ended != frame_->ended.end()) {
+  if (const auto ended = environment_->ended.find(name); ended != environment_->ended.end()) {
     error.note(ended->second, "this one ends with its block")
         .help(fmt::format("put `let {};` before that block", name));
   } else if (const builtins::Builtin* builtin = builtins::find(name.substr(1));
@@ -54,36 +54,36 @@ Evaluator::Variable* Evaluator::use_variable(const std::string& name) {
     error.help(fmt::format("the builtin has no $: write {}", name.substr(1)));
   } else if (!nearest.empty()) {
     error.help(nearest);
-  } else if (frame_->macro != nullptr) {
+  } else if (environment_->macro != nullptr) {
     error.help(fmt::format("a macro sees only its own variables: add {} to its parameters", name));
   } else {
     error.help(
         fmt::format("assign it first; to carry a value from another probe, use a map: @{}", name.substr(1)));
   }
   // One mistake, one error: later uses find a variable of unknown type.
-  Variable& stand_in = variables_.emplace_back(Variable{.declared = e().span});
-  frame_->variables[name] = &stand_in;
+  Variable& stand_in = variables_.emplace_back(Variable{.declared = e().range});
+  environment_->variables[name] = &stand_in;
   return &stand_in;
 }
 
 Evaluator::Variable& Evaluator::declare(const ast::Name& name, const void* declaration) {
   if (const Variable* earlier = find_variable(name.text);
       earlier != nullptr && earlier->inferred != nullptr) {
-    e().error("redeclared-variable"_tag, name.span, fmt::format("{} already exists", name.text))
+    e().error("redeclared-variable"_tag, name.range, fmt::format("{} already exists", name.text))
         .note(earlier->declared, "it is defined here")
         .help("a variable cannot hide another: choose another name");
   } else {
-    frame_->blocks.back().names.push_back(name.text);
+    environment_->blocks.back().names.push_back(name.text);
   }
   Variable& variable = variables_.emplace_back(
-      Variable{.inferred = &script_.type_of(here(declaration)), .declared = name.span});
-  frame_->variables[name.text] = &variable;
+      Variable{.inferred = &script_.type_of(here(declaration)), .declared = name.range});
+  environment_->variables[name.text] = &variable;
   return variable;
 }
 
 void Evaluator::allocate(Variable& variable, const std::string& name) {
   const Type type = variable.inferred->type != nullptr ? variable.inferred->type : e().types.unknown();
-  variable.address = e().slot_in(frame_->blocks.back().slots, name, type->size);
+  variable.address = e().slot_in(environment_->blocks.back().slots, name, type->size);
   lower::fit_slot(e(), variable.address, type);
 }
 
@@ -119,13 +119,14 @@ void Evaluator::write(Variable& variable, const std::string& name, const Value& 
 }
 
 lower::MapInfo* Evaluator::use_map(const ast::Map& map) {
-  if (frame_->macro == nullptr) return &script_.inference.map(map.name, e().span);
-  if (const auto passed = frame_->maps.find(map.name); passed != frame_->maps.end()) return passed->second;
-  e().error("map-not-passed"_tag,
-            fmt::format("the macro '{}' uses {}, which it was not given", frame_->macro->name.text, map.name))
+  if (environment_->macro == nullptr) return &script_.inference.map(map.name, e().range);
+  if (const auto passed = environment_->maps.find(map.name); passed != environment_->maps.end())
+    return passed->second;
+  e().error("map-not-passed"_tag, fmt::format("the macro '{}' uses {}, which it was not given",
+                                              environment_->macro->name.text, map.name))
       .help(
           fmt::format("a macro sees only its parameters: add {} to them, and pass it in the call", map.name));
-  script_.inference.map(map.name, e().span).may_be_written = true;
+  script_.inference.map(map.name, e().range).may_be_written = true;
   return nullptr;
 }
 
@@ -163,8 +164,8 @@ Value Evaluator::evaluate(const ast::Assign& assign, Use /*use*/) {
     const Value value = value_of(*assign.value);
     Variable* variable = find_variable(target->name);
     if (variable == nullptr) {
-      variable = &declare({.text = target->name, .span = assign.target->span}, &assign);
-      script_.inference.widen(*variable->inferred, value.type, e().span);
+      variable = &declare({.text = target->name, .range = assign.target->range}, &assign);
+      script_.inference.widen(*variable->inferred, value.type, e().range);
       allocate(*variable, target->name);
     }
     write(*variable, target->name, value);
@@ -182,9 +183,9 @@ Value Evaluator::evaluate(const ast::Let& let, Use /*use*/) {
                      declared->count == 0;
   if (declared != nullptr && !grows) {
     script_.inference.declare(
-        inferred, declared->is_flexible ? e().types.integer(declared->size, true) : declared, e().span);
+        inferred, declared->is_flexible ? e().types.integer(declared->size, true) : declared, e().range);
   } else if (declared != nullptr || value) {
-    script_.inference.widen(inferred, declared != nullptr ? declared : value->type, e().span);
+    script_.inference.widen(inferred, declared != nullptr ? declared : value->type, e().range);
   }
   allocate(variable, let.name.text);
   if (value) {
@@ -204,14 +205,14 @@ Value Evaluator::evaluate(const ast::Step& step, Use use) {
 Value Evaluator::update(const ast::Node& target, ast::BinaryOp op, const ast::Node* operand, bool wants_old,
                         Use use) {
   const Closure place = resolve(target);
-  if (place.frame != frame_) {
-    const Setting caller(frame_, place.frame);
+  if (place.environment != environment_) {
+    const ScopedValue caller(environment_, place.environment);
     return update(*place.node, op, operand, wants_old, use);
   }
   if (const auto* map = target.as<ast::Map>()) return update_map(*map, op, operand, wants_old, use);
   const auto* name = target.as<ast::Variable>();
   if (name == nullptr) {
-    e().error("not-assignable"_tag, target.span, "only a $variable or a @map can be changed");
+    e().error("not-assignable"_tag, target.range, "only a $variable or a @map can be changed");
     return e().unknown();
   }
   Variable& variable = *use_variable(name->name);

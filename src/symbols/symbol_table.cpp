@@ -4,7 +4,7 @@
 #include <limits>
 #include <tuple>
 
-#include "symbols/demangle.h"
+#include "host/binary/demangle.h"
 
 namespace sonde::symbols {
 namespace {
@@ -49,7 +49,7 @@ std::optional<SymbolTable::Match> SymbolTable::find(uint64_t address, bool deman
 
 std::string_view SymbolTable::demangled(const Entry& entry) {
   const auto [slot, is_new] = demangled_.try_emplace(entry.name);
-  if (is_new) slot->second = demangle(name_of(entry));
+  if (is_new) slot->second = host::demangle(name_of(entry));
   return slot->second;
 }
 

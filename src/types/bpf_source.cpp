@@ -135,12 +135,12 @@ Result<BpfSource> compile_bpf_source(const CInput::File& file,
     unit = TRY(ClangUnit::parse(command));
   }
   if (const std::vector<ClangUnit::Problem> problems = unit->problems(); !problems.empty()) {
-    report_c_problem(problems.front(), file.span, false, diagnostics);
+    report_c_problem(problems.front(), file.range, false, diagnostics);
     return diagnosed();
   }
   Result<std::string> bitcode = run_compiler(command);
   if (!bitcode) {
-    diagnostics.error("c-error"_tag, file.span, bitcode.error().message).help(bitcode.error().help);
+    diagnostics.error("c-error"_tag, file.range, bitcode.error().message).help(bitcode.error().help);
     return diagnosed();
   }
   return BpfSource{.unit = std::move(unit), .bitcode = *std::move(bitcode)};

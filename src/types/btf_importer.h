@@ -13,7 +13,7 @@ namespace sonde::types {
 // The types of vmlinux, or those that one module adds to its `base`.
 class BtfImporter : public Importer {
  public:
-  BtfImporter(Table& table, const btf* types, BtfImporter* base)
+  BtfImporter(TypeTable& table, const btf* types, BtfImporter* base)
       : table_(table), btf_(types), base_(base), index_(types) {}
 
   Type find_type(std::string_view name) override;
@@ -40,7 +40,7 @@ class BtfImporter : public Importer {
   [[nodiscard]] std::string name_of(const btf_type* type, std::string_view keyword,
                                     std::string_view alias) const;
 
-  Table& table_;
+  TypeTable& table_;
   const btf* btf_;
   BtfImporter* base_;
   BtfIndex index_;

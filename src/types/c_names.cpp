@@ -57,12 +57,12 @@ constexpr auto kFamilies = std::to_array<Family>({
 });
 constexpr std::array<std::string_view, 4> kWidths = {"8", "16", "32", "64"};
 
-Type find_alias(Table& table, std::span<const Alias> aliases, std::string_view name) {
+Type find_alias(TypeTable& table, std::span<const Alias> aliases, std::string_view name) {
   const auto alias = std::ranges::find(aliases, name, &Alias::name);
   return alias == aliases.end() ? nullptr : table.integer(alias->bytes, alias->is_signed);
 }
 
-Type sized_integer(Table& table, std::string_view name) {
+Type sized_integer(TypeTable& table, std::string_view name) {
   for (const Family& family : kFamilies) {
     if (!name.starts_with(family.prefix) || !name.ends_with(family.suffix)) continue;
     std::string_view width = name.substr(family.prefix.size());
@@ -75,7 +75,7 @@ Type sized_integer(Table& table, std::string_view name) {
 }
 
 // C takes the words of "long unsigned int" in any order.
-Type keyword_integer(Table& table, std::string_view words) {
+Type keyword_integer(TypeTable& table, std::string_view words) {
   if (words.empty()) return nullptr;
   uint32_t bytes = 4;
   bool is_signed = true;
@@ -99,7 +99,7 @@ Type keyword_integer(Table& table, std::string_view words) {
 
 }  // namespace
 
-Type fixed_c_type(Table& table, std::string_view name) {
+Type fixed_c_type(TypeTable& table, std::string_view name) {
   if (name == "void") return table.void_type();
   if (name == "bool" || name == "_Bool") return table.boolean();
   if (const Type type = keyword_integer(table, name)) return type;
@@ -107,7 +107,7 @@ Type fixed_c_type(Table& table, std::string_view name) {
   return find_alias(table, kFixedAliases, name);
 }
 
-Type common_kernel_typedef(Table& table, std::string_view name) {
+Type common_kernel_typedef(TypeTable& table, std::string_view name) {
   return find_alias(table, kKernelAliases, name);
 }
 
@@ -122,7 +122,7 @@ std::vector<std::string> built_in_c_names() {
   return names;
 }
 
-Type c_number(Table& table, uint32_t bytes, bool is_signed) {
+Type c_number(TypeTable& table, uint32_t bytes, bool is_signed) {
   if (bytes <= 8 && std::has_single_bit(bytes)) return table.integer(bytes, is_signed);
   return bytes == 0 ? table.void_type() : table.array(table.integer(1, false), bytes);
 }

@@ -11,13 +11,13 @@
 namespace sonde::types {
 
 // "unsigned long", "u32", "uint64_t", "size_t": names that mean the same everywhere. Null for others.
-Type fixed_c_type(Table& table, std::string_view name);
+Type fixed_c_type(TypeTable& table, std::string_view name);
 // "pid_t", "dev_t": the kernel's common typedefs, which a program may define otherwise. Null for others.
-Type common_kernel_typedef(Table& table, std::string_view name);
+Type common_kernel_typedef(TypeTable& table, std::string_view name);
 std::vector<std::string> built_in_c_names();
 
 // Floats are their bits, and whatever is wider than a register is its bytes.
-Type c_number(Table& table, uint32_t bytes, bool is_signed);
+Type c_number(TypeTable& table, uint32_t bytes, bool is_signed);
 
 // Adds a member, or for one without a name its own members. `bit_count` is zero but for a bitfield.
 void add_member(std::vector<Field>& fields, std::string_view name, Type type, uint64_t bit_position,

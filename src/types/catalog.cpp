@@ -51,7 +51,7 @@ struct Catalog::Importers {
 
   std::vector<Importer*> visible_in(const Scope& scope);
 
-  Table& table;
+  TypeTable& table;
   host::Host& host;
   std::map<std::string, std::unique_ptr<BtfImporter>, std::less<>> modules;
   std::map<std::string, std::unique_ptr<DwarfImporter>> binaries;
@@ -89,7 +89,8 @@ std::vector<Importer*> Catalog::Importers::visible_in(const Scope& scope) {
   return visible;
 }
 
-Catalog::Catalog(Table& table, host::Host& host) : importers_(new Importers{.table = table, .host = host}) {}
+Catalog::Catalog(TypeTable& table, host::Host& host)
+    : importers_(new Importers{.table = table, .host = host}) {}
 
 Catalog::~Catalog() = default;
 
@@ -104,7 +105,7 @@ Result<> Catalog::add_c(const CInput& input, const Sources& sources, Diagnostics
 
   std::vector<std::string_view> definitions(input.definitions.size());
   std::ranges::transform(input.definitions, definitions.begin(),
-                         [&](Span span) { return sources.text(span); });
+                         [&](SourceRange range) { return sources.text(range); });
   const bool has_headers = !input.headers.empty() || !input.includes.empty();
   if (std::optional<Defines> plain = has_headers ? std::nullopt : read_plain_defines(definitions, has_btf)) {
     all.plain_defines = *std::move(plain);
@@ -120,7 +121,7 @@ Result<> Catalog::add_c(const CInput& input, const Sources& sources, Diagnostics
     for (auto& [name, function] : import(std::move(source.unit)).functions()) {
       if (all.c_functions.try_emplace(name, std::move(function)).second) continue;
       diagnostics
-          .error("c-error"_tag, file.span, fmt::format("another imported C file defines '{}' too", name))
+          .error("c-error"_tag, file.range, fmt::format("another imported C file defines '{}' too", name))
           .help("rename one of them, or make it static");
       return diagnosed();
     }
@@ -204,6 +205,6 @@ std::vector<std::string> Catalog::constant_names(const Scope& scope) {
   return names;
 }
 
-Table& Catalog::table() { return importers_->table; }
+TypeTable& Catalog::table() { return importers_->table; }
 
 }  // namespace sonde::types

@@ -21,10 +21,10 @@ namespace sonde::types {
 struct CInput {
   struct File {
     std::string path;
-    Span span;  // of the import
+    SourceRange range;  // of the import
   };
 
-  std::vector<Span> definitions;
+  std::vector<SourceRange> definitions;
   std::vector<File> headers;
   std::vector<File> sources;                     // .bpf.c
   std::vector<std::string> include_directories;  // -I
@@ -56,7 +56,7 @@ struct Scope {
 // and Clang is not loaded, until a name needs it.
 class Catalog {
  public:
-  Catalog(Table& table, host::Host& host);
+  Catalog(TypeTable& table, host::Host& host);
   ~Catalog();
   Catalog(const Catalog&) = delete;
   Catalog& operator=(const Catalog&) = delete;
@@ -91,7 +91,7 @@ class Catalog {
   std::vector<std::string> type_names(const Scope& scope);
   std::vector<std::string> constant_names(const Scope& scope);
 
-  Table& table();
+  TypeTable& table();
 
  private:
   struct Importers;

@@ -17,7 +17,7 @@ bool is_tag_kind(CXCursorKind kind) {
 
 }  // namespace
 
-ClangImporter::ClangImporter(Table& table, std::unique_ptr<ClangUnit> unit, KernelTypes kernel_type)
+ClangImporter::ClangImporter(TypeTable& table, std::unique_ptr<ClangUnit> unit, KernelTypes kernel_type)
     : table_(table), unit_(std::move(unit)), clang_(unit_->clang()), kernel_type_(std::move(kernel_type)) {
   index(unit_->root());
 }

@@ -16,7 +16,7 @@ class ClangImporter : public Importer {
   // Supplies the types that the C only declares, and those behind stand-ins. Null if there is none.
   using KernelTypes = std::function<Type(std::string_view name)>;
 
-  ClangImporter(Table& table, std::unique_ptr<ClangUnit> unit, KernelTypes kernel_type);
+  ClangImporter(TypeTable& table, std::unique_ptr<ClangUnit> unit, KernelTypes kernel_type);
 
   Type find_type(std::string_view name) override;
   std::optional<Enumerator> find_enumerator(std::string_view name) override;
@@ -42,7 +42,7 @@ class ClangImporter : public Importer {
   [[nodiscard]] std::string tag_name(CXCursor declaration) const;
   [[nodiscard]] uint32_t size_of(CXType type) const;
 
-  Table& table_;
+  TypeTable& table_;
   std::unique_ptr<ClangUnit> unit_;
   const Libclang& clang_;
   KernelTypes kernel_type_;

@@ -15,7 +15,7 @@ namespace sonde::types {
 // The types and functions in a binary's debug information. A C++ class is a "struct".
 class DwarfImporter : public Importer {
  public:
-  DwarfImporter(Table& table, Dwarf* dwarf) : table_(table), dwarf_(dwarf) {}
+  DwarfImporter(TypeTable& table, Dwarf* dwarf) : table_(table), dwarf_(dwarf) {}
 
   Type find_type(std::string_view name) override;
   std::optional<Enumerator> find_enumerator(std::string_view name) override;
@@ -48,7 +48,7 @@ class DwarfImporter : public Importer {
   Type define_once(Dwarf_Die die, TypeInfo info);
   std::vector<Field> members(Dwarf_Die die);
 
-  Table& table_;
+  TypeTable& table_;
   Dwarf* dwarf_;
   bool has_names_ = false;
   Dies types_;

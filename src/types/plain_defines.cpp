@@ -9,8 +9,6 @@
 namespace sonde::types {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r\n";
-
 std::string without_comments(std::string_view line) {
   std::string clean;
   bool is_quoted = false;

@@ -30,15 +30,15 @@ class MainFile {
       add(fmt::format("#include \"{}\"\n", name), {}, false);
       note_header(name);
     }
-    for (const Span span : input.definitions) {
-      const std::string_view definition = sources.text(span);
-      add(definition, span, true);
+    for (const SourceRange range : input.definitions) {
+      const std::string_view definition = sources.text(range);
+      add(definition, range, true);
       // The semicolon after a struct is optional in a script.
       text_ += definition.starts_with('#') ? "\n\n" : ";\n";
       note_directives(definition);
     }
     for (const CInput::File& header : input.headers) {
-      add(fmt::format("#include \"{}\"\n", header.path), header.span, false);
+      add(fmt::format("#include \"{}\"\n", header.path), header.range, false);
       note_directives(read_file(header.path).value_or(""));
     }
     for (const std::string& name : undefined_) {
@@ -68,7 +68,7 @@ class MainFile {
  private:
   struct Piece {
     uint32_t start;
-    Span span;
+    SourceRange range;
     bool is_verbatim;
   };
 
@@ -78,11 +78,11 @@ class MainFile {
     return line.rest.substr(start + 1, line.rest.find_first_of(">\"", start + 1) - start - 1);
   }
 
-  static Span span_of(const Piece* piece) { return piece == nullptr ? Span{} : piece->span; }
+  static SourceRange span_of(const Piece* piece) { return piece == nullptr ? SourceRange{} : piece->range; }
 
-  void add(std::string_view text, Span span, bool is_verbatim) {
+  void add(std::string_view text, SourceRange range, bool is_verbatim) {
     pieces_.push_back(
-        {.start = static_cast<uint32_t>(text_.size()), .span = span, .is_verbatim = is_verbatim});
+        {.start = static_cast<uint32_t>(text_.size()), .range = range, .is_verbatim = is_verbatim});
     text_ += text;
   }
 
@@ -106,8 +106,8 @@ class MainFile {
     return &*std::prev(std::ranges::upper_bound(pieces_, *problem.main_offset, {}, &Piece::start));
   }
 
-  [[nodiscard]] Span word_at(const Piece& piece, uint32_t offset) const {
-    const uint32_t length = piece.span.end - piece.span.begin;
+  [[nodiscard]] SourceRange word_at(const Piece& piece, uint32_t offset) const {
+    const uint32_t length = piece.range.end - piece.range.begin;
     const uint32_t begin = std::min(offset - piece.start, length - 1);
     const std::string_view rest = std::string_view(text_).substr(piece.start + begin, length - begin);
     size_t size = 0;
@@ -115,8 +115,8 @@ class MainFile {
            (std::isalnum(static_cast<unsigned char>(rest[size])) != 0 || rest[size] == '_'))
       ++size;
     if (rest.starts_with('<') || rest.starts_with('"')) size = rest.find_first_of(">\"", 1) + 1;
-    const uint32_t start = piece.span.begin + begin;
-    return {.file = piece.span.file,
+    const uint32_t start = piece.range.begin + begin;
+    return {.file = piece.range.file,
             .begin = start,
             .end = start + static_cast<uint32_t>(std::max<size_t>(size, 1))};
   }

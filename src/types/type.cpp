@@ -40,25 +40,25 @@ const Field* TypeInfo::field(std::string_view field_name) const {
   return found == fields().end() ? nullptr : &*found;
 }
 
-Type Table::unknown() { return intern({.kind = Kind::kUnknown}); }
+Type TypeTable::unknown() { return intern({.kind = Kind::kUnknown}); }
 
-Type Table::void_type() { return intern({.kind = Kind::kVoid}); }
+Type TypeTable::void_type() { return intern({.kind = Kind::kVoid}); }
 
-Type Table::boolean() { return intern({.kind = Kind::kBool, .size = 1}); }
+Type TypeTable::boolean() { return intern({.kind = Kind::kBool, .size = 1}); }
 
-Type Table::integer(uint32_t bytes, bool is_signed) {
+Type TypeTable::integer(uint32_t bytes, bool is_signed) {
   return intern({.kind = Kind::kInteger, .size = bytes, .is_signed = is_signed});
 }
 
-Type Table::flexible_integer(uint32_t bytes) {
+Type TypeTable::flexible_integer(uint32_t bytes) {
   return intern({.kind = Kind::kInteger, .size = bytes, .is_signed = true, .is_flexible = true});
 }
 
-Type Table::pointer(Type target, Space space) {
+Type TypeTable::pointer(Type target, Space space) {
   return intern({.kind = Kind::kPointer, .size = 8, .space = space, .element = target});
 }
 
-Type Table::array(Type element, uint32_t count, bool is_text) {
+Type TypeTable::array(Type element, uint32_t count, bool is_text) {
   return intern({.kind = Kind::kArray,
                  .size = element->size * count,
                  .count = count,
@@ -66,23 +66,23 @@ Type Table::array(Type element, uint32_t count, bool is_text) {
                  .element = element});
 }
 
-Type Table::string(uint32_t capacity) {
+Type TypeTable::string(uint32_t capacity) {
   return intern({.kind = Kind::kString, .size = round_up(std::max(capacity, 1U), 8), .count = capacity});
 }
 
-Type Table::buffer(uint32_t capacity) {
+Type TypeTable::buffer(uint32_t capacity) {
   return intern({.kind = Kind::kBuffer, .size = 8 + round_up(capacity, 8), .count = capacity});
 }
 
-Type Table::tuple(const std::vector<Type>& elements) {
+Type TypeTable::tuple(const std::vector<Type>& elements) {
   return product(Kind::kTuple, std::vector<std::string>(elements.size()), elements);
 }
 
-Type Table::record(const std::vector<std::string>& names, const std::vector<Type>& elements) {
+Type TypeTable::record(const std::vector<std::string>& names, const std::vector<Type>& elements) {
   return product(Kind::kRecord, names, elements);
 }
 
-Type Table::stack(Kind kind, uint32_t frames, artifact::StackMode mode) {
+Type TypeTable::stack(Kind kind, uint32_t frames, artifact::StackMode mode) {
   const uint32_t frame =
       mode == artifact::StackMode::kBuildId ? sizeof(bpf_stack_build_id) : sizeof(uint64_t);
   const uint32_t header = kind == Kind::kUserStack ? sizeof(abi::Image) : 0;
@@ -90,17 +90,17 @@ Type Table::stack(Kind kind, uint32_t frames, artifact::StackMode mode) {
   return intern({.kind = kind, .size = size, .count = frames, .stack_mode = mode});
 }
 
-Type Table::opaque(Kind kind, uint32_t capacity) {
+Type TypeTable::opaque(Kind kind, uint32_t capacity) {
   uint32_t size = 8;
   if (kind == Kind::kInet || kind == Kind::kUserSymbol) size = 24;
   if (kind == Kind::kTimestamp || kind == Kind::kCgroupPath || kind == Kind::kSymbolicField) size = 16;
   return intern({.kind = kind, .size = size + round_up(capacity, 8), .count = capacity});
 }
 
-Type Table::define(TypeInfo info) { return &types_.emplace_back(std::move(info)); }
+Type TypeTable::define(TypeInfo info) { return &types_.emplace_back(std::move(info)); }
 
 // Scalars have their natural alignment and all else begins on a word, so that it moves by words.
-Type Table::product(Kind kind, const std::vector<std::string>& names, const std::vector<Type>& elements) {
+Type TypeTable::product(Kind kind, const std::vector<std::string>& names, const std::vector<Type>& elements) {
   TypeInfo info{.kind = kind};
   for (size_t i = 0; i < elements.size(); ++i) {
     const Type element = elements[i];
@@ -113,7 +113,7 @@ Type Table::product(Kind kind, const std::vector<std::string>& names, const std:
   return intern(std::move(info));
 }
 
-Type Table::intern(TypeInfo info) {
+Type TypeTable::intern(TypeInfo info) {
   std::string key;
   append_bytes(key, info.kind, info.size, info.count, info.is_signed, info.is_flexible, info.is_text,
                info.space, info.stack_mode);

@@ -90,7 +90,7 @@ struct TypeInfo {
 };
 
 // Owns and interns types.
-class Table {
+class TypeTable {
  public:
   Type unknown();
   Type void_type();

@@ -12,7 +12,7 @@ namespace {
 
 void check_attach_point(std::string_view input) {
   static host::FakeHost host;
-  static types::Table table;
+  static types::TypeTable table;
   static types::Catalog catalog(table, host);
   const providers::Options options{.parameters = {"main", "12"}};
   const providers::Needs needs{.all_fields = true, .numbered = true, .retval = true};

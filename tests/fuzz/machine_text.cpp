@@ -3,7 +3,7 @@
 #include "fuzz.h"
 #include "host/binary/binary_search.h"
 #include "host/kernel/kernel_symbols.h"
-#include "host/kernel/trace_format.h"
+#include "host/kernel/tracepoint_format.h"
 #include "runtime/load/verifier_log.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/perf_map.h"
@@ -14,7 +14,7 @@ namespace sonde::fuzz {
 namespace {
 
 void check_machine_text(std::string_view input) {
-  std::ignore = host::parse_trace_format(std::string(input));
+  std::ignore = host::parse_tracepoint_format(std::string(input));
   host::parse_kallsyms(input);
   host::parse_function_list(input);
   for (const std::string_view path : host::parse_library_cache(input)) {

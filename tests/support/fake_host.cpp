@@ -129,9 +129,10 @@ void FakeHost::add_tracepoint(const std::string& subsystem, const std::string& e
   const std::string common =
       field("unsigned short common_type", 0, 2) + field("unsigned char common_flags", 2, 1) +
       field("unsigned char common_preempt_count", 3, 1) + field("int common_pid", 4, 4, true);
-  tracepoints_[subsystem][event] = parse_trace_format(fmt::format("name: {}\nID: {}\nformat:\n{}\n{}", event,
-                                                                  next_tracepoint_id_++, common, fields))
-                                       .value();
+  tracepoints_[subsystem][event] =
+      parse_tracepoint_format(
+          fmt::format("name: {}\nID: {}\nformat:\n{}\n{}", event, next_tracepoint_id_++, common, fields))
+          .value();
 }
 
 void FakeHost::add_binary(Binary binary) {
@@ -162,7 +163,8 @@ Result<std::vector<std::string>> FakeHost::tracepoint_events(std::string_view su
   return keys_of(found->second);
 }
 
-Result<const TraceFormat*> FakeHost::find_format(std::string_view subsystem, std::string_view event) const {
+Result<const TracepointFormat*> FakeHost::find_format(std::string_view subsystem,
+                                                      std::string_view event) const {
   if (const auto events = tracepoints_.find(std::string(subsystem)); events != tracepoints_.end()) {
     const auto found = events->second.find(std::string(event));
     if (found != events->second.end()) return &found->second;
@@ -174,7 +176,8 @@ Result<uint64_t> FakeHost::tracepoint_id(std::string_view subsystem, std::string
   return TRY(find_format(subsystem, event))->id;
 }
 
-Result<const TraceFormat*> FakeHost::tracepoint_format(std::string_view subsystem, std::string_view event) {
+Result<const TracepointFormat*> FakeHost::tracepoint_format(std::string_view subsystem,
+                                                            std::string_view event) {
   reads.insert(fmt::format("format:{}:{}", subsystem, event));
   return find_format(subsystem, event);
 }
@@ -194,7 +197,8 @@ std::vector<BpfFunction> FakeHost::bpf_functions() { return {{7, "filter"}, {7, 
 std::vector<std::string> FakeHost::find_binaries(const std::string& name, int /*pid*/) {
   std::vector<std::string> paths = keys_of(binaries_);
   std::erase_if(paths, [&](const std::string& path) {
-    return !matches(name, path) && base_name(path) != name && !base_name(path).starts_with(name + ".so");
+    return !wildcard_match(name, path) && base_name(path) != name &&
+           !base_name(path).starts_with(name + ".so");
   });
   return paths;
 }

@@ -30,7 +30,8 @@ class FakeHost : public Host {
   Result<std::vector<std::string>> tracepoint_subsystems() override;
   Result<std::vector<std::string>> tracepoint_events(std::string_view subsystem) override;
   Result<uint64_t> tracepoint_id(std::string_view subsystem, std::string_view event) override;
-  Result<const TraceFormat*> tracepoint_format(std::string_view subsystem, std::string_view event) override;
+  Result<const TracepointFormat*> tracepoint_format(std::string_view subsystem,
+                                                    std::string_view event) override;
   const std::vector<KernelSymbol>& kernel_symbols() override;
   Result<const std::vector<KernelSymbol>*> traceable_functions() override;
   std::vector<BpfFunction> bpf_functions() override;
@@ -46,12 +47,12 @@ class FakeHost : public Host {
   uint64_t pid_namespace() override { return 0; }
 
  private:
-  Result<const TraceFormat*> find_format(std::string_view subsystem, std::string_view event) const;
+  Result<const TracepointFormat*> find_format(std::string_view subsystem, std::string_view event) const;
 
   btf* btf_ = nullptr;
   btf* module_btf_ = nullptr;
   std::vector<std::string> modules_;
-  std::map<std::string, std::map<std::string, TraceFormat>> tracepoints_;
+  std::map<std::string, std::map<std::string, TracepointFormat>> tracepoints_;
   uint64_t next_tracepoint_id_ = 100;
   std::vector<KernelSymbol> symbols_;
   std::vector<KernelSymbol> functions_;

@@ -14,7 +14,7 @@
 namespace sonde::lower {
 namespace {
 
-using SpanKind = providers::Group::Span;
+using providers::SpanKind;
 
 // The storage: these words, then the frames. A frame: these words, then the saved values.
 constexpr int64_t kDepth = 0;
@@ -33,7 +33,7 @@ constexpr uint32_t kIdentitySiteShift = 47;
 Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
 
 void count_unpaired(Emitter& e, const std::string& probe, Word number) {
-  e.atomic(mir::Op::kAtomicAdd, e.unit.counters({Cause::kUnpairedSpan}, probe, {}, {}), number);
+  e.atomic(mir::Op::kAtomicAdd, e.unit.loss_counters({Cause::kUnpairedSpan}, probe, {}, {}), number);
 }
 
 }  // namespace
@@ -183,8 +183,8 @@ Value at_entry(Emitter& e, const std::function<Value(Emitter&)>& compute) {
   if (e.pair == nullptr) return compute(e);
   Emitter& entry = e.pair->entry();
   const mir::Builder::Scope scope(entry);
-  const Setting span(entry.span, e.span);
-  const Setting guarded(entry.is_field_guarded, e.is_field_guarded || e.optional_fields != nullptr);
+  const ScopedValue range(entry.range, e.range);
+  const ScopedValue guarded(entry.is_field_guarded, e.is_field_guarded || e.optional_fields != nullptr);
   return e.pair->save(rvalue(entry, compute(entry)));
 }
 

@@ -11,12 +11,12 @@ namespace sonde::lower {
 class SpanPair {
  public:
   // Both emitters stand past their filters. The body then goes into `exit`.
-  SpanPair(Emitter& entry, Emitter& exit, providers::Group::Span kind);
+  SpanPair(Emitter& entry, Emitter& exit, providers::SpanKind kind);
   // Ends the entry program, and builds the pairing in front of the body.
   void finish();
 
   [[nodiscard]] Emitter& entry() const { return entry_; }
-  [[nodiscard]] bool is_off_cpu() const { return kind_ == providers::Group::Span::kOffCpu; }
+  [[nodiscard]] bool is_off_cpu() const { return kind_ == providers::SpanKind::kOffCpu; }
   Value save(const Value& value);
   Word duration();
 
@@ -31,7 +31,7 @@ class SpanPair {
 
   Emitter& entry_;
   Emitter& exit_;
-  providers::Group::Span kind_;
+  providers::SpanKind kind_;
   Address saved_;
   Address restored_;
   Address end_time_;

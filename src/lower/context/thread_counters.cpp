@@ -49,7 +49,7 @@ Word count_so_far(Emitter& e, Address event, Word count) {
 
 // Not zero if it failed.
 Word read_cpu_counter(Emitter& e, size_t event, Address value) {
-  const uint32_t events = e.unit.bpf_map({.name = fmt::format("{}{}", abi::kCounterPrefix, event),
+  const uint32_t events = e.unit.bpf_map({.name = fmt::format("{}{}", abi::kPerfCounterPrefix, event),
                                           .type = BPF_MAP_TYPE_PERF_EVENT_ARRAY,
                                           .key_size = 4,
                                           .value_size = 4});
@@ -99,9 +99,10 @@ Word read_thread_counter(Emitter& e, const std::string& event) {
     });
     s.atomic(mir::Op::kAtomicAdd, failed, 1);
   });
-  return e.call(routine,
-                {e.pointer_to(e.counter(Cause::kScaledCount, event)),
-                 e.pointer_to(e.counter(Cause::kWarning, "the counter " + event + " could not be read"))});
+  return e.call(
+      routine,
+      {e.pointer_to(e.loss_counter(Cause::kScaledCount, event)),
+       e.pointer_to(e.loss_counter(Cause::kWarning, "the counter " + event + " could not be read"))});
 }
 
 void add_counter_switch_program(Unit& unit) {
@@ -116,7 +117,7 @@ void add_counter_switch_program(Unit& unit) {
     e.when(e.equal(previous, 0), [&] { e.leave_if(e.equal(next, 0), 0); });
     const Address value = e.slot("value", sizeof(bpf_perf_event_value));
     const auto count_gap = [&] {
-      e.count(Cause::kWarning, "counter() missed a time slice of a thread, and is too low");
+      e.count_loss(Cause::kWarning, "counter() missed a time slice of a thread, and is too low");
     };
     for (size_t event = 0; event < e.unit.artifact.perf_counters.size(); ++event) {
       const Word is_read = e.equal(read_cpu_counter(e, event, value), 0);

@@ -23,16 +23,16 @@ std::string symbol_for(const std::string& name, size_t index) {
 Emitter::Emitter(Unit& unit, std::string name) : Builder(std::move(name)), unit(unit), types(unit.types) {}
 
 Emitter::Emitter(Unit& unit, const providers::Context& context, const std::vector<artifact::Site>& sites,
-                 const std::string& name, Span span)
+                 const std::string& name, SourceRange range)
     : Builder(symbol_for(sites.size() == 1 ? sites[0].name : name, unit.artifact.programs.size())),
       unit(unit),
       types(unit.types),
       context(&context),
       program_index(static_cast<uint32_t>(unit.artifact.programs.size())),
-      span(span) {
+      range(range) {
   artifact::Program program{.symbol = routine().functions[0].name,
                             .name = name,
-                            .location = unit.location(span),
+                            .location = unit.location(range),
                             .hook = context.hook};
   for (const artifact::Site& site : sites) {
     program.sites.push_back(static_cast<uint32_t>(unit.artifact.sites.size()));
@@ -46,7 +46,7 @@ void Emitter::finish_program() {
   leave(default_result());
   routine().hook = context->hook;
   routine().sleepable = program().sleepable;
-  routine().no_frame_counter = unit.counters({Cause::kNoFrame}, program().name, {}, {});
+  routine().no_frame_counter = unit.loss_counters({Cause::kNoFrame}, program().name, {}, {});
   routine().state = unit.state(0);
   unit.instruction_count += instruction_count();
   unit.module.routines.push_back(finish());
@@ -98,24 +98,24 @@ void Emitter::with_loop(const Code& code) {
 
 Word Emitter::is_leaving() { return leaving_ && leaves_ > 0 ? load(*leaving_) : Word(0); }
 
-Diagnostic& Emitter::error(Tag tag, Span where, std::string message) const {
+Diagnostic& Emitter::error(Tag tag, SourceRange where, std::string message) const {
   return unit.reporter.report(Severity::kError, tag, where, std::move(message));
 }
 
-Diagnostic& Emitter::warning(Tag tag, Span where, std::string message) const {
+Diagnostic& Emitter::warning(Tag tag, SourceRange where, std::string message) const {
   return unit.reporter.report(Severity::kWarning, tag, where, std::move(message));
 }
 
-Address Emitter::counter(Cause cause, const std::string& detail) {
-  return unit.counters({cause}, program().name, detail, span);
+Address Emitter::loss_counter(Cause cause, const std::string& detail) {
+  return unit.loss_counters({cause}, program().name, detail, range);
 }
 
-void Emitter::count(Cause cause, const std::string& detail) {
-  atomic(mir::Op::kAtomicAdd, counter(cause, detail), 1);
+void Emitter::count_loss(Cause cause, const std::string& detail) {
+  atomic(mir::Op::kAtomicAdd, loss_counter(cause, detail), 1);
 }
 
 Word Emitter::late(artifact::Constant constant) {
-  constant.location = unit.location(span);
+  constant.location = unit.location(range);
   return load(unit.constant(std::move(constant)));
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/scoped_value.h"
 #include "lower/core/unit.h"
 #include "lower/core/value.h"
 #include "mir/builder.h"
@@ -13,21 +14,7 @@
 namespace sonde::lower {
 
 class SpanPair;
-using Cause = artifact::Counter::Cause;
-
-// Sets a variable until the end of a scope.
-template <typename T>
-class Setting {
- public:
-  Setting(T& variable, T value) : variable_(variable), before_(std::exchange(variable, std::move(value))) {}
-  ~Setting() { variable_ = std::move(before_); }
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-
- private:
-  T& variable_;
-  T before_;
-};
+using Cause = artifact::LossCounter::Cause;
 
 // A builder that knows which program it builds, and which part of the script it is at.
 class Emitter : public mir::Builder {
@@ -43,14 +30,14 @@ class Emitter : public mir::Builder {
     uint32_t inserts = 0;
     std::optional<uint32_t> last_print;
     std::optional<Address> is_print_lost;
-    std::vector<Span> actions;  // prints and clears since its last use
+    std::vector<SourceRange> actions;  // prints and clears since its last use
   };
 
   // Of a subroutine.
   Emitter(Unit& unit, std::string name);
   // Of a program, which it adds to the artifact.
   Emitter(Unit& unit, const providers::Context& context, const std::vector<artifact::Site>& sites,
-          const std::string& name, Span span);
+          const std::string& name, SourceRange range);
   void finish_program();
 
   [[nodiscard]] artifact::Program& program() const { return unit.artifact.programs[program_index]; }
@@ -69,11 +56,11 @@ class Emitter : public mir::Builder {
   // Inside with_loop(): not zero once a callback has left the probe.
   Word is_leaving();
 
-  Diagnostic& error(Tag tag, std::string message) const { return error(tag, span, std::move(message)); }
-  Diagnostic& error(Tag tag, Span where, std::string message) const;
-  Diagnostic& warning(Tag tag, Span where, std::string message) const;
-  Address counter(Cause cause, const std::string& detail = {});
-  void count(Cause cause, const std::string& detail = {});
+  Diagnostic& error(Tag tag, std::string message) const { return error(tag, range, std::move(message)); }
+  Diagnostic& error(Tag tag, SourceRange where, std::string message) const;
+  Diagnostic& warning(Tag tag, SourceRange where, std::string message) const;
+  Address loss_counter(Cause cause, const std::string& detail = {});
+  void count_loss(Cause cause, const std::string& detail = {});
   // A value that the runtime provides.
   Word late(artifact::Constant constant);
 
@@ -87,10 +74,10 @@ class Emitter : public mir::Builder {
   [[nodiscard]] Value literal(std::string text) const;
 
   Unit& unit;
-  types::Table& types;
+  types::TypeTable& types;
   const providers::Context* context = nullptr;
   uint32_t program_index = 0;
-  Span span;
+  SourceRange range;
   SpanPair* pair = nullptr;  // in the body of a span
   OptionalFields* optional_fields = nullptr;
   std::optional<Address> site_slot;  // where the program has no cookie to tell its site

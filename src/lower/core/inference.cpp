@@ -8,7 +8,7 @@ namespace {
 using types::Kind;
 using types::Type;
 
-Type join_integers(types::Table& table, Type a, Type b) {
+Type join_integers(types::TypeTable& table, Type a, Type b) {
   const uint32_t size = std::max(a->size, b->size);
   const auto is_flexible = [](Type type) { return type->is_flexible || type->is(Kind::kBool); };
   if (is_flexible(a) && is_flexible(b)) return table.flexible_integer(size);
@@ -26,7 +26,7 @@ bool same_target(Type a, Type b) {
   return a->is_integer() || (!a->name.empty() && a->name == b->name);
 }
 
-Type join_pointers(types::Table& table, Type a, Type b) {
+Type join_pointers(types::TypeTable& table, Type a, Type b) {
   const types::Space space = a->space == b->space ? a->space : types::Space::kUnknown;
   if (a->element->is(Kind::kVoid)) return table.pointer(b->element, space);
   if (b->element->is(Kind::kVoid) || same_target(a->element, b->element))
@@ -34,7 +34,7 @@ Type join_pointers(types::Table& table, Type a, Type b) {
   return nullptr;
 }
 
-Type join_products(types::Table& table, Type a, Type b) {
+Type join_products(types::TypeTable& table, Type a, Type b) {
   if (a->fields().size() != b->fields().size()) return nullptr;
   std::vector<std::string> names;
   std::vector<Type> elements;
@@ -50,7 +50,7 @@ Type join_products(types::Table& table, Type a, Type b) {
 
 }  // namespace
 
-Type join(types::Table& table, Type a, Type b) {
+Type join(types::TypeTable& table, Type a, Type b) {
   if (a == b) return a;
   if (a->is_integer() && b->is_integer()) return join_integers(table, a, b);
   // A literal 0 is a null pointer.
@@ -72,7 +72,7 @@ Type join(types::Table& table, Type a, Type b) {
   }
 }
 
-bool Inference::widen(Inferred& target, Type type, Span where) {
+bool Inference::widen(Inferred& target, Type type, SourceRange where) {
   if (type->is(Kind::kUnknown)) return true;
   if (target.type != nullptr && join(table_, target.type, type) == nullptr) return false;
   std::vector<std::pair<Inferred*, Type>> work = {{&target, type}};
@@ -89,7 +89,7 @@ bool Inference::widen(Inferred& target, Type type, Span where) {
   return true;
 }
 
-void Inference::declare(Inferred& target, Type type, Span where) {
+void Inference::declare(Inferred& target, Type type, SourceRange where) {
   if (type->is(Kind::kUnknown) || (target.is_declared && target.type == type)) return;
   target.type = type;
   target.first_use = where;
@@ -111,7 +111,7 @@ void Inference::learn(bool& fact) {
   fact = true;
 }
 
-MapInfo& Inference::map(const std::string& name, Span where) {
+MapInfo& Inference::map(const std::string& name, SourceRange where) {
   const auto [entry, is_new] = maps_.try_emplace(name);
   if (is_new) {
     entry->second.name = name;

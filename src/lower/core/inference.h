@@ -16,12 +16,12 @@
 namespace sonde::lower {
 
 // The narrowest type that holds the values of both, or null if there is none.
-types::Type join(types::Table& table, types::Type a, types::Type b);
+types::Type join(types::TypeTable& table, types::Type a, types::Type b);
 
 // The type of a variable, of a map's keys or values, or of a conditional expression.
 struct Inferred {
   types::Type type = nullptr;  // null until something is assigned
-  Span first_use;
+  SourceRange first_use;
   bool is_declared = false;       // the script has fixed it
   std::set<Inferred*> copied_to;  // so that widening runs down a chain of copies in one pass
 };
@@ -34,14 +34,15 @@ struct MapInfo {
 
   std::string name;
   uint32_t index = 0;  // in Artifact::maps
-  Span first_use;
+  SourceRange first_use;
   std::optional<Declaration> declaration;
   std::optional<bool> has_key;
   Inferred key;
   Inferred value;
   std::vector<artifact::Column> columns;  // not yet placed in a row
-  Span first_write;
-  std::set<Span> actions_before_use;  // prints and clears after which the same begin or end uses the map
+  SourceRange first_write;
+  std::set<SourceRange>
+      actions_before_use;  // prints and clears after which the same begin or end uses the map
 
   bool is_written = false;
   bool may_be_written = false;  // by a probe that this run leaves out
@@ -59,17 +60,17 @@ class Inference {
   // How much may be assumed about a type that nothing has settled, as in `@n = @n + 1`.
   enum class Guess : uint8_t { kNothing, kArithmeticGivesIntegers, kAllAreIntegers };
 
-  explicit Inference(types::Table& table) : table_(table) {}
+  explicit Inference(types::TypeTable& table) : table_(table) {}
 
   // False if `type` does not fit with what the target already is.
-  bool widen(Inferred& target, types::Type type, Span where);
-  void declare(Inferred& target, types::Type type, Span where);
+  bool widen(Inferred& target, types::Type type, SourceRange where);
+  void declare(Inferred& target, types::Type type, SourceRange where);
   // Its type so far, or the unknown type.
   types::Type read(Inferred& source);
   void learn(bool& fact);
   void note_change() { changed = true; }
 
-  MapInfo& map(const std::string& name, Span where);
+  MapInfo& map(const std::string& name, SourceRange where);
   std::map<std::string, MapInfo>& maps() { return maps_; }
 
   Guess guess = Guess::kNothing;
@@ -80,7 +81,7 @@ class Inference {
   uint64_t reads = 0;
 
  private:
-  types::Table& table_;
+  types::TypeTable& table_;
   std::map<std::string, MapInfo> maps_;
 };
 

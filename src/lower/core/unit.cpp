@@ -15,12 +15,12 @@ constexpr size_t kLongestKeptLine = 1000;
 
 }  // namespace
 
-Diagnostic& Reporter::report(Severity severity, Tag tag, Span span, std::string message) {
-  if (!seen_.emplace(tag.name, span).second) return dropped_ = {};
+Diagnostic& Reporter::report(Severity severity, Tag tag, SourceRange range, std::string message) {
+  if (!seen_.emplace(tag.name, range).second) return dropped_ = {};
   Diagnostic& added =
-      diagnostics_.add({.severity = severity, .tag = tag, .span = span, .message = std::move(message)});
+      diagnostics_.add({.severity = severity, .tag = tag, .range = range, .message = std::move(message)});
   for (size_t i = expansions.size(); i-- > 0;) {
-    const bool is_repeat = expansions[i].span == (added.notes.empty() ? span : added.notes.back().span);
+    const bool is_repeat = expansions[i].range == (added.notes.empty() ? range : added.notes.back().range);
     if (!is_repeat && (i == 0 || expansions.size() - i < kShownExpansions))
       added.notes.push_back(expansions[i]);
   }
@@ -38,9 +38,9 @@ Unit::Unit(const Settings& settings, Inference& inference, types::Catalog& catal
   state(0);
 }
 
-uint32_t Unit::location(Span span) {
-  const auto [entry, is_new] = locations_.try_emplace(span, spans_.size());
-  if (is_new) spans_.push_back(span);
+uint32_t Unit::location(SourceRange range) {
+  const auto [entry, is_new] = locations_.try_emplace(range, ranges_.size());
+  if (is_new) ranges_.push_back(range);
   return entry->second;
 }
 
@@ -55,17 +55,18 @@ uint32_t Unit::action(artifact::Action action) {
   return static_cast<uint32_t>(artifact.actions.size() - 1);
 }
 
-Address Unit::counters(const std::vector<artifact::Counter::Cause>& causes, const std::string& probe,
-                       const std::string& detail, Span span) {
+Address Unit::loss_counters(const std::vector<artifact::LossCounter::Cause>& causes, const std::string& probe,
+                            const std::string& detail, SourceRange range) {
   const auto [entry, is_new] =
-      counters_.try_emplace({causes[0], span, probe, detail}, artifact.counters.size());
+      counters_.try_emplace({causes[0], range, probe, detail}, artifact.loss_counters.size());
   if (is_new) {
-    for (const artifact::Counter::Cause cause : causes) {
-      artifact.counters.push_back(
-          {.cause = cause, .probe = probe, .detail = detail, .location = location(span)});
+    for (const artifact::LossCounter::Cause cause : causes) {
+      artifact.loss_counters.push_back(
+          {.cause = cause, .probe = probe, .detail = detail, .location = location(range)});
     }
   }
-  return grow(global(abi::kCounters, ".data.event_loss_counter", true), entry->second * 8, causes.size() * 8);
+  return grow(global(abi::kLossCounters, ".data.event_loss_counter", true), entry->second * 8,
+              causes.size() * 8);
 }
 
 Address Unit::constant(artifact::Constant constant) {
@@ -126,7 +127,8 @@ uint32_t Unit::subroutine(const std::string& name, const std::function<void(Emit
 }
 
 void Unit::finish(const Sources& sources) {
-  for (const Span span : spans_) artifact.locations.push_back(sources.locate(span, kLongestKeptLine));
+  for (const SourceRange range : ranges_)
+    artifact.locations.push_back(sources.locate(range, kLongestKeptLine));
   module.bitcode = catalog.bitcode();
 }
 

@@ -40,7 +40,7 @@ struct Settings {
 // expansion, yet a mistake in it is reported once.
 class Reporter {
  public:
-  Diagnostic& report(Severity severity, Tag tag, Span span, std::string message);
+  Diagnostic& report(Severity severity, Tag tag, SourceRange range, std::string message);
   [[nodiscard]] const Diagnostics& diagnostics() const { return diagnostics_; }
 
   std::vector<Diagnostic::Note> expansions;  // the macro calls that lead here, outermost first
@@ -48,7 +48,7 @@ class Reporter {
  private:
   Diagnostics diagnostics_;
   Diagnostic dropped_;
-  std::set<std::pair<std::string_view, Span>> seen_;
+  std::set<std::pair<std::string_view, SourceRange>> seen_;
 };
 
 // The module and artifact that one pass over the script builds. Equal requests get one entry.
@@ -56,12 +56,12 @@ class Unit {
  public:
   Unit(const Settings& settings, Inference& inference, types::Catalog& catalog, host::Host& host);
 
-  uint32_t location(Span span);
+  uint32_t location(SourceRange range);
   uint32_t text(const std::string& text);
   uint32_t action(artifact::Action action);
   // Adjacent counters, one for each cause.
-  Address counters(const std::vector<artifact::Counter::Cause>& causes, const std::string& probe,
-                   const std::string& detail, Span span);
+  Address loss_counters(const std::vector<artifact::LossCounter::Cause>& causes, const std::string& probe,
+                        const std::string& detail, SourceRange range);
   Address constant(artifact::Constant constant);
   Address read_only(const std::string& name, const std::string& bytes);
   Address zeros(uint32_t size);
@@ -79,7 +79,7 @@ class Unit {
   const Settings& settings;
   Inference& inference;
   types::Catalog& catalog;
-  types::Table& types;
+  types::TypeTable& types;
   host::Host& host;
   Reporter reporter;
   mir::Module module;
@@ -92,21 +92,21 @@ class Unit {
     bool is_found = false;  // at some other site
     std::vector<Diagnostic::Note> notes;
   };
-  std::map<Span, MissingField> missing_fields;
+  std::map<SourceRange, MissingField> missing_fields;
   std::vector<std::pair<uint32_t, std::string>> span_stores;  // task storage map and probe of each span
 
  private:
   uint32_t global(const std::string& name, const std::string& section, bool set_by_runtime);
   Address grow(uint32_t global, size_t offset, size_t size);
 
-  std::vector<Span> spans_;
-  std::map<Span, uint32_t> locations_;
+  std::vector<SourceRange> ranges_;
+  std::map<SourceRange, uint32_t> locations_;
   std::map<std::string, uint32_t> texts_;
   std::map<std::string, uint32_t> globals_;
   std::map<std::string, uint32_t> maps_;
   std::map<std::string, uint32_t> subroutines_;
   std::map<std::string, size_t> constants_;
-  std::map<std::tuple<artifact::Counter::Cause, Span, std::string, std::string>, size_t> counters_;
+  std::map<std::tuple<artifact::LossCounter::Cause, SourceRange, std::string, std::string>, size_t> counters_;
 };
 
 }  // namespace sonde::lower

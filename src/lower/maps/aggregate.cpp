@@ -67,7 +67,8 @@ void raise_to(Emitter& e, Address cell, Word value) {
     });
     add_to(s, Emitter::at(losses), 1);
   });
-  e.call(routine, {e.pointer_to(cell), value, e.pointer_to(e.counter(Cause::kMapUpdate, "min() or max()"))});
+  e.call(routine,
+         {e.pointer_to(cell), value, e.pointer_to(e.loss_counter(Cause::kMapUpdate, "min() or max()"))});
 }
 
 Word extreme(Emitter& e, Word value, bool is_min, bool is_signed) {
@@ -142,7 +143,7 @@ void update_interval(Emitter& e, Rows& rows, Rows::Key key, const Column& column
   });
 }
 
-Type column_type(types::Table& table, const Column& column) {
+Type column_type(types::TypeTable& table, const Column& column) {
   const Type number = table.integer(8, column.is_signed);
   if (column.kind == Column::Kind::kStats) {
     return table.record({"count", "average", "total"}, {table.integer(8, false), number, number});
@@ -196,7 +197,7 @@ void update_direct(Emitter& e, Rows& rows, Word input) {
   });
 }
 
-Type aggregate_type(types::Table& table, const std::vector<Column>& columns) {
+Type aggregate_type(types::TypeTable& table, const std::vector<Column>& columns) {
   std::vector<std::string> names;
   std::vector<Type> elements;
   for (const Column& column : columns) {

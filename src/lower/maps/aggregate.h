@@ -13,7 +13,7 @@ void update_row(Emitter& e, Rows& rows, Rows::Key key, const std::vector<Word>& 
 void update_direct(Emitter& e, Rows& rows, Word input);
 
 // What reading the map gives, or null where a column is no number.
-Type aggregate_type(types::Table& table, const std::vector<artifact::Column>& columns);
+Type aggregate_type(types::TypeTable& table, const std::vector<artifact::Column>& columns);
 Value read_row(Emitter& e, const MapPlan& plan, Address row);
 Value read_direct(Emitter& e, Rows& rows);
 

@@ -165,7 +165,7 @@ void describe_maps(Unit& unit) {
                  .direct_cell = plan.direct_cell,
                  .columns = plan.columns,
                  .value_size = plan.value_size,
-                 .is_counter = map.is_stepped && !map.is_assigned,
+                 .is_accumulator = map.is_stepped && !map.is_assigned,
                  .capacity = plan.capacity};
     if (map.columns.empty()) described.value = stored_layout_of(unit, map.value.type);
     if (plan.is_direct) direct_map(unit);

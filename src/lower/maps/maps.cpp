@@ -37,7 +37,7 @@ void note_inserts(Emitter& e, MapInfo& map, const MapPlan& plan) {
 bool use_key(Emitter& e, MapInfo& map, const OptionalKey& key) {
   if (!map.has_key) {
     map.has_key = key.has_value();
-    map.key.first_use = e.span;
+    map.key.first_use = e.range;
     e.unit.inference.note_change();
   }
   if (*map.has_key != key.has_value()) {
@@ -51,7 +51,7 @@ bool use_key(Emitter& e, MapInfo& map, const OptionalKey& key) {
 }
 
 void note_write(Emitter& e, MapInfo& map) {
-  if (!map.is_written) map.first_write = e.span;
+  if (!map.is_written) map.first_write = e.range;
   e.unit.inference.learn(map.is_written);
 }
 
@@ -134,7 +134,7 @@ Value row_value(Emitter& e, const MapInfo& map, const MapPlan& plan, Word row) {
 
 bool widen_for(Emitter& e, Inferred& target, const Value& value, const std::string& what) {
   if (value.is_unknown()) return false;
-  if (e.unit.inference.widen(target, value.type, e.span)) {
+  if (e.unit.inference.widen(target, value.type, e.range)) {
     if (value.origin != nullptr && value.origin != &target) value.origin->copied_to.insert(&target);
     return true;
   }
@@ -156,7 +156,7 @@ bool touch_map(Emitter& e, MapInfo& map, bool searches) {
   Inference& inference = e.unit.inference;
   if (searches) inference.learn(map.is_searched);
   if (e.runs_once()) {
-    for (const Span earlier : e.map_uses[map.index].actions) {
+    for (const SourceRange earlier : e.map_uses[map.index].actions) {
       if (map.actions_before_use.insert(earlier).second) inference.note_change();
     }
     e.map_uses[map.index].actions.clear();
@@ -190,7 +190,7 @@ Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
           [&] {
             store_zero(e, result, type);
             if (e.unit.settings.warn_on_missing_keys)
-              e.count(Cause::kQuietWarning, "no such key in " + map.name);
+              e.count_loss(Cause::kOptionalWarning, "no such key in " + map.name);
           });
     });
   }

@@ -19,7 +19,8 @@ constexpr uint32_t kHeader = sizeof(abi::RecordHeader);
 // Whether the program must do the action itself. If so, that is a use of the map in turn.
 bool acts_at_once(Emitter& e, MapInfo& map) {
   if (!e.runs_once()) return false;
-  const Span call = e.unit.reporter.expansions.empty() ? e.span : e.unit.reporter.expansions.front().span;
+  const SourceRange call =
+      e.unit.reporter.expansions.empty() ? e.range : e.unit.reporter.expansions.front().range;
   if (e.loop_depth > 0 || map.actions_before_use.contains(call)) return touch_map(e, map, true);
   e.map_uses[map.index].actions.push_back(call);
   return false;

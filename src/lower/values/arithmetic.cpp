@@ -38,7 +38,7 @@ Word checked_division(Emitter& e, Arithmetic op, Word dividend, Word divisor, bo
                                          : remainder(e, dividend, divisor, is_signed);
       },
       [&] {
-        e.count(Cause::kWarning, "division by zero; the result is 1");
+        e.count_loss(Cause::kWarning, "division by zero; the result is 1");
         return Word(1);
       });
 }
@@ -70,7 +70,7 @@ Word compute(Emitter& e, Arithmetic op, Word left, Word right, bool is_signed) {
 
 }  // namespace
 
-Type arithmetic_type(types::Table& table, Arithmetic op, Type left, Type right) {
+Type arithmetic_type(types::TypeTable& table, Arithmetic op, Type left, Type right) {
   if (is_bitwise(op) && left->is(Kind::kBool) && right->is(Kind::kBool)) return left;
   if (op == Arithmetic::kSubtract) return table.integer(8, true);
   if (op == Arithmetic::kShiftLeft || op == Arithmetic::kShiftRight) right = left;

@@ -18,7 +18,7 @@ enum class Arithmetic : uint8_t {
   kXor,
 };
 
-Type arithmetic_type(types::Table& table, Arithmetic op, Type left, Type right);
+Type arithmetic_type(types::TypeTable& table, Arithmetic op, Type left, Type right);
 // On two integers. Constants give a literal.
 Value arithmetic(Emitter& e, Arithmetic op, const Value& left, const Value& right);
 // Rounds toward zero. The divisor is not zero.

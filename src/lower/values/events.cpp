@@ -94,11 +94,11 @@ Word send_record(Emitter& e, Action action, Address record, Word size) {
   const bool is_timer = e.has_hook(artifact::Hook::kInterval) || e.has_hook(artifact::Hook::kSignal);
   const bool is_rare = e.runs_once() || (urgent && is_timer) || action.kind == Action::Kind::kExit;
   e.unit.artifact.streams |= !is_rare || e.loop_depth > 0 || e.callback_depth() > 0;
-  action.location = e.unit.location(e.span);
+  action.location = e.unit.location(e.range);
   e.store(record, e.unit.action(std::move(action)));
   const uint32_t routine =
       e.unit.subroutine(urgent ? "send_urgent" : "send", [&](Emitter& s) { build_send(s, urgent); });
-  const Address losses = e.unit.counters({Cause::kRingFull}, e.program().name, {}, {});
+  const Address losses = e.unit.loss_counters({Cause::kRingFull}, e.program().name, {}, {});
   return e.call(routine, {e.pointer_to(record), size, e.pointer_to(losses)});
 }
 

@@ -124,7 +124,7 @@ Value element_at(Emitter& e, const Value& object, Word index) {
   const uint32_t count = object.is(Kind::kArray) ? object.type->count : 0;
   if (count > 0 && !index.is_constant()) {
     e.when(e.less(count - 1, index),
-           [&] { e.count(Cause::kWarning, "index out of range; the last element is used"); });
+           [&] { e.count_loss(Cause::kWarning, "index out of range; the last element is used"); });
     index = e.at_most(index, count - 1);
   }
   if (object.is(Form::kMemory)) {
@@ -192,7 +192,7 @@ void assume_layout(Emitter& e, Type type) {
     refuse_unnamed(e);
     return;
   }
-  const Setting constant(e.wants_constant, true);
+  const ScopedValue constant(e.wants_constant, true);
   size_of(e, type);
   assume_fields(e, type->name, "", type, 0);
 }
@@ -202,7 +202,7 @@ Constant field_constant(Emitter& e, Constant::Kind kind, const std::string& memb
                     .size = sizeof(FieldPlace),
                     .member = member,
                     .required = e.optional_fields == nullptr && !e.is_field_guarded && !e.is_dead,
-                    .location = e.unit.location(e.span)};
+                    .location = e.unit.location(e.range)};
   if (type->is_integer()) {
     constant.shape = type->is_signed ? Constant::Shape::kSigned : Constant::Shape::kUnsigned;
     constant.number = type->size;

@@ -78,7 +78,7 @@ void read_memory(Emitter& e, Address to, Word size, Word from, Space space) {
   const bool faults = takes_faults(e, space);
   const uint32_t routine = e.unit.subroutine(routine_name("read", space, faults),
                                              [&](Emitter& s) { build_read(s, space, faults); });
-  e.call(routine, {e.pointer_to(to), size, from, e.pointer_to(e.counter(Cause::kReadFailed))});
+  e.call(routine, {e.pointer_to(to), size, from, e.pointer_to(e.loss_counter(Cause::kReadFailed))});
 }
 
 Word read_word(Emitter& e, Word from, Space space, uint32_t size, bool is_signed) {
@@ -92,7 +92,8 @@ Word read_string_bytes(Emitter& e, Address to, Word size, Pointer from) {
   const bool faults = takes_faults(e, from.space);
   const uint32_t routine = e.unit.subroutine(routine_name("read_string", from.space, faults),
                                              [&](Emitter& s) { build_read_string(s, from.space, faults); });
-  return e.call(routine, {e.pointer_to(to), size, from.address, e.pointer_to(e.counter(Cause::kReadFailed))});
+  return e.call(routine,
+                {e.pointer_to(to), size, from.address, e.pointer_to(e.loss_counter(Cause::kReadFailed))});
 }
 
 Value read_string(Emitter& e, Pointer from, uint32_t capacity, Word limit) {

@@ -38,7 +38,7 @@ Value parameter_string(Emitter& e, const Value& parameter) {
   const Value whole = memory_value(type, e.unit.constant({.kind = Constant::Kind::kParameterString,
                                                           .size = type->size,
                                                           .number = parameter.parameter,
-                                                          .location = e.unit.location(e.span)}));
+                                                          .location = e.unit.location(e.range)}));
   if (offset == 0) return copy_value(e, whole, type);
   Pointer rest = locate(e, whole);
   rest.address = e.add(rest.address, std::min<uint64_t>(offset, type->size - 1));

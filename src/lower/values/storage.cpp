@@ -111,7 +111,7 @@ Value make_product(Emitter& e, const std::vector<std::string>* names, std::vecto
 
 std::string visible_text(const Value& literal) { return literal.text.substr(0, literal.text.find('\0')); }
 
-Type short_type(types::Table& table, Type type) {
+Type short_type(types::TypeTable& table, Type type) {
   switch (type->kind) {
     case Kind::kString:
       return type->size > kStringHead ? table.string(kStringHead) : type;

@@ -18,7 +18,7 @@ inline constexpr uint32_t kStringHead = 64;
 std::string visible_text(const Value& literal);
 
 // The same type with each elastic part cut to its head.
-Type short_type(types::Table& table, Type type);
+Type short_type(types::TypeTable& table, Type type);
 // Whether the value loses nothing when it is stored as short_type(`as`).
 Word is_short(Emitter& e, const Value& value, Type as);
 

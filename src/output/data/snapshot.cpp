@@ -115,7 +115,7 @@ void Snapshot::add_cells(size_t row, std::string_view value) {
   uint64_t* const cells = cells_.data() + (row * row_cells_);
   if (map_->columns.empty()) {
     for (size_t i = 0; i < row_cells_; ++i) {
-      cells[i] = read_as<uint64_t>(value, i * 8) + (map_->is_counter ? cells[i] : 0);
+      cells[i] = read_as<uint64_t>(value, i * 8) + (map_->is_accumulator ? cells[i] : 0);
     }
   }
   for (const Column& column : map_->columns) {

@@ -7,6 +7,8 @@
 #include "artifact/layout.h"
 #include "base/bytes.h"
 
+namespace sonde::output {
+
 // A value and how to read it. Records and keys may end before their layout does: the rest is zeros.
 struct Value {
   const artifact::Layout& layout;

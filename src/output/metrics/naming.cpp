@@ -56,18 +56,18 @@ std::string MetricNames::unique(const std::string& stem, std::string_view suffix
   return name;
 }
 
-std::string MetricNames::metric(std::string_view name, bool is_counter) {
+std::string MetricNames::metric(std::string_view name, bool is_accumulator) {
   std::vector<std::string> words = words_of(name);
-  if (is_counter && words.size() > 1 && words.back() == "total") words.pop_back();
+  if (is_accumulator && words.size() > 1 && words.back() == "total") words.pop_back();
   if (words.empty()) words.emplace_back("map");
-  if (!is_counter && is_among(kReservedEndings, words.back())) words.emplace_back("value");
+  if (!is_accumulator && is_among(kReservedEndings, words.back())) words.emplace_back("value");
   std::string stem = "sonde";
   for (const std::string& word : words) {
     const auto* const synonym = std::ranges::find(kSynonyms, word, &Synonym::word);
     stem.append("_").append(synonym != kSynonyms.end() ? synonym->replacement : word);
     if (is_among(kReservedWords, word)) stem += '0';
   }
-  return unique(stem, is_counter ? "_total" : "");
+  return unique(stem, is_accumulator ? "_total" : "");
 }
 
 std::string MetricNames::label(std::string_view name) {

@@ -10,7 +10,7 @@ namespace sonde::output {
 class MetricNames {
  public:
   // "sonde_" and the words of `name`; "_total" follows for a counter.
-  std::string metric(std::string_view name, bool is_counter);
+  std::string metric(std::string_view name, bool is_accumulator);
   std::string label(std::string_view name);
 
  private:

@@ -10,7 +10,7 @@ namespace sonde::output {
 namespace {
 
 using artifact::Column;
-using Cause = artifact::Counter::Cause;
+using Cause = artifact::LossCounter::Cause;
 
 constexpr std::string_view kRunning = "trace_running";
 constexpr std::string_view kLost = "trace_lost";
@@ -210,8 +210,8 @@ void MetricsPage::add_losses(std::span<const Loss> losses) {
     return with_label(with_label("", "cause", cause), "probe", probe);
   };
   std::map<std::string, uint64_t> counts;
-  for (const artifact::Counter& counter : values_->artifact().counters) {
-    if (counter.cause != Cause::kWarning && counter.cause != Cause::kQuietWarning &&
+  for (const artifact::LossCounter& counter : values_->artifact().loss_counters) {
+    if (counter.cause != Cause::kWarning && counter.cause != Cause::kOptionalWarning &&
         counter.cause != Cause::kMissingKey) {
       counts[labels(cause_name(counter.cause), counter.probe)] = 0;
     }

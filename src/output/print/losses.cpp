@@ -11,7 +11,7 @@ namespace sonde::output {
 
 namespace {
 
-using Cause = artifact::Counter::Cause;
+using Cause = artifact::LossCounter::Cause;
 
 struct Wording {
   std::string_view cause;

@@ -1,7 +1,7 @@
 #include "output/print/charts.h"
 #include "output/print/map_printer.h"
-#include "output/print/table.h"
 #include "output/print/text.h"
+#include "output/print/text_table.h"
 
 namespace sonde::output {
 
@@ -104,7 +104,7 @@ class MapText {
   void put_table() {
     out_.put(rows_.map().name);
     out_.put(":\n");
-    Table(rows_, values_, divisor_, style_).put(out_);
+    TextTable(rows_, values_, divisor_, style_).put(out_);
     writer_.write("\n");
   }
 

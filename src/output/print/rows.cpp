@@ -13,8 +13,8 @@ using Kind = artifact::Layout::Kind;
 
 // Different bytes of these kinds can stand for the same text.
 bool may_look_alike(const artifact::Map& map) {
-  if (map.columns.empty() && !map.is_counter) return false;
-  return std::ranges::any_of(map.tables, [](const artifact::Table& table) {
+  if (map.columns.empty() && !map.is_accumulator) return false;
+  return std::ranges::any_of(map.tables, [](const artifact::HashTable& table) {
     return holds(table.key, Kind::kSymbolicField) || holds(table.key, Kind::kUnwoundStack) ||
            holds(table.key, Kind::kUserStack) || holds(table.key, Kind::kUserSymbol);
   });

@@ -49,7 +49,7 @@ void put_mac_address(Buffer& out, std::string_view bytes) {
   }
 }
 
-void put_bare_frame(Buffer& out, const Frame& frame, StackMode mode) {
+void put_bare_frame(Buffer& out, const StackFrame& frame, StackMode mode) {
   if (mode == StackMode::kRaw) {
     out.put_hex(frame.address);
     return;
@@ -118,10 +118,10 @@ void ValuePrinter::symbol(Buffer& out, const Symbol& symbol, uint64_t address, S
 
 void ValuePrinter::stack(Buffer& out, const Value& value, Style style) {
   const StackMode mode = value.layout.stack_mode;
-  const std::vector<Frame>& frames =
+  const std::vector<StackFrame>& frames =
       frames_.of(value, mode == StackMode::kBpftrace || mode == StackMode::kPerf);
   if (!frames.empty()) out.put('\n');
-  for (const Frame& frame : frames) {
+  for (const StackFrame& frame : frames) {
     if (frame.symbol == nullptr) {
       put_bare_frame(out, frame, mode);
       out.put('\n');

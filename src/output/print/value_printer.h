@@ -12,7 +12,7 @@
 #include "output/kernel_format/events.h"
 #include "output/print/buffer.h"
 #include "output/print/cgroups.h"
-#include "output/print/frames.h"
+#include "output/print/stack_frames.h"
 
 namespace sonde::output {
 
@@ -44,7 +44,7 @@ class ValuePrinter {
   static void buffer(Buffer& out, const Value& value, BufferStyle style);
 
   [[nodiscard]] const artifact::Artifact& artifact() const { return *artifact_; }
-  Frames& frames() { return frames_; }
+  StackFrames& frames() { return frames_; }
   trace::Events& events() { return events_; }
 
  private:
@@ -57,7 +57,7 @@ class ValuePrinter {
   [[nodiscard]] const std::string& text_at(uint32_t index) const;
 
   const artifact::Artifact* artifact_;
-  Frames frames_;
+  StackFrames frames_;
   trace::Events events_;
   Cgroups cgroups_;
   std::unordered_set<std::string_view> own_texts_;

@@ -88,7 +88,7 @@ void JsonSink::losses(std::span<const Loss> losses) {
   for (const Loss& loss : losses) {
     if (loss.count == 0) continue;
     // Readers add up "lost_events" to learn how many records are missing, so it has only that cause.
-    const bool are_records = loss.cause == cause_name(artifact::Counter::Cause::kRingFull);
+    const bool are_records = loss.cause == cause_name(artifact::LossCounter::Cause::kRingFull);
     Buffer& json = begin_record(are_records ? "lost_events" : "loss", "count");
     json.put_unsigned(loss.count);
     json.put(R"(, "data": )");

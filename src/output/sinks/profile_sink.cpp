@@ -47,7 +47,7 @@ std::vector<int64_t> weights_of(const Rows& rows, size_t row, uint64_t divisor) 
 }
 
 // Frames without names merge by their file, instead of splitting the graph by address.
-std::string name_of(const Frame& frame) {
+std::string name_of(const StackFrame& frame) {
   Buffer name;
   if (frame.symbol == nullptr) {
     for (const char byte : frame.build_id) name.put_hex(static_cast<uint8_t>(byte), 2);
@@ -96,7 +96,7 @@ uint32_t ProfileSink::frame(Origin origin, std::string_view name) {
 
 void ProfileSink::add_frames(std::vector<uint32_t>& stack, Value value) {
   const Origin origin = value.kind() == Kind::kKernelStack ? Origin::kKernel : Origin::kUser;
-  const std::vector<Frame>& frames = values().frames().of(value, true);
+  const std::vector<StackFrame>& frames = values().frames().of(value, true);
   for (size_t i = frames.size(); i-- > 0;) stack.push_back(frame(origin, name_of(frames[i])));
 }
 
@@ -147,7 +147,7 @@ void ProfileSink::commit(Source& source) {
 void ProfileSink::end_interval() {
   for (const artifact::Map& map : artifact().maps) {
     // Maps of plain values are not cleared at each interval.
-    if (is_profile(map) && (!map.columns.empty() || map.is_counter)) commit(sources_[map.name]);
+    if (is_profile(map) && (!map.columns.empty() || map.is_accumulator)) commit(sources_[map.name]);
   }
   TextSink::end_interval();
 }

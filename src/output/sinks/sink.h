@@ -30,13 +30,13 @@ struct SinkOptions {
 struct Loss {
   std::string cause;  // a stable word, such as cause_name() gives; "missed_runs" for the kernel's own count
   std::string probe;
-  std::string detail;  // as artifact::Counter has it
+  std::string detail;  // as artifact::LossCounter has it
   uint64_t count = 0;
   uint32_t location = 0;
 };
 
 // "ring_full", "map_full", ...
-std::string_view cause_name(artifact::Counter::Cause cause);
+std::string_view cause_name(artifact::LossCounter::Cause cause);
 
 struct TestResult {
   std::string name;

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "output/print/clock.h"
 #include "output/print/map_printer.h"
-#include "output/print/table.h"
 #include "output/print/text.h"
+#include "output/print/text_table.h"
 
 namespace sonde::output {
 
@@ -89,7 +89,7 @@ TopSink::Lines TopSink::lines_of(const Shown& shown, ScreenSize room) {
     if (rows.size() < rows.full_size())
       text.write(fmt::format(" ({} of {} rows)", rows.size(), rows.full_size()));
     text.write("\n");
-    Table table(rows, values(), shown.divisor, Style::kTerminal);
+    TextTable table(rows, values(), shown.divisor, Style::kTerminal);
     table.fit(room.columns);
     table.put(text.buffer());
   }

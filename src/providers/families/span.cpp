@@ -17,10 +17,10 @@ using artifact::Hook;
 
 constexpr uint32_t kFirstSyscallWord = 16;
 
-Match paired(Group::Span span, const std::string& name, Match entry, Match exit) {
+Match paired(SpanKind kind, const std::string& name, Match entry, Match exit) {
   entry.site.name = exit.site.name = name;
   exit.listed_as.clear();
-  exit.span = span;
+  exit.span_kind = kind;
   exit.entry = std::make_shared<Match>(std::move(entry));
   return exit;
 }
@@ -41,8 +41,9 @@ Outcome<> describe_syscall_span(const Match& match, const Needs& needs, const En
   // The registers hold six arguments for any syscall, but a record has only those that it takes.
   size_t count = reg::kSyscallArguments.size();
   if (match.hook == Hook::kTracepoint) {
-    const host::TraceFormat& format = *TRY(env.host.tracepoint_format(match.site.target, match.site.symbol));
-    count = std::ranges::count(format.fields, sizeof(uint64_t), &host::TraceFormat::Field::size);
+    const host::TracepointFormat& format =
+        *TRY(env.host.tracepoint_format(match.site.target, match.site.symbol));
+    count = std::ranges::count(format.fields, sizeof(uint64_t), &host::TracepointFormat::Field::size);
   }
   for (uint32_t i = 0; i < count; ++i) {
     context.numbered.push_back(
@@ -71,7 +72,7 @@ Outcome<Matches> match_syscall_span(const std::string& pattern, const Needs& nee
     entry.family = &kSyscallSpan;
     Match exit = entry;
     exit.site.symbol = std::string(kExitPrefix) + event;
-    matches.push_back(paired(Group::Span::kSyscall, "span:syscall:" + name, entry, exit));
+    matches.push_back(paired(SpanKind::kSyscall, "span:syscall:" + name, entry, exit));
   }
   if (!matches.empty()) return matches;
   std::string help = did_you_mean(pattern, host::syscall_names());
@@ -94,7 +95,7 @@ Outcome<Matches> match_function_span(const Family& entry_family, Hook entry_hook
     entry.hook = entry_hook;
     const std::string name =
         fmt::format("span:{}{}", entry_family.name, exit.site.name.substr(exit_family.name.size()));
-    exit = paired(Group::Span::kFunction, name, std::move(entry), exit);
+    exit = paired(SpanKind::kFunction, name, std::move(entry), exit);
   }
   return matches;
 }
@@ -112,7 +113,7 @@ Outcome<Matches> match_span(std::span<const std::string> parts, const Needs& nee
   const std::span<const std::string> rest = parts.subspan(1);
   const Match switches{
       .family = &kOffCpuSpan, .hook = Hook::kBtfTracepoint, .site = {.symbol = "sched_switch"}};
-  const Match off_cpu = paired(Group::Span::kOffCpu, "span:offcpu", switches, switches);
+  const Match off_cpu = paired(SpanKind::kOffCpu, "span:offcpu", switches, switches);
   if (kind == "offcpu") {
     if (!rest.empty())
       return malformed("span:offcpu takes nothing more", "choose threads with a predicate or with -p");

@@ -105,12 +105,13 @@ Outcome<> describe_tracepoint(const Match& match, const Needs& needs, const Envi
                               Context& context) {
   context.args.emplace();
   if (!needs_args(needs)) return {};
-  const host::TraceFormat& format = *TRY(env.host.tracepoint_format(match.site.target, match.site.symbol));
+  const host::TracepointFormat& format =
+      *TRY(env.host.tracepoint_format(match.site.target, match.site.symbol));
   const bool is_syscall = match.site.target == kSyscallSubsystem;
   context.record_size = format.record_size;
-  for (const host::TraceFormat::Field& field : format.fields) {
+  for (const host::TracepointFormat::Field& field : format.fields) {
     // These copy what an argument points to. Only new kernels have them, and raw hooks never do.
-    const bool is_copy = is_syscall && field.storage != host::TraceFormat::Field::Storage::kInline;
+    const bool is_copy = is_syscall && field.storage != host::TracepointFormat::Field::Storage::kInline;
     if (is_copy && !needs.record && !needs.fields.contains(field.name)) continue;
     if (!needs_field(needs, field.name)) {
       // Its name alone, for suggestions.
@@ -137,7 +138,8 @@ Outcome<> describe_tracepoint(const Match& match, const Needs& needs, const Envi
 Names tracepoint_details(const Match& match, const Environment& env) {
   Names lines;
   if (const auto format = env.host.tracepoint_format(match.site.target, match.site.symbol)) {
-    for (const host::TraceFormat::Field& field : (*format)->fields) lines.push_back(field_declaration(field));
+    for (const host::TracepointFormat::Field& field : (*format)->fields)
+      lines.push_back(field_declaration(field));
   }
   return lines;
 }

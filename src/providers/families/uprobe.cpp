@@ -1,6 +1,7 @@
 // uprobe and uretprobe.
 
 #include "base/text.h"
+#include "host/binary/demangle.h"
 #include "providers/family.h"
 #include "providers/registers.h"
 #include "providers/user/calling_convention.h"
@@ -15,8 +16,7 @@ using artifact::Hook;
 using Symbol = host::Binary::Symbol;
 
 std::string function_name(std::string_view symbol, const Environment& env) {
-  std::string name = env.options.config.cpp_demangle ? demangled(symbol, true) : "";
-  return name.empty() ? std::string(symbol) : name;
+  return env.options.config.cpp_demangle ? host::demangle(symbol) : std::string(symbol);
 }
 
 // The names of these matches are what follows the binary; finish_uprobes() completes them.

@@ -9,7 +9,7 @@
 namespace sonde::providers {
 namespace {
 
-using Field = host::TraceFormat::Field;
+using Field = host::TracepointFormat::Field;
 using types::Type;
 
 // A declared type without its qualifiers: "const char *const *" is "char" with two stars.

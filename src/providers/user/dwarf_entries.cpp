@@ -4,9 +4,9 @@
 
 namespace sonde::providers {
 
-std::vector<Unit> units_of(Dwarf* dwarf) {
-  std::vector<Unit> units;
-  Unit unit{};
+std::vector<CompileUnit> units_of(Dwarf* dwarf) {
+  std::vector<CompileUnit> units;
+  CompileUnit unit{};
   uint8_t type = 0;
   for (Dwarf_CU* each = nullptr;
        dwarf_get_units(dwarf, each, &each, nullptr, &type, &unit.lines, &unit.entries) == 0;) {

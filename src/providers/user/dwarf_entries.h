@@ -18,12 +18,12 @@ using types::referred_entry;
 // Damaged debug information may have cycles.
 inline constexpr int kMaxTypeDepth = 32;
 
-struct Unit {
+struct CompileUnit {
   Dwarf_Die lines;    // has the line table and the address ranges
   Dwarf_Die entries;  // the same, or its .dwo part
 };
 
-std::vector<Unit> units_of(Dwarf* dwarf);
+std::vector<CompileUnit> units_of(Dwarf* dwarf);
 
 // These follow abstract origins and specifications. `attribute` is a DW_AT_*.
 std::string_view text_attribute(Dwarf_Die entry, unsigned attribute);

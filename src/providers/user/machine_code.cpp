@@ -21,7 +21,7 @@ struct Capstone {
     library.bind(close, "cs_close");
   }
 
-  SharedLibrary library{{fmt::format("libcapstone.so.{}", CS_API_MAJOR).c_str()}};
+  SharedLibrary library{fmt::format("libcapstone.so.{}", CS_API_MAJOR).c_str()};
   decltype(&cs_open) open = nullptr;
   decltype(&cs_disasm) disassemble = nullptr;
   decltype(&cs_free) release = nullptr;

@@ -38,7 +38,7 @@ bool names_file(std::string_view wanted, std::string_view path) {
 }
 
 // Tells apart the functions, and their inlined copies.
-const void* innermost_function(Unit& unit, uint64_t address) {
+const void* innermost_function(CompileUnit& unit, uint64_t address) {
   Dwarf_Die* scopes = nullptr;
   const int count = dwarf_getscopes(&unit.entries, address, &scopes);
   const void* function = unit.entries.addr;
@@ -58,7 +58,7 @@ struct LineSearch {
   std::map<const void*, uint64_t> first_addresses;
 };
 
-void search_unit(Unit& unit, const SourceLine& wanted, LineSearch& search) {
+void search_unit(CompileUnit& unit, const SourceLine& wanted, LineSearch& search) {
   Dwarf_Lines* rows = nullptr;
   size_t count = 0;
   if (dwarf_getsrclines(&unit.lines, &rows, &count) != 0) return;
@@ -94,7 +94,7 @@ void search_unit(Unit& unit, const SourceLine& wanted, LineSearch& search) {
 
 Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine& wanted) {
   LineSearch search;
-  for (Unit& unit : units_of(dwarf)) search_unit(unit, wanted, search);
+  for (CompileUnit& unit : units_of(dwarf)) search_unit(unit, wanted, search);
   if (search.files.empty()) {
     const std::vector<std::string> names(search.other_files.begin(), search.other_files.end());
     return missing(fmt::format("the binary has no code from a file '{}'", wanted.file),

@@ -59,7 +59,7 @@ std::optional<Dwarf_Die> function_entry(Dwarf* dwarf, uint64_t address) {
   if (Dwarf_Die unit; dwarf_addrdie(dwarf, address, &unit) != nullptr)
     dwarf_getfuncs(&unit, visit, &search, 0);
   if (search.found) return search.found;
-  for (Unit& unit : units_of(dwarf)) {
+  for (CompileUnit& unit : units_of(dwarf)) {
     if (!search.found && dwarf_haspc(&unit.lines, address) == 1)
       dwarf_getfuncs(&unit.entries, visit, &search, 0);
   }

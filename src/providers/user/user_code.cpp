@@ -8,10 +8,6 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-// Or libiberty would declare basename() against the C library's.
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
 namespace sonde::providers {
 namespace {
 
@@ -64,13 +60,6 @@ Outcome<Match> code_match(const NamedBinary& file, uint64_t address) {
   }
   return missing(fmt::format("{} has no code at the address {:#x}", file.path, address),
                  "a probe goes on a program or library, not on an object file or a debug file");
-}
-
-std::string demangled(std::string_view symbol, bool with_parameters) {
-  if (!symbol.starts_with("_Z") && !symbol.starts_with("_R")) return {};
-  const int style = DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0);
-  const std::unique_ptr<char, decltype(&free)> text(cplus_demangle(std::string(symbol).c_str(), style), free);
-  return text ? text.get() : "";
 }
 
 }  // namespace sonde::providers

@@ -20,7 +20,4 @@ Outcome<std::vector<NamedBinary>> open_binaries(const std::string& name, const E
 // A uprobe at a link-time address, without its names.
 Outcome<Match> code_match(const NamedBinary& file, uint64_t address);
 
-// A C++ or Rust symbol as its source spells it, or empty for any other.
-std::string demangled(std::string_view symbol, bool with_parameters);
-
 }  // namespace sonde::providers

@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "host/binary/demangle.h"
 #include "providers/user/machine_code.h"
 
 namespace sonde::providers {
@@ -19,9 +20,10 @@ bool lacks_return_address(std::string_view name) {
 }
 
 bool matches_demangled(const std::string& pattern, std::string_view symbol) {
-  const std::string full = demangled(symbol, true);
-  return !full.empty() && !symbol.contains(".cold") &&
-         (wildcard_match(pattern, full) || wildcard_match(pattern, demangled(symbol, false)));
+  const std::string full = host::demangle(symbol);
+  return full != symbol && !symbol.contains(".cold") &&
+         (wildcard_match(pattern, full) ||
+          wildcard_match(pattern, host::demangle(symbol, host::Parameters::kLeftOut)));
 }
 
 Symbols symbols_matching(const host::Binary& binary, const std::string& pattern, bool as_demangled) {
@@ -86,14 +88,14 @@ std::unexpected<Problem> missing_user_function(const NamedBinary& file, const Fu
   std::vector<std::string> names;
   for (const Symbol& symbol : file.binary->symbols) {
     if (symbol.kind == Symbol::Kind::kData) continue;
-    std::string name = demangled(symbol.name, false);
+    std::string name = host::demangle(symbol.name, host::Parameters::kLeftOut);
     if (name.ends_with("::" + query.pattern))
       return missing(message, fmt::format("did you mean 'cpp:\"{}\"'?", name));
     if (symbol.name.starts_with(query.pattern + ".")) {
       return missing(message,
                      fmt::format("the compiler made it '{}', whose arguments may differ", symbol.name));
     }
-    names.push_back(name.empty() ? std::string(symbol.name) : std::move(name));
+    names.push_back(std::move(name));
   }
   std::string help = did_you_mean(query.pattern, names);
   if (help.empty() && file.path.contains("libpthread"))

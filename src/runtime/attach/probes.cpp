@@ -108,7 +108,7 @@ Result<> Probes::report(const Program& program, const std::vector<Attacher::Fail
 
 Result<> Probes::open_counters() {
   for (size_t i = 0; i < artifact_.perf_counters.size(); ++i) {
-    const Object::Map array = object_.map(abi::kCounterPrefix + std::to_string(i));
+    const Object::Map array = object_.map(abi::kPerfCounterPrefix + std::to_string(i));
     if (array.fd < 0) continue;
     for (const int cpu : host_.online_cpus()) {
       const int counter =

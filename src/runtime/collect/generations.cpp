@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
-#include "runtime/collect/table.h"
+#include "runtime/collect/map_batches.h"
 
 namespace sonde::runtime {
 
@@ -15,7 +15,7 @@ Generations::Generations(const artifact::Map& map, size_t index, const Object& o
       stacks_(stacks),
       meet_samples_(std::move(meet_samples)),
       has_samples_(!sample_id_offsets(map.value).empty()) {
-  for (const artifact::Table& table : map.tables) {
+  for (const artifact::HashTable& table : map.tables) {
     tables_.push_back(object.map(table.bpf_name));
     has_samples_ = has_samples_ || !sample_id_offsets(table.key).empty();
   }
@@ -146,7 +146,7 @@ Result<> Generations::visit_values(const output::ValueVisitor& visit) const {
 Result<> Generations::take_sampled(uint64_t last, std::unordered_set<uint64_t>& still_used) {
   const std::vector<uint32_t> in_value = sample_id_offsets(map_.value);
   std::vector<std::vector<uint32_t>> in_key;
-  for (const artifact::Table& table : map_.tables) in_key.push_back(sample_id_offsets(table.key));
+  for (const artifact::HashTable& table : map_.tables) in_key.push_back(sample_id_offsets(table.key));
   return take_rows([&](size_t table, std::string_view key, std::string_view value) {
     const auto id_at = [&](uint32_t offset) { return read_as<uint64_t>(key, sizeof(abi::KeyTag) + offset); };
     const std::vector<uint32_t>& offsets = in_key[table];

@@ -23,7 +23,7 @@ class MachineNames final : public output::Names {
   }
   const output::UnwoundStack* unwound_stack(uint64_t id) override { return stacks_.find(id); }
   std::string event_format(std::string_view subsystem, std::string_view event) override {
-    const Result<const host::TraceFormat*> format = host_.tracepoint_format(subsystem, event);
+    const Result<const host::TracepointFormat*> format = host_.tracepoint_format(subsystem, event);
     return format ? (*format)->text : "";
   }
   std::optional<int64_t> kernel_enumerator(std::string_view name) override {

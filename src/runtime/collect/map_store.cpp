@@ -81,7 +81,7 @@ Result<> MapStore::print(uint32_t action, const PrintRequest& request) {
   std::vector<uint32_t>& printed_by = entry.printed_by[request.generation];
   // Two runs of a probe that saw one generation go on to end two. The second print is for the second of them.
   if (what.cleared_next && are_concurrent_ && std::ranges::find(printed_by, action) != printed_by.end()) {
-    entry.debts.push_back({.action = action, .request = request});
+    entry.late_prints.push_back({.action = action, .request = request});
     return {};
   }
   if (what.cleared_next) printed_by.push_back(action);
@@ -94,11 +94,11 @@ Result<> MapStore::clear(uint32_t action, uint64_t generation) {
   Entry& entry = entries_[what.map];
   TRY(take(entry, generation));
   std::vector<uint32_t>& printed_by = entry.printed_by[generation];
-  if (what.after_print && printed_by.empty() && !entry.debts.empty()) {
-    const Debt debt = entry.debts.front();
-    entry.debts.pop_front();
-    printed_by.push_back(debt.action);
-    print_(entry.rows.taken(generation), debt.request.top, debt.request.divisor);
+  if (what.after_print && printed_by.empty() && !entry.late_prints.empty()) {
+    const LatePrint late_print = entry.late_prints.front();
+    entry.late_prints.pop_front();
+    printed_by.push_back(late_print.action);
+    print_(entry.rows.taken(generation), late_print.request.top, late_print.request.divisor);
   }
   if (what.kind == artifact::Action::Kind::kZeroMap) entry.keys_lost += entry.rows.carry_keys(generation);
   return {};
@@ -165,7 +165,7 @@ Result<> MapStore::tidy(Entry& entry) {
     }
     entry.rows.drop_before(end);
     entry.printed_by.erase(entry.printed_by.begin(), entry.printed_by.lower_bound(end));
-    if (entry.rows.current() == end) entry.debts.clear();
+    if (entry.rows.current() == end) entry.late_prints.clear();
   }
   return {};
 }
@@ -207,7 +207,7 @@ std::vector<output::Loss> MapStore::losses() const {
   std::vector<output::Loss> losses;
   for (const Entry& entry : entries_) {
     if (entry.keys_lost == 0) continue;
-    losses.push_back({.cause = std::string(output::cause_name(artifact::Counter::Cause::kMapFull)),
+    losses.push_back({.cause = std::string(output::cause_name(artifact::LossCounter::Cause::kMapFull)),
                       .probe = "zero()",
                       .detail = entry.rows.map().name,
                       .count = entry.keys_lost});

@@ -17,7 +17,7 @@
 namespace sonde::runtime {
 
 // What --every and reset clear. Other maps are the script's own state.
-inline bool is_aggregation(const artifact::Map& map) { return !map.columns.empty() || map.is_counter; }
+inline bool is_aggregation(const artifact::Map& map) { return !map.columns.empty() || map.is_accumulator; }
 
 // Prints and clears the script's maps so that no update is lost and none is shown twice. A program clears a
 // map by ending its generation. Once the programs that were running have finished, the generation's rows are
@@ -58,7 +58,7 @@ class MapStore {
 
  private:
   // A print that came too late for its generation, because another CPU was in the same probe.
-  struct Debt {
+  struct LatePrint {
     uint32_t action;
     PrintRequest request;
   };
@@ -70,7 +70,7 @@ class MapStore {
     Generations rows;
     uint64_t settled_before = 0;                           // no program uses an earlier generation
     std::map<uint64_t, std::vector<uint32_t>> printed_by;  // has every ended generation that a record named
-    std::deque<Debt> debts;
+    std::deque<LatePrint> late_prints;
     std::deque<Expiry> expiries;
     std::optional<output::Snapshot> sent;
     uint64_t keys_lost = 0;

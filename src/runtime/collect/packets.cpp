@@ -108,7 +108,7 @@ std::vector<output::Loss> Packets::losses() const {
       lost += count_and_lost[1];
   }
   if (lost == 0) return {};
-  return {{.cause = std::string(output::cause_name(artifact::Counter::Cause::kRingFull)),
+  return {{.cause = std::string(output::cause_name(artifact::LossCounter::Cause::kRingFull)),
            .probe = "skboutput()",
            .count = lost}};
 }

@@ -37,7 +37,7 @@ Reader::Reader(const artifact::Artifact& artifact, const Options& options, const
       ring_(std::move(ring)),
       handler_([this](std::string_view record) { handle(record); }),
       maps_(artifact, object, ring_, barrier, outlet.stacks, std::bind_front(&Reader::print, this)),
-      counters_(artifact, object, options.quiet_warnings),
+      counters_(artifact, object, options.all_warnings),
       packets_(artifact) {}
 
 void Reader::handle(std::string_view record) {
@@ -123,7 +123,7 @@ void Reader::print(const output::Snapshot& rows, uint64_t top, uint64_t divisor)
   const artifact::Map& map = rows.map();
   const bool may_be_slow =
       !rows.empty() &&
-      (has_symbols(map.value) || std::ranges::any_of(map.tables, has_symbols, &artifact::Table::key));
+      (has_symbols(map.value) || std::ranges::any_of(map.tables, has_symbols, &artifact::HashTable::key));
   Progress progress("Naming the addresses in " + map.name, 0,
                     may_be_slow && !options_.quiet && !options_.top);
   outlet_.names.count_on(&progress);

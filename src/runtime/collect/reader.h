@@ -8,7 +8,7 @@
 #include "output/sinks/sink.h"
 #include "runtime/attach/probes.h"
 #include "runtime/collect/barrier.h"
-#include "runtime/collect/counters.h"
+#include "runtime/collect/loss_counters.h"
 #include "runtime/collect/machine_names.h"
 #include "runtime/collect/map_store.h"
 #include "runtime/collect/packets.h"
@@ -76,7 +76,7 @@ class Reader {
   Ring ring_;
   Ring::Visitor handler_;
   MapStore maps_;
-  Counters counters_;
+  LossCounters counters_;
   Packets packets_;
   Result<> status_;
   uint64_t errors_ = 0;

@@ -174,7 +174,7 @@ class Loader {
     resize(abi::kPackets, cpus);
     resize(abi::kTicks, tick_rows);
     for (size_t i = 0; i < artifact_.perf_counters.size(); ++i)
-      resize(abi::kCounterPrefix + std::to_string(i), cpus);
+      resize(abi::kPerfCounterPrefix + std::to_string(i), cpus);
     for (const char* name : {abi::kDirect, abi::kFollowed, abi::kTicks}) {
       if (bpf_map* const map = bpf_object__find_map_by_name(object, name)) {
         bpf_map__set_map_flags(map, bpf_map__map_flags(map) | BPF_F_MMAPABLE);

@@ -45,7 +45,7 @@ Result<uint32_t> Object::run(size_t program) const {
 // The rows are read by the artifact's description, which a bundle could get wrong.
 Result<> Object::check_tables(const artifact::Artifact& artifact) const {
   for (const artifact::Map& described : artifact.maps) {
-    for (const artifact::Table& table : described.tables) {
+    for (const artifact::HashTable& table : described.tables) {
       const Map found = map(table.bpf_name);
       if (found.fd < 0 || (found.key_size == row_key_size(table) && found.value_size == described.value_size))
         continue;
@@ -66,7 +66,7 @@ Result<Mapping> Object::share_global(const std::string& name, size_t size) const
 Result<> Object::share_memory(const artifact::Artifact& artifact) {
   state_ =
       TRY(share_global(abi::kState, sizeof(abi::State) + (artifact.maps.size() * sizeof(abi::MapState))));
-  counters_ = TRY(share_global(abi::kCounters, artifact.counters.size() * sizeof(uint64_t)));
+  counters_ = TRY(share_global(abi::kLossCounters, artifact.loss_counters.size() * sizeof(uint64_t)));
   if (const bpf_map* const direct = bpf_object__find_map_by_name(handle_.get(), abi::kDirect)) {
     direct_row_size_ = (size_t{bpf_map__value_size(direct)} + 7) / 8 * 8;
     direct_ = TRY(Mapping::of(bpf_map__fd(direct), direct_row_size_ * bpf_map__max_entries(direct)));

@@ -26,7 +26,7 @@ struct CloseObject {
 using ObjectHandle = std::unique_ptr<bpf_object, CloseObject>;
 
 // The bytes of a key in a table's BPF map.
-inline size_t row_key_size(const artifact::Table& table) {
+inline size_t row_key_size(const artifact::HashTable& table) {
   return sizeof(abi::KeyTag) + ((size_t{table.key.size} + 7) / 8 * 8);
 }
 
@@ -53,7 +53,7 @@ class Object {
   [[nodiscard]] abi::MapState& map_state(size_t map) const {
     return *state_.at<abi::MapState>(sizeof(abi::State) + (map * sizeof(abi::MapState)));
   }
-  [[nodiscard]] uint64_t counter(size_t index) const {
+  [[nodiscard]] uint64_t loss_counter(size_t index) const {
     return shared(*counters_.at<uint64_t>(index * sizeof(uint64_t))).load(std::memory_order_relaxed);
   }
   [[nodiscard]] size_t direct_rows() const {

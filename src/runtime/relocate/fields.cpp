@@ -104,8 +104,8 @@ Result<FieldPlace> check_field(const std::optional<Found>& found, const Constant
   return place_of(*found);
 }
 
-Found from_format(const host::TraceFormat::Field& field) {
-  using Storage = host::TraceFormat::Field::Storage;
+Found from_format(const host::TracepointFormat::Field& field) {
+  using Storage = host::TracepointFormat::Field::Storage;
   Found found{
       .field = {.bit_offset = uint64_t{field.offset} * 8, .size = field.size, .is_signed = field.is_signed}};
   if (field.is_array) {
@@ -130,8 +130,8 @@ Result<FieldPlace> place_kernel_field(const Constant& constant, host::Host& host
 }
 
 Result<FieldPlace> place_event_field(const Constant& constant, const artifact::Site& site, host::Host& host) {
-  const host::TraceFormat* const format = TRY(host.tracepoint_format(site.target, site.symbol));
-  const host::TraceFormat::Field* const field = format->field(constant.member);
+  const host::TracepointFormat* const format = TRY(host.tracepoint_format(site.target, site.symbol));
+  const host::TracepointFormat::Field* const field = format->field(constant.member);
   return check_field(field != nullptr ? std::optional(from_format(*field)) : std::nullopt, constant,
                      site.name);
 }

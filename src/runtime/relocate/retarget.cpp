@@ -275,7 +275,7 @@ Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Ho
   for (artifact::Action& action : artifact.actions) name_kernel_enums(action.arguments, host);
   for (artifact::Map& map : artifact.maps) {
     name_kernel_enums(map.value, host);
-    for (artifact::Table& table : map.tables) name_kernel_enums(table.key, host);
+    for (artifact::HashTable& table : map.tables) name_kernel_enums(table.key, host);
   }
 
   std::map<std::tuple<uint32_t, std::string, Hook, bool>, std::vector<Program*>> attach_points;

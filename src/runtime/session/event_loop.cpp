@@ -24,8 +24,8 @@ uint64_t after(uint64_t start, uint64_t duration) {
 
 class EventLoop {
  public:
-  EventLoop(Trace& trace, const Options& options, const EventSources& sources, output::Sink& sink)
-      : trace_(trace),
+  EventLoop(Session& session, const Options& options, const EventSources& sources, output::Sink& sink)
+      : session_(session),
         options_(options),
         sources_(sources),
         sink_(sink),
@@ -38,12 +38,12 @@ class EventLoop {
     while (true) {
       if (sources_.out.failed()) return Ending::kOutputGone;
       if (ending_) return *ending_;
-      if (trace_.is_over() || now() >= end_time_) return Ending::kAsked;
-      TRY(trace_.deliver_signals());
-      const bool caught_up = TRY(trace_.reader().read_some());
+      if (session_.is_over() || now() >= end_time_) return Ending::kAsked;
+      TRY(session_.deliver_signals());
+      const bool caught_up = TRY(session_.reader().read_some());
       TRY(keep_time());
       if (caught_up) sink_.idle();
-      poller_.wait(caught_up && !trace_.is_over() ? sleep_time() : 0);
+      poller_.wait(caught_up && !session_.is_over() ? sleep_time() : 0);
     }
   }
 
@@ -68,29 +68,29 @@ class EventLoop {
   }
 
   Result<> keep_time() {
-    next_tick_ = trace_.make_up_ticks();
+    next_tick_ = session_.make_up_ticks();
     const uint64_t time = now();
     if (time >= next_interval_ && time < end_time_) {
       // Intervals that a slow reader has missed become part of this one.
       next_interval_ = after(time - ((time - next_interval_) % options_.every_ns), options_.every_ns);
-      if (trace_.status().running) TRY(trace_.print_interval());
+      if (session_.status().running) TRY(session_.print_interval());
     }
     if (time >= next_chores_) {
       next_chores_ = time + kChorePeriod;
       sources_.symbolizer.poll();
-      TRY(trace_.sweep());
+      TRY(session_.sweep());
       for (const Server& server : sources_.servers) server.serve();
     }
     return {};
   }
 
   uint64_t sleep_time() {
-    sleep_ = trace_.reader().was_busy() ? kBusySleep : std::min(sleep_ + kMillisecond, kIdleSleep);
+    sleep_ = session_.reader().was_busy() ? kBusySleep : std::min(sleep_ + kMillisecond, kIdleSleep);
     const uint64_t time = now();
     return std::min(sleep_, std::max(std::min({end_time_, next_interval_, next_tick_}), time) - time);
   }
 
-  Trace& trace_;
+  Session& session_;
   const Options& options_;
   const EventSources& sources_;
   output::Sink& sink_;
@@ -105,9 +105,9 @@ class EventLoop {
 
 }  // namespace
 
-Result<Ending> run_event_loop(Trace& trace, const Options& options, const EventSources& sources,
+Result<Ending> run_event_loop(Session& session, const Options& options, const EventSources& sources,
                               output::Sink& sink) {
-  return EventLoop(trace, options, sources, sink).run();
+  return EventLoop(session, options, sources, sink).run();
 }
 
 }  // namespace sonde::runtime

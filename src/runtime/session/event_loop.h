@@ -5,7 +5,7 @@
 
 #include "output/sinks/writer.h"
 #include "runtime/control/servers.h"
-#include "runtime/session/trace.h"
+#include "runtime/session/session.h"
 #include "symbols/symbolizer.h"
 
 namespace sonde::runtime {
@@ -23,7 +23,7 @@ struct EventSources {
 enum class Ending : uint8_t { kAsked, kProcessEnded, kOutputGone };
 
 // Serves the trace until it is time to end it.
-Result<Ending> run_event_loop(Trace& trace, const Options& options, const EventSources& sources,
+Result<Ending> run_event_loop(Session& session, const Options& options, const EventSources& sources,
                               output::Sink& sink);
 
 }  // namespace sonde::runtime

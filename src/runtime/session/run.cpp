@@ -60,7 +60,7 @@ class Run {
                                   artifact_, names_, out_, err_));
     TRY(prepare_process());
     TRY(load());
-    TRY(trace_->attach());
+    TRY(session_->attach());
     if (options_.dry_run) return 0;
     if (const Link* const link = iterator(); link != nullptr && !artifact_.sites[link->site].target.empty()) {
       return pin(*link);
@@ -70,14 +70,14 @@ class Run {
     const Result<int> status = options_.mode == Options::Mode::kTrace ? trace() : exercise();
     notify_service_manager("STOPPING=1");
     servers_.clear();
-    const Result<> ended = trace_->end();
+    const Result<> ended = session_->end();
     report_losses();
     const Result<> written = sink_->finish();
     if (child_) child_->terminate();
     TRY(status);
     TRY(ended);
     TRY(written);
-    return *status != 0 ? *status : trace_->exit_code();
+    return *status != 0 ? *status : session_->exit_code();
   }
 
  private:
@@ -95,15 +95,15 @@ class Run {
     const pid_t child = child_ ? child_->pid() : 0;
     const Constants constants = TRY(resolve_constants(artifact_, options_, child, host_, console_));
     object_ = TRY(Object::load(artifact_, constants, options_, host_, console_));
-    trace_ = std::make_unique<Trace>(artifact_, options_, *object_,
-                                     TRY(Ring::open(object_->map(abi::kRing).fd, ring_size(artifact_))),
-                                     child_.get(), host_,
-                                     Outlet{.sink = *sink_,
-                                            .console = console_,
-                                            .names = names_,
-                                            .stacks = stacks_,
-                                            .symbolizer = symbolizer_});
-    servers_ = TRY(open_servers(options_, *trace_));
+    session_ = std::make_unique<Session>(artifact_, options_, *object_,
+                                         TRY(Ring::open(object_->map(abi::kRing).fd, ring_size(artifact_))),
+                                         child_.get(), host_,
+                                         Outlet{.sink = *sink_,
+                                                .console = console_,
+                                                .names = names_,
+                                                .stacks = stacks_,
+                                                .symbolizer = symbolizer_});
+    servers_ = TRY(open_servers(options_, *session_));
     if (!artifact_.uses_user_symbols) return {};
     // Probes see the whole machine even with -c, and so must the symbolizer.
     const pid_t root = options_.follow && child != 0 ? child : 0;
@@ -116,7 +116,7 @@ class Run {
   }
 
   [[nodiscard]] const Link* iterator() const {
-    const std::vector<Link>& links = trace_->probes().links();
+    const std::vector<Link>& links = session_->probes().links();
     return !links.empty() && artifact_.programs[links.front().program].hook == Hook::kIterator
                ? &links.front()
                : nullptr;
@@ -131,20 +131,20 @@ class Run {
   }
 
   [[nodiscard]] bool has_more_to_come() const {
-    if (child_ || !servers_.empty() || !trace_->probes().links().empty()) return true;
+    if (child_ || !servers_.empty() || !session_->probes().links().empty()) return true;
     return !probed_signals(artifact_).empty();
   }
 
   Result<int> trace() {
-    TRY(trace_->begin([this] {
+    TRY(session_->begin([this] {
       if (options_.quiet) return;
       for (const Server& server : servers_) console_.write(server.greeting);
-      sink_->attached_probes(trace_->probes().count());
+      sink_->attached_probes(session_->probes().count());
     }));
     notify_service_manager("READY=1");
-    if (trace_->is_over() || !has_more_to_come()) return 0;
+    if (session_->is_over() || !has_more_to_come()) return 0;
     if (const Link* const link = iterator()) {
-      TRY(run_iterator(*link, trace_->reader(), *sink_));
+      TRY(run_iterator(*link, session_->reader(), *sink_));
       return 0;
     }
     const EventSources sources{.ring = object_->map(abi::kRing).fd,
@@ -153,7 +153,7 @@ class Run {
                                .servers = servers_,
                                .symbolizer = symbolizer_,
                                .out = out_};
-    const Ending ending = TRY(run_event_loop(*trace_, options_, sources, *sink_));
+    const Ending ending = TRY(run_event_loop(*session_, options_, sources, *sink_));
     if (ending == Ending::kOutputGone && !out_.failed())
       return system_failure(EPIPE, "cannot write the output");
     if (ending == Ending::kProcessEnded && child_)
@@ -162,15 +162,15 @@ class Run {
   }
 
   Result<int> exercise() {
-    TRY(trace_->begin(nullptr));
+    TRY(session_->begin(nullptr));
     if (options_.mode == Options::Mode::kTest)
-      return TRY(run_tests(artifact_, *object_, trace_->reader(), *sink_)) ? 0 : 1;
-    TRY(run_benchmarks(artifact_, *object_, trace_->reader(), *sink_));
+      return TRY(run_tests(artifact_, *object_, session_->reader(), *sink_)) ? 0 : 1;
+    TRY(run_benchmarks(artifact_, *object_, session_->reader(), *sink_));
     return 0;
   }
 
   void report_losses() {
-    sink_->losses(trace_->losses());
+    sink_->losses(session_->losses());
     if (const uint64_t lost = symbolizer_.lost_reports(); lost != 0) {
       console_.warning(
           "names-unavailable"_tag, 0,
@@ -193,7 +193,7 @@ class Run {
   std::unique_ptr<Child> child_;
   std::unique_ptr<Signals> signals_;
   std::unique_ptr<Object> object_;
-  std::unique_ptr<Trace> trace_;
+  std::unique_ptr<Session> session_;
   std::vector<Server> servers_;
 };
 

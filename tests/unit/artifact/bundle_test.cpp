@@ -26,7 +26,7 @@ Artifact small_artifact() {
                 .columns = {{.kind = Column::Kind::kLhist, .min = -10, .max = 10, .step = 10}},
                 .value_size = 40}},
       .actions = {{.format = "%d\n", .arguments = one_integer}, {.kind = Action::Kind::kPrintMap}},
-      .counters = {{.probe = "t:a:b"}},
+      .loss_counters = {{.probe = "t:a:b"}},
       .constants = {{.kind = Constant::Kind::kOption, .assumed = 7}},
       .options = {{.name = "n"}},
       .locations = {{}, {.file = "stdin", .line = 1, .column = 1, .end_column = 6, .text = "t:a:b {}"}}};
@@ -91,7 +91,7 @@ TEST(Bundle, RefusesWhatPointsOutside) {
       [](Artifact& a) { a.maps[0].value_size = 32; },
       [](Artifact& a) { a.maps[0].columns[0].step = 0; },
       [](Artifact& a) { a.maps[0].tables[0].key.kind = Layout::Kind::kArray; },
-      [](Artifact& a) { a.counters[0].location = 2; },
+      [](Artifact& a) { a.loss_counters[0].location = 2; },
       [](Artifact& a) { a.constants[0].number = 1; },
       [](Artifact& a) { a.site_row = {.size = 16, .name_size = 16}; },
   };

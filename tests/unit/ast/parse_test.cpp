@@ -124,7 +124,7 @@ macro one()
 
 TEST(Parse, SpansIncludeParentheses) {
   const Parsed parsed("begin { (1 + 2) * (3) }");
-  EXPECT_EQ(parsed.sources.text(parsed.program->probes.at(0).body->as<Block>()->value->span),
+  EXPECT_EQ(parsed.sources.text(parsed.program->probes.at(0).body->as<Block>()->value->range),
             "(1 + 2) * (3)");
 }
 

@@ -13,9 +13,9 @@ namespace {
 Report report_on(const std::string& text, std::string_view part) {
   Sources sources;
   const auto begin = static_cast<uint32_t>(text.find(part));
-  const Span span{
+  const SourceRange range{
       .file = sources.add("stdin", text), .begin = begin, .end = begin + static_cast<uint32_t>(part.size())};
-  return resolve({.tag = {"some-tag"}, .span = span, .message = "wrong"}, sources);
+  return resolve({.tag = {"some-tag"}, .range = range, .message = "wrong"}, sources);
 }
 
 TEST(Report, ShowsPlaceLineCaretNotesAndHelp) {

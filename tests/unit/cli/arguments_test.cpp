@@ -44,7 +44,7 @@ TEST(Arguments, ADoubleDashBeginsTheScriptsOwnOptions) {
 
 TEST(Arguments, TakesTheSpellingsOfGetopt) {
   const Arguments arguments = parsed({"-qvfjson", "--pid=12", "--out", "f", "-kk", "-I", "a", "-Ib", "-"});
-  EXPECT_TRUE(arguments.run.quiet && arguments.run.verbose && arguments.run.quiet_warnings);
+  EXPECT_TRUE(arguments.run.quiet && arguments.run.verbose && arguments.run.all_warnings);
   EXPECT_EQ(arguments.run.format, output::Format::kJson);
   EXPECT_EQ(arguments.run.pid, 12);
   EXPECT_EQ(arguments.run.output_path, "f");

@@ -92,17 +92,17 @@ TEST(TraceFormats, KnowEveryKindOfField) {
                       "\tfield:const char *const * argv;\toffset:32;\tsize:8;\tsigned:0;\n"
                       "\tfield:__data_loc cpumask_t mask;\toffset:40;\tsize:4;\tsigned:0;\n"
                       "\nprint fmt: \"%s\", not(valid\n");
-  const TraceFormat& format = *host.tracepoint_format("a", "b").value();
+  const TracepointFormat& format = *host.tracepoint_format("a", "b").value();
   ASSERT_EQ(format.fields.size(), 5);
   EXPECT_EQ(format.record_size, 44);
   EXPECT_TRUE(format.field("addr")->is_array);
   EXPECT_EQ(format.field("list")->type, "u64");
-  EXPECT_EQ(format.field("text")->storage, TraceFormat::Field::Storage::kRelLoc);
+  EXPECT_EQ(format.field("text")->storage, TracepointFormat::Field::Storage::kRelLoc);
   EXPECT_EQ(format.field("argv")->type, "const char * const *");
-  EXPECT_EQ(format.field("mask")->storage, TraceFormat::Field::Storage::kDataLoc);
-  EXPECT_FALSE(parse_trace_format("no format at all"));
+  EXPECT_EQ(format.field("mask")->storage, TracepointFormat::Field::Storage::kDataLoc);
+  EXPECT_FALSE(parse_tracepoint_format("no format at all"));
   for (const std::string& cut : {std::string(), std::string(1, '\0'), std::string("\"")})
-    EXPECT_FALSE(parse_trace_format("name: e\nID: 7\nformat:\n\tfield:char comm[" + cut + "8"));
+    EXPECT_FALSE(parse_tracepoint_format("name: e\nID: 7\nformat:\n\tfield:char comm[" + cut + "8"));
 }
 
 TEST(Syscalls, AgreeWithTheHeadersAndGoBeyond) {

@@ -16,7 +16,7 @@ class TypeRules : public testing::Test {
   Type s(uint32_t bytes) { return table.integer(bytes, true); }
   Type u(uint32_t bytes) { return table.integer(bytes, false); }
 
-  types::Table table;
+  types::TypeTable table;
 };
 
 TEST_F(TypeRules, MixedSignsWidenUntilBothFit) {

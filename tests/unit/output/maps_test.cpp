@@ -6,7 +6,7 @@
 
 #include "output/data/aggregate.h"
 #include "output/metrics/page.h"
-#include "output/print/table.h"
+#include "output/print/text_table.h"
 #include "scene.h"
 
 namespace sonde::output {
@@ -65,7 +65,7 @@ TEST_F(Maps, MergingAddsCountersAndReplacesOtherValues) {
   map.add_row(0, tagged(raw(1L)), raw(-5));
   map.merge(Snapshot(map));
   EXPECT_EQ(shown(map), "@[1]: -5\n");
-  script.maps.back().is_counter = true;
+  script.maps.back().is_accumulator = true;
   map.merge(Snapshot(map));
   EXPECT_EQ(shown(map), "@[1]: -10\n");
 }
@@ -166,7 +166,7 @@ a rather long name  12         2  500
               HasSubstr(R"({"@t": {"{.name=日本,.cpu=1}": {"calls": 1234567, "ns": 3}}})"));
 
   ValuePrinter values(script, names);
-  Table table(Rows(map, values), values, 1, Style::kPlain);
+  TextTable table(Rows(map, values), values, 1, Style::kPlain);
   table.fit(30);
   Buffer fitted;
   table.put(fitted);

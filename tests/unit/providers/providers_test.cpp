@@ -66,7 +66,7 @@ struct Providers : testing::Test {
   }
 
   host::FakeHost host;
-  types::Table table;
+  types::TypeTable table;
   types::Catalog catalog{table, host};
   Options options;
   Diagnostics diagnostics;

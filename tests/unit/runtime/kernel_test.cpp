@@ -2,7 +2,7 @@
 #include <linux/bpf.h>
 #include <sys/mman.h>
 
-#include "runtime/collect/counters.h"
+#include "runtime/collect/loss_counters.h"
 #include "runtime/collect/ring.h"
 #include "runtime/load/plan.h"
 #include "runtime/load/verifier_log.h"

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/file.h"
-#include "symbols/demangle.h"
+#include "host/binary/demangle.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/perf_map.h"
 #include "symbols/symbol_table.h"
@@ -15,11 +15,11 @@ std::string shown(const Symbol& symbol) {
 }
 
 TEST(Demangle, KnowsCppAndBothRustSchemes) {
-  EXPECT_EQ(demangle("_ZN4shop4Cart3addEi"), "shop::Cart::add(int)");
-  EXPECT_EQ(demangle("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE"),
+  EXPECT_EQ(host::demangle("_ZN4shop4Cart3addEi"), "shop::Cart::add(int)");
+  EXPECT_EQ(host::demangle("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE"),
             "core::ptr::drop_in_place<u8>");
-  EXPECT_EQ(demangle("_RNvNtCs1234_4shop4cart3add"), "shop::cart::add");
-  for (const char* name : {"main", "i", "_Z", "_Rubbish"}) EXPECT_EQ(demangle(name), name);
+  EXPECT_EQ(host::demangle("_RNvNtCs1234_4shop4cart3add"), "shop::cart::add");
+  for (const char* name : {"main", "i", "_Z", "_Rubbish"}) EXPECT_EQ(host::demangle(name), name);
 }
 
 TEST(SymbolTable, PrefersPlainNamesAndRespectsSizes) {

@@ -9,7 +9,7 @@ namespace sonde::types {
 namespace {
 
 struct KernelTypes : testing::Test {
-  Table table;
+  TypeTable table;
   host::FakeHost host;
   Catalog catalog{table, host};
 };
@@ -78,7 +78,7 @@ TEST(BtfImporter, ReadsTheRarerForms) {
   btf__add_enum(types, "narrow", 4);
   btf__add_enum_value(types, "BELOW", -3);
 
-  Table table;
+  TypeTable table;
   BtfImporter importer(table, types, nullptr);
   const Type link = importer.find_type("link_t");
   EXPECT_EQ(link->name, "link_t");

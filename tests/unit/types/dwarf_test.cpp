@@ -8,7 +8,7 @@ namespace sonde::types {
 namespace {
 
 struct DebugInfo : testing::TestWithParam<const char*> {
-  Table table;
+  TypeTable table;
   std::unique_ptr<host::Host> host = host::make_system_host();
   Catalog catalog{table, *host};
   Scope scope{.binary = std::string(SHAPES) + GetParam()};

@@ -54,11 +54,11 @@ struct ScriptC : testing::Test {
       script += definition + "\n";
     }
     const uint32_t file = sources.add("stdin", script);
-    for (Span& span : input.definitions) span.file = file;
+    for (SourceRange& range : input.definitions) range.file = file;
     const Result<> added = catalog.add_c(input, sources, diagnostics);
     std::string errors = added ? "" : added.error().message;
     for (const Diagnostic& diagnostic : diagnostics.all()) {
-      const Location at = sources.locate(diagnostic.span);
+      const Location at = sources.locate(diagnostic.range);
       errors += fmt::format("{}:{} {}\n", at.line, at.column, diagnostic.message);
     }
     EXPECT_EQ(added.has_value(), errors.empty());
@@ -66,7 +66,7 @@ struct ScriptC : testing::Test {
   }
   std::string layout(std::string_view name) { return layout_text(catalog.find_type(name, {})); }
 
-  Table table;
+  TypeTable table;
   host::FakeHost host;
   Catalog catalog{table, host};
   CInput input;

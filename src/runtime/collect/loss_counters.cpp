@@ -1,4 +1,4 @@
-#include "runtime/collect/counters.h"
+#include "runtime/collect/loss_counters.h"
 
 #include <map>
 #include <tuple>
@@ -6,23 +6,23 @@
 namespace sonde::runtime {
 namespace {
 
-using Cause = artifact::Counter::Cause;
+using Cause = artifact::LossCounter::Cause;
 
 bool is_loss(Cause cause) {
-  return cause != Cause::kMissingKey && cause != Cause::kWarning && cause != Cause::kQuietWarning;
+  return cause != Cause::kMissingKey && cause != Cause::kWarning && cause != Cause::kOptionalWarning;
 }
 
 // Empty if the counter gives no warning.
-std::string warning_of(const artifact::Counter& counter, bool quiet_warnings) {
+std::string warning_of(const artifact::LossCounter& counter, bool all_warnings) {
   switch (counter.cause) {
     case Cause::kMissingKey:
       return fmt::format("delete() found no such key in {}", counter.detail);
     case Cause::kWarning:
       return counter.detail;
-    case Cause::kQuietWarning:
-      return quiet_warnings ? counter.detail : "";
+    case Cause::kOptionalWarning:
+      return all_warnings ? counter.detail : "";
     case Cause::kReadFailed:
-      return quiet_warnings ? "failed to read memory: the address is bad, or its page is not resident" : "";
+      return all_warnings ? "failed to read memory: the address is bad, or its page is not resident" : "";
     default:
       return "";
   }
@@ -30,12 +30,12 @@ std::string warning_of(const artifact::Counter& counter, bool quiet_warnings) {
 
 }  // namespace
 
-Counters::Counters(const artifact::Artifact& artifact, const Object& object, bool quiet_warnings)
+LossCounters::LossCounters(const artifact::Artifact& artifact, const Object& object, bool all_warnings)
     : artifact_(artifact), object_(object) {
   std::map<std::tuple<std::string_view, uint32_t, std::string>, size_t> known;
-  for (uint32_t i = 0; i < artifact.counters.size(); ++i) {
-    const artifact::Counter& counter = artifact.counters[i];
-    const std::string message = warning_of(counter, quiet_warnings);
+  for (uint32_t i = 0; i < artifact.loss_counters.size(); ++i) {
+    const artifact::LossCounter& counter = artifact.loss_counters[i];
+    const std::string message = warning_of(counter, all_warnings);
     if (message.empty()) continue;
     const Location& place = artifact.locations[counter.location];
     const auto [at, is_new] = known.try_emplace({place.file, place.line, message}, warnings_.size());
@@ -44,25 +44,25 @@ Counters::Counters(const artifact::Artifact& artifact, const Object& object, boo
   }
 }
 
-uint64_t Counters::total(const Warning& warning) const {
+uint64_t LossCounters::total(const Warning& warning) const {
   uint64_t sum = 0;
-  for (const uint32_t counter : warning.counters) sum += object_.counter(counter);
+  for (const uint32_t counter : warning.counters) sum += object_.loss_counter(counter);
   return sum;
 }
 
-void Counters::warn_of_new(output::Sink& sink) {
+void LossCounters::warn_of_new(output::Sink& sink) {
   for (Warning& warning : warnings_) {
     for (const uint32_t counter : warning.counters) {
       if (warning.shown) break;
-      if (object_.counter(counter) == 0) continue;
+      if (object_.loss_counter(counter) == 0) continue;
       warning.shown = true;
-      warning.location = artifact_.counters[counter].location;
+      warning.location = artifact_.loss_counters[counter].location;
       sink.warning(warning.message, warning.location, 0);
     }
   }
 }
 
-void Counters::warn_with_counts(output::Sink& sink) {
+void LossCounters::warn_with_counts(output::Sink& sink) {
   warn_of_new(sink);
   for (const Warning& warning : warnings_) {
     if (const uint64_t count = total(warning); count > 1)
@@ -70,11 +70,11 @@ void Counters::warn_with_counts(output::Sink& sink) {
   }
 }
 
-std::vector<output::Loss> Counters::losses() const {
+std::vector<output::Loss> LossCounters::losses() const {
   std::vector<output::Loss> losses;
-  for (size_t i = 0; i < artifact_.counters.size(); ++i) {
-    const artifact::Counter& counter = artifact_.counters[i];
-    const uint64_t count = object_.counter(i);
+  for (size_t i = 0; i < artifact_.loss_counters.size(); ++i) {
+    const artifact::LossCounter& counter = artifact_.loss_counters[i];
+    const uint64_t count = object_.loss_counter(i);
     if (count == 0 || !is_loss(counter.cause)) continue;
     losses.push_back({.cause = std::string(output::cause_name(counter.cause)),
                       .probe = counter.probe,

@@ -1,4 +1,4 @@
-#include "runtime/session/trace.h"
+#include "runtime/session/session.h"
 
 #include <algorithm>
 #include <numeric>
@@ -21,8 +21,8 @@ Confinement confinement_for(const Options& options, const Child* child) {
 
 }  // namespace
 
-Trace::Trace(const artifact::Artifact& artifact, const Options& options, const Object& object, Ring ring,
-             Child* child, host::Host& host, Outlet outlet)
+Session::Session(const artifact::Artifact& artifact, const Options& options, const Object& object, Ring ring,
+                 Child* child, host::Host& host, Outlet outlet)
     : artifact_(artifact),
       options_(options),
       object_(object),
@@ -32,7 +32,7 @@ Trace::Trace(const artifact::Artifact& artifact, const Options& options, const O
       barrier_(object.state()),
       probes_(artifact, options, object, confinement_for(options, child), host, outlet.console),
       reader_(artifact, options, object, std::move(ring), barrier_, probes_, outlet),
-      sweeper_(outlet.symbolizer, outlet.stacks, reader_.ring()),
+      garbage_collector_(outlet.symbolizer, outlet.stacks, reader_.ring()),
       maps_by_name_(artifact.maps.size()) {
   std::iota(maps_by_name_.begin(), maps_by_name_.end(), 0);
   std::ranges::sort(maps_by_name_, {},
@@ -40,22 +40,22 @@ Trace::Trace(const artifact::Artifact& artifact, const Options& options, const O
   Signals::zero_on_ending(&object.state().running);
 }
 
-Trace::~Trace() { Signals::zero_on_ending(nullptr); }
+Session::~Session() { Signals::zero_on_ending(nullptr); }
 
-bool Trace::is_over() const { return Signals::ending() || shared(object_.state().exiting).load() != 0; }
+bool Session::is_over() const { return Signals::ending() || shared(object_.state().exiting).load() != 0; }
 
-Result<> Trace::attach() {
+Result<> Session::attach() {
   TRY(reader_.open_packets(host_));
   return probes_.attach();
 }
 
 // exit() in a begin or end probe skips the later ones.
-bool Trace::is_due(size_t program, Hook hook) const {
+bool Session::is_due(size_t program, Hook hook) const {
   return artifact_.programs[program].hook == hook && object_.use(program) != Use::kUnused &&
          object_.state().exiting == 0;
 }
 
-Result<> Trace::begin(std::function<void()> announce) {
+Result<> Session::begin(std::function<void()> announce) {
   const auto announce_once = [&] {
     if (announce) std::exchange(announce, nullptr)();
   };
@@ -80,7 +80,7 @@ Result<> Trace::begin(std::function<void()> announce) {
   return {};
 }
 
-void Trace::go_live() {
+void Session::go_live() {
   abi::State& state = object_.state();
   const pid_t root = child_ != nullptr ? child_->pid() : options_.pid;
   const bool may_have_forked = options_.follow && (child_ == nullptr || state.epoch != 0);
@@ -95,7 +95,7 @@ void Trace::go_live() {
 }
 
 // The links close meanwhile: results need not wait for that.
-Result<> Trace::halt() {
+Result<> Session::halt() {
   shared(object_.state().running).store(0);
   live_ = false;
   probes_.detach();
@@ -106,7 +106,7 @@ Result<> Trace::halt() {
   return {};
 }
 
-Result<> Trace::deliver_signals() {
+Result<> Session::deliver_signals() {
   std::map<uint64_t, uint32_t> arrivals;
   for (size_t i = 0; i < artifact_.programs.size(); ++i) {
     const artifact::Program& program = artifact_.programs[i];
@@ -118,7 +118,7 @@ Result<> Trace::deliver_signals() {
   return {};
 }
 
-Result<> Trace::print_interval() {
+Result<> Session::print_interval() {
   const std::map<uint32_t, output::Snapshot> taken = TRY(reader_.maps().take_aggregations());
   for (const uint32_t map : maps_by_name_) {
     const auto rows = taken.find(map);
@@ -131,8 +131,8 @@ Result<> Trace::print_interval() {
   return {};
 }
 
-Result<> Trace::sweep() {
-  return sweeper_.sweep_if_due([this](const output::ValueVisitor& keep) -> Result<> {
+Result<> Session::sweep() {
+  return garbage_collector_.sweep_if_due([this](const output::ValueVisitor& keep) -> Result<> {
     for (uint32_t map = 0; map < artifact_.maps.size(); ++map) {
       if (has_user_addresses(artifact_.maps[map])) TRY(reader_.maps().visit_values(map, keep));
     }
@@ -144,7 +144,7 @@ Result<> Trace::sweep() {
   });
 }
 
-Result<> Trace::end() {
+Result<> Session::end() {
   TRY(halt());
   object_.state().exiting = 0;
   for (size_t i = 0; i < artifact_.programs.size(); ++i) {
@@ -161,7 +161,7 @@ Result<> Trace::end() {
   return {};
 }
 
-Result<> Trace::start() {
+Result<> Session::start() {
   if (live_) return {};
   if (is_over()) return failure("the trace is ending");
   if (!probes_.attach())
@@ -171,26 +171,26 @@ Result<> Trace::start() {
   return {};
 }
 
-Result<> Trace::stop() {
+Result<> Session::stop() {
   if (!live_) return {};
   TRY(halt());
   probes_.wait_until_detached();
   return {};
 }
 
-Result<> Trace::reset() {
+Result<> Session::reset() {
   TRY(reader_.maps().take_aggregations());
   past_intervals_.clear();
   return {};
 }
 
-Controls::Status Trace::status() {
+Controls::Status Session::status() {
   return {.running = live_,
           .probes = probes_.count(),
           .uptime_ns = now(CLOCK_BOOTTIME) - object_.state().start_time};
 }
 
-Result<output::Snapshot> Trace::snapshot(uint32_t map, Extent extent) {
+Result<output::Snapshot> Session::snapshot(uint32_t map, Extent extent) {
   output::Snapshot rows = TRY(reader_.maps().read(map));
   const auto past = past_intervals_.find(map);
   if (extent == Extent::kCurrent || past == past_intervals_.end()) return rows;

@@ -1,4 +1,4 @@
-#include "output/print/frames.h"
+#include "output/print/stack_frames.h"
 
 #include <linux/bpf.h>
 
@@ -8,20 +8,20 @@ namespace sonde::output {
 
 using Kind = artifact::Layout::Kind;
 
-const Symbol& Frames::kernel_symbol(uint64_t address) {
+const Symbol& StackFrames::kernel_symbol(uint64_t address) {
   const auto [entry, is_new] = symbols_.try_emplace({address, 0, 0, Role::kKernel});
   if (is_new) entry->second = names_->kernel_symbol(address);
   return entry->second;
 }
 
-const Symbol& Frames::user_symbol(const abi::Image& image, uint64_t address, bool is_caller) {
+const Symbol& StackFrames::user_symbol(const abi::Image& image, uint64_t address, bool is_caller) {
   const Role role = is_caller ? Role::kUserCaller : Role::kUser;
   const auto [entry, is_new] = symbols_.try_emplace({address, image.pid, image.time, role});
   if (is_new) entry->second = names_->user_symbol(image, address, is_caller);
   return entry->second;
 }
 
-uint64_t Frames::pid_of(Value value) {
+uint64_t StackFrames::pid_of(Value value) {
   if (value.kind() == Kind::kUserStack || value.kind() == Kind::kUserSymbol) {
     return read_as<abi::Image>(value.bytes).pid;
   }
@@ -30,24 +30,24 @@ uint64_t Frames::pid_of(Value value) {
   return stack == nullptr ? 0 : stack->image.pid;
 }
 
-void Frames::add_addresses(std::string_view bytes) {
+void StackFrames::add_addresses(std::string_view bytes) {
   for (size_t at = 0; read_as<uint64_t>(bytes, at) != 0; at += sizeof(uint64_t)) {
     frames_.push_back({.address = read_as<uint64_t>(bytes, at)});
   }
 }
 
-void Frames::add_build_ids(std::string_view bytes) {
+void StackFrames::add_build_ids(std::string_view bytes) {
   for (size_t at = 0; at < bytes.size(); at += sizeof(bpf_stack_build_id)) {
     const auto entry = read_as<bpf_stack_build_id>(bytes, at);
     if (entry.status == BPF_STACK_BUILD_ID_EMPTY) break;
-    Frame& frame = frames_.emplace_back(Frame{.address = entry.offset});
+    StackFrame& frame = frames_.emplace_back(StackFrame{.address = entry.offset});
     if (entry.status == BPF_STACK_BUILD_ID_VALID) {
       frame.build_id = slice(bytes, at + offsetof(bpf_stack_build_id, build_id), BPF_BUILD_ID_SIZE);
     }
   }
 }
 
-const std::vector<Frame>& Frames::of(Value stack, bool with_symbols) {
+const std::vector<StackFrame>& StackFrames::of(Value stack, bool with_symbols) {
   frames_.clear();
   const std::string_view bytes = slice(stack.bytes, 0, stack.layout.size);
   abi::Image image{};
@@ -66,7 +66,7 @@ const std::vector<Frame>& Frames::of(Value stack, bool with_symbols) {
     if (stack.layout.count != 0 && frames_.size() > stack.layout.count) frames_.resize(stack.layout.count);
   }
   for (size_t i = 0; with_symbols && i < frames_.size(); ++i) {
-    Frame& frame = frames_[i];
+    StackFrame& frame = frames_[i];
     frame.symbol = stack.kind() == Kind::kKernelStack ? &kernel_symbol(frame.address)
                                                       : &user_symbol(image, frame.address, i > 0);
   }

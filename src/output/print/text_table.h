@@ -9,9 +9,9 @@
 namespace sonde::output {
 
 // Rows in aligned columns under a line of headings: the parts of the key, then each figure.
-class Table {
+class TextTable {
  public:
-  Table(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style);
+  TextTable(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style);
 
   // Shortens the keys, so that lines take at most `width` columns if they can.
   void fit(size_t width);

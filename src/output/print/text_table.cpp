@@ -1,4 +1,4 @@
-#include "output/print/table.h"
+#include "output/print/text_table.h"
 
 #include <algorithm>
 
@@ -19,7 +19,7 @@ void put_in_one_line(Buffer& out, ValuePrinter& values, Value value, Style style
     return;
   }
   const size_t start = out.size();
-  for (const Frame& frame : values.frames().of(value, true)) {
+  for (const StackFrame& frame : values.frames().of(value, true)) {
     if (out.size() > start) out.put(" < ");
     if (frame.symbol != nullptr && !frame.symbol->name.empty()) {
       values.string(out, frame.symbol->name, style);
@@ -39,17 +39,17 @@ std::vector<Figure> figures_of(const Aggregate& aggregate, uint64_t divisor) {
 
 }  // namespace
 
-void Table::add_cell(size_t column, std::string text) {
+void TextTable::add_cell(size_t column, std::string text) {
   columns_[column].width = std::max(columns_[column].width, display_width(text));
   columns_[column].cells.push_back(std::move(text));
 }
 
-void Table::add_heading(std::string text, bool is_key) {
+void TextTable::add_heading(std::string text, bool is_key) {
   columns_.push_back({.is_key = is_key});
   add_cell(columns_.size() - 1, std::move(text));
 }
 
-void Table::add_headings(const Rows& rows) {
+void TextTable::add_headings(const Rows& rows) {
   for (size_t i = 0; rows.map().has_key && i < key_part_count(rows.key(0)); ++i) {
     add_heading(key_part_name(rows.key(0).layout, i), true);
   }
@@ -65,7 +65,7 @@ void Table::add_headings(const Rows& rows) {
   }
 }
 
-Table::Table(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style) {
+TextTable::TextTable(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style) {
   if (rows.size() == 0) return;
   add_headings(rows);
   Buffer cell;
@@ -92,7 +92,7 @@ Table::Table(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style sty
   }
 }
 
-void Table::fit(size_t width) {
+void TextTable::fit(size_t width) {
   size_t needed = 0;
   for (const Column& column : columns_) needed += column.width + kGap;
   const auto spare = [](const Column& column) { return column.is_key ? column.width : 0; };
@@ -103,7 +103,7 @@ void Table::fit(size_t width) {
   }
 }
 
-void Table::put(Buffer& out) const {
+void TextTable::put(Buffer& out) const {
   for (size_t line = 0; !columns_.empty() && line < columns_[0].cells.size(); ++line) {
     for (const Column& column : columns_) {
       if (&column != columns_.data()) out.fill(' ', kGap);

@@ -11,9 +11,9 @@
 namespace sonde::runtime {
 
 // Turns what the programs have counted into warnings and losses.
-class Counters {
+class LossCounters {
  public:
-  Counters(const artifact::Artifact& artifact, const Object& object, bool quiet_warnings);
+  LossCounters(const artifact::Artifact& artifact, const Object& object, bool all_warnings);
 
   // Gives each warning once, when it has first happened.
   void warn_of_new(output::Sink& sink);

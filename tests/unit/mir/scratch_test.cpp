@@ -1,4 +1,4 @@
-#include "mir/frame.h"
+#include "mir/scratch.h"
 
 #include <gtest/gtest.h>
 #include <linux/bpf.h>
@@ -10,14 +10,14 @@ namespace {
 
 using enum Home::Kind;
 
-FrameLayout layout_of(const Sketch& sketch, StackBudget budget = {}) {
+ScratchLayout layout_of(const Sketch& sketch, StackBudget budget = {}) {
   std::vector<ControlFlow> flows;
   flows.reserve(sketch.routine.functions.size());
   for (const Function& function : sketch.routine.functions) flows.emplace_back(function);
   return lay_out(sketch.routine, flows, budget);
 }
 
-TEST(FrameLayout, ChoosesAHomeByUseAndSize) {
+TEST(ScratchLayout, ChoosesAHomeByUseAndSize) {
   Sketch s;
   s.load(s.slot(8));
   s.address(s.slot(8));
@@ -25,7 +25,7 @@ TEST(FrameLayout, ChoosesAHomeByUseAndSize) {
   s.address(s.slot(40));
   s.address(s.slot({.size = 8, .last = 1, .needs_frame = true}));
   s.slot(4096);
-  const FrameLayout layout = layout_of(s);
+  const ScratchLayout layout = layout_of(s);
   const std::vector<Home> expected{{kRegister, 0}, {kStack, 0},  {kStack, 8},
                                    {kFrame, 8},    {kFrame, 48}, {kUnused, 0}};
   EXPECT_EQ(layout.homes, expected);
@@ -33,7 +33,7 @@ TEST(FrameLayout, ChoosesAHomeByUseAndSize) {
   EXPECT_EQ(layout.frame_size, 56);
 }
 
-TEST(FrameLayout, NeedsNoFrameForSmallSlots) {
+TEST(ScratchLayout, NeedsNoFrameForSmallSlots) {
   Sketch s;
   s.address(s.slot(16));
   EXPECT_EQ(layout_of(s).frame_size, 0);
@@ -41,7 +41,7 @@ TEST(FrameLayout, NeedsNoFrameForSmallSlots) {
   EXPECT_EQ(layout_of(s, {.slot_limit = 0}).frame_size, 24);
 }
 
-TEST(FrameLayout, KeepsAWordThatIsWrittenInPartsInMemory) {
+TEST(ScratchLayout, KeepsAWordThatIsWrittenInPartsInMemory) {
   Sketch s;
   const Address word = s.slot(8);
   s.store(word, s.number(1), 4);
@@ -49,13 +49,13 @@ TEST(FrameLayout, KeepsAWordThatIsWrittenInPartsInMemory) {
   EXPECT_EQ(layout_of(s).homes[0].kind, kStack);
 }
 
-TEST(FrameLayout, MovesUnalignedAccessesOffTheStack) {
+TEST(ScratchLayout, MovesUnalignedAccessesOffTheStack) {
   Sketch s;
   s.load(s.slot(16) + 2, 4);
   EXPECT_EQ(layout_of(s).homes[0].kind, kFrame);
 }
 
-TEST(FrameLayout, SharesMemoryBetweenLifetimes) {
+TEST(ScratchLayout, SharesMemoryBetweenLifetimes) {
   Sketch s;
   s.address(s.slot(64, 0, 2));
   s.address(s.slot(64, 1, 2));
@@ -66,14 +66,14 @@ TEST(FrameLayout, SharesMemoryBetweenLifetimes) {
   EXPECT_EQ(layout_of(s).homes, expected);
 }
 
-TEST(FrameLayout, OverflowsFromRegistersToStackToFrame) {
+TEST(ScratchLayout, OverflowsFromRegistersToStackToFrame) {
   Sketch s;
   for (int i = 0; i < 3; ++i) s.load(s.slot(8, 0, 100));
   const std::vector<Home> expected{{kRegister, 0}, {kStack, 0}, {kFrame, 8}};
   EXPECT_EQ(layout_of(s, {.bytes = 8, .registers = 1}).homes, expected);
 }
 
-TEST(FrameLayout, NeverPutsAPointerInTheFrame) {
+TEST(ScratchLayout, NeverPutsAPointerInTheFrame) {
   Sketch s;
   const Address first = s.slot(8);
   s.store(first, s.helper(BPF_FUNC_map_lookup_elem));
@@ -84,7 +84,7 @@ TEST(FrameLayout, NeverPutsAPointerInTheFrame) {
   EXPECT_EQ(layout_of(s, StackBudget::none()).homes, expected);
 }
 
-TEST(FrameLayout, NeverPutsPartOfAnAddressInTheFrame) {
+TEST(ScratchLayout, NeverPutsPartOfAnAddressInTheFrame) {
   Sketch s;
   const Reg base = s.load(s.slot(8));
   const Reg index = s.binary(Op::kAnd, s.load(s.slot(8)), s.number(7));
@@ -93,19 +93,19 @@ TEST(FrameLayout, NeverPutsPartOfAnAddressInTheFrame) {
   EXPECT_EQ(layout_of(s, StackBudget::none()).homes, expected);
 }
 
-TEST(FrameLayout, PutsWhatACallbackSharesInTheFrame) {
+TEST(ScratchLayout, PutsWhatACallbackSharesInTheFrame) {
   Sketch s;
   const Address shared = s.slot(8);
   s.load(shared);
   s.repeat(2, [&] { s.repeat(2, [&] { s.load(shared); }); });
   s.repeat(2, [&] { s.value({.op = Op::kContext}); });
-  const FrameLayout layout = layout_of(s);
+  const ScratchLayout layout = layout_of(s);
   EXPECT_EQ(layout.homes[0].kind, kFrame);
   EXPECT_TRUE(layout.functions[1].frame && layout.functions[2].frame && layout.functions[3].context);
   EXPECT_FALSE(layout.functions[1].context || layout.functions[3].frame);
 }
 
-TEST(FrameLayout, IgnoresUnreachableBlocks) {
+TEST(ScratchLayout, IgnoresUnreachableBlocks) {
   Sketch s;
   s.finish(s.number(0));
   s.current = s.block();
@@ -115,7 +115,7 @@ TEST(FrameLayout, IgnoresUnreachableBlocks) {
   EXPECT_FALSE(layout_of(s).functions[1].is_reachable);
 }
 
-TEST(FrameLayout, ClaimsTheFrameAfterThePredicate) {
+TEST(ScratchLayout, ClaimsTheFrameAfterThePredicate) {
   Sketch s;
   uint32_t body = 0;
   s.when(s.number(1), [&] {
@@ -126,7 +126,7 @@ TEST(FrameLayout, ClaimsTheFrameAfterThePredicate) {
   EXPECT_EQ(layout_of(s).claim_block, body);
 }
 
-TEST(FrameLayout, ClaimsTheFrameBeforeALoop) {
+TEST(ScratchLayout, ClaimsTheFrameBeforeALoop) {
   Sketch s;
   const uint32_t loop = s.block();
   s.jump(loop);
@@ -136,13 +136,13 @@ TEST(FrameLayout, ClaimsTheFrameBeforeALoop) {
   EXPECT_EQ(layout_of(s).claim_block, 0);
 }
 
-TEST(FrameLayout, ClaimsTheFrameBeforeARecordIsReserved) {
+TEST(ScratchLayout, ClaimsTheFrameBeforeARecordIsReserved) {
   Sketch s;
   s.when(s.helper(BPF_FUNC_ringbuf_reserve), [&] { s.address(s.slot(64)); });
   EXPECT_EQ(layout_of(s).claim_block, 0);
 }
 
-TEST(FrameLayout, GivesFewerFramesWhenHugeAndMoreWhenSleepable) {
+TEST(ScratchLayout, GivesFewerFramesWhenHugeAndMoreWhenSleepable) {
   EXPECT_EQ(frames_per_cpu(0, false), 0);
   EXPECT_EQ(frames_per_cpu(2048, false), 16);
   EXPECT_EQ(frames_per_cpu(1 << 20, false), 4);

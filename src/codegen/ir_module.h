@@ -20,14 +20,14 @@ class Module;
 namespace sonde::codegen {
 
 // One attempt at compiling a module: its LLVM form, and what stands there for each part of it.
-struct Unit {
+struct IrModule {
   // Declares the maps, globals and functions. Values have names only in `readable` IR.
-  Unit(const mir::Module& mir_module, const Plan& mir_plan, bool readable);
-  Unit(const Unit&) = delete;
-  Unit& operator=(const Unit&) = delete;
-  Unit(Unit&&) = delete;
-  Unit& operator=(Unit&&) = delete;
-  ~Unit();
+  IrModule(const mir::Module& mir_module, const Plan& mir_plan, bool readable);
+  IrModule(const IrModule&) = delete;
+  IrModule& operator=(const IrModule&) = delete;
+  IrModule(IrModule&&) = delete;
+  IrModule& operator=(IrModule&&) = delete;
+  ~IrModule();
 
   [[nodiscard]] std::string text(bool with_debug_metadata) const;
 
@@ -49,10 +49,10 @@ struct Unit {
 // The steps, in their order.
 
 // Adds the debug metadata that LLVM turns into BTF.
-void describe_for_btf(Unit& unit);
+void describe_for_btf(IrModule& ir);
 // Brings in the imported C, and finds the externals in it.
-Result<> link_imports(Unit& unit);
-void lower_functions(Unit& unit);
+Result<> link_imports(IrModule& ir);
+void lower_functions(IrModule& ir);
 void simplify(llvm::Module& module);
 // Keeps every jump within the 16 bits that an instruction has for it.
 void shorten_jumps(llvm::Function& function);

@@ -1,4 +1,4 @@
-#include "codegen/emitter.h"
+#include "codegen/ir_builder.h"
 
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
@@ -9,36 +9,36 @@
 
 namespace sonde::codegen {
 
-llvm::BasicBlock* Emitter::new_block(const llvm::Twine& name) {
+llvm::BasicBlock* IrBuilder::new_block(const llvm::Twine& name) {
   llvm::BasicBlock* current = GetInsertBlock();
   return llvm::BasicBlock::Create(getContext(), name, current->getParent(), current->getNextNode());
 }
 
-llvm::Value* Emitter::convert(llvm::Value* value, llvm::Type* type) {
+llvm::Value* IrBuilder::convert(llvm::Value* value, llvm::Type* type) {
   if (value->getType()->isPointerTy()) return type->isPointerTy() ? value : CreatePtrToInt(value, type);
   return type->isPointerTy() ? CreateIntToPtr(value, type) : CreateZExtOrTrunc(value, type);
 }
 
-llvm::Value* Emitter::is_true(llvm::Value* value) {
+llvm::Value* IrBuilder::is_true(llvm::Value* value) {
   return value->getType()->isIntegerTy(1) ? value : CreateIsNotNull(value);
 }
 
-llvm::Value* Emitter::extend(llvm::Value* value, uint32_t size, bool is_signed) {
+llvm::Value* IrBuilder::extend(llvm::Value* value, uint32_t size, bool is_signed) {
   if (size == sizeof(uint64_t)) return value;
   return CreateIntCast(convert(value, getIntNTy(size * 8)), getInt64Ty(), is_signed);
 }
 
-llvm::Value* Emitter::opaque(llvm::Value* value) {
+llvm::Value* IrBuilder::opaque(llvm::Value* value) {
   auto* type = llvm::FunctionType::get(getInt64Ty(), {getInt64Ty()}, false);
   return CreateCall(llvm::InlineAsm::get(type, "", "=r,0", true), {word(value)});
 }
 
-llvm::Value* Emitter::offset(llvm::Value* base, int64_t bytes, const llvm::Twine& name) {
+llvm::Value* IrBuilder::offset(llvm::Value* base, int64_t bytes, const llvm::Twine& name) {
   return bytes == 0 && name.isTriviallyEmpty() ? base : CreatePtrAdd(base, getInt64(bytes), name);
 }
 
-llvm::Value* Emitter::field(llvm::Value* base, const artifact::Layout& layout, int64_t bytes,
-                            const llvm::Twine& name) {
+llvm::Value* IrBuilder::field(llvm::Value* base, const artifact::Layout& layout, int64_t bytes,
+                              const llvm::Twine& name) {
   llvm::Type* whole = type_of(layout);
   std::vector<llvm::Value*> path{getInt32(0)};
   llvm::Type* type = whole;
@@ -53,7 +53,7 @@ llvm::Value* Emitter::field(llvm::Value* base, const artifact::Layout& layout, i
   return offset(path.size() == 1 ? base : CreateGEP(whole, base, path, name), bytes);
 }
 
-llvm::Type* Emitter::type_of(const artifact::Layout& layout) {
+llvm::Type* IrBuilder::type_of(const artifact::Layout& layout) {
   using enum artifact::Layout::Kind;
   const llvm::DataLayout& rules = GetInsertBlock()->getDataLayout();
   llvm::Type* bytes = llvm::ArrayType::get(getInt8Ty(), layout.size);
@@ -77,7 +77,7 @@ llvm::Type* Emitter::type_of(const artifact::Layout& layout) {
   return llvm::StructType::get(getContext(), members);
 }
 
-llvm::CallInst* Emitter::helper(uint64_t id, llvm::ArrayRef<llvm::Value*> arguments) {
+llvm::CallInst* IrBuilder::helper(uint64_t id, llvm::ArrayRef<llvm::Value*> arguments) {
   llvm::SmallVector<llvm::Value*> values;
   llvm::SmallVector<llvm::Type*> types;
   for (llvm::Value* argument : arguments) {
@@ -91,7 +91,7 @@ llvm::CallInst* Emitter::helper(uint64_t id, llvm::ArrayRef<llvm::Value*> argume
                     mir::helper_name(id));
 }
 
-llvm::Value* Emitter::atomic(llvm::AtomicRMWInst::BinOp op, llvm::Value* address, llvm::Value* value) {
+llvm::Value* IrBuilder::atomic(llvm::AtomicRMWInst::BinOp op, llvm::Value* address, llvm::Value* value) {
   return CreateAtomicRMW(op, address, word(value), llvm::Align(8),
                          llvm::AtomicOrdering::SequentiallyConsistent);
 }

@@ -10,19 +10,19 @@
 
 namespace sonde::output {
 
-struct Frame {
+struct StackFrame {
   uint64_t address = 0;            // with a build id, the offset in that file
   const Symbol* symbol = nullptr;  // null where names were not asked for, and with a build id
   std::string_view build_id;
 };
 
 // Decodes stacks, and remembers the symbols that it has asked for until forget().
-class Frames {
+class StackFrames {
  public:
-  explicit Frames(Names& names) : names_(&names) {}
+  explicit StackFrames(Names& names) : names_(&names) {}
 
   // Innermost first; valid until the next call.
-  const std::vector<Frame>& of(Value stack, bool with_symbols);
+  const std::vector<StackFrame>& of(Value stack, bool with_symbols);
   // The process of a user stack or symbol; 0 for any other value.
   uint64_t pid_of(Value value);
   const Symbol& kernel_symbol(uint64_t address);
@@ -50,7 +50,7 @@ class Frames {
 
   Names* names_;
   Symbols symbols_;
-  std::vector<Frame> frames_;
+  std::vector<StackFrame> frames_;
 };
 
 }  // namespace sonde::output

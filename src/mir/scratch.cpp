@@ -1,4 +1,4 @@
-#include "mir/frame.h"
+#include "mir/scratch.h"
 
 #include <linux/bpf.h>
 
@@ -108,7 +108,7 @@ class Planner {
     layout_.functions.resize(routine.functions.size());
   }
 
-  FrameLayout plan() && {
+  ScratchLayout plan() && {
     survey(0, 1);
     place_slots();
     find_needs(0);
@@ -178,7 +178,7 @@ class Planner {
   }
 
   void find_needs(uint32_t function) {
-    FrameLayout::Needs& needs = layout_.functions[function];
+    ScratchLayout::Needs& needs = layout_.functions[function];
     needs.is_reachable = true;
     for_each_instruction(function, [&](const Instruction& instruction) {
       if (runs_callback(instruction)) {
@@ -232,12 +232,12 @@ class Planner {
   std::vector<Arena> registers_;
   std::vector<Arena> stacks_;
   Arena frame_{kFrameLockBytes};
-  FrameLayout layout_;
+  ScratchLayout layout_;
 };
 
 }  // namespace
 
-FrameLayout lay_out(const Routine& routine, const std::vector<ControlFlow>& flows, StackBudget budget) {
+ScratchLayout lay_out(const Routine& routine, const std::vector<ControlFlow>& flows, StackBudget budget) {
   return Planner(routine, flows, budget).plan();
 }
 

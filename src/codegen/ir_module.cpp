@@ -1,4 +1,4 @@
-#include "codegen/unit.h"
+#include "codegen/ir_module.h"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
@@ -122,7 +122,7 @@ std::vector<llvm::Function*> declare_routine(llvm::Module& module, const mir::Ro
 
 }  // namespace
 
-Unit::Unit(const mir::Module& mir_module, const Plan& mir_plan, bool readable)
+IrModule::IrModule(const mir::Module& mir_module, const Plan& mir_plan, bool readable)
     : source(mir_module),
       plan(mir_plan),
       context(std::make_unique<llvm::LLVMContext>()),
@@ -155,9 +155,9 @@ Unit::Unit(const mir::Module& mir_module, const Plan& mir_plan, bool readable)
   }
 }
 
-Unit::~Unit() = default;
+IrModule::~IrModule() = default;
 
-std::string Unit::text(bool with_debug_metadata) const {
+std::string IrModule::text(bool with_debug_metadata) const {
   std::string out;
   llvm::raw_string_ostream stream(out);
   if (with_debug_metadata) {

@@ -1,4 +1,4 @@
-#include "runtime/collect/table.h"
+#include "runtime/collect/map_batches.h"
 
 #include <bpf/bpf.h>
 

@@ -1,4 +1,4 @@
-#include "symbols/demangle.h"
+#include "host/binary/demangle.h"
 
 #include <cstddef>
 #include <string_view>
@@ -7,7 +7,7 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
-namespace sonde::symbols {
+namespace sonde::host {
 namespace {
 
 void append(const char* piece, size_t size, void* name) {
@@ -16,15 +16,16 @@ void append(const char* piece, size_t size, void* name) {
 
 }  // namespace
 
-std::string demangle(const char* symbol) {
-  const std::string_view mangled = symbol;
-  if (!mangled.starts_with("_Z") && !mangled.starts_with("_R")) return symbol;
+std::string demangle(std::string_view symbol, Parameters parameters) {
+  std::string mangled(symbol);
+  if (!symbol.starts_with("_Z") && !symbol.starts_with("_R")) return mangled;
+  const int style = DMGL_ANSI | (parameters == Parameters::kShown ? DMGL_PARAMS : 0);
   // Rust first: its legacy names are valid C++ names too, but for their hash and escapes.
   for (const auto demangler : {rust_demangle_callback, cplus_demangle_v3_callback}) {
     std::string name;
-    if (demangler(symbol, DMGL_PARAMS | DMGL_ANSI, append, &name) != 0) return name;
+    if (demangler(mangled.c_str(), style, append, &name) != 0) return name;
   }
-  return symbol;
+  return mangled;
 }
 
-}  // namespace sonde::symbols
+}  // namespace sonde::host

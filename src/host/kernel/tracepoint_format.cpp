@@ -1,4 +1,4 @@
-#include "host/kernel/trace_format.h"
+#include "host/kernel/tracepoint_format.h"
 
 #include <traceevent/event-parse.h>
 
@@ -17,14 +17,14 @@ std::string element_type(std::string_view declared) {
   return std::string(trim(declared.substr(0, declared.find('['))));
 }
 
-TraceFormat::Field convert(const tep_format_field& from) {
-  using Storage = TraceFormat::Field::Storage;
+TracepointFormat::Field convert(const tep_format_field& from) {
+  using Storage = TracepointFormat::Field::Storage;
   const std::string_view declared = from.type;
-  TraceFormat::Field field{.name = from.name,
-                           .type = element_type(declared),
-                           .offset = static_cast<uint32_t>(from.offset),
-                           .size = static_cast<uint32_t>(from.size),
-                           .is_signed = (from.flags & TEP_FIELD_IS_SIGNED) != 0};
+  TracepointFormat::Field field{.name = from.name,
+                                .type = element_type(declared),
+                                .offset = static_cast<uint32_t>(from.offset),
+                                .size = static_cast<uint32_t>(from.size),
+                                .is_signed = (from.flags & TEP_FIELD_IS_SIGNED) != 0};
   if (declared.starts_with("__data_loc")) field.storage = Storage::kDataLoc;
   if (declared.starts_with("__rel_loc")) field.storage = Storage::kRelLoc;
   field.is_array = (from.flags & TEP_FIELD_IS_ARRAY) != 0 || field.storage != Storage::kInline;
@@ -48,12 +48,12 @@ bool is_safe_to_parse(std::string_view layout) {
 
 }  // namespace
 
-const TraceFormat::Field* TraceFormat::field(std::string_view name) const {
+const TracepointFormat::Field* TracepointFormat::field(std::string_view name) const {
   const auto found = std::ranges::find(fields, name, &Field::name);
   return found == fields.end() ? nullptr : &*found;
 }
 
-Result<TraceFormat> parse_trace_format(std::string text) {
+Result<TracepointFormat> parse_tracepoint_format(std::string text) {
   // `print fmt` is most of the work of parsing, and has no bearing on the layout.
   const std::string fields = text.substr(0, text.find("print fmt:"));
   const std::string layout = fields + "print fmt: \"\"\n";
@@ -63,9 +63,9 @@ Result<TraceFormat> parse_trace_format(std::string text) {
       tep_parse_format(parser.get(), &event, layout.data(), layout.size(), "") != 0 || event == nullptr) {
     return failure("the tracepoint's format file is malformed");
   }
-  TraceFormat format{.id = static_cast<uint64_t>(event->id), .text = std::move(text), .record_size = 8};
+  TracepointFormat format{.id = static_cast<uint64_t>(event->id), .text = std::move(text), .record_size = 8};
   for (const tep_format_field* field = event->format.fields; field != nullptr; field = field->next) {
-    const TraceFormat::Field& added = format.fields.emplace_back(convert(*field));
+    const TracepointFormat::Field& added = format.fields.emplace_back(convert(*field));
     format.record_size = std::max(format.record_size, added.offset + added.size);
   }
   return format;

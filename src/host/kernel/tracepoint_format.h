@@ -10,7 +10,7 @@
 namespace sonde::host {
 
 // A tracepoint's format file.
-struct TraceFormat {
+struct TracepointFormat {
   struct Field {
     enum class Storage : uint8_t { kInline, kDataLoc, kRelLoc };
 
@@ -32,6 +32,6 @@ struct TraceFormat {
   [[nodiscard]] const Field* field(std::string_view name) const;
 };
 
-Result<TraceFormat> parse_trace_format(std::string text);
+Result<TracepointFormat> parse_tracepoint_format(std::string text);
 
 }  // namespace sonde::host

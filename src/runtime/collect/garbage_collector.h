@@ -17,11 +17,11 @@ bool has_user_addresses(const artifact::Map& map);
 //
 // An address space must be missing from two sweeps in a row, and the second waits until the ring has been
 // read up to the first. That covers the values that are in the ring, or that a probe moves between maps.
-class Sweeper {
+class GarbageCollector {
  public:
   using Roots = std::function<Result<>(const output::ValueVisitor& keep)>;
 
-  Sweeper(symbols::Symbolizer& symbolizer, StackTable& stacks, const Ring& ring)
+  GarbageCollector(symbols::Symbolizer& symbolizer, StackTable& stacks, const Ring& ring)
       : symbolizer_(symbolizer), stacks_(stacks), ring_(ring) {}
 
   // `roots` shows `keep` every value that may yet be printed.

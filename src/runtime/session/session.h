@@ -7,22 +7,22 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/collect/garbage_collector.h"
 #include "runtime/collect/reader.h"
-#include "runtime/collect/sweeper.h"
 #include "runtime/control/controls.h"
 #include "runtime/process/child.h"
 
 namespace sonde::runtime {
 
 // A loaded script and its life: begin, any number of starts and stops, and end.
-class Trace final : public Controls {
+class Session final : public Controls {
  public:
   // `child` may be null.
-  Trace(const artifact::Artifact& artifact, const Options& options, const Object& object, Ring ring,
-        Child* child, host::Host& host, Outlet outlet);
-  Trace(const Trace&) = delete;
-  Trace& operator=(const Trace&) = delete;
-  ~Trace() override;
+  Session(const artifact::Artifact& artifact, const Options& options, const Object& object, Ring ring,
+          Child* child, host::Host& host, Outlet outlet);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() override;
 
   // Attaches the probes, which do nothing yet.
   Result<> attach();
@@ -69,7 +69,7 @@ class Trace final : public Controls {
   Barrier barrier_;
   Probes probes_;
   Reader reader_;
-  Sweeper sweeper_;
+  GarbageCollector garbage_collector_;
   std::vector<uint32_t> maps_by_name_;
   std::map<uint32_t, output::Snapshot> past_intervals_;  // kept only for metrics
   bool live_ = false;

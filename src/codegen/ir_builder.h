@@ -11,9 +11,9 @@
 namespace sonde::codegen {
 
 // LLVM's builder with BPF's idioms. A register's value is an i64 or a ptr, and is converted as needed.
-class Emitter : public llvm::IRBuilder<> {
+class IrBuilder : public llvm::IRBuilder<> {
  public:
-  explicit Emitter(llvm::LLVMContext& context) : IRBuilder(context) {}
+  explicit IrBuilder(llvm::LLVMContext& context) : IRBuilder(context) {}
 
   llvm::BasicBlock* new_block(const llvm::Twine& name);
 

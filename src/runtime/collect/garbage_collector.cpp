@@ -1,4 +1,4 @@
-#include "runtime/collect/sweeper.h"
+#include "runtime/collect/garbage_collector.h"
 
 #include <algorithm>
 
@@ -18,10 +18,10 @@ bool holds_user_address(const artifact::Layout& layout) {
 
 bool has_user_addresses(const artifact::Map& map) {
   return holds_user_address(map.value) ||
-         std::ranges::any_of(map.tables, holds_user_address, &artifact::Table::key);
+         std::ranges::any_of(map.tables, holds_user_address, &artifact::HashTable::key);
 }
 
-void Sweeper::keep(output::Value leaf) {
+void GarbageCollector::keep(output::Value leaf) {
   if (leaf.kind() == Kind::kUserSymbol || leaf.kind() == Kind::kUserStack) {
     symbolizer_.keep(read_as<abi::Image>(leaf.bytes));
   } else if (leaf.kind() == Kind::kUnwoundStack) {
@@ -29,7 +29,7 @@ void Sweeper::keep(output::Value leaf) {
   }
 }
 
-Result<> Sweeper::sweep_if_due(const Roots& roots) {
+Result<> GarbageCollector::sweep_if_due(const Roots& roots) {
   if (sweepable() < due_at_ || ring_.consumed() < ring_position_) return {};
   size_t values = 0;
   TRY(roots([&](output::Value value) {

@@ -22,7 +22,7 @@ struct Home {
 };
 
 // Where the slots of one routine live.
-struct FrameLayout {
+struct ScratchLayout {
   struct Needs {
     bool is_reachable = false;
     uint32_t stack_size = 0;
@@ -48,7 +48,7 @@ struct StackBudget {
 };
 
 // `flows` has one entry for each function of the routine.
-FrameLayout lay_out(const Routine& routine, const std::vector<ControlFlow>& flows, StackBudget budget);
+ScratchLayout lay_out(const Routine& routine, const std::vector<ControlFlow>& flows, StackBudget budget);
 
 // How many probes can hold a frame of this size on one CPU, by interrupting or preempting each other.
 uint32_t frames_per_cpu(uint32_t frame_size, bool sleepable);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace sonde::host {
+
+enum class Parameters : uint8_t { kShown, kLeftOut };
+
+// A C++ or Rust (legacy or v0) symbol as its source spells it. Any other name comes back unchanged.
+std::string demangle(std::string_view symbol, Parameters parameters = Parameters::kShown);
+
+}  // namespace sonde::host
