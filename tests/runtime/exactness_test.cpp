@@ -170,9 +170,24 @@ TEST(Flood, OfPrintAndClearStillAddsUp) {
 
 TEST(Flood, BeginMayPrintMoreThanTheRingHolds) {
   REQUIRE("root");
-  const Outcome traced = run_script(R"(begin { for ($i : 0..1000000) { printf("%d\n", $i); } })");
-  const int64_t lost = total_of(traced.err, R"(Lost (\d+) event)");
-  EXPECT_EQ(lines(traced.out).size() + lost, 1'000'000) << traced.err;
+  // A record takes at least 24 bytes, so these lines would fill the ring of 1 MB more than twice.
+  constexpr int kLines = 100'000;
+  const std::string script = fmt::format(R"(config = {{ perf_rb_pages = 256 }}
+      begin {{ for ($i : 0..{}) {{ printf("%d\n", $i); $next = nsecs + 4us; while (nsecs < $next) {{ }} }} }})",
+                                         kLines);
+  // On a busy machine the thread that empties the ring may get no CPU in time. That run must count what it
+  // lost, and is repeated.
+  Outcome traced;
+  ASSERT_TRUE(eventually([&] {
+    traced = run_script(script);
+    const int64_t lost = total_of(traced.err, R"(Lost (\d+) event)");
+    EXPECT_EQ(lines(traced.out).size() + lost, kLines) << traced.err;
+    return lost == 0;
+  })) << traced.err;
+  EXPECT_EQ(traced.status, 0);
+  const Words printed_lines = lines(traced.out);
+  ASSERT_EQ(printed_lines.size(), kLines);
+  for (int i = 0; i < kLines; ++i) ASSERT_EQ(printed_lines[i], std::to_string(i));
 }
 
 TEST(PortableLosses, AFullMapIsReportedEvenWithoutWarnings) {

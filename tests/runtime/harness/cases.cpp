@@ -68,17 +68,19 @@ class CaseTest : public testing::Test {
 
   void TestBody() override {
     REQUIRE("root " + field("needs"));
-    static const std::set<std::string> known = {"flags",  "params", "env",   "status",
+    static const std::set<std::string> known = {"flags",  "params", "env",   "status", "tag",
                                                 "stderr", "match",  "needs", "differs"};
     for (const auto& [name, value] : case_.fields)
       ASSERT_TRUE(known.contains(name)) << "unknown field " << name;
+    ASSERT_EQ(field("status") == "error", !field("tag").empty())
+        << "a case has a `tag:` if and only if it has `status: error`";
 
     const Outcome outcome = run_sonde(arguments(), {.env = shell_words(field("env"))});
     EXPECT_TRUE(status_is_right(outcome) && output_is_right(outcome) &&
                 has_match(outcome.err, field("stderr")))
         << "--- script\n"
-        << case_.script << "--- wanted status " << field("status", "0") << ", stderr /" << field("stderr")
-        << "/ and\n"
+        << case_.script << "--- wanted status " << field("status", "0") << ", tag [" << field("tag")
+        << "], stderr /" << field("stderr") << "/ and\n"
         << tidy(case_.expected) << "\n--- got" << outcome;
   }
 
@@ -98,8 +100,10 @@ class CaseTest : public testing::Test {
 
   [[nodiscard]] bool status_is_right(const Outcome& outcome) const {
     const std::string wanted = field("status", "0");
-    return wanted == "error" ? static_cast<bool>(refused(outcome, ""))
-                             : std::to_string(outcome.status) == wanted;
+    if (wanted != "error") return std::to_string(outcome.status) == wanted;
+    // The first error must be the one that the case is about.
+    const std::vector<Words> errors = find_all(outcome.err, R"((?m)ERROR: .*?(?: \[([a-z0-9-]+)\])?$)");
+    return refused(outcome, "") && !errors.empty() && errors[0] == Words{field("tag")};
   }
 
   [[nodiscard]] bool output_is_right(const Outcome& outcome) const {
