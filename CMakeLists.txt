@@ -16,7 +16,7 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Stage.cmake)
 
-foreach(stage base artifact host ast types mir providers lower builtins sema codegen output symbols runtime cli)
+foreach(stage base arch artifact host ast types mir providers lower builtins sema codegen output symbols runtime cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${stage}/CMakeLists.txt)
     add_subdirectory(src/${stage})
   endif()

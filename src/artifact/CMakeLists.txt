@@ -1,3 +1,3 @@
 find_package(ZLIB REQUIRED GLOBAL)
 find_path(CEREAL_INCLUDE_DIR cereal/cereal.hpp REQUIRED)
-sonde_stage(artifact sonde_base ZLIB::ZLIB)
+sonde_stage(artifact sonde_arch ZLIB::ZLIB)

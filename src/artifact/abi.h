@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include "arch/arch.h"
 
 // What compiled programs and the runtime share in kernel memory. Bundles depend on all of it.
 namespace sonde::abi {
@@ -9,6 +10,10 @@ namespace sonde::abi {
 inline constexpr const char* kMaxCpuId = "__bt__max_cpu_id";  // u64: 2^n - 1, at least the highest CPU id
 inline constexpr const char* kRingSize = "__bt__ring_size";   // u64: bytes
 inline constexpr const char* kConstants = "__bt__constants";  // the bytes of Artifact::constants
+// u64: 1 where programs may call bpf_perf_event_read_value(), which Debian's 6.12 refuses.
+// Without it they cannot tell that a counter was multiplexed, so the runtime pins the counters: one that
+// finds no room then fails to read, rather than count too little.
+inline constexpr const char* kReadsCounterTimes = "__bt__reads_counter_times";
 
 // Globals that both sides write, each alone in a section ".data.<name without __bt__>".
 inline constexpr const char* kState = "__bt__state";  // State, then a MapState for each map
@@ -108,7 +113,7 @@ struct StackSample {
   uint64_t id;
   Image image;
   uint64_t size;
-  uint64_t registers[21];  // struct pt_regs of x86-64, as user space left it
+  uint64_t registers[arch::kRegisterWords];  // struct pt_regs, as user space left it
 };
 inline constexpr uint32_t kStackSampleBytes = 28672;
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "arch/arch.h"
+#include "artifact/action.h"
 #include "artifact/config.h"
 #include "artifact/layout.h"
 #include "artifact/map.h"
@@ -12,39 +14,6 @@
 #include "base/source.h"
 
 namespace sonde::artifact {
-
-// What the runtime does for one kind of record in the ring.
-struct Action {
-  enum class Kind : uint8_t {
-    kPrintf,  // kPrintf to kSystem: `format` with the arguments
-    kErrorf,
-    kWarnf,
-    kCat,
-    kSystem,
-    kPrint,     // one argument
-    kTime,      // `format` for strftime; no arguments
-    kJoin,      // `format` is the separator; the record holds strings, each with its NUL, up to its end
-    kExit,      // only wakes the reader: the truth is in abi::State
-    kUnwatch,   // (u64 address)
-    kPrintMap,  // (u64 generation, u64 top, u64 divisor); a top or divisor of zero is none
-    kClearMap,  // (u64 generation): that generation has just ended
-    kZeroMap,   // as kClearMap; the runtime then adds its keys, with zero values, to the new one
-    // Where begin or end goes on to use a map after print(), the program sends the rows itself:
-    kMapRow,       // a key and a value of tables[table], as they lie in the BPF map
-    kPrintRows,    // as kPrintMap, for the rows sent since the last one
-    kStackSample,  // abi::StackSample
-    kPacket,       // not in the ring but in abi::kPackets; `format` is the pcap file
-  };
-
-  Kind kind = Kind::kPrintf;
-  std::string format;
-  Layout arguments;  // a tuple
-  uint32_t map = 0;
-  uint32_t table = 0;
-  bool cleared_next = false;  // kPrintMap: this probe may go on to clear or zero the map
-  bool after_print = false;   // kClearMap, kZeroMap: this probe may have printed the map before
-  uint32_t location = 0;
-};
 
 // Something that went wrong in a probe, counted in abi::kLossCounters.
 struct LossCounter {
@@ -144,6 +113,7 @@ struct SiteRow {
 
 // A compiled script as plain data: all that the compiler tells the runtime.
 struct Artifact {
+  std::string architecture{arch::kName};
   std::string elf;
   Config config;
   // The order of the script. Programs on one hook must run in this order too.

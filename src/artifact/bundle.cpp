@@ -6,6 +6,7 @@
 #include <sstream>
 #include <type_traits>
 
+#include "arch/arch.h"
 #include "artifact/validate.h"
 
 namespace sonde::artifact {
@@ -18,8 +19,8 @@ constexpr size_t kLengthAt = 16;
 constexpr uint32_t kMaxDepth = 2048;
 constexpr size_t kMaxElements = 2'000'000;
 
-// The payload: each struct is its members in this order. Version 1 stays readable for ever, so nothing here
-// may be moved or removed. A later version adds members at the end, under `if (io.version() >= N)`.
+// The payload: each struct is its members in this order. Every version stays readable for ever, so nothing
+// here may be moved or removed. A later version adds members at the end, under `if (io.version() >= N)`.
 // clang-format off
 void members(auto& io, Config& x) {
   io(x.cache_user_symbols, x.cpp_demangle, x.lazy_symbolication, x.license, x.log_size, x.max_bpf_progs,
@@ -41,7 +42,15 @@ void members(auto& io, Map& x) {
 }
 void members(auto& io, Site& x) {
   io(x.name, x.target, x.symbol, x.symbol_offset, x.address, x.file_offset, x.semaphore_offset, x.build_id,
-     x.period, x.frequency, x.number, x.from_wildcard);
+     x.period, x.frequency);
+  if (io.version() == 1) {
+    // One number had four meanings. It waits in `syscall` until migrate_from_version_1() knows the hook.
+    uint64_t number = 0;
+    io(number, x.from_wildcard);
+    x.syscall = static_cast<uint32_t>(number);
+  } else {
+    io(x.from_wildcard, x.prototype, x.syscall, x.signal, x.bpf_program, x.watch_access, x.watch_length);
+  }
 }
 void members(auto& io, Program& x) {
   io(x.symbol, x.name, x.location, x.hook, x.sleepable, x.bound_to_sites, x.is_internal, x.only_for_follow,
@@ -63,6 +72,7 @@ void members(auto& io, Artifact& x) {
   io(x.elf, x.config, x.programs, x.sites, x.site_row, x.maps, x.actions, x.loss_counters, x.constants, x.options,
      x.perf_counters, x.texts, x.locations, x.frames_per_cpu, x.streams, x.uses_user_symbols, x.is_unsafe,
      x.is_portable);
+  if (io.version() >= 2) io(x.architecture);
 }
 // clang-format on
 
@@ -70,11 +80,11 @@ constexpr auto last_of(bool /*type*/) { return true; }
 constexpr auto last_of(Config::Policy /*type*/) { return Config::Policy::kAllow; }
 constexpr auto last_of(Config::SymbolCache /*type*/) { return Config::SymbolCache::kNone; }
 constexpr auto last_of(StackMode /*type*/) { return StackMode::kBuildId; }
-constexpr auto last_of(Layout::Kind /*type*/) { return Layout::Kind::kSymbolicField; }
+auto last_of(Layout::Kind /*type*/) { return layout_kinds().back().kind; }
 constexpr auto last_of(Column::Kind /*type*/) { return Column::Kind::kTseries; }
 constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum; }
-constexpr auto last_of(Hook /*type*/) { return Hook::kIterator; }
-constexpr auto last_of(Action::Kind /*type*/) { return Action::Kind::kPacket; }
+auto last_of(Hook /*type*/) { return hooks().back().hook; }
+auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }
 constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kOptionalWarning; }
 constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kEventField; }
 constexpr auto last_of(Constant::Shape /*type*/) { return Constant::Shape::kAggregate; }
@@ -192,6 +202,25 @@ std::unexpected<Error> damaged(std::string message) {
       Error{.message = std::move(message), .help = "copy it again, or make it anew with sonde --aot"});
 }
 
+// Version 1 ran on one architecture, and let several facts of a site share a member.
+void migrate_from_version_1(Artifact& artifact) {
+  artifact.architecture = "x86_64";
+  for (const Program& program : artifact.programs) {
+    const HookTraits& hook = traits(program.hook);
+    for (const uint32_t index : program.sites) {
+      if (index >= artifact.sites.size()) continue;  // validate() refuses it
+      Site& site = artifact.sites[index];
+      if (!hook.is(Mechanism::kUprobe)) site.prototype = std::exchange(site.build_id, {});
+      if (hook.is(Mechanism::kTrampoline)) site.bpf_program = std::exchange(site.syscall, 0);
+      if (program.hook == Hook::kSignal) site.signal = std::exchange(site.syscall, 0);
+      if (program.hook == Hook::kWatchpoint) {
+        site.watch_access = std::exchange(site.syscall, 0);
+        site.watch_length = static_cast<uint32_t>(std::exchange(site.period, 0));
+      }
+    }
+  }
+}
+
 Result<Artifact> decode(std::string_view payload, uint32_t version) {
   Artifact artifact;
   std::istringstream stream{std::string(payload)};
@@ -249,6 +278,12 @@ Result<Artifact> read_bundle(std::string_view bytes) {
     return damaged("is corrupt: its checksum does not match");
   }
   Artifact artifact = TRY(decode(payload, static_cast<uint32_t>(version)));
+  if (version == 1) migrate_from_version_1(artifact);
+  if (artifact.architecture != arch::kName) {
+    return std::unexpected(Error{.message = fmt::format("was compiled for {:?}, and this machine is {}",
+                                                        artifact.architecture, arch::kName),
+                                 .help = fmt::format("compile the script on an {} machine", arch::kName)});
+  }
   if (const Result<> valid = validate(artifact); !valid)
     return damaged("is corrupt: " + valid.error().message);
   return artifact;

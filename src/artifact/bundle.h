@@ -11,7 +11,7 @@
 // An artifact as a file. docs/bundles.md describes the format.
 namespace sonde::artifact {
 
-inline constexpr uint32_t kBundleVersion = 1;
+inline constexpr uint32_t kBundleVersion = 2;
 inline constexpr size_t kBundleHeaderBytes = 24;
 inline constexpr size_t kMaxBundleBytes = size_t{256} << 20;
 

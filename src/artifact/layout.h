@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -58,5 +59,14 @@ struct Layout::Field {
   uint8_t bit_count = 0;
   Layout layout;
 };
+
+struct LayoutTraits {
+  Layout::Kind kind = Layout::Kind::kBool;
+  uint32_t least_size = 0;
+  bool has_code_addresses = false;  // printing it takes symbols
+};
+
+std::span<const LayoutTraits> layout_kinds();  // by number
+inline const LayoutTraits& traits(Layout::Kind kind) { return layout_kinds()[static_cast<size_t>(kind)]; }
 
 }  // namespace sonde::artifact

@@ -3,33 +3,9 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+#include "artifact/hooks.h"
 
 namespace sonde::artifact {
-
-// The kernel hook that a program is written for, and so the way that it is loaded and attached.
-enum class Hook : uint8_t {
-  kBegin,  // kBegin to kSignal are raw tracepoint programs that the runtime runs itself
-  kEnd,
-  kTest,  // fails by returning non-zero
-  kBench,
-  kSignal,
-  kInterval,
-  kProfile,
-  kPerfEvent,  // software and hardware
-  kWatchpoint,
-  kTracepoint,
-  kSyscallEnter,  // one raw tracepoint program for many syscall events: see abi::kSyscalls
-  kSyscallExit,
-  kRawTracepoint,
-  kBtfTracepoint,  // a raw tracepoint whose arguments the verifier knows the types of
-  kKprobe,
-  kKretprobe,
-  kFentry,
-  kFexit,
-  kUprobe,  // USDT too
-  kUretprobe,
-  kIterator,
-};
 
 // One place that a program is attached to. Its index in Artifact::sites is the attach cookie.
 struct Site {
@@ -43,11 +19,15 @@ struct Site {
   uint64_t file_offset = 0;       // uprobes
   uint64_t semaphore_offset = 0;  // USDT
   std::string build_id;           // of the binary that the offsets are right for
-  // Nanoseconds (interval, profile), events (perf event) or bytes (watchpoint).
-  uint64_t period = 0;
+  // The argument types that a program on fentry, fexit or a raw tracepoint was compiled for; only in bundles.
+  std::string prototype;
+  uint64_t period = 0;     // nanoseconds of a timer, or events between samples
   uint64_t frequency = 0;  // samples in a second, instead of a period
-  // A syscall's or signal's number, a watchpoint's HW_BREAKPOINT_* bits, or the id of a traced BPF program.
-  uint64_t number = 0;
+  uint32_t syscall = 0;    // Mechanism::kSyscallTable
+  uint32_t signal = 0;
+  uint32_t bpf_program = 0;   // the id of the program that fentry or fexit traces
+  uint32_t watch_access = 0;  // HW_BREAKPOINT_* bits
+  uint32_t watch_length = 0;
   bool from_wildcard = false;
 };
 
@@ -63,8 +43,8 @@ struct Program {
   // and is not counted among the probes.
   bool is_internal = false;
   bool only_for_follow = false;  // not loaded without --follow
-  uint32_t dispatch_row = 0;     // kSyscallEnter and kSyscallExit
-  // Hooks without cookies (those that the runtime runs, raw tracepoints, fentry, fexit, iterators) have one.
+  uint32_t dispatch_row = 0;     // Mechanism::kSyscallTable
+  // Only one, unless the hook has a cookie.
   std::vector<uint32_t> sites;
 };
 

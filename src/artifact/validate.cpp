@@ -21,34 +21,14 @@ Result<> demand(bool holds, std::string_view what) {
 }
 
 bool has_valid_size(const Layout& layout) {
-  using Kind = Layout::Kind;
   const uint64_t size = layout.size;
-  switch (layout.kind) {
-    case Kind::kBool:
-      return size >= 1;
-    case Kind::kInteger:
-    case Kind::kEnum:
-      return size == 1 || size == 2 || size == 4 || size == kWord;
-    case Kind::kString:
-    case Kind::kTuple:
-    case Kind::kRecord:
-      return true;
-    case Kind::kArray:
-      return layout.fields.size() == 1 && layout.count <= std::max<uint64_t>(size, 1) &&
-             uint64_t{layout.count} * layout.fields.front().layout.size <= size;
-    case Kind::kMacAddress:
-      return size >= 6;
-    case Kind::kTimestamp:
-    case Kind::kCgroupPath:
-    case Kind::kSymbolicField:
-    case Kind::kUserStack:
-      return size >= 2 * kWord;
-    case Kind::kInet:
-    case Kind::kUserSymbol:
-      return size >= 3 * kWord;
-    default:
-      return size >= kWord;
+  if (layout.kind == Layout::Kind::kInteger || layout.kind == Layout::Kind::kEnum)
+    return size == 1 || size == 2 || size == 4 || size == kWord;
+  if (layout.kind == Layout::Kind::kArray) {
+    return layout.fields.size() == 1 && layout.count <= std::max<uint64_t>(size, 1) &&
+           uint64_t{layout.count} * layout.fields.front().layout.size <= size;
   }
+  return size >= traits(layout.kind).least_size;
 }
 
 bool is_valid(const Layout& layout) {
@@ -101,11 +81,11 @@ bool has_arguments_for_format(const Action& action) {
 Result<> check_action(const Action& action, const Artifact& artifact) {
   using Kind = Action::Kind;
   TRY(demand(is_valid(action.arguments) && action.location < artifact.locations.size(), "action"));
-  if (action.kind <= Kind::kSystem) TRY(demand(has_arguments_for_format(action), "format"));
+  if (traits(action.kind).has_printf_format) TRY(demand(has_arguments_for_format(action), "format"));
   if (action.kind == Kind::kPrint) TRY(demand(action.arguments.fields.size() == 1, "print()"));
   if (action.kind == Kind::kSystem)
     TRY(demand(artifact.is_unsafe, "system() in a script that is marked safe"));
-  if (action.kind < Kind::kPrintMap || action.kind > Kind::kPrintRows) return {};
+  if (!traits(action.kind).is_on_map) return {};
   TRY(demand(action.map < artifact.maps.size(), "action on a map"));
   return demand(action.kind != Kind::kMapRow || action.table < artifact.maps[action.map].tables.size(),
                 "row of a map");
@@ -115,7 +95,7 @@ Result<> check_program(const Program& program, const Artifact& artifact) {
   TRY(demand(program.location < artifact.locations.size() && program.dispatch_row < kPageNumbers, "program"));
   for (const uint32_t site : program.sites) {
     TRY(demand(site < artifact.sites.size(), "attach point"));
-    const uint64_t number = artifact.sites[site].number;
+    const uint64_t number = artifact.sites[site].signal;
     TRY(demand(program.hook != Hook::kSignal || (number > 0 && number < NSIG), "signal"));
   }
   return {};

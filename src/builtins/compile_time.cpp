@@ -119,10 +119,7 @@ Value lower_cgroupid(Call& call) {
 }
 
 Value lower_kfunc_allowed(Call& call) {
-  const bool takes_kfuncs = call.e.has_hook(artifact::Hook::kFentry) ||
-                            call.e.has_hook(artifact::Hook::kFexit) ||
-                            call.e.has_hook(artifact::Hook::kIterator);
-  return call.e.boolean(takes_kfuncs && call.e.unit.host.has_kfunc(call[0].text));
+  return call.e.boolean(call.e.hook().takes_kfuncs && call.e.unit.host.has_kfunc(call[0].text));
 }
 
 template <bool (*kTest)(const Value&)>

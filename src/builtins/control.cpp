@@ -40,7 +40,7 @@ Value lower_assert(Call& call) {
 template <uint32_t kHelper>
 Value lower_signal(Call& call) {
   Emitter& e = call.e;
-  if (e.context->hook <= Hook::kInterval || e.has_hook(Hook::kIterator)) {
+  if (!e.hook().runs_in_traced_task) {
     return call.wrong_probe("probes that run in the traced task, such as kprobes, uprobes and tracepoints");
   }
   Word number = call[0].word;

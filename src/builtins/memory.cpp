@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "arch/arch.h"
 #include "base/suggest.h"
 #include "builtins/families.h"
 #include "host/host.h"
@@ -123,7 +124,7 @@ Value lower_percpu_kaddr(Call& call) {
 Word load_bias(Emitter& e, const host::UserSymbol& symbol) {
   if (!symbol.is_relocated) return 0;
   if (e.has_hook(Hook::kUprobe)) {
-    return e.subtract(e.load(Emitter::at(e.context_pointer(), lower::register_place("ip"))),
+    return e.subtract(e.load(Emitter::at(e.context_pointer(), arch::kInstructionPointer)),
                       lower::site_address(e));
   }
   if (!symbol.in_executable)
@@ -155,7 +156,7 @@ Value lower_uaddr(Call& call) {
 
 Value lower_path(Call& call) {
   Emitter& e = call.e;
-  if (!e.has_hook(Hook::kFentry) && !e.has_hook(Hook::kFexit) && !e.has_hook(Hook::kIterator)) {
+  if (!e.hook().takes_kfuncs) {
     return call.wrong_probe("fentry, fexit and iter probes");
   }
   const Type target = call[0].is(Kind::kPointer) ? call[0].type->element : call[0].type;

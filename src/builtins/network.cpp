@@ -14,8 +14,6 @@
 namespace sonde::builtins {
 namespace {
 
-using artifact::Hook;
-
 constexpr uint32_t kMacSize = 6;
 
 uint32_t byte_count(const Value& value) {
@@ -73,15 +71,11 @@ Value lower_macaddr(Call& call) {
   return lower::memory_value(e.types.opaque(Kind::kMacAddress), address);
 }
 
-bool has_typed_pointers(const Emitter& e) {
-  return e.has_hook(Hook::kFentry) || e.has_hook(Hook::kFexit) || e.has_hook(Hook::kIterator);
-}
-
 // Builds `use` with the pointer in argument `index`, and gives its result or `fallback` for null.
 Value with_kernel_object(const Call& call, size_t index, const std::string& type, Value fallback,
                          const std::function<Word(Word)>& use) {
   Emitter& e = call.e;
-  if (!has_typed_pointers(e)) return call.wrong_probe("fentry, fexit and iter probes");
+  if (!e.hook().takes_kfuncs) return call.wrong_probe("fentry, fexit and iter probes");
   const Address result = e.word_slot("result", fallback.word);
   const bool has_type = call[index].is(Kind::kPointer) && call[index].type->element->name == type;
   if (!has_type ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arch/arch.h"
 #include "base/suggest.h"
 #include "builtins/families.h"
 #include "host/host.h"
@@ -22,9 +23,7 @@ uint32_t number_in_name(std::string_view name) {
   return static_cast<uint32_t>(std::stoul(std::string(name.substr(name.find_first_of("0123456789")))));
 }
 
-bool is_return_probe(const Emitter& e) {
-  return e.has_hook(Hook::kKretprobe) || e.has_hook(Hook::kUretprobe);
-}
+bool is_return_probe(const Emitter& e) { return e.hook().is_return && !e.hook().has_typed_context; }
 
 Value lower_numbered(Call& call) {
   Emitter& e = call.e;
@@ -51,8 +50,8 @@ Value lower_stack_argument(Call& call) {
   const Hook hook = lower::entry_context(call.e).hook;
   if (hook != Hook::kKprobe && hook != Hook::kUprobe) return call.wrong_probe("kprobes and uprobes");
   const providers::Place place{.kind = providers::Place::Kind::kMemory,
-                               .offset = lower::register_place("sp"),
-                               .displacement = 8 * (int64_t{number_in_name(call.name)} + 1),
+                               .offset = arch::kStackPointer,
+                               .displacement = arch::kCallPushes + (8 * int64_t{number_in_name(call.name)}),
                                .space = lower::entry_context(call.e).space};
   return lower::read_entry_argument(call.e,
                                     {.name = "arg", .type = call.e.types.integer(8, false), .place = place});
@@ -83,10 +82,10 @@ Value lower_func(Call& call) {
 Value lower_reg(Call& call) {
   Emitter& e = call.e;
   if (!e.context->has_registers) return call.wrong_probe(kRegisterProbes);
-  const std::optional<uint32_t> offset = providers::register_offset(call[0].text);
+  const std::optional<uint32_t> offset = arch::register_offset(call[0].text);
   if (offset) return e.unsigned_value(e.load(Emitter::at(e.context_pointer(), *offset)));
   std::string names;
-  for (const std::string& name : providers::register_names()) names += " " + name;
+  for (const std::string_view name : arch::register_names()) names += fmt::format(" {}", name);
   return call.wrong_argument(0, "the name of a register", "the registers are" + names);
 }
 
@@ -95,16 +94,15 @@ Value lower_usermode(Call& call) {
   const Word registers = e.context->has_registers ? e.context_pointer()
                                                   : e.helper(BPF_FUNC_task_pt_regs,
                                                              {e.pure_helper(BPF_FUNC_get_current_task_btf)});
-  const Word segment =
-      e.load(Emitter::at(registers, lower::register_place("cs")), e.context->has_registers ? 8 : 2);
-  return e.unsigned_value(e.equal(e.bit_and(segment, 3), 3), 1);
+  const Word mode = e.load(Emitter::at(registers, arch::kMode), e.context->has_registers ? 8 : 2);
+  return e.unsigned_value(e.equal(e.bit_and(mode, arch::kModeMask), arch::kUserMode), 1);
 }
 
 Value lower_ctx(Call& call) {
   Emitter& e = call.e;
   Type target = e.context->context_type;
   if (target == nullptr && e.context->has_registers) {
-    const bool is_sample = e.context->hook >= Hook::kInterval && e.context->hook <= Hook::kWatchpoint;
+    const bool is_sample = e.hook().is(artifact::Mechanism::kSampling);
     // A sample's context is rewritten by the verifier: its first word points to the registers.
     target = e.unit.catalog.find_kernel_type("struct pt_regs");
     if (is_sample && target != nullptr) {

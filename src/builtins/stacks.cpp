@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "arch/arch.h"
 #include "artifact/abi.h"
 #include "builtins/families.h"
 #include "host/host.h"
@@ -18,7 +19,7 @@ using artifact::StackMode;
 
 constexpr uint32_t kDeepestStack = 127;  // the kernel's default for perf_event_max_stack
 constexpr uint32_t kDeepestUnwoundStack = 1024;
-constexpr uint32_t kPage = 4096;
+constexpr uint32_t kPage = arch::kSmallestPage;
 constexpr uint64_t kTracingFrames = 2;  // the program, and the kernel's caller of it
 
 std::optional<Type> stack_type(const Call& call, Kind kind) {
@@ -142,7 +143,7 @@ Value lower_dw_ustack(Call& call) {
     const Word saved = e.helper(BPF_FUNC_task_pt_regs, {e.pure_helper(BPF_FUNC_get_current_task_btf)});
     e.helper(BPF_FUNC_probe_read_kernel,
              {e.pointer_to(registers), sizeof(abi::StackSample::registers), saved});
-    const Word top = e.load(registers + lower::register_place("sp"));
+    const Word top = e.load(registers + arch::kStackPointer);
     const Word size = copy_user_stack(e, record + kFixed, top);
     restore_return_addresses(e, record + kFixed, top);
     const Word id = e.add(e.fetch_add(e.unit.state(offsetof(abi::State, last_sample_id)), 1), 1);

@@ -4,8 +4,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "arch/syscalls.h"
 #include "builtins/families.h"
-#include "host/syscalls.h"
 #include "lower/values/memory.h"
 #include "lower/values/rvalue.h"
 
@@ -116,7 +116,7 @@ Value lower_signal_name(Call& call) {
 }
 
 Value lower_syscall_name(Call& call) {
-  return lower::name_from_table(call.e, "syscall_name", host::syscall_names(), call[0].word,
+  return lower::name_from_table(call.e, "syscall_name", arch::syscall_names(), call[0].word,
                                 "Unknown syscall");
 }
 

@@ -18,40 +18,8 @@ namespace {
 
 // libbpf takes a program's type from its section. The runtime gives the target and the attach type.
 const char* section_of(artifact::Hook hook, bool sleepable) {
-  using enum artifact::Hook;
-  switch (hook) {
-    case kInterval:
-    case kProfile:
-    case kPerfEvent:
-    case kWatchpoint:
-      return "perf_event";
-    case kTracepoint:
-      return "tracepoint";
-    case kBtfTracepoint:
-      return "tp_btf";
-    case kKprobe:
-    case kKretprobe:
-      return "kprobe";
-    case kFentry:
-      return "fentry";
-    case kFexit:
-      return "fexit";
-    case kUprobe:
-    case kUretprobe:
-      return sleepable ? "uprobe.s" : "uprobe";
-    case kIterator:
-      return "iter";
-    case kBegin:
-    case kEnd:
-    case kTest:
-    case kBench:
-    case kSignal:
-    case kSyscallEnter:
-    case kSyscallExit:
-    case kRawTracepoint:
-      break;
-  }
-  return "raw_tp";
+  const artifact::HookTraits& row = traits(hook);
+  return sleepable && row.sleepable_section != nullptr ? row.sleepable_section : row.section;
 }
 
 llvm::GlobalVariable* define(llvm::Module& module, llvm::StringRef name, llvm::StringRef section,

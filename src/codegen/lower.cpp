@@ -109,12 +109,20 @@ class FunctionLowering {
   }
 
   llvm::Value* lower(const Instruction& instruction) {
-    const Op op = instruction.op;
-    if (op >= Op::kAdd && op <= Op::kShiftRightSigned) return arithmetic(instruction);
-    if (op >= Op::kEqual && op <= Op::kLessEqual) return compare(instruction);
-    if (mir::has_address(op)) return access(instruction);
-    if (op >= Op::kHelper && op <= Op::kEachRow) return call(instruction);
-    if (op >= Op::kJump) return terminate(instruction);
+    switch (group_of(instruction.op)) {
+      case mir::OpGroup::kArithmetic:
+        return arithmetic(instruction);
+      case mir::OpGroup::kComparison:
+        return compare(instruction);
+      case mir::OpGroup::kAccess:
+        return access(instruction);
+      case mir::OpGroup::kCall:
+        return call(instruction);
+      case mir::OpGroup::kTerminator:
+        return terminate(instruction);
+      case mir::OpGroup::kOther:
+        break;
+    }
     return compute(instruction);
   }
 

@@ -88,7 +88,7 @@ Routine Builder::finish() {
   for (uint32_t function = 0; function < routine_.functions.size(); ++function) {
     for (uint32_t block = 0; block < routine_.functions[function].blocks.size(); ++block) {
       const std::vector<Instruction>& code = routine_.functions[function].blocks[block].instructions;
-      if (!code.empty() && code.back().op >= Op::kJump) continue;
+      if (!code.empty() && group_of(code.back().op) == OpGroup::kTerminator) continue;
       position_ = {.function = function, .block = block};
       emit({.op = Op::kReturn}, {0});
     }

@@ -84,10 +84,12 @@ enum class Op : uint8_t {
   kReturn,  // operand 0
 };
 
+enum class OpGroup : uint8_t { kArithmetic, kComparison, kAccess, kCall, kTerminator, kOther };
+
+OpGroup group_of(Op op);
+
 // Whether the operation uses Instruction::address.
-constexpr bool has_address(Op op) {
-  return op == Op::kAddress || (op >= Op::kLoad && op <= Op::kCompareExchange);
-}
+inline bool has_address(Op op) { return group_of(op) == OpGroup::kAccess; }
 
 struct Instruction {
   Op op = Op::kConstant;

@@ -107,7 +107,7 @@ bool reads_any_address(const Instruction& instruction) {
 void trace_sources(const Instruction& instruction, const std::vector<bool>& slots, Marks& marks) {
   const Op op = instruction.op;
   mark_bases(instruction, marks);
-  const bool is_call = op >= Op::kHelper && op <= Op::kEachRow;
+  const bool is_call = group_of(op) == OpGroup::kCall;
   const bool stores_tracked =
       op == Op::kStore && is_word_of_slot(instruction) && slots[instruction.address.id];
   const size_t count = reads_any_address(instruction) ? 2 : instruction.operands.size();

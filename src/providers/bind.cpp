@@ -7,6 +7,7 @@ namespace sonde::providers {
 namespace {
 
 using artifact::Hook;
+using artifact::Mechanism;
 using Policy = artifact::Config::Policy;
 
 Tag tag_of(Problem::Kind kind) {
@@ -43,23 +44,10 @@ Outcome<Matches> match_request(const Request& request, const Environment& env) {
   return match_attach_point(point, request.needs, env);
 }
 
-bool is_perf_hook(Hook hook) {
-  return hook == Hook::kInterval || hook == Hook::kProfile || hook == Hook::kPerfEvent ||
-         hook == Hook::kWatchpoint;
-}
-bool is_syscall_hook(Hook hook) { return hook == Hook::kSyscallEnter || hook == Hook::kSyscallExit; }
-bool is_uprobe_hook(Hook hook) { return hook == Hook::kUprobe || hook == Hook::kUretprobe; }
-
-// Whether one program can tell its sites apart.
-bool has_cookies(Hook hook) {
-  return is_perf_hook(hook) || is_syscall_hook(hook) || is_uprobe_hook(hook) || hook == Hook::kTracepoint ||
-         hook == Hook::kKprobe || hook == Hook::kKretprobe;
-}
-
 Outcome<Context> context_of(const Match& match, bool in_span, const Needs& needs, const Environment& env) {
   Context context{.hook = match.hook,
                   .family = std::string(match.family->name),
-                  .has_registers = is_perf_hook(match.hook)};
+                  .has_registers = traits(match.hook).is(Mechanism::kSampling)};
   if (match.family->describe != nullptr) TRY(match.family->describe(match, needs, env, context));
   if (in_span) context.family = kSpan.name;
   return context;
@@ -93,7 +81,7 @@ Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, 
     own.context = TRY(context_of(match, match.entry != nullptr, needs, env));
     if (match.entry) own.entry_context = TRY(context_of(*match.entry, true, needs, env));
     const auto shared =
-        !has_cookies(match.hook) ? groups.end() : std::ranges::find_if(groups, [&](const Group& group) {
+        !traits(match.hook).has_cookie ? groups.end() : std::ranges::find_if(groups, [&](const Group& group) {
           return can_share_program(group.context, own.context, needs) &&
                  can_share_program(group.entry_context, own.entry_context, needs);
         });
@@ -108,10 +96,11 @@ Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, 
 // hook and uprobes behind one link do neither, so they count as one unless the limit was lowered.
 size_t weight_of(const Matches& matches, const Environment& env) {
   if (env.options.config.max_probes < artifact::Config{}.max_probes) return matches.size();
-  const bool may_link = matches.size() > 1 && is_uprobe_hook(matches[0].hook) &&
+  const bool may_link = matches.size() > 1 && traits(matches[0].hook).is(Mechanism::kUprobe) &&
                         (env.assumes_present() || env.host.has(host::Feature::kUprobeMulti));
   const size_t shared = std::ranges::count_if(matches, [&](const Match& match) {
-    return is_syscall_hook(match.hook) || (may_link && is_uprobe_hook(match.hook));
+    return traits(match.hook).is(Mechanism::kSyscallTable) ||
+           (may_link && traits(match.hook).is(Mechanism::kUprobe));
   });
   return matches.size() - shared + std::min<size_t>(shared, 1);
 }

@@ -111,8 +111,4 @@ struct Request {
 std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const Options& options,
                                      host::Host& host, types::Catalog& catalog, Diagnostics& diagnostics);
 
-// The offset in struct pt_regs of a register, by the name that reg() takes, and all such names.
-std::optional<uint32_t> register_offset(std::string_view name);
-std::vector<std::string> register_names();
-
 }  // namespace sonde::providers

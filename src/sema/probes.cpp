@@ -33,7 +33,7 @@ void filter_sites(std::vector<BoundProbe>& all, const std::string& pattern, Diag
   bool has_match = false;
   for (BoundProbe& bound : all) {
     providers::Group& group = bound.group;
-    if (!is_valid || group.context.hook <= Hook::kEnd) continue;
+    if (!is_valid || group.context.hook == Hook::kBegin || group.context.hook == Hook::kEnd) continue;
     for (size_t i = group.sites.size(); i-- > 0;) {
       if (regexec(regex.get(), group.sites[i].name.c_str(), 0, nullptr, 0) == 0) continue;
       group.sites.erase(group.sites.begin() + static_cast<ptrdiff_t>(i));

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "arch/arch.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "host/host.h"
@@ -107,9 +108,10 @@ ClangCommand bpf_command(const std::string& path, std::span<const std::string> i
   // The C library's headers expect the host's folder and macro. Newer kernels embed structs without a name.
   ClangCommand command{
       .file = path.starts_with('-') ? "./" + path : path,
-      .arguments = {"--target=bpfel", "-O2", "-w", "-fno-stack-protector", "-fms-extensions",
-                    "-D__TARGET_ARCH_x86", "-D__x86_64__", "-idirafter", "/usr/include/x86_64-linux-gnu"},
+      .arguments = {"--target=bpfel", "-O2", "-w", "-fno-stack-protector", "-fms-extensions"},
       .skips_bodies = false};
+  command.arguments.insert(command.arguments.end(), arch::kBpfCompilerFlags.begin(),
+                           arch::kBpfCompilerFlags.end());
   for (const std::string& folder : include_directories)
     command.arguments.insert(command.arguments.end(), {"-I", folder});
   return command;

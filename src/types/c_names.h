@@ -7,7 +7,7 @@
 
 #include "types/type.h"
 
-// What C means on x86-64 Linux, whichever format describes it.
+// What C means on 64-bit Linux, whichever format describes it.
 namespace sonde::types {
 
 // "unsigned long", "u32", "uint64_t", "size_t": names that mean the same everywhere. Null for others.

@@ -1,4 +1,5 @@
 #include "types/kernel_headers.h"
+#include "arch/arch.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -37,12 +38,13 @@ std::vector<std::string> kernel_include_directories() {
   if (source.empty()) source = std::string("/lib/modules/") + system.release;
   build = tree_in(build.empty() ? source : build, "/build");
   source = tree_in(source, "/source");
-  return {source + "/arch/x86/include",
-          build + "/arch/x86/include/generated",
+  const std::string machine = "/arch/" + std::string(arch::kKernelFolder);
+  return {source + machine + "/include",
+          build + machine + "/include/generated",
           source + "/include",
           build + "/include",
-          source + "/arch/x86/include/uapi",
-          build + "/arch/x86/include/generated/uapi",
+          source + machine + "/include/uapi",
+          build + machine + "/include/generated/uapi",
           source + "/include/uapi",
           build + "/include/generated/uapi"};
 }

@@ -1,7 +1,9 @@
 #include "types/kernel_macros.h"
+#include "arch/arch.h"
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 namespace sonde::types {
@@ -12,7 +14,7 @@ struct StableMacro {
   uint64_t value;
 };
 
-// Only what keeps its value from one kernel to the next on x86-64.
+// Only what keeps its value from one kernel to the next.
 // clang-format off
 constexpr auto kStableMacros = std::to_array<StableMacro>({
     // linux/sched.h
@@ -37,7 +39,7 @@ constexpr auto kStableMacros = std::to_array<StableMacro>({
     {"SECTOR_SHIFT", 9}, {"SECTOR_SIZE", 512}, {"REQ_OP_BITS", 8}, {"REQ_OP_MASK", 0xff}, {"MINORBITS", 20},
     {"MINORMASK", 0xfffff},
     // linux/mm.h
-    {"PAGE_SHIFT", 12}, {"PAGE_SIZE", 4096}, {"VM_READ", 1}, {"VM_WRITE", 2}, {"VM_EXEC", 4}, {"VM_SHARED", 8},
+    {"VM_READ", 1}, {"VM_WRITE", 2}, {"VM_EXEC", 4}, {"VM_SHARED", 8},
     // linux/err.h and linux/time.h
     {"MAX_ERRNO", 4095}, {"MSEC_PER_SEC", 1'000}, {"USEC_PER_MSEC", 1'000}, {"NSEC_PER_USEC", 1'000},
     {"USEC_PER_SEC", 1'000'000}, {"NSEC_PER_MSEC", 1'000'000}, {"NSEC_PER_SEC", 1'000'000'000},
@@ -47,6 +49,8 @@ constexpr auto kStableMacros = std::to_array<StableMacro>({
 }  // namespace
 
 std::optional<std::string> stable_kernel_macro(std::string_view name) {
+  if (name == "PAGE_SIZE") return std::to_string(arch::page_size());
+  if (name == "PAGE_SHIFT") return std::to_string(std::countr_zero(arch::page_size()));
   const auto* macro = std::ranges::find(kStableMacros, name, &StableMacro::name);
   return macro == kStableMacros.end() ? std::nullopt : std::optional(std::to_string(macro->value));
 }

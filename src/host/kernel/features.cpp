@@ -16,9 +16,8 @@
 namespace sonde::host {
 namespace {
 
-// Newer than the installed headers.
-constexpr uint32_t kAttachUprobeMulti = 48;
-constexpr uint32_t kAttachKprobeSession = 56;
+using artifact::kAttachKprobeSession;
+using artifact::kAttachUprobeMulti;
 
 Result<> unless(bool present, std::string_view what, std::string_view help) {
   if (present) return {};

@@ -5,27 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "artifact/hooks.h"
 #include "base/result.h"
 
 namespace sonde::host {
 
 class Host;
 
-enum class Feature : uint8_t {
-  kPrivileges,  // this process may load and attach tracing programs
-  kBtf,
-  kModuleBtf,
-  kTracepoints,
-  kKprobes,
-  kKprobeMulti,
-  kKprobeSession,
-  kUprobes,
-  kUprobeMulti,
-  kFentry,
-  kIterators,
-  kWatchpoints,
-  kHardwareCounters,
-};
+using artifact::Feature;
 
 // The comma-separated value of --no-feature.
 Result<std::vector<Feature>> parse_disabled_features(std::string_view list);

@@ -136,13 +136,18 @@ Result<> encode_perf_event(std::string_view name, perf_event_attr& attr) {
   return {};
 }
 
+Fd open_perf_event(perf_event_attr attr, int pid, int cpu) {
+  attr.size = sizeof(attr);
+  return Fd(static_cast<int>(syscall(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
 Result<> try_perf_event(std::string_view name) {
   perf_event_attr attr{};
   TRY(encode_perf_event(name, attr));
   if (attr.type == PERF_TYPE_SOFTWARE) return {};
   attr.disabled = 1;
   attr.exclude_kernel = attr.exclude_user == 0;  // so that it takes no privileges to ask
-  const Fd event(static_cast<int>(syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+  const Fd event = open_perf_event(attr, 0, -1);
   // A refusal for want of privileges says nothing of the hardware.
   if (event || errno == EACCES || errno == EPERM) return {};
   const bool is_memory = attr.type == PERF_TYPE_HW_CACHE || name.contains("cache");

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/fd.h"
 #include "base/result.h"
 
 struct perf_event_attr;
@@ -27,6 +28,9 @@ const GenericEvent* find_generic_event(std::string_view name);  // by name or al
 // ("L1-dcache-load-misses"), raw ("r01c2") or libpfm4 ("INST_RETIRED.ANY_P") event. A suffix ":u" or
 // ":k" counts user or kernel mode alone. The error's code is ENOENT when there is no such name.
 Result<> encode_perf_event(std::string_view name, perf_event_attr& attr);
+
+// Of one process, or of all with -1, and likewise of one CPU or all. On failure errno says why.
+Fd open_perf_event(perf_event_attr attr, int pid, int cpu);
 
 // Tries to count the event. See Host::check_counter.
 Result<> try_perf_event(std::string_view name);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "arch/arch.h"
 #include "artifact/abi.h"
 #include "lower/context/sites.h"
 #include "lower/context/span.h"
@@ -20,12 +21,6 @@ using artifact::Hook;
 using providers::Argument;
 using providers::Place;
 
-// There the verifier follows the types of pointers, and would refuse arithmetic on them.
-bool has_typed_context(const Emitter& e) {
-  return e.has_hook(Hook::kFentry) || e.has_hook(Hook::kFexit) || e.has_hook(Hook::kIterator) ||
-         e.has_hook(Hook::kBtfTracepoint);
-}
-
 Word context_address(Emitter& e, Word offset) { return e.add(e.scalar(e.context_pointer()), offset); }
 
 Word load_context(Emitter& e, uint32_t offset, uint32_t size = 8, bool is_signed = false) {
@@ -36,7 +31,8 @@ Word load_context(Emitter& e, uint32_t offset, uint32_t size = 8, bool is_signed
     return read_word(e, context_address(e, offset), Space::kKernel, size, is_signed);
   }
   Word word = e.load(Emitter::at(e.context_pointer(), offset & ~7U));
-  if (has_typed_context(e)) word = e.scalar(word);
+  // The verifier would refuse arithmetic on a pointer whose type it follows.
+  if (e.hook().has_typed_context) word = e.scalar(word);
   return e.extend(e.shift_right(word, offset % 8 * 8), size, is_signed);
 }
 
@@ -78,8 +74,7 @@ Value read_place(Emitter& e, const Argument& argument) {
       return read_dynamic(e, argument);
     case Place::Kind::kSyscallNumber:
       if (e.has_hook(Hook::kSyscallEnter)) return e.unsigned_value(load_context(e, 8));
-      return e.unsigned_value(
-          read_word(e, e.add(load_context(e, 0), register_place("orig_ax")), Space::kKernel));
+      return e.unsigned_value(read_word(e, e.add(load_context(e, 0), arch::kSyscallNumber), Space::kKernel));
     case Place::Kind::kUnavailable:
       break;
   }
@@ -137,7 +132,7 @@ Value read_argument(Emitter& e, const Argument& argument) {
   value = cast_scalar(e, value, argument.type);
   // Constants are for the script's own literals: an argument must not decide what is compiled.
   if (value.word.is_constant()) value.word = e.load(e.word_slot("argument", value.word));
-  if (has_typed_context(e) && argument.place.kind == Place::Kind::kContext) {
+  if (e.hook().has_typed_context && argument.place.kind == Place::Kind::kContext) {
     value.provenance = std::make_shared<Provenance>(
         Provenance{.steps = {{.is_load = true, .offset = argument.place.offset}}});
   }
@@ -195,7 +190,5 @@ Value all_arguments(Emitter& e) {
   }
   return make_record(e, names, std::move(values));
 }
-
-uint32_t register_place(const char* name) { return providers::register_offset(name).value_or(0); }
 
 }  // namespace sonde::lower

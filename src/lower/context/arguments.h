@@ -19,7 +19,4 @@ std::optional<Value> named_argument(Emitter& e, const std::string& name);
 Word has_named_argument(Emitter& e, const std::string& name);
 Value all_arguments(Emitter& e);
 
-// The offset in struct pt_regs of a register that this architecture has.
-uint32_t register_place(const char* name);
-
 }  // namespace sonde::lower

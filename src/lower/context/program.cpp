@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "arch/arch.h"
 #include "artifact/abi.h"
 #include "lower/context/arguments.h"
 #include "lower/context/sites.h"
@@ -16,9 +17,7 @@ namespace {
 using artifact::Constant;
 using artifact::Hook;
 
-constexpr uint64_t kCompatStatus = 2;  // TS_COMPAT
-
-bool dispatches_syscalls(Hook hook) { return hook == Hook::kSyscallEnter || hook == Hook::kSyscallExit; }
+bool dispatches_syscalls(Hook hook) { return traits(hook).is(artifact::Mechanism::kSyscallTable); }
 
 void dispatch_syscall(Emitter& e) {
   const auto row = static_cast<uint32_t>(
@@ -41,7 +40,7 @@ void dispatch_syscall(Emitter& e) {
   const Word site = e.load(Emitter::at(entry), 4);
   e.leave_if(e.equal(site, 0), 0);
   // 32-bit calls have other numbers, and the kernel's own events leave them out too.
-  e.leave_if(e.bit_and(load_task_field(e, "thread_info.status", 4), kCompatStatus), 0);
+  e.leave_if(e.bit_and(load_task_field(e, arch::kCompatSyscallField, 4), arch::kCompatSyscallBit), 0);
   e.site_slot = e.lasting_slot("site", 8);
   e.store(*e.site_slot, e.subtract(site, 1));
 }
@@ -95,7 +94,7 @@ Word is_followed(Emitter& e, Word pid) {
 }  // namespace
 
 void enter_program(Emitter& e) {
-  if (e.context->hook > Hook::kSignal) {
+  if (!e.hook().is(artifact::Mechanism::kRuntime)) {
     e.when(e.equal(e.load(e.unit.state(offsetof(abi::State, running))), 0), [&] { e.leave_probe(); });
   }
   if (dispatches_syscalls(e.context->hook)) dispatch_syscall(e);
@@ -105,7 +104,7 @@ void enter_program(Emitter& e) {
 }
 
 void filter_process(Emitter& e) {
-  if (e.context->hook <= Hook::kInterval) return;
+  if (!e.hook().filters_by_process) return;
   const Settings& settings = e.unit.settings;
   if (settings.portable || (settings.has_target && !settings.follow)) {
     const Word target = e.late({.kind = Constant::Kind::kTargetPid});

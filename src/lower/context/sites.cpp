@@ -10,17 +10,12 @@
 namespace sonde::lower {
 namespace {
 
-using artifact::Hook;
-
 // A bundle's wildcard may match longer names on the target.
 constexpr uint32_t kPortableNameSize = 128;
 
 bool has_one_site(const Emitter& e) {
   const bool may_gain_sites = e.is_portable() && e.first_site().from_wildcard;
-  const bool has_cookie = e.context->hook >= Hook::kInterval && !e.has_hook(Hook::kRawTracepoint) &&
-                          !e.has_hook(Hook::kBtfTracepoint) && !e.has_hook(Hook::kFentry) &&
-                          !e.has_hook(Hook::kFexit) && !e.has_hook(Hook::kIterator);
-  return e.program().sites.size() == 1 && !(may_gain_sites && has_cookie);
+  return e.program().sites.size() == 1 && !(may_gain_sites && e.hook().has_cookie);
 }
 
 uint32_t text_size(const Emitter& e, uint32_t longest) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "arch/arch.h"
 #include "artifact/abi.h"
 #include "lower/context/arguments.h"
 #include "lower/context/program.h"
@@ -28,7 +29,6 @@ constexpr uint32_t kSavedValues = 16;
 // As many returns as the kernel keeps pending for a thread.
 constexpr uint32_t kDeepestSpan = 64;
 constexpr uint32_t kLargestStorage = 60 * 1024;
-constexpr uint32_t kIdentitySiteShift = 47;
 
 Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
 
@@ -94,10 +94,10 @@ Word SpanPair::storage(Emitter& e, uint32_t task_argument, bool creates) {
 
 // What tells this call from the others that are open: its site and, in user space, its stack frame.
 Word SpanPair::identity(Emitter& e, uint32_t stack_adjustment) {
-  const Word site = e.shift_left(site_number(e), kIdentitySiteShift);
+  const Word site = e.shift_left(site_number(e), arch::kUserAddressBits);
   if (!e.is_in_uprobe()) return site;
   return e.bit_xor(site,
-                   e.add(e.load(Emitter::at(e.context_pointer(), register_place("sp"))), stack_adjustment));
+                   e.add(e.load(Emitter::at(e.context_pointer(), arch::kStackPointer)), stack_adjustment));
 }
 
 Address SpanPair::frame(Emitter& e, Word store, Word index) const {
@@ -133,7 +133,7 @@ void SpanPair::build_push() {
     e.store(depth, 0);
     e.store(Emitter::at(store, kEpoch), epoch(e));
   });
-  const Word own = identity(e, 8);
+  const Word own = identity(e, arch::kCallPushes);
   const auto abandon_from = [&](Word kept) {
     count_unpaired(e, probe, e.subtract(e.load(depth), kept));
     e.store(depth, kept);

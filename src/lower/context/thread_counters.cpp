@@ -6,7 +6,6 @@
 #include <cstddef>
 
 #include "artifact/abi.h"
-#include "artifact/counter_abi.h"
 #include "lower/context/program.h"
 #include "lower/context/span.h"
 

@@ -52,14 +52,11 @@ void Emitter::finish_program() {
   unit.module.routines.push_back(finish());
 }
 
-bool Emitter::runs_once() const {
-  return has_hook(Hook::kBegin) || has_hook(Hook::kEnd) || has_hook(Hook::kTest);
-}
+bool Emitter::runs_once() const { return hook().runs_once; }
 
-bool Emitter::is_in_uprobe() const { return has_hook(Hook::kUprobe) || has_hook(Hook::kUretprobe); }
+bool Emitter::is_in_uprobe() const { return hook().is(artifact::Mechanism::kUprobe); }
 
-// A tracepoint program that returns 0 hides the event from every other user of perf.
-Word Emitter::default_result() const { return has_hook(Hook::kTracepoint) ? 1 : 0; }
+Word Emitter::default_result() const { return hook().result; }
 
 void Emitter::leave_probe(std::optional<Word> result) {
   const Word word = result && has_hook(Hook::kTest) ? not_equal(*result, 0) : default_result();

@@ -46,6 +46,7 @@ class Emitter : public mir::Builder {
   [[nodiscard]] bool is_portable() const { return unit.settings.portable; }
   // Runs alone, and the runtime catches up with it before anything else runs.
   [[nodiscard]] bool runs_once() const;
+  [[nodiscard]] const artifact::HookTraits& hook() const { return traits(context->hook); }
   [[nodiscard]] bool has_hook(artifact::Hook hook) const { return context->hook == hook; }
   [[nodiscard]] bool is_in_uprobe() const;
 

@@ -19,9 +19,8 @@ constexpr uint32_t kReadySmallRows = 4;
 constexpr uint32_t kLargestSmallRow = 192;
 
 bool may_have_interrupts_off(const Emitter& e) {
-  if (e.has_hook(Hook::kTracepoint)) return e.first_site().target != "syscalls";
-  return e.context->hook >= Hook::kInterval && !e.is_in_uprobe() && !e.has_hook(Hook::kSyscallEnter) &&
-         !e.has_hook(Hook::kSyscallExit) && !e.has_hook(Hook::kIterator);
+  const bool is_syscall = e.has_hook(Hook::kTracepoint) && e.first_site().target == "syscalls";
+  return e.hook().may_have_interrupts_off && !is_syscall;
 }
 
 void note_inserts(Emitter& e, MapInfo& map, const MapPlan& plan) {

@@ -15,22 +15,6 @@ namespace {
 constexpr uint32_t kHeader = sizeof(abi::RecordHeader);
 constexpr uint32_t kKernelOverhead = BPF_RINGBUF_HDR_SZ + 1;
 
-// These use the reserve, and wake the reader at once.
-bool is_urgent(Action::Kind kind) {
-  switch (kind) {
-    case Action::Kind::kErrorf:
-    case Action::Kind::kExit:
-    case Action::Kind::kUnwatch:
-    case Action::Kind::kPrintMap:
-    case Action::Kind::kClearMap:
-    case Action::Kind::kZeroMap:
-    case Action::Kind::kPrintRows:
-      return true;
-    default:
-      return false;
-  }
-}
-
 void build_send(Emitter& s, bool urgent) {
   const Word record = s.argument(0);
   const Word size = s.argument(1);
@@ -90,9 +74,8 @@ Word send_numbers(Emitter& e, Action action, const std::vector<Word>& numbers) {
 }
 
 Word send_record(Emitter& e, Action action, Address record, Word size) {
-  const bool urgent = is_urgent(action.kind);
-  const bool is_timer = e.has_hook(artifact::Hook::kInterval) || e.has_hook(artifact::Hook::kSignal);
-  const bool is_rare = e.runs_once() || (urgent && is_timer) || action.kind == Action::Kind::kExit;
+  const bool urgent = traits(action.kind).is_urgent;
+  const bool is_rare = e.runs_once() || (urgent && e.hook().is_rare) || action.kind == Action::Kind::kExit;
   e.unit.artifact.streams |= !is_rare || e.loop_depth > 0 || e.callback_depth() > 0;
   action.location = e.unit.location(e.range);
   e.store(record, e.unit.action(std::move(action)));

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "arch/arch.h"
 #include "lower/values/storage.h"
 
 namespace sonde::lower {
 namespace {
 
-constexpr uint64_t kPageSize = 4096;
 // Addresses below this are null pointers plus an offset: no page fault can make them readable.
-constexpr uint64_t kLowestMapping = 4096;
+constexpr uint64_t kLowestMapping = arch::kSmallestPage;
 
 // Only uprobes may sleep. Perf event arrays are closed to programs that do.
 bool takes_faults(Emitter& e, Space space) {
@@ -47,7 +47,8 @@ Word read_user_string(Emitter& s, const std::vector<Word>& arguments, bool fault
   if (!faults) return s.load(length);
   s.when(s.bit_and(s.is_negative(s.load(length)), s.less(kLowestMapping, arguments[2])), [&] {
     const Address byte = s.word_slot("byte", 0);
-    for (uint64_t offset = 0; offset < s.config().max_strlen + kPageSize; offset += kPageSize) {
+    for (uint64_t offset = 0; offset < s.config().max_strlen + arch::kSmallestPage;
+         offset += arch::kSmallestPage) {
       s.when(s.is_negative(s.load(length)), [&] {
         s.helper(BPF_FUNC_copy_from_user, {s.pointer_to(byte), 1, s.add(arguments[2], offset)});
         s.store(length, s.helper(BPF_FUNC_probe_read_user_str, arguments));

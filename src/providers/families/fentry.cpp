@@ -52,7 +52,7 @@ Outcome<Matches> match_bpf_programs(Hook hook, std::span<const std::string> part
                        .site = {.name = fmt::format("{}:bpf:{}:{}", family_of(hook), program, name),
                                 .target = std::string(kBpfTarget),
                                 .symbol = name,
-                                .number = program}});
+                                .bpf_program = program}});
   }
   if (!matches.empty()) return matches;
   return missing(fmt::format("no loaded BPF program matches '{}'", join_parts(parts)),

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "arch/arch.h"
+#include "arch/syscalls.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "host/syscalls.h"
 #include "providers/family.h"
 #include "providers/kernel/syscall_events.h"
 #include "providers/registers.h"
@@ -39,7 +40,7 @@ Outcome<> describe_syscall_span(const Match& match, const Needs& needs, const En
   TRY(kTracepoint.describe(match, needs, env, context));
   if (!needs.numbered) return {};
   // The registers hold six arguments for any syscall, but a record has only those that it takes.
-  size_t count = reg::kSyscallArguments.size();
+  size_t count = arch::kSyscallArguments.size();
   if (match.hook == Hook::kTracepoint) {
     const host::TracepointFormat& format =
         *TRY(env.host.tracepoint_format(match.site.target, match.site.symbol));
@@ -60,14 +61,14 @@ const Family kSyscallSpan{
 Outcome<Matches> match_syscall_span(const std::string& pattern, const Needs& needs, const Environment& env) {
   const std::array<std::string, 2> parts{
       std::string(kSyscallSubsystem),
-      fmt::format("{}{}", kEnterPrefix, has_wildcard(pattern) ? "*" : host::syscall_event_name(pattern))};
+      fmt::format("{}{}", kEnterPrefix, has_wildcard(pattern) ? "*" : arch::syscall_event_name(pattern))};
   Outcome<Matches> entries = match_family(kTracepoint, parts, needs, env);
   if (!entries && entries.error().kind != Problem::Kind::kMissing) return entries;
   Matches matches;
   for (Match& entry : entries.value_or(Matches{})) {
     const std::string event = entry.site.symbol.substr(kEnterPrefix.size());
-    const std::optional<uint32_t> number = host::syscall_number_of_event(event);
-    const std::string& name = number ? host::syscall_names()[*number] : event;
+    const std::optional<uint32_t> number = arch::syscall_number_of_event(event);
+    const std::string& name = number ? arch::syscall_names()[*number] : event;
     if (!wildcard_match(pattern, name) && !wildcard_match(pattern, event)) continue;
     entry.family = &kSyscallSpan;
     Match exit = entry;
@@ -75,7 +76,7 @@ Outcome<Matches> match_syscall_span(const std::string& pattern, const Needs& nee
     matches.push_back(paired(SpanKind::kSyscall, "span:syscall:" + name, entry, exit));
   }
   if (!matches.empty()) return matches;
-  std::string help = did_you_mean(pattern, host::syscall_names());
+  std::string help = did_you_mean(pattern, arch::syscall_names());
   if (pattern.starts_with(kEnterPrefix))
     help = fmt::format("write span:syscall:{}", pattern.substr(kEnterPrefix.size()));
   return missing(fmt::format("this kernel has no syscall '{}'", pattern),

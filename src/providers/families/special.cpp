@@ -32,9 +32,9 @@ Outcome<Matches> match_signal(std::span<const std::string> parts, const Needs& /
     return malformed(fmt::format("'{}' is not a supported signal", name),
                      "a probe can run on SIGUSR1 or SIGUSR2");
   }
-  const uint64_t number = name == "SIGUSR1" ? SIGUSR1 : SIGUSR2;
+  const uint32_t number = name == "SIGUSR1" ? SIGUSR1 : SIGUSR2;
   return Matches{
-      {.hook = Hook::kSignal, .site = {.name = "self:signal:" + name, .symbol = name, .number = number}}};
+      {.hook = Hook::kSignal, .site = {.name = "self:signal:" + name, .symbol = name, .signal = number}}};
 }
 
 Outcome<> describe_special(const Match& /*match*/, const Needs& /*needs*/, const Environment& /*env*/,

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "arch/syscalls.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "host/syscalls.h"
 #include "providers/family.h"
 #include "providers/kernel/syscall_events.h"
 #include "providers/kernel/tracepoint_fields.h"
@@ -38,7 +38,7 @@ std::string syscall_event_for(std::string_view event) {
   for (const std::string_view start : {prefix, std::string_view("sys_")}) {
     if (event.starts_with(start)) event.remove_prefix(start.size());
   }
-  return fmt::format("{}{}", prefix, host::syscall_event_name(event));
+  return fmt::format("{}{}", prefix, arch::syscall_event_name(event));
 }
 
 std::string suggest_tracepoint(const std::string& subsystem, const std::string& event,

@@ -1,15 +1,17 @@
 #include <linux/hw_breakpoint.h>
 
+#include "arch/arch.h"
 #include "providers/family.h"
 
 namespace sonde::providers {
 namespace {
 
-Outcome<uint64_t> parse_access(const std::string& mode) {
+Outcome<uint32_t> parse_access(const std::string& mode) {
   if (mode == "w") return HW_BREAKPOINT_W;
   if (mode == "rw" || mode == "wr") return HW_BREAKPOINT_RW;
   if (mode == "x") return HW_BREAKPOINT_X;
-  if (mode == "r") return malformed("x86 processors cannot watch for reads alone", "use the mode rw");
+  if (mode == "r" && arch::kCanWatchReadsAlone) return HW_BREAKPOINT_R;
+  if (mode == "r") return malformed("these processors cannot watch for reads alone", "use the mode rw");
   return malformed(fmt::format("'{}' is not a watchpoint mode", mode), "the modes are w, rw and x");
 }
 
@@ -17,7 +19,7 @@ Outcome<Matches> match_watchpoint(std::span<const std::string> parts, const Need
                                   const Environment& env) {
   const uint64_t address = TRY(parse_count(parts[0], "address"));
   const uint64_t length = TRY(parse_count(parts[1], "length"));
-  const uint64_t access = TRY(parse_access(parts[2]));
+  const uint32_t access = TRY(parse_access(parts[2]));
   if (length != 1 && length != 2 && length != 4 && length != 8) {
     return malformed(fmt::format("a watchpoint cannot be {} bytes long", length),
                      "the lengths are 1, 2, 4 and 8");
@@ -30,9 +32,10 @@ Outcome<Matches> match_watchpoint(std::span<const std::string> parts, const Need
   return Matches{{.hook = artifact::Hook::kWatchpoint,
                   .site = {.name = fmt::format("watchpoint:{}", join_parts(parts)),
                            .address = address,
+                           .watch_access = access,
                            // The kernel takes no other length for an instruction.
-                           .period = access == HW_BREAKPOINT_X ? sizeof(uint64_t) : length,
-                           .number = access}}};
+                           .watch_length = static_cast<uint32_t>(access == HW_BREAKPOINT_X ? sizeof(uint64_t)
+                                                                                           : length)}}};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "arch/arch.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "host/kernel/btf.h"
@@ -50,7 +51,7 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
         "it exists, but is not on the list of traceable functions; try one that calls it, or a kprobe with "
         "--unsafe";
   }
-  if (help.empty() && std::ranges::count(names, "__x64_" + name) != 0) {
+  if (help.empty() && std::ranges::count(names, std::string(arch::kSyscallFunctionPrefix) + name) != 0) {
     help =
         fmt::format("for the syscall, use tracepoint:syscalls:sys_enter_{}", name.substr(name.find('_') + 1));
   }

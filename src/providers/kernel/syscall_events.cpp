@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "host/syscalls.h"
+#include "arch/arch.h"
+#include "arch/syscalls.h"
 #include "providers/registers.h"
 
 namespace sonde::providers {
@@ -29,7 +30,7 @@ void choose_hook(const std::vector<NeededMatch>& matches, std::string_view prefi
     if (match->hook != Hook::kTracepoint || match->site.target != kSyscallSubsystem ||
         !event.starts_with(prefix))
       continue;
-    const std::optional<uint32_t> number = host::syscall_number_of_event(event.substr(prefix.size()));
+    const std::optional<uint32_t> number = arch::syscall_number_of_event(event.substr(prefix.size()));
     if (!number) continue;
     if (!can_use_raw_hook(*needs, env)) return;
     movable.emplace_back(match, *number);
@@ -38,7 +39,7 @@ void choose_hook(const std::vector<NeededMatch>& matches, std::string_view prefi
   if (numbers.size() < kManyEvents) return;
   for (const auto& [match, number] : movable) {
     match->hook = hook;
-    match->site.number = number;
+    match->site.syscall = number;
   }
 }
 
@@ -58,11 +59,11 @@ Place raw_syscall_place(Hook hook, const Place& place) {
   if (hook == Hook::kSyscallExit)
     return {.offset = sizeof(uint64_t), .size = place.size, .is_signed = place.is_signed};
   const size_t index = (place.offset - kFirstWord) / sizeof(uint64_t);
-  if (index >= reg::kSyscallArguments.size()) return {.kind = Place::Kind::kUnavailable};
+  if (index >= arch::kSyscallArguments.size()) return {.kind = Place::Kind::kUnavailable};
   return {.kind = Place::Kind::kMemory,
           .size = place.size,
           .is_signed = place.is_signed,
-          .displacement = reg::kSyscallArguments.at(index)};
+          .displacement = arch::kSyscallArguments.at(index)};
 }
 
 }  // namespace sonde::providers

@@ -3,26 +3,14 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <bit>
 
-#include "providers/registers.h"
+#include "arch/arch.h"
 #include "providers/user/dwarf_entries.h"
 
 namespace sonde::providers {
 namespace {
 
-constexpr uint32_t kVectorRegisters = 8;
-constexpr uint32_t kLargestInRegisters = 16;
-
-// How a value travels.
-struct Passing {
-  uint32_t size = 0;
-  uint32_t integer_words = 0;  // a bit for each 8 bytes that hold anything but floating-point numbers
-  bool is_empty = true;
-  bool in_memory = false;
-  bool is_aligned = false;    // to 16 bytes
-  bool by_reference = false;  // a C++ object that cannot be copied bit by bit
-};
+using arch::Passing;
 
 bool is_class(Dwarf_Die type) {
   const int tag = dwarf_tag(&type);
@@ -72,22 +60,21 @@ void classify_members(Dwarf_Die type, uint32_t offset, int depth, Passing& passi
       const uint64_t position =
           number_attribute(member, DW_AT_data_member_location)
               .value_or(number_attribute(member, DW_AT_data_bit_offset).value_or(0) / 8);
-      passing.in_memory |= !has_attribute(member, DW_AT_bit_size) && is_misaligned(*inner, offset + position);
+      passing.is_packed |= !has_attribute(member, DW_AT_bit_size) && is_misaligned(*inner, offset + position);
       classify(*inner, offset + position, depth + 1, passing);
     }
   }
 }
 
 void classify_scalar(Dwarf_Die type, uint32_t offset, Passing& passing) {
-  const uint32_t size = byte_size(type);
-  const uint64_t encoding = number_attribute(type, DW_AT_encoding).value_or(0);
-  const bool is_float = encoding == DW_ATE_float || encoding == DW_ATE_complex_float;
-  passing.is_empty = false;
-  passing.is_aligned |=
-      dwarf_tag(&type) == DW_TAG_base_type && size >= (encoding == DW_ATE_complex_float ? 32 : 16);
-  passing.in_memory |= text_attribute(type, DW_AT_name) == "long double";
-  if (!is_float && offset < kLargestInRegisters)
-    passing.integer_words |= (size > 8 ? 3U : 1U) << (offset / 8);
+  Passing::Scalar scalar{.offset = offset,
+                         .size = byte_size(type),
+                         .is_base_type = dwarf_tag(&type) == DW_TAG_base_type,
+                         .is_long_double = text_attribute(type, DW_AT_name) == "long double"};
+  const std::optional<uint64_t> encoding = number_attribute(type, DW_AT_encoding);
+  if (encoding == DW_ATE_float) scalar.kind = Passing::Scalar::Kind::kFloat;
+  if (encoding == DW_ATE_complex_float) scalar.kind = Passing::Scalar::Kind::kComplex;
+  passing.add(scalar);
 }
 
 void classify(Dwarf_Die type, uint32_t offset, int depth, Passing& passing) {
@@ -97,7 +84,7 @@ void classify(Dwarf_Die type, uint32_t offset, int depth, Passing& passing) {
   } else if (dwarf_tag(&type) != DW_TAG_array_type) {
     classify_scalar(type, offset, passing);
   } else if (const std::optional<Dwarf_Die> element = bare_type(type)) {
-    const uint32_t end = std::min(byte_size(type), kLargestInRegisters);
+    const uint32_t end = std::min(byte_size(type), arch::kLargestInRegisters);
     for (uint32_t at = 0; at < end; at += std::max(byte_size(*element), 1U))
       classify(*element, offset + at, depth + 1, passing);
   }
@@ -108,7 +95,6 @@ Passing passing_of(Dwarf_Die owner) {
   if (const std::optional<Dwarf_Die> type = bare_type(owner)) {
     passing.size = byte_size(*type);
     classify(*type, 0, 0, passing);
-    passing.in_memory |= passing.size > kLargestInRegisters;
   }
   return passing;
 }
@@ -117,69 +103,59 @@ Argument unavailable(types::Type type, std::string why) {
   return {.type = type, .place = {.kind = Place::Kind::kUnavailable}, .why_unavailable = std::move(why)};
 }
 
+Place in_memory(uint32_t pointer, uint32_t displacement, uint32_t size) {
+  return {.kind = Place::Kind::kMemory,
+          .offset = pointer,
+          .size = size,
+          .displacement = displacement,
+          .space = types::Space::kUser};
+}
+
+Argument argument_at(const arch::ArgumentPlace& place, uint32_t size, types::Type type) {
+  using enum arch::ArgumentPlace::Kind;
+  switch (place.kind) {
+    case kRegister:
+      return {.type = type, .place = {.offset = arch::kCallArguments.at(place.index), .size = size}};
+    case kStack:
+      return {.type = type, .place = in_memory(arch::kStackPointer, place.index, size)};
+    case kPointerInRegister:
+      return {.type = type, .place = in_memory(arch::kCallArguments.at(place.index), 0, type->size)};
+    case kPointerOnStack:
+      return unavailable(type, "it is passed by a pointer on the stack");
+    case kTwoRegisters:
+      return unavailable(type, fmt::format("it is spread over two registers: read arg{} and arg{}",
+                                           place.index, place.index + 1));
+    case kVectorRegister:
+      return unavailable(type, "it is passed in a vector register, which BPF cannot read");
+    case kNotPassed:
+      break;
+  }
+  return unavailable(type, "it is empty, and so is not passed");
+}
+
 }  // namespace
 
-CallingConvention::CallingConvention(Dwarf_Die function, bool is_32_bit) : is_32_bit_(is_32_bit) {
-  // A result that fits no register goes where a hidden first argument points.
+CallingConvention::CallingConvention(Dwarf_Die function, bool is_32_bit) : convention_(is_32_bit) {
   const std::optional<Dwarf_Die> result = bare_type(function);
-  if (!result || !is_class(*result)) return;
-  const Passing passing = passing_of(function);
-  if (is_32_bit) stack_ = sizeof(uint32_t);
-  if (passing.by_reference || passing.in_memory) integers_ = 1;
+  if (result && is_class(*result)) convention_.return_struct(passing_of(function));
 }
 
 Argument CallingConvention::next(Dwarf_Die parameter, types::Type type) {
   const Passing passing = passing_of(parameter);
-  if (passing.by_reference) {
-    if (is_32_bit_ || integers_ == reg::kCallArguments.size()) {
-      take_stack(1, false);
-      return unavailable(type, "it is passed by a pointer on the stack");
-    }
-    return {.type = type,
-            .place = {.kind = Place::Kind::kMemory,
-                      .offset = reg::kCallArguments.at(integers_++),
-                      .size = type->size,
-                      .space = types::Space::kUser}};
-  }
-  if (passing.is_empty) return unavailable(type, "it is empty, and so is not passed");
-  const uint32_t integers = std::popcount(passing.integer_words);
-  const uint32_t vectors = passing.is_aligned && integers == 0 ? 1 : ((passing.size + 7) / 8) - integers;
-  Argument argument{.type = type};
-  if (is_32_bit_ || passing.in_memory || integers_ + integers > reg::kCallArguments.size() ||
-      vectors_ + vectors > kVectorRegisters) {
-    argument.place = take_stack(passing.size, passing.is_aligned && !is_32_bit_);
-  } else {
-    if (vectors > 0) {
-      argument = unavailable(type, "it is passed in a vector register, which BPF cannot read");
-    } else if (integers > 1) {
-      argument = unavailable(type, fmt::format("it is spread over two registers: read arg{} and arg{}",
-                                               integers_, integers_ + 1));
-    } else {
-      argument.place = {.offset = reg::kCallArguments.at(integers_), .size = passing.size};
-    }
-    integers_ += integers;
-    vectors_ += vectors;
-  }
+  Argument argument = argument_at(convention_.next(passing), passing.size, type);
+  if (passing.by_reference || passing.is_empty) return argument;
+  if (type->is(types::Kind::kUnknown)) return unavailable(type, "the language has no floating-point numbers");
   argument.place.is_signed = type->is_signed;
-  return type->is(types::Kind::kUnknown) ? unavailable(type, "the language has no floating-point numbers")
-                                         : argument;
+  return argument;
 }
 
-Place CallingConvention::take_stack(uint32_t size, bool is_aligned) {
-  const uint32_t slot = is_32_bit_ ? 4 : 8;
-  if (is_aligned) stack_ = (stack_ + 15) / 16 * 16;
-  const Place place = stack_place(stack_, size, is_32_bit_);
-  stack_ += (size + slot - 1) / slot * slot;
-  return place;
-}
-
-Place stack_place(uint32_t offset, uint32_t size, bool is_32_bit) {
-  const uint32_t return_address = is_32_bit ? 4 : 8;
-  return {.kind = Place::Kind::kMemory,
-          .offset = reg::kSp,
-          .size = size,
-          .displacement = return_address + offset,
-          .space = types::Space::kUser};
+void place_words_of_32_bits(std::vector<Argument>& arguments) {
+  constexpr uint32_t kWord = sizeof(uint32_t);
+  Passing word{.size = kWord};
+  word.add({.size = kWord});
+  arch::CallingConvention convention(true);
+  for (Argument& argument : arguments)
+    argument.place = argument_at(convention.next(word), kWord, argument.type).place;
 }
 
 }  // namespace sonde::providers

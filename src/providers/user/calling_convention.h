@@ -2,11 +2,12 @@
 
 #include <elfutils/libdw.h>
 
+#include "arch/calling_convention.h"
 #include "providers/provider.h"
 
 namespace sonde::providers {
 
-// Hands out registers and stack slots as the System V ABI does, for a function's first instruction.
+// Where the parameters that DWARF describes are at a function's first instruction.
 class CallingConvention {
  public:
   CallingConvention(Dwarf_Die function, bool is_32_bit);
@@ -15,15 +16,10 @@ class CallingConvention {
   Argument next(Dwarf_Die parameter, types::Type type);
 
  private:
-  Place take_stack(uint32_t size, bool is_aligned);
-
-  bool is_32_bit_;
-  uint32_t integers_ = 0;
-  uint32_t vectors_ = 0;
-  uint32_t stack_ = 0;
+  arch::CallingConvention convention_;
 };
 
-// `size` bytes at `offset` among the arguments that are on the stack at that instruction.
-Place stack_place(uint32_t offset, uint32_t size, bool is_32_bit);
+// Moves argN to where a 32-bit program has its arguments.
+void place_words_of_32_bits(std::vector<Argument>& arguments);
 
 }  // namespace sonde::providers

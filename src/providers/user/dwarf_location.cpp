@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "arch/arch.h"
 #include "host/binary/elf_file.h"
-#include "providers/registers.h"
 
 namespace sonde::providers {
 namespace {
@@ -24,13 +24,13 @@ std::optional<Dwarf_Op> simple_location(Dwarf_Die entry, unsigned attribute, uin
 }
 
 std::optional<Place> in_register(const Dwarf_Op& operation) {
-  const std::optional<uint32_t> offset = dwarf_register_offset(operation.atom - DW_OP_reg0);
+  const std::optional<uint32_t> offset = arch::dwarf_register_offset(operation.atom - DW_OP_reg0);
   if (!offset) return std::nullopt;
   return Place{.offset = *offset};
 }
 
 std::optional<Place> beside_register(uint64_t number, uint64_t displacement) {
-  const std::optional<uint32_t> offset = dwarf_register_offset(number);
+  const std::optional<uint32_t> offset = arch::dwarf_register_offset(number);
   if (!offset) return std::nullopt;
   return Place{.kind = Place::Kind::kMemory,
                .offset = *offset,
@@ -62,8 +62,7 @@ std::optional<Place> register_at_entry(Dwarf_Die parameter, uint64_t address) {
   Dwarf_Attribute attribute;
   const bool is_only_location =
       dwarf_whatform(dwarf_attr(&parameter, DW_AT_location, &attribute)) == DW_FORM_exprloc;
-  const bool is_saved =
-      location->atom == DW_OP_reg3 || location->atom == DW_OP_reg6 || location->atom >= DW_OP_reg12;
+  const bool is_saved = arch::is_callee_saved(location->atom - DW_OP_reg0);
   return is_only_location && is_saved ? std::nullopt : in_register(*location);
 }
 

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "arch/arch.h"
+#include "arch/instructions.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "host/binary/demangle.h"
-#include "providers/user/machine_code.h"
 
 namespace sonde::providers {
 namespace {
@@ -43,6 +44,29 @@ Symbols symbols_matching(const host::Binary& binary, const std::string& pattern,
     found.push_back(&symbol);
   }
   return found;
+}
+
+// The functions whose addresses the resolver of an IFUNC takes: those that it chooses among.
+std::vector<uint64_t> ifunc_candidates(const host::Binary& binary, const Symbol& resolver) {
+  std::vector<uint64_t> candidates;
+  uint64_t at = resolver.address;
+  for (const std::string_view instruction :
+       arch::decode_instructions(binary.bytes(resolver.address, resolver.size), binary.is_32_bit)) {
+    const std::optional<arch::TakenAddress> taken = arch::address_taken(instruction, at);
+    at += instruction.size();
+    if (!taken) continue;
+    const uint64_t address = taken->address;
+    if (taken->is_absolute) {
+      // Any number may look like an address, so a symbol must vouch for it.
+      const Symbol* function = binary.function_at(address);
+      if (binary.is_relocated || function == nullptr || function->address != address) continue;
+    }
+    const bool is_code = address >= binary.text_begin && address < binary.text_end;
+    if (is_code && address - resolver.address >= resolver.size &&
+        std::ranges::count(candidates, address) == 0)
+      candidates.push_back(address);
+  }
+  return candidates;
 }
 
 // An IFUNC's symbol is its resolver, which runs only while a program is linked.
@@ -109,11 +133,10 @@ std::unexpected<Problem> missing_user_function(const NamedBinary& file, const Fu
 
 Outcome<> check_instruction_start(const NamedBinary& file, uint64_t function, uint64_t offset,
                                   const Environment& env) {
-  constexpr uint64_t kLongestInstruction = 15;
   if (offset == 0 || env.options.unsafe) return {};
   uint64_t start = 0;
-  for (const std::string_view instruction : decode_instructions(
-           file.binary->bytes(function, offset + kLongestInstruction), file.binary->is_32_bit)) {
+  for (const std::string_view instruction : arch::decode_instructions(
+           file.binary->bytes(function, offset + arch::kLongestInstruction), file.binary->is_32_bit)) {
     const uint64_t next = start + instruction.size();
     if (next == offset) return {};
     if (next > offset) {

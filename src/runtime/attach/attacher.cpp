@@ -10,15 +10,10 @@
 namespace sonde::runtime {
 namespace {
 
-using artifact::Hook;
+using artifact::Mechanism;
 
 std::string_view module_of(const artifact::Site& site) {
   return site.target == "vmlinux" ? std::string_view() : site.target;
-}
-
-bool needs_enabling(Hook hook) {
-  return hook == Hook::kInterval || hook == Hook::kProfile || hook == Hook::kPerfEvent ||
-         hook == Hook::kWatchpoint;
 }
 
 }  // namespace
@@ -38,15 +33,15 @@ Attacher::Attacher(const artifact::Artifact& artifact, const Object& object, Con
 std::vector<Attacher::Failure> Attacher::attach(uint32_t program) {
   program_ = program;
   const std::vector<uint32_t>& sites = artifact_.programs[program].sites;
-  if (hook() == Hook::kSyscallEnter || hook() == Hook::kSyscallExit) {
-    const char* const name = hook() == Hook::kSyscallEnter ? "sys_enter" : "sys_exit";
+  if (hook().is(Mechanism::kSyscallTable)) {
+    const char* const name = hook().raw_tracepoint;
     if (const Result<> kept = keep(bpf_raw_tracepoint_open(name, object_.program_fd(program)), sites.front());
         !kept) {
       for (const uint32_t site : sites) failures_.push_back({.site = site, .cause = kept.error()});
     }
     progress_.advance(sites.size());
   } else if (object_.use(program) == Use::kMultiLink) {
-    const bool by_binary = hook() == Hook::kUprobe || hook() == Hook::kUretprobe;
+    const bool by_binary = hook().is(Mechanism::kUprobe);
     std::map<std::string_view, std::vector<uint32_t>> groups;
     for (const uint32_t site : sites)
       groups[by_binary ? artifact_.sites[site].target : std::string_view()].push_back(site);
@@ -62,16 +57,17 @@ std::vector<Attacher::Failure> Attacher::attach(uint32_t program) {
 }
 
 Result<> Attacher::keep(int link, uint32_t site, Fd event) {
-  if (link < 0) return std::unexpected(explain_attach_error(errno, hook(), artifact_.sites[site], host_));
+  if (link < 0)
+    return std::unexpected(explain_attach_error(errno, hook().hook, artifact_.sites[site], host_));
   links_.push_back({.link = Fd(link),
-                    .event = needs_enabling(hook()) ? std::move(event) : Fd(),
+                    .event = hook().is(Mechanism::kSampling) ? std::move(event) : Fd(),
                     .program = program_,
                     .site = site});
   return {};
 }
 
 Result<> Attacher::attach_to_event(uint32_t site, PerfScope scope) {
-  Fd event = TRY(open_site_event(hook(), artifact_.sites[site], scope, host_));
+  Fd event = TRY(open_site_event(hook().hook, artifact_.sites[site], scope, host_));
   const int link = link_to_event(object_.program_fd(program_), event, site);
   return keep(link, site, std::move(event));
 }
@@ -79,30 +75,21 @@ Result<> Attacher::attach_to_event(uint32_t site, PerfScope scope) {
 Result<> Attacher::attach_site(uint32_t site) {
   const artifact::Site& place = artifact_.sites[site];
   const int program = object_.program_fd(program_);
-  switch (hook()) {
-    case Hook::kRawTracepoint:
-      return keep(bpf_raw_tracepoint_open(place.symbol.c_str(), program), site);
-    case Hook::kBtfTracepoint:
-    case Hook::kFentry:
-    case Hook::kFexit:
-      return keep(bpf_raw_tracepoint_open(nullptr, program), site);
-    case Hook::kIterator:
-      return keep(bpf_link_create(program, 0, BPF_TRACE_ITER, nullptr), site);
-    case Hook::kUprobe:
-    case Hook::kUretprobe:
-      if (confinement_.user_probes != 0) return attach_to_event(site, {.pid = confinement_.user_probes});
-      break;
-    case Hook::kWatchpoint:
-      if (confinement_.watchpoints != 0 && static_cast<int64_t>(place.address) >= 0) {
-        return attach_to_event(site, {.pid = confinement_.watchpoints});
-      }
-      [[fallthrough]];
-    case Hook::kProfile:
-    case Hook::kPerfEvent:
-      for (const int cpu : cpus_) TRY(attach_to_event(site, {.cpu = cpu}));
-      return {};
-    default:
-      break;
+  if (hook().is(Mechanism::kIterator))
+    return keep(bpf_link_create(program, 0, BPF_TRACE_ITER, nullptr), site);
+  // Such a program was given its site when it was loaded.
+  if (hook().program_type == BPF_PROG_TYPE_TRACING)
+    return keep(bpf_raw_tracepoint_open(nullptr, program), site);
+  if (hook().is(Mechanism::kRawTracepoint))
+    return keep(bpf_raw_tracepoint_open(place.symbol.c_str(), program), site);
+  if (hook().is(Mechanism::kUprobe) && confinement_.user_probes != 0)
+    return attach_to_event(site, {.pid = confinement_.user_probes});
+  const bool watches_user_memory = place.watch_access != 0 && static_cast<int64_t>(place.address) >= 0;
+  if (watches_user_memory && confinement_.watchpoints != 0)
+    return attach_to_event(site, {.pid = confinement_.watchpoints});
+  if (hook().is_on_each_cpu) {
+    for (const int cpu : cpus_) TRY(attach_to_event(site, {.cpu = cpu}));
+    return {};
   }
   // An interval needs one timer. The rest run their programs on every CPU, wherever the event is.
   return attach_to_event(site, {.cpu = cpus_.front()});
@@ -111,7 +98,7 @@ Result<> Attacher::attach_site(uint32_t site) {
 // One site that the kernel refuses fails the whole link, so parts are tried until it is found. Each failure
 // waits for RCU, which is why there are more parts than two.
 void Attacher::attach_many(std::span<const uint32_t> sites) {
-  const bool in_kernel = hook() == Hook::kKprobe || hook() == Hook::kKretprobe;
+  const bool in_kernel = hook().is(Mechanism::kKprobe);
   const int link = in_kernel ? link_kprobes(sites) : link_uprobes(sites);
   if (link < 0 && sites.size() > 1 && errno != EPERM && errno != EACCES && errno != EMFILE) {
     constexpr size_t kParts = 8;
@@ -150,7 +137,7 @@ int Attacher::link_kprobes(std::span<const uint32_t> sites) {
 
   bpf_link_create_opts how{};
   how.sz = sizeof(how);
-  how.kprobe_multi.flags = hook() == Hook::kKretprobe ? BPF_F_KPROBE_MULTI_RETURN : 0;
+  how.kprobe_multi.flags = hook().is_return ? BPF_F_KPROBE_MULTI_RETURN : 0;
   how.kprobe_multi.cnt = static_cast<uint32_t>(sites.size());
   how.kprobe_multi.cookies = cookies.data();
   if (std::ranges::find(addresses, 0UL) == addresses.end()) {
@@ -173,7 +160,7 @@ int Attacher::link_uprobes(std::span<const uint32_t> sites) {
                                                           .offsets = offsets,
                                                           .semaphores = semaphores,
                                                           .cookies = cookies,
-                                                          .is_return = hook() == Hook::kUretprobe,
+                                                          .is_return = hook().is_return,
                                                           .pid = confinement_.user_probes});
 }
 

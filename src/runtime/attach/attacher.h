@@ -45,7 +45,7 @@ class Attacher {
   int link_kprobes(std::span<const uint32_t> sites);
   int link_uprobes(std::span<const uint32_t> sites);
   uint64_t function_address(const artifact::Site& site);
-  [[nodiscard]] artifact::Hook hook() const { return artifact_.programs[program_].hook; }
+  [[nodiscard]] const artifact::HookTraits& hook() const { return traits(artifact_.programs[program_].hook); }
 
   const artifact::Artifact& artifact_;
   const Object& object_;

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "artifact/hooks.h"
 #include "base/bytes.h"
 
 namespace sonde::runtime {
@@ -26,7 +27,7 @@ int link_uprobe_multi(int program, const UprobeMulti& probes) {
     uint32_t padding;
   };
   const LinkCreate request{.program = static_cast<uint32_t>(program),
-                           .attach_type = kTraceUprobeMulti,
+                           .attach_type = artifact::kAttachUprobeMulti,
                            .path = address_of(probes.path.c_str()),
                            .offsets = address_of(probes.offsets.data()),
                            .semaphores = address_of(probes.semaphores.data()),

@@ -9,8 +9,6 @@
 // The parts of the kernel's interface that are newer than Debian 12's headers and libbpf.
 namespace sonde::runtime {
 
-inline constexpr uint32_t kTraceUprobeMulti = 48;  // an enum bpf_attach_type since Linux 6.6
-
 struct UprobeMulti {
   std::string path;
   std::span<const uint64_t> offsets;

@@ -1,9 +1,7 @@
 #include "runtime/attach/perf.h"
 
 #include <bpf/bpf.h>
-#include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,16 +19,11 @@ namespace sonde::runtime {
 namespace {
 
 using artifact::Hook;
+using artifact::Mechanism;
 using artifact::Site;
 
 constexpr int kNotSupported = 524;  // the kernel's own ENOTSUPP
 constexpr int kSemaphoreShift = 32;
-
-Fd open_event(perf_event_attr& attr, PerfScope scope) {
-  attr.size = sizeof(attr);
-  return Fd(
-      static_cast<int>(syscall(SYS_perf_event_open, &attr, scope.pid, scope.cpu, -1, PERF_FLAG_FD_CLOEXEC)));
-}
 
 Result<uint64_t> read_number(const std::string& path) {
   return std::strtoull(TRY(read_file(path)).c_str(), nullptr, 10);
@@ -43,10 +36,10 @@ void set_rate(perf_event_attr& attr, const Site& site) {
 
 // `text` keeps the string that the attributes point to.
 Result<> describe_dynamic_probe(perf_event_attr& attr, Hook hook, const Site& site, std::string& text) {
-  const bool in_kernel = hook == Hook::kKprobe || hook == Hook::kKretprobe;
+  const bool in_kernel = traits(hook).is(Mechanism::kKprobe);
   attr.type = static_cast<uint32_t>(TRY(
       read_number(fmt::format("/sys/bus/event_source/devices/{}/type", in_kernel ? "kprobe" : "uprobe"))));
-  attr.config = hook == Hook::kKretprobe || hook == Hook::kUretprobe ? 1 : 0;
+  attr.config = traits(hook).is_return ? 1 : 0;
   if (!in_kernel) {
     text = site.target;
     attr.config |= site.semaphore_offset << kSemaphoreShift;
@@ -77,8 +70,8 @@ Result<> describe(perf_event_attr& attr, Hook hook, const Site& site, host::Host
     case Hook::kWatchpoint:
       attr.type = PERF_TYPE_BREAKPOINT;
       attr.bp_addr = site.address;
-      attr.bp_type = static_cast<uint32_t>(site.number);
-      attr.bp_len = site.number == HW_BREAKPOINT_X ? sizeof(long) : site.period;
+      attr.bp_type = site.watch_access;
+      attr.bp_len = site.watch_length;
       attr.sample_period = 1;
       return {};
     case Hook::kTracepoint:
@@ -91,7 +84,7 @@ Result<> describe(perf_event_attr& attr, Hook hook, const Site& site, host::Host
 }
 
 std::optional<Error> explain_for_hook(int code, Hook hook, const Site& site) {
-  const bool is_kprobe = hook == Hook::kKprobe || hook == Hook::kKretprobe;
+  const bool is_kprobe = traits(hook).is(Mechanism::kKprobe);
   if (is_kprobe && (code == ENOENT || code == ESRCH))
     return Error{.message = "the kernel has no such function"};
   if (is_kprobe && code == EILSEQ) return Error{.message = "no instruction starts at that offset"};
@@ -99,7 +92,7 @@ std::optional<Error> explain_for_hook(int code, Hook hook, const Site& site) {
     return Error{.message =
                      "the kernel does not allow a probe there, or not one that does what this one does"};
   }
-  if ((hook == Hook::kUprobe || hook == Hook::kUretprobe) && (code == kNotSupported || code == ENOEXEC)) {
+  if (traits(hook).is(Mechanism::kUprobe) && (code == kNotSupported || code == ENOEXEC)) {
     return Error{.message = "the kernel cannot put a probe on the instruction there"};
   }
   if (hook == Hook::kRawTracepoint && code == ENOENT)
@@ -144,7 +137,7 @@ Result<Fd> open_site_event(Hook hook, const Site& site, PerfScope scope, host::H
   }
   attr.disabled = 1;
   attr.inherit = hook == Hook::kWatchpoint && scope.pid > 0 ? 1 : 0;
-  if (Fd event = open_event(attr, scope)) return event;
+  if (Fd event = host::open_perf_event(attr, scope.pid, scope.cpu)) return event;
   return std::unexpected(explain_attach_error(errno, hook, site, host));
 }
 
@@ -180,7 +173,7 @@ Result<Fd> open_counter(const std::string& event, int cpu, host::Host& host) {
   perf_event_attr attr{};
   TRY(host::encode_perf_event(event, attr));
   attr.pinned = can_read_counter_times() ? 0 : 1;
-  if (Fd counter = open_event(attr, {.cpu = cpu})) return counter;
+  if (Fd counter = host::open_perf_event(attr, -1, cpu)) return counter;
   const int code = errno;
   TRY(host.check_counter(event));
   return system_failure(code, "cannot count {} on CPU {}", event, cpu);
@@ -193,7 +186,7 @@ Result<Fd> open_packet_event(int cpu) {
   attr.sample_type = PERF_SAMPLE_RAW;
   attr.sample_period = 1;
   attr.read_format = PERF_FORMAT_LOST;
-  if (Fd event = open_event(attr, {.cpu = cpu})) return event;
+  if (Fd event = host::open_perf_event(attr, -1, cpu)) return event;
   return system_failure(errno, "cannot open a buffer for packets on CPU {}", cpu);
 }
 

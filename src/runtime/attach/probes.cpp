@@ -16,13 +16,11 @@ namespace {
 using artifact::Hook;
 using artifact::Program;
 
-// The kernel keeps the programs of these hooks in lists that it adds to at the front. A kretprobe's list is
-// reversed once more by the stack of return addresses, and timers fire in the order that they were started.
+// A software clock is a timer, and timers fire in the order that they were started.
 bool runs_last_first(const artifact::Artifact& artifact, const Program& program) {
-  const Hook hook = program.hook;
-  if (hook == Hook::kPerfEvent) return !artifact.sites[program.sites.front()].symbol.contains("-clock");
-  return hook == Hook::kKprobe || hook == Hook::kUprobe || hook == Hook::kUretprobe ||
-         hook == Hook::kFentry || hook == Hook::kFexit;
+  const bool is_timer =
+      program.hook == Hook::kPerfEvent && artifact.sites[program.sites.front()].symbol.contains("-clock");
+  return traits(program.hook).runs_last_first && !is_timer;
 }
 
 }  // namespace

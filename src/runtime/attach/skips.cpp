@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "runtime/attach/new_abi.h"
 #include "runtime/attach/perf.h"
@@ -15,8 +16,6 @@ namespace {
 
 using artifact::Hook;
 
-bool is_kprobe(Hook hook) { return hook == Hook::kKprobe || hook == Hook::kKretprobe; }
-
 // Of a timer, in a second. Zero for an event that counts something else.
 uint64_t timer_rate(Hook hook, const artifact::Site& site) {
   if (hook == Hook::kPerfEvent && !site.symbol.contains("-clock")) return 0;
@@ -25,7 +24,7 @@ uint64_t timer_rate(Hook hook, const artifact::Site& site) {
 
 bool may_be_throttled(Hook hook, const artifact::Site& site) {
   constexpr uint64_t kSlowestKernelTick = 100;  // the kernel always allows one sample in each
-  if (hook != Hook::kInterval && hook != Hook::kProfile && hook != Hook::kPerfEvent) return false;
+  if (!traits(hook).is(artifact::Mechanism::kSampling) || hook == Hook::kWatchpoint) return false;
   return hook == Hook::kPerfEvent || timer_rate(hook, site) > kSlowestKernelTick;
 }
 
@@ -41,12 +40,11 @@ uint64_t pauses_in(const Mapping& log) {
 void Skips::start(std::span<const Link> links) {
   misses_at_start_ = kernel_misses(links);
   preemptions_at_start_ = Unpreempted::failures();
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   for (const Link& link : links) {
     const Hook hook = artifact_.programs[link.program].hook;
-    fears_preemption_ |= hook == Hook::kTracepoint || is_kprobe(hook);
+    fears_preemption_ |= traits(hook).yields_to_map_access;
     if (!link.event || !may_be_throttled(hook, artifact_.sites[link.site])) continue;
-    if (Result<Mapping> pages = Mapping::of(link.event.get(), 2 * page, 0, PROT_READ))
+    if (Result<Mapping> pages = Mapping::of(link.event.get(), 2 * arch::page_size(), 0, PROT_READ))
       throttle_logs_.push_back({.pages = std::move(*pages), .program = link.program, .site = link.site});
   }
 }
@@ -68,7 +66,7 @@ std::vector<uint64_t> Skips::kernel_misses(std::span<const Link> links) const {
     if (bpf_obj_get_info_by_fd(object_.program_fd(i), &info, &size) == 0) misses[i] = info.recursion_misses;
   }
   for (const Link& link : links) {
-    if (is_kprobe(artifact_.programs[link.program].hook))
+    if (traits(artifact_.programs[link.program].hook).is(artifact::Mechanism::kKprobe))
       misses[link.program] += missed_kprobes(link.link.get());
   }
   return misses;

@@ -14,8 +14,7 @@ using Action = artifact::Action::Kind;
 constexpr size_t kBytesPerTurn = size_t{256} << 10;
 
 bool has_symbols(const artifact::Layout& layout) {
-  using Kind = artifact::Layout::Kind;
-  return (layout.kind >= Kind::kKernelSymbol && layout.kind <= Kind::kUnwoundStack) ||
+  return traits(layout.kind).has_code_addresses ||
          std::ranges::any_of(layout.fields, has_symbols, &artifact::Layout::Field::layout);
 }
 
@@ -185,7 +184,7 @@ Result<> Reader::run_begin(size_t program, const std::function<void()>& announce
   ring_.look_ahead([&](std::string_view record) {
     const uint32_t action = read_as<abi::RecordHeader>(record).action;
     ++records;
-    if (action < artifact_.actions.size() && artifact_.actions[action].kind >= Action::kPrintMap)
+    if (action < artifact_.actions.size() && traits(artifact_.actions[action].kind).affects_maps)
       urgent = records;
   });
   const Ring::Visitor handle_urgent = [&](std::string_view record) {

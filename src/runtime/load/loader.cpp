@@ -11,9 +11,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "artifact/counter_abi.h"
 #include "base/bytes.h"
-#include "runtime/attach/new_abi.h"
 #include "runtime/attach/perf.h"
 #include "runtime/load/verifier_log.h"
 
@@ -53,40 +51,6 @@ class LibbpfMessages {
   static inline const Options* shown = nullptr;
   libbpf_print_fn_t previous_;
 };
-
-struct ProgramKind {
-  bpf_prog_type type;
-  uint32_t attach_type = 0;
-};
-
-ProgramKind kind_of(Hook hook, Use use) {
-  const bool is_multi = use == Use::kMultiLink;
-  switch (hook) {
-    case Hook::kInterval:
-    case Hook::kProfile:
-    case Hook::kPerfEvent:
-    case Hook::kWatchpoint:
-      return {.type = BPF_PROG_TYPE_PERF_EVENT};
-    case Hook::kTracepoint:
-      return {.type = BPF_PROG_TYPE_TRACEPOINT};
-    case Hook::kKprobe:
-    case Hook::kKretprobe:
-      return {.type = BPF_PROG_TYPE_KPROBE, .attach_type = is_multi ? uint32_t{BPF_TRACE_KPROBE_MULTI} : 0U};
-    case Hook::kUprobe:
-    case Hook::kUretprobe:
-      return {.type = BPF_PROG_TYPE_KPROBE, .attach_type = is_multi ? kTraceUprobeMulti : 0U};
-    case Hook::kBtfTracepoint:
-      return {.type = BPF_PROG_TYPE_TRACING, .attach_type = BPF_TRACE_RAW_TP};
-    case Hook::kFentry:
-      return {.type = BPF_PROG_TYPE_TRACING, .attach_type = BPF_TRACE_FENTRY};
-    case Hook::kFexit:
-      return {.type = BPF_PROG_TYPE_TRACING, .attach_type = BPF_TRACE_FEXIT};
-    case Hook::kIterator:
-      return {.type = BPF_PROG_TYPE_TRACING, .attach_type = BPF_TRACE_ITER};
-    default:
-      return {.type = BPF_PROG_TYPE_RAW_TRACEPOINT};
-  }
-}
 
 // Stores a global of .rodata, if the object has it.
 void set_read_only(bpf_object* object, std::string_view name, std::string_view value) {
@@ -191,12 +155,13 @@ class Loader {
       const Program& program = artifact_.programs[i];
       bpf_program* const code = bpf_object__find_program_by_name(object, program.symbol.c_str());
       if (code == nullptr) return failure("the compiled object has no program {}", program.symbol);
-      const ProgramKind kind = kind_of(program.hook, uses_[i]);
-      bpf_program__set_type(code, kind.type);
-      bpf_program__set_expected_attach_type(code, static_cast<bpf_attach_type>(kind.attach_type));
+      const artifact::HookTraits& hook = traits(program.hook);
+      const uint32_t attach_type = uses_[i] == Use::kMultiLink ? hook.multi_attach_type : hook.attach_type;
+      bpf_program__set_type(code, static_cast<bpf_prog_type>(hook.program_type));
+      bpf_program__set_expected_attach_type(code, static_cast<bpf_attach_type>(attach_type));
       if (program.sleepable) bpf_program__set_flags(code, bpf_program__flags(code) | BPF_F_SLEEPABLE);
       if (const Result<> found =
-              kind.type == BPF_PROG_TYPE_TRACING ? set_target(code, program) : Result<>{}) {
+              hook.program_type == BPF_PROG_TYPE_TRACING ? set_target(code, program) : Result<>{}) {
         bpf_program__set_autoload(code, true);
       } else {
         TRY(leave_out(i, found.error()));
@@ -208,8 +173,8 @@ class Loader {
   Result<> set_target(bpf_program* code, const Program& program) {
     const artifact::Site& site = artifact_.sites[program.sites.front()];
     int traced = 0;
-    if (site.target == "bpf" && (program.hook == Hook::kFentry || program.hook == Hook::kFexit)) {
-      traced = traced_programs_.emplace_back(bpf_prog_get_fd_by_id(static_cast<uint32_t>(site.number))).get();
+    if (site.bpf_program != 0) {
+      traced = traced_programs_.emplace_back(bpf_prog_get_fd_by_id(site.bpf_program)).get();
       if (traced < 0) return failure("cannot attach {}: that BPF program is no longer loaded", site.name);
     }
     if (bpf_program__set_attach_target(code, traced, site.symbol.c_str()) == 0) return {};
@@ -247,7 +212,7 @@ class Loader {
     const char* const unspoken = code == E2BIG ? "its number of maps is too high" : std::strerror(code);
     const std::string reason = refusal.reason.empty() ? unspoken : refusal.reason;
     // Before it reads any code, the kernel decides whether the function can be traced at all.
-    if ((program->hook == Hook::kFentry || program->hook == Hook::kFexit) && !messages.contains("\n0: (")) {
+    if (traits(program->hook).is(artifact::Mechanism::kTrampoline) && !messages.contains("\n0: (")) {
       return leave_out(index, {.message = fmt::format("cannot attach {}: {}",
                                                       artifact_.sites[program->sites.front()].name, reason),
                                .help = "a kprobe may reach this function"});

@@ -97,13 +97,11 @@ Result<> Object::fill_tables(const artifact::Artifact& artifact, const Constants
   }
   const Map syscalls = map(abi::kSyscalls);
   for (const artifact::Program& program : artifact.programs) {
-    const bool dispatches =
-        program.hook == artifact::Hook::kSyscallEnter || program.hook == artifact::Hook::kSyscallExit;
-    if (!dispatches || syscalls.fd < 0) continue;
+    if (!traits(program.hook).is(artifact::Mechanism::kSyscallTable) || syscalls.fd < 0) continue;
     for (const uint32_t site : program.sites) {
-      const uint64_t number = artifact.sites[site].number;
+      const uint32_t number = artifact.sites[site].syscall;
       if (number >= abi::kSyscallSlots) continue;
-      const uint32_t slot = (program.dispatch_row * abi::kSyscallSlots) + static_cast<uint32_t>(number);
+      const uint32_t slot = (program.dispatch_row * abi::kSyscallSlots) + number;
       TRY(store(syscalls, slot, bytes_of(site + 1)));
     }
   }

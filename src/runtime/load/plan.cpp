@@ -1,4 +1,5 @@
 #include "runtime/load/plan.h"
+#include "arch/arch.h"
 
 #include <algorithm>
 #include <bit>
@@ -24,8 +25,7 @@ bool is_wanted(const Program& program, const Options& options) {
 void choose_kprobe_links(const artifact::Artifact& artifact, std::vector<Use>& uses, host::Host& host) {
   const auto at_entries = [&](size_t index) {
     const Program& program = artifact.programs[index];
-    return uses[index] != Use::kUnused &&
-           (program.hook == Hook::kKprobe || program.hook == Hook::kKretprobe) &&
+    return uses[index] != Use::kUnused && traits(program.hook).is(artifact::Mechanism::kKprobe) &&
            std::ranges::all_of(program.sites, [&](uint32_t site) {
              return !artifact.sites[site].symbol.empty() && artifact.sites[site].symbol_offset == 0;
            });
@@ -48,7 +48,7 @@ void choose_kprobe_links(const artifact::Artifact& artifact, std::vector<Use>& u
 std::vector<Use> plan_programs(const artifact::Artifact& artifact, const Options& options, host::Host& host) {
   std::vector<Use> uses;
   for (const Program& program : artifact.programs) {
-    const bool is_uprobe = program.hook == Hook::kUprobe || program.hook == Hook::kUretprobe;
+    const bool is_uprobe = traits(program.hook).is(artifact::Mechanism::kUprobe);
     if (!is_wanted(program, options)) {
       uses.push_back(Use::kUnused);
     } else {
@@ -61,31 +61,12 @@ std::vector<Use> plan_programs(const artifact::Artifact& artifact, const Options
 }
 
 Result<> require_hook(Hook hook, host::Host& host) {
-  switch (hook) {
-    case Hook::kKprobe:
-    case Hook::kKretprobe:
-      return host.require(host::Feature::kKprobes);
-    case Hook::kUprobe:
-    case Hook::kUretprobe:
-      return host.require(host::Feature::kUprobes);
-    case Hook::kFentry:
-    case Hook::kFexit:
-      return host.require(host::Feature::kFentry);
-    case Hook::kBtfTracepoint:
-      return host.require(host::Feature::kBtf);
-    case Hook::kIterator:
-      return host.require(host::Feature::kIterators);
-    case Hook::kWatchpoint:
-      return host.require(host::Feature::kWatchpoints);
-    case Hook::kTracepoint:
-      return host.require(host::Feature::kTracepoints);
-    default:
-      return {};
-  }
+  const std::optional<host::Feature> feature = traits(hook).needs;
+  return feature ? host.require(*feature) : Result<>{};
 }
 
 uint64_t ring_size(const artifact::Artifact& artifact) {
-  constexpr uint64_t kPage = 4096;
+  const uint64_t page = arch::page_size();
   constexpr uint64_t kSmall = uint64_t{256} << 10;
   constexpr uint64_t kStreaming = uint64_t{16} << 20;
   constexpr uint64_t kSampling = uint64_t{64} << 20;
@@ -105,8 +86,8 @@ uint64_t ring_size(const artifact::Artifact& artifact) {
     largest_record = std::max(largest_record, size);
   }
   // Every page of the ring counts as resident, so it is only as large as the script can need.
-  const uint64_t pages = std::min(artifact.config.perf_rb_pages, kLargest / kPage);
-  wanted = pages != 0 ? std::max(pages * kPage, 2 * largest_record) : std::max(wanted, 2 * all_records);
+  const uint64_t pages = std::min(artifact.config.perf_rb_pages, kLargest / page);
+  wanted = pages != 0 ? std::max(pages * page, 2 * largest_record) : std::max(wanted, 2 * all_records);
   return std::bit_ceil(std::min(wanted, kLargest));
 }
 

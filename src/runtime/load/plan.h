@@ -19,7 +19,7 @@ std::vector<Use> plan_programs(const artifact::Artifact& artifact, const Options
 Result<> require_hook(artifact::Hook hook, host::Host& host);
 
 // Whether the runtime runs such programs itself, so that nothing is attached.
-constexpr bool is_run_directly(artifact::Hook hook) { return hook <= artifact::Hook::kSignal; }
+inline bool is_run_directly(artifact::Hook hook) { return traits(hook).is(artifact::Mechanism::kRuntime); }
 
 // The bytes of the event ring.
 uint64_t ring_size(const artifact::Artifact& artifact);

@@ -13,7 +13,7 @@ namespace {
 
 using artifact::Hook;
 
-bool is_raw_tracepoint(Hook hook) { return hook == Hook::kRawTracepoint || hook == Hook::kBtfTracepoint; }
+bool is_raw_tracepoint(Hook hook) { return traits(hook).is(artifact::Mechanism::kRawTracepoint); }
 
 const btf_type* without_aliases(const btf* types, uint32_t id) {
   const btf_type* type = btf__type_by_id(types, id);
@@ -44,13 +44,13 @@ std::string prototype_in(const btf* types, Hook hook, const std::string& name) {
        parameters.subspan(is_raw_tracepoint(hook) && !parameters.empty() ? 1 : 0)) {
     text += outline(types, parameter.type) + ", ";
   }
-  return hook == Hook::kFexit ? text + "returns " + outline(types, function->type) + ", " : text;
+  return traits(hook).is_return ? text + "returns " + outline(types, function->type) + ", " : text;
 }
 
 std::string prototype_of(Hook hook, const artifact::Site& site, host::Host& host) {
-  if (!is_raw_tracepoint(hook) && hook != Hook::kFentry && hook != Hook::kFexit) return {};
+  if (!is_raw_tracepoint(hook) && !traits(hook).is(artifact::Mechanism::kTrampoline)) return {};
   const Result<const btf*> kernel = host.kernel_btf();
-  if (!kernel || site.target == "bpf") return {};
+  if (!kernel || site.bpf_program != 0) return {};
   std::string text = prototype_in(*kernel, hook, site.symbol);
   if (!text.empty()) return text;
   for (const std::string& module : host.btf_modules()) {
@@ -67,13 +67,13 @@ void note_prototypes(artifact::Artifact& artifact, host::Host& host) {
     if (!program.bound_to_sites) continue;
     for (const uint32_t index : program.sites) {
       artifact::Site& site = artifact.sites[index];
-      if (site.build_id.empty()) site.build_id = prototype_of(program.hook, site, host);
+      site.prototype = prototype_of(program.hook, site, host);
     }
   }
 }
 
 Result<> check_prototype(Hook hook, const artifact::Site& site, host::Host& host) {
-  const std::string_view compiled = site.build_id;
+  const std::string_view compiled = site.prototype;
   const std::string here = compiled.empty() ? "" : prototype_of(hook, site, host);
   // Arguments may come and go at the end: the kernel refuses a program that reads beyond its own.
   if (here.starts_with(compiled) || compiled.starts_with(here)) return {};

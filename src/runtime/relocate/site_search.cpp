@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "host/syscalls.h"
+#include "arch/syscalls.h"
 
 namespace sonde::runtime {
 namespace {
@@ -40,8 +40,8 @@ Result<std::vector<Site>> match_syscalls(std::string_view prefix, const AttachPa
   for (Site& site : events) {
     if (!site.symbol.starts_with(prefix)) continue;
     if (const std::optional<uint32_t> number =
-            host::syscall_number_of_event(site.symbol.substr(prefix.size()))) {
-      site.number = *number;
+            arch::syscall_number_of_event(site.symbol.substr(prefix.size()))) {
+      site.syscall = *number;
       sites.push_back(std::move(site));
     }
   }

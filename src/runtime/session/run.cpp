@@ -32,7 +32,7 @@ std::vector<int> probed_signals(const artifact::Artifact& artifact) {
   for (const artifact::Program& program : artifact.programs) {
     if (program.hook != Hook::kSignal) continue;
     for (const uint32_t site : program.sites)
-      numbers.push_back(static_cast<int>(artifact.sites[site].number));
+      numbers.push_back(static_cast<int>(artifact.sites[site].signal));
   }
   return numbers;
 }

@@ -111,7 +111,7 @@ Result<> Session::deliver_signals() {
   for (size_t i = 0; i < artifact_.programs.size(); ++i) {
     const artifact::Program& program = artifact_.programs[i];
     if (program.hook != Hook::kSignal || object_.use(i) == Use::kUnused) continue;
-    const uint64_t number = artifact_.sites[program.sites.front()].number;
+    const uint64_t number = artifact_.sites[program.sites.front()].signal;
     if (!arrivals.contains(number)) arrivals[number] = Signals::take(static_cast<int>(number));
     for (uint32_t left = arrivals[number]; left > 0 && live_ && !is_over(); --left) TRY(object_.run(i));
   }

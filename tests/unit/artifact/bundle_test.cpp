@@ -65,9 +65,16 @@ TEST(Bundle, RefusesEveryFlippedBit) {
 
 TEST(Bundle, TellsANewerVersionFromAScript) {
   std::string bytes = write_bundle(small_artifact());
-  bytes[8] = 2;
-  EXPECT_THAT(refusal_of(bytes), HasSubstr("format version 2, which is newer"));
+  bytes[8] = kBundleVersion + 1;
+  EXPECT_THAT(refusal_of(bytes),
+              HasSubstr("format version " + std::to_string(kBundleVersion + 1) + ", which is newer"));
   EXPECT_EQ(refusal_of("begin { exit(); }"), "is not a bundle");
+}
+
+TEST(Bundle, OfAnotherArchitectureIsRefusedByName) {
+  Artifact artifact = small_artifact();
+  artifact.architecture = "s390x";
+  EXPECT_THAT(refusal_of(write_bundle(artifact)), HasSubstr("compiled for \"s390x\""));
 }
 
 TEST(Bundle, DoesNotBelieveALengthBehindAGoodChecksum) {

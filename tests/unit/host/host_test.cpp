@@ -13,7 +13,6 @@
 #include "host/binary/binary_search.h"
 #include "host/binary/elf_file.h"
 #include "host/kernel/perf_events.h"
-#include "host/syscalls.h"
 #include "support/fake_host.h"
 
 extern "C" int host_test_variable;
@@ -103,17 +102,6 @@ TEST(TraceFormats, KnowEveryKindOfField) {
   EXPECT_FALSE(parse_tracepoint_format("no format at all"));
   for (const std::string& cut : {std::string(), std::string(1, '\0'), std::string("\"")})
     EXPECT_FALSE(parse_tracepoint_format("name: e\nID: 7\nformat:\n\tfield:char comm[" + cut + "8"));
-}
-
-TEST(Syscalls, AgreeWithTheHeadersAndGoBeyond) {
-  EXPECT_EQ(syscall_names()[SYS_openat], "openat");
-  EXPECT_EQ(syscall_names()[SYS_rseq], "rseq");
-  EXPECT_EQ(syscall_names()[SYS_futex_waitv], "futex_waitv");
-  EXPECT_EQ(syscall_names()[400], "");
-  EXPECT_EQ(syscall_names()[462], "mseal");
-  EXPECT_EQ(syscall_number_of_event("newfstat"), SYS_fstat);
-  EXPECT_EQ(syscall_number_of_event("umount"), SYS_umount2);
-  EXPECT_EQ(syscall_number_of_event(""), std::nullopt);
 }
 
 perf_event_attr encoded(std::string_view name) {

@@ -197,7 +197,7 @@ TEST_F(Providers, ManySyscallsGoThroughTheRawHook) {
   ASSERT_EQ(all.size(), 1);
   EXPECT_EQ(all[0].context.hook, Hook::kSyscallEnter);
   EXPECT_EQ(all[0].sites.at(2).symbol, "sys_enter_newfstat");
-  EXPECT_EQ(all[0].sites.at(2).number, 5);
+  EXPECT_EQ(all[0].sites.at(2).syscall, 5);
   EXPECT_THAT(host.reads, ElementsAre("events"));
   EXPECT_EQ(field("t:syscalls:sys_exit_*", "ret").place, (Place{.offset = 8, .is_signed = true}));
 }
@@ -274,14 +274,15 @@ TEST_F(Providers, UsdtArgumentsTakeEveryForm) {
   constexpr auto kUser = types::Space::kUser;
   const std::vector<std::pair<std::string, Place>> cases{
       {"-4@%edi", {.offset = reg::kDi, .size = 4, .is_signed = true}},
-      {"1@%ah", {.offset = reg::kAx + 1, .size = 1}},
+      {"1@%ah", {.offset = arch::kResult + 1, .size = 1}},
       {"1@%sil", {.offset = reg::kSi, .size = 1}},
       {"2@%r9w", {.offset = reg::kR9, .size = 2}},
       {"%r10", {.offset = reg::kR10}},
-      {"8f@%rax", {.offset = reg::kAx}},
+      {"8f@%rax", {.offset = arch::kResult}},
       {"1@$-1", {.kind = Place::Kind::kImmediate, .size = 1, .displacement = 255}},
       {"8@$counter", {.kind = Place::Kind::kImmediate, .displacement = 0x4010}},
-      {"8@-0x10(%rsp)", {.kind = kMemory, .offset = reg::kSp, .displacement = -16, .space = kUser}},
+      {"8@-0x10(%rsp)",
+       {.kind = kMemory, .offset = arch::kStackPointer, .displacement = -16, .space = kUser}},
       {"8@4(%rdi, %rsi, 8)",
        {.kind = kMemory,
         .offset = reg::kDi,
@@ -294,7 +295,7 @@ TEST_F(Providers, UsdtArgumentsTakeEveryForm) {
        {.kind = kMemory,
         .offset = reg::kIp,
         .displacement = 0x3010,
-        .index_offset = reg::kAx,
+        .index_offset = arch::kResult,
         .scale = 4,
         .space = kUser}},
   };

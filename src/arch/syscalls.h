@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sonde::host {
+namespace sonde::arch {
 
 // By number, with "" for the gaps.
 const std::vector<std::string>& syscall_names();
@@ -17,4 +17,4 @@ std::optional<uint32_t> syscall_number_of_event(std::string_view name);
 // NAME of those events for a syscall: "newfstat" for "fstat".
 std::string_view syscall_event_name(std::string_view syscall);
 
-}  // namespace sonde::host
+}  // namespace sonde::arch

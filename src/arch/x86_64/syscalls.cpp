@@ -1,4 +1,4 @@
-#include "host/syscalls.h"
+#include "arch/syscalls.h"
 
 #include <array>
 #include <unordered_map>
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace sonde::host {
+namespace sonde::arch {
 namespace {
 
 // The x86-64 table is kept here because installed headers are often older than the running kernel.
@@ -102,4 +102,4 @@ std::optional<uint32_t> syscall_number_of_event(std::string_view name) {
   return found->second;
 }
 
-}  // namespace sonde::host
+}  // namespace sonde::arch

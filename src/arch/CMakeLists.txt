@@ -1,0 +1,1 @@
+sonde_stage(arch sonde_base)

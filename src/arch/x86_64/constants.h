@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace sonde::arch {
+
+inline constexpr std::string_view kName = "x86_64";  // as uname and bundles have it
+
+// The e_machine of the ELF files that run here.
+inline constexpr uint16_t kElfMachine = 62;
+inline constexpr uint16_t kElfMachineOf32Bits = 3;
+
+// Struct pt_regs, and offsets in it.
+inline constexpr uint32_t kRegisterWords = 21;
+inline constexpr uint32_t kInstructionPointer = 128;
+inline constexpr uint32_t kStackPointer = 152;
+inline constexpr uint32_t kResult = 80;
+inline constexpr uint32_t kSyscallNumber = 120;
+inline constexpr std::array<uint32_t, 6> kCallArguments{112, 104, 96, 88, 72, 64};     // di si dx cx r8 r9
+inline constexpr std::array<uint32_t, 6> kSyscallArguments{112, 104, 96, 56, 72, 64};  // di si dx r10 r8 r9
+
+// The CPU was in user mode if the register at kMode, under the mask, is kUserMode.
+inline constexpr uint32_t kMode = 136;
+inline constexpr uint64_t kModeMask = 3;
+inline constexpr uint64_t kUserMode = 3;
+
+// The registers that unwinding follows, by their numbers in DWARF.
+inline constexpr uint32_t kDwarfRegisters = 17;
+inline constexpr uint32_t kDwarfFramePointer = 6;
+inline constexpr uint32_t kDwarfStackPointer = 7;
+inline constexpr uint32_t kDwarfReturnAddress = 16;
+
+// How far a call moves the stack pointer, and its return moves it back.
+inline constexpr uint32_t kCallPushes = 8;
+inline constexpr uint32_t kLongestInstruction = 15;
+
+inline constexpr uint32_t kSmallestPage = 4096;
+inline constexpr uint32_t kUserAddressBits = 47;
+
+// A task is in a 32-bit system call while this 32-bit member of task_struct has this bit.
+inline constexpr const char* kCompatSyscallField = "thread_info.status";
+inline constexpr uint64_t kCompatSyscallBit = 2;
+inline constexpr std::string_view kSyscallFunctionPrefix = "__x64_";
+
+inline constexpr bool kCanWatchReadsAlone = false;
+
+// For Clang: the kernel's folder under arch/, and what BPF's C must define and find to use the C library.
+inline constexpr std::string_view kKernelFolder = "x86";
+inline constexpr std::array<const char*, 4> kBpfCompilerFlags{"-D__TARGET_ARCH_x86", "-D__x86_64__",
+                                                              "-idirafter", "/usr/include/x86_64-linux-gnu"};
+
+}  // namespace sonde::arch
