@@ -167,11 +167,7 @@ constexpr auto kVariables = std::to_array<Variable>({
 });
 
 Error unknown_variable(std::string_view name, const std::string& key) {
-  std::vector<std::string> names;
-  for (const Variable& variable : kVariables) {
-    if (!variable.is_old) names.emplace_back(variable.name);
-  }
-  std::string help = did_you_mean(key, names);
+  std::string help = did_you_mean(key, config_names());
   if (key == "btf" || key == "color" || key == "vmlinux" || key == "kernel_build" || key == "kernel_source") {
     help = "this one can be set only in the environment";
   }
@@ -192,6 +188,14 @@ Result<> set_config(Config& config, std::string_view name, std::string_view valu
   return std::unexpected(Error{.message = fmt::format("invalid value '{}' for {}", value, name),
                                .code = EINVAL,
                                .help = fmt::format("it takes {}", set.error().message)});
+}
+
+std::vector<std::string> config_names() {
+  std::vector<std::string> names;
+  for (const Variable& variable : kVariables) {
+    if (!variable.is_old) names.emplace_back(variable.name);
+  }
+  return names;
 }
 
 Result<> apply_environment(Config& config) {

@@ -43,6 +43,9 @@ struct Config {
 // variable, and `help` names the nearest variable or the values that this one takes.
 Result<> set_config(Config& config, std::string_view name, std::string_view value);
 
+// The current name of every variable.
+std::vector<std::string> config_names();
+
 // Applies every BPFTRACE_* variable that names a setting.
 Result<> apply_environment(Config& config);
 

@@ -18,7 +18,7 @@ Value aggregate(const Call& call, Column column) {
   column.is_signed =
       has_buckets || (call.size() > 0 && call[0].type->is_signed && !call[0].type->is_flexible);
   if (column.kind == Column::Kind::kHist || column.kind == Column::Kind::kLhist) {
-    column.has_total = call.e.unit.settings.keep_totals || call.e.is_portable();
+    column.has_total = call.e.unit.settings.options.may_serve_metrics();
   }
   return {.form = Form::kAggregate,
           .type = call.e.types.integer(8, column.is_signed),

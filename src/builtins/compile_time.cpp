@@ -89,17 +89,16 @@ Value lower_getopt(Call& call) {
     return e.unknown();
   }
   Constant constant{.kind = Constant::Kind::kOption, .number = index, .location = e.unit.location(e.range)};
-  const auto given = e.unit.settings.named.find(option->name);
+  const std::string_view given = e.unit.settings.options.named_value(option->name);
   if (option->kind != Option::Kind::kString) {
     const Word word = e.late(constant);
     if (option->kind == Option::Kind::kBool) return e.boolean(word);
     // As in bpftrace, it is unsigned like its default, unless a negative value is or may be given.
-    const bool is_negative = given != e.unit.settings.named.end() && given->second.starts_with('-');
+    const bool is_negative = given.starts_with('-');
     const bool is_signed = !call[1].type->is_flexible || is_negative || e.is_portable();
     return option->kind == Option::Kind::kSigned && is_signed ? e.signed_value(word) : e.unsigned_value(word);
   }
-  size_t longest =
-      std::max(option->default_text.size(), given == e.unit.settings.named.end() ? 0 : given->second.size());
+  size_t longest = std::max(option->default_text.size(), given.size());
   if (e.is_portable())
     longest = std::max<size_t>({longest, kShortestOptionString, e.config().max_strlen - 1});
   const Type type = e.types.string(static_cast<uint32_t>(longest + 1));

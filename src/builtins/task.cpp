@@ -106,7 +106,7 @@ Value lower_username(Call& call) {
 Value lower_cpid(Call& call) {
   Emitter& e = call.e;
   const Word child = e.late({.kind = Constant::Kind::kChildPid});
-  if (!e.unit.settings.has_child) {
+  if (!e.unit.settings.options.may_have_child()) {
     e.when(e.equal(child, 0),
            [&] { e.count_loss(Cause::kWarning, "cpid is 0, as there is no child: start one with -c"); });
   }

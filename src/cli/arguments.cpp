@@ -30,10 +30,10 @@ class Parser {
       } else if (word.starts_with('-') && word.size() > 1 && !after_dashes) {
         TRY(short_flags(word));
       } else {
-        arguments_.run.parameters.push_back(word);
+        arguments_.options.parameters.push_back(word);
       }
     }
-    std::vector<std::string>& parameters = arguments_.run.parameters;
+    std::vector<std::string>& parameters = arguments_.options.parameters;
     if (!arguments_.program && !parameters.empty()) {
       arguments_.file = parameters.front();
       parameters.erase(parameters.begin());
@@ -42,14 +42,14 @@ class Parser {
   }
 
  private:
-  static runtime::NamedParameter split_at_equals(const std::string& word) {
+  static NamedParameter split_at_equals(const std::string& word) {
     const size_t equals = word.find('=');
     if (equals == std::string::npos) return {.name = word.substr(2)};
     return {.name = word.substr(2, equals - 2), .value = word.substr(equals + 1)};
   }
 
   Result<> named_parameter(const std::string& word) {
-    arguments_.run.named.push_back(split_at_equals(word));
+    arguments_.options.named.push_back(split_at_equals(word));
     return {};
   }
 
@@ -119,37 +119,38 @@ class Parser {
   Arguments arguments_;
 };
 
-// A bundle is told these when it runs; silently dropping them would mislead.
-std::string_view first_run_time_flag(const runtime::Options& run) {
-  if (run.command) return "-c";
-  if (run.follow) return "--follow";
-  if (run.duration_ns != 0) return "--for";
-  if (run.every_ns != 0) return "--every";
-  if (!run.control_path.empty()) return "--control";
-  if (!run.metrics_address.empty()) return "--metrics";
-  if (!run.output_path.empty()) return "-o";
+// These flags belong on the command line of sonde-options. With --aot they are refused, not silently dropped.
+std::string_view first_run_time_flag(const Arguments& arguments) {
+  const Options& options = arguments.options;
+  if (options.command) return "-c";
+  if (options.follow) return "--follow";
+  if (options.duration_ns != 0) return "--for";
+  if (options.every_ns != 0) return "--every";
+  if (!options.control_path.empty()) return "--control";
+  if (!options.metrics_address.empty()) return "--metrics";
+  if (!arguments.output_path.empty()) return "-o";
   return {};
 }
 
 Result<> check_combination(const Arguments& arguments) {
-  const runtime::Options& run = arguments.run;
-  if (run.command && run.pid != 0) return misuse("give only one of -c and -p");
-  if (const std::string_view flag = first_run_time_flag(run);
+  const Options& options = arguments.options;
+  if (options.command && options.pid != 0) return misuse("give only one of -c and -p");
+  if (const std::string_view flag = first_run_time_flag(arguments);
       !flag.empty() && !arguments.bundle_path.empty()) {
     return misuse(fmt::format("{} has no effect on --aot", flag),
                   "give it to sonde-run, when the bundle runs");
   }
-  if (run.follow && !run.command && run.pid == 0)
+  if (options.follow && !options.command && options.pid == 0)
     return misuse("--follow needs a process", "add -c 'COMMAND' or -p PID");
-  if (run.top && run.every_ns == 0)
+  if (options.top && options.every_ns == 0)
     return misuse("--top needs to know how often to redraw", "add --every 1s");
-  if (run.top && run.format != output::Format::kText)
+  if (options.top && options.format != Options::Format::kText)
     return misuse("--top draws text, so it cannot go with -f");
-  if (run.paused && run.control_path.empty()) {
+  if (options.paused && options.control_path.empty()) {
     return misuse("nothing could start a trace that is --paused",
                   "add --control PATH, for sondectl PATH start");
   }
-  if (arguments.task == Arguments::Task::kList && !arguments.program && !run.parameters.empty() &&
+  if (arguments.task == Arguments::Task::kList && !arguments.program && !options.parameters.empty() &&
       !arguments.file.value_or("").ends_with(".bt")) {
     return misuse("-l takes one pattern", "quote it, so that the shell leaves it alone: -l '*open*'");
   }

@@ -6,11 +6,11 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "base/options.h"
 #include "base/result.h"
 #include "host/host.h"
-#include "runtime/options.h"
+#include "output/sinks/writer.h"
 
 namespace sonde::cli {
 
@@ -33,13 +33,12 @@ struct Arguments {
   Task task = Task::kRun;
   std::optional<std::string> program;  // -e
   std::optional<std::string> file;     // the script, the bundle, or what -l searches for
-  runtime::Options run;
+  Options options;
   host::Options host;
 
-  bool unsafe = false;
-  std::vector<std::string> include_directories;
-  std::vector<std::string> includes;
-  std::optional<std::string> probe_filter;
+  // The rest is read only in cli.
+  std::string output_path;
+  output::Writer::Buffering buffering = output::Writer::Buffering::kLine;
   std::set<std::string> debug_stages;
   std::string llvm_path;
   std::string elf_path;

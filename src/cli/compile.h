@@ -18,10 +18,10 @@ struct Script {
   std::string directory = ".";  // where its imports are
 };
 
-struct CompileOptions {
-  sema::Options analysis;
+// How far the compiler goes, and what is kept of its stages for the troubleshooting flags.
+struct Inspection {
   codegen::Options generation;
-  bool stop_after_analysis = false;
+  bool stop_after_analysis = false;  // --check
   // If set, they are called as each stage ends.
   std::function<void(const ast::Program&)> on_parsed;
   std::function<void(const mir::Module&)> on_lowered;
@@ -34,7 +34,7 @@ struct Compiled {
 };
 
 // The whole compiler. Warnings are among the diagnostics whether it succeeds or not.
-Result<Compiled> compile(const Script& script, const CompileOptions& options, host::Host& host,
-                         Sources& sources, Diagnostics& diagnostics);
+Result<Compiled> compile(const Script& script, const Options& options, const Inspection& inspection,
+                         host::Host& host, Sources& sources, Diagnostics& diagnostics);
 
 }  // namespace sonde::cli

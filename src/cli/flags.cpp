@@ -11,8 +11,7 @@ namespace sonde::cli {
 namespace {
 
 using Task = Arguments::Task;
-using Mode = runtime::Options::Mode;
-using Run = runtime::Options;
+using Mode = Options::Mode;
 using Text = const std::string&;
 using enum Flag::Group;
 
@@ -28,43 +27,50 @@ Result<size_t> choose(std::string_view flag, Text value, const std::vector<std::
             .help = did_you_mean(value, choices)});
 }
 
+// The table names a field of either struct in the same way.
+template <typename T>
+T& field(Arguments& arguments, T Arguments::* member) {
+  return arguments.*member;
+}
+
+template <typename T>
+T& field(Arguments& arguments, T Options::* member) {
+  return arguments.options.*member;
+}
+
 template <auto Member, auto Value = true>
-Result<> set_run(Arguments& arguments, Text /*value*/) {
-  arguments.run.*Member = Value;
-  return {};
-}
-
-template <auto Member>
-Result<> store_run(Arguments& arguments, Text value) {
-  arguments.run.*Member = value;
-  return {};
-}
-
-template <auto Member>
-Result<> store_duration(Arguments& arguments, Text value) {
-  arguments.run.*Member = TRY(parse_duration(value));
+Result<> set(Arguments& arguments, Text /*value*/) {
+  field(arguments, Member) = Value;
   return {};
 }
 
 template <auto Member>
 Result<> store(Arguments& arguments, Text value) {
-  arguments.*Member = value;
+  field(arguments, Member) = value;
+  return {};
+}
+
+template <auto Member>
+Result<> store_duration(Arguments& arguments, Text value) {
+  field(arguments, Member) = TRY(parse_duration(value));
   return {};
 }
 
 template <auto Member>
 Result<> append(Arguments& arguments, Text value) {
-  (arguments.*Member).push_back(value);
+  field(arguments, Member).push_back(value);
   return {};
 }
 
 Result<> change_task(Arguments& arguments, Task task) {
-  const auto only_tells = [](Task which) { return which == Task::kHelp || which == Task::kVersion; };
-  if (only_tells(arguments.task)) return {};
-  if (arguments.task != Task::kRun && arguments.task != task && !only_tells(task)) {
+  const auto is_help_or_version = [](Task which) { return which == Task::kHelp || which == Task::kVersion; };
+  if (is_help_or_version(arguments.task)) return {};
+  if (arguments.task != Task::kRun && arguments.task != task && !is_help_or_version(task)) {
     return failure("give only one of -l, --info, --fmt, --check and --mode");
   }
   arguments.task = task;
+  arguments.options.only_checks = task == Task::kCheck || task == Task::kCodegen;
+  arguments.options.assume_present = task == Task::kCodegen;
   return {};
 }
 
@@ -75,9 +81,9 @@ Result<> set_task(Arguments& arguments, Text /*value*/) {
 
 template <Mode Value>
 Result<> set_run_mode(Arguments& arguments, Text /*value*/) {
-  if (arguments.run.mode != Mode::kTrace && arguments.run.mode != Value)
+  if (arguments.options.mode != Mode::kTrace && arguments.options.mode != Value)
     return failure("give only one of --test and --bench");
-  arguments.run.mode = Value;
+  arguments.options.mode = Value;
   return {};
 }
 
@@ -90,27 +96,30 @@ Result<> set_mode(Arguments& arguments, Text value) {
 }
 
 Result<> set_buffering(Arguments& arguments, Text value) {
-  arguments.run.buffering =
+  arguments.buffering =
       static_cast<output::Writer::Buffering>(TRY(choose("-B", value, {"none", "line", "full"})));
   return {};
 }
 
 Result<> set_format(Arguments& arguments, Text value) {
-  TRY(choose("-f", value, {"text", "json", "folded", "pprof", "flamegraph"}));
-  arguments.run.format = output::parse_output_format(value).value_or(output::Format::kText);
+  using enum Options::Format;
+  constexpr std::array kFormats{kText, kJson, kFolded, kPprof, kFlamegraph};
+  arguments.options.format =
+      kFormats[TRY(choose("-f", value, {"text", "json", "folded", "pprof", "flamegraph"}))];
   return {};
 }
 
 Result<> set_pid(Arguments& arguments, Text value) {
   const std::string_view digits = value;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), arguments.run.pid);
-  if (error == std::errc() && end == digits.end() && arguments.run.pid > 0) return {};
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), arguments.options.pid);
+  if (error == std::errc() && end == digits.end() && arguments.options.pid > 0) return {};
   return std::unexpected(Error{.message = fmt::format("-p takes one process id, not '{}'", value),
                                .help = "`pgrep -n NAME` gives the id of the newest process with that name"});
 }
 
-Result<> set_unsafe(Arguments& arguments, Text /*value*/) {
-  arguments.unsafe = true;
+Result<> set_bundle_path(Arguments& arguments, Text value) {
+  arguments.bundle_path = value;
+  arguments.options.portable = true;
   return {};
 }
 
@@ -125,9 +134,9 @@ Result<> add_debug_stages(Arguments& arguments, Text value) {
     wanted.insert(stage);
     if (stage == "all") wanted.insert(stages.begin(), stages.end());
   }
-  arguments.run.debug_libbpf = wanted.contains("libbpf");
+  arguments.options.debug_libbpf = wanted.contains("libbpf");
   // The verifier's log is a disassembly too.
-  arguments.run.debug_verifier = wanted.contains("verifier") || wanted.contains("dis");
+  arguments.options.debug_verifier = wanted.contains("verifier") || wanted.contains("dis");
   return {};
 }
 
@@ -149,60 +158,58 @@ Result<> set_traceable_functions(Arguments& arguments, Text value) {
   return {};
 }
 
-Result<> always_so(Arguments& /*arguments*/, Text /*value*/) { return {}; }
+Result<> ignore(Arguments& /*arguments*/, Text /*value*/) { return {}; }
 
-// NOLINTBEGIN(modernize-use-designated-initializers): it reads best as a table
 // clang-format off
 constexpr std::array kFlags{
   Flag{'e', "", "'PROGRAM'", kScript, kCompiler, "run this program", store<&Arguments::program>},
-  Flag{'I', "", "DIR", kScript, kCompiler, "search this directory for C headers", append<&Arguments::include_directories>},
-  Flag{0, "include", "FILE", kScript, kCompiler, "include this C header first", append<&Arguments::includes>},
-  Flag{0, "unsafe", "", kScript, kBoth, "allow functions that change the system, such as system()", set_unsafe},
-  Flag{0, "probe-filter", "REGEX", kScript, kCompiler, "run only the probes whose names match", store<&Arguments::probe_filter>},
+  Flag{'I', "", "DIR", kScript, kCompiler, "search this directory for C headers", append<&Options::include_directories>},
+  Flag{0, "include", "FILE", kScript, kCompiler, "include this C header first", append<&Options::includes>},
+  Flag{0, "unsafe", "", kScript, kBoth, "allow functions that change the system, such as system()", set<&Options::unsafe>},
+  Flag{0, "probe-filter", "REGEX", kScript, kCompiler, "run only the probes whose names match", store<&Options::probe_filter>},
   Flag{0, "check", "", kScript, kCompiler, "parse and type-check, and run nothing", set_task<Task::kCheck>},
   Flag{0, "fmt", "", kScript, kCompiler, "print the script in the standard layout", set_task<Task::kFormat>},
   Flag{0, "test", "", kScript, kBoth, "run the test: probes", set_run_mode<Mode::kTest>},
   Flag{0, "bench", "", kScript, kBoth, "run the bench: probes", set_run_mode<Mode::kBench>},
-  Flag{0, "aot", "FILE", kScript, kCompiler, "write a bundle for sonde-run, and run nothing", store<&Arguments::bundle_path>},
+  Flag{0, "aot", "FILE", kScript, kCompiler, "write a bundle for sonde-run, and run nothing", set_bundle_path},
 
-  Flag{'c', "cmd", "'COMMAND'", kTarget, kBoth, "run this command, and end when it does", store_run<&Run::command>},
+  Flag{'c', "cmd", "'COMMAND'", kTarget, kBoth, "run this command, and end when it does", store<&Options::command>},
   Flag{'p', "pid", "PID", kTarget, kBoth, "trace only this process, and end when it does", set_pid},
-  Flag{0, "follow", "", kTarget, kBoth, "trace only the process of -c or -p and its descendants", set_run<&Run::follow>},
-  Flag{0, "for", "TIME", kTarget, kBoth, "end after this long, such as 10s", store_duration<&Run::duration_ns>},
+  Flag{0, "follow", "", kTarget, kBoth, "trace only the process of -c or -p and its descendants", set<&Options::follow>},
+  Flag{0, "for", "TIME", kTarget, kBoth, "end after this long, such as 10s", store_duration<&Options::duration_ns>},
 
   Flag{'f', "", "FORMAT", kOutput, kBoth, "text, json, folded, pprof or flamegraph", set_format},
-  Flag{'o', "output", "FILE", kOutput, kBoth, "write the output to this file", store_run<&Run::output_path>},
+  Flag{'o', "output", "FILE", kOutput, kBoth, "write the output to this file", store<&Arguments::output_path>},
   Flag{'B', "", "MODE", kOutput, kBoth, "buffer the output: none, line or full", set_buffering},
-  Flag{0, "every", "TIME", kOutput, kBoth, "print and clear the aggregations this often", store_duration<&Run::every_ns>},
-  Flag{0, "top", "", kOutput, kBoth, "with --every: redraw in place, fitted to the terminal", set_run<&Run::top>},
-  Flag{'q', "quiet", "", kOutput, kBoth, "leave out \"Attached N probes\" and progress", set_run<&Run::quiet>},
-  Flag{'k', "warnings", "", kOutput, kBoth, "also warn of failed reads and missing keys", set_run<&Run::all_warnings>},
-  Flag{0, "no-warnings", "", kOutput, kBoth, "print no warnings; losses are still reported", set_run<&Run::warnings, false>},
+  Flag{0, "every", "TIME", kOutput, kBoth, "print and clear the aggregations this often", store_duration<&Options::every_ns>},
+  Flag{0, "top", "", kOutput, kBoth, "with --every: redraw in place, fitted to the terminal", set<&Options::top>},
+  Flag{'q', "quiet", "", kOutput, kBoth, "leave out \"Attached N probes\" and progress", set<&Options::quiet>},
+  Flag{'k', "warnings", "", kOutput, kBoth, "also warn of failed reads and missing keys", set<&Options::all_warnings>},
+  Flag{0, "no-warnings", "", kOutput, kBoth, "print no warnings; losses are still reported", set<&Options::warnings, false>},
 
-  Flag{0, "control", "PATH", kService, kBoth, "take commands from sondectl on this socket", store_run<&Run::control_path>},
-  Flag{0, "paused", "", kService, kBoth, "with --control: begin stopped", set_run<&Run::paused>},
-  Flag{0, "metrics", "[HOST:]PORT", kService, kBoth, "serve the maps to Prometheus", store_run<&Run::metrics_address>},
+  Flag{0, "control", "PATH", kService, kBoth, "take commands from sondectl on this socket", store<&Options::control_path>},
+  Flag{0, "paused", "", kService, kBoth, "with --control: begin stopped", set<&Options::paused>},
+  Flag{0, "metrics", "[HOST:]PORT", kService, kBoth, "serve the maps to Prometheus", store<&Options::metrics_address>},
 
   Flag{'l', "list", "", kOther, kCompiler, "list the probes that match SEARCH, or a script's", set_task<Task::kList>},
   Flag{0, "info", "", kOther, kCompiler, "show what this kernel and this build can do", set_task<Task::kInfo>},
   Flag{0, "debuginfo", "DIR[:DIR]", kOther, kBoth, "search these directories for debug files", add_debug_directories},
   Flag{0, "traceable-functions", "FILE", kOther, kBoth, "read the list of traceable kernel functions here", set_traceable_functions},
   Flag{0, "no-feature", "LIST", kOther, kBoth, "do without kprobe_multi, kprobe_session, uprobe_multi", disable_features},
-  Flag{0, "usdt-file-activation", "", kOther, kBoth, "no effect: USDT semaphores are always activated", always_so},
-  Flag{0, "dwarf-pid", "PID", kOther, kBoth, "no effect: dw_ustack unwinds every process", always_so},
+  Flag{0, "usdt-file-activation", "", kOther, kBoth, "no effect: USDT semaphores are always activated", ignore},
+  Flag{0, "dwarf-pid", "PID", kOther, kBoth, "no effect: dw_ustack unwinds every process", ignore},
   Flag{'h', "help", "", kOther, kBoth, "show this help", set_task<Task::kHelp>},
   Flag{'V', "version", "", kOther, kBoth, "show the version", set_task<Task::kVersion>},
 
-  Flag{'v', "verbose", "", kTroubleshooting, kBoth, "say more: arguments under -l, the verifier's log", set_run<&Run::verbose>},
-  Flag{0, "dry-run", "", kTroubleshooting, kBoth, "end as soon as the probes are attached", set_run<&Run::dry_run>},
+  Flag{'v', "verbose", "", kTroubleshooting, kBoth, "say more: arguments under -l, the verifier's log", set<&Options::verbose>},
+  Flag{0, "dry-run", "", kTroubleshooting, kBoth, "end as soon as the probes are attached", set<&Options::dry_run>},
   Flag{'d', "debug", "STAGE", kTroubleshooting, kBoth, "ast, mir, codegen, codegen-opt, libbpf, verifier or all", add_debug_stages},
   Flag{0, "mode", "MODE", kTroubleshooting, kCompiler, "codegen, compiler-bench, test, bench or format", set_mode},
   Flag{0, "emit-llvm", "FILE", kTroubleshooting, kCompiler, "write FILE.original.ll and FILE.optimized.ll", store<&Arguments::llvm_path>},
   Flag{0, "emit-elf", "FILE", kTroubleshooting, kCompiler, "write the BPF object, and run nothing", store<&Arguments::elf_path>},
-  Flag{0, "verify-llvm-ir", "", kTroubleshooting, kCompiler, "check the generated LLVM IR", always_so},
+  Flag{0, "verify-llvm-ir", "", kTroubleshooting, kCompiler, "check the generated LLVM IR", ignore},
 };
 // clang-format on
-// NOLINTEND(modernize-use-designated-initializers)
 
 }  // namespace
 

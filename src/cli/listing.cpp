@@ -38,15 +38,13 @@ Result<std::vector<std::string>> attach_points_of(const Arguments& arguments) {
 }  // namespace
 
 Result<std::string> list(const Arguments& arguments, host::Host& host) {
-  providers::Options options{
-      .parameters = arguments.run.parameters, .pid = arguments.run.pid, .unsafe = arguments.unsafe};
-  TRY(artifact::apply_environment(options.config));
+  artifact::Config config;
+  TRY(artifact::apply_environment(config));
   const std::string search = arguments.file.value_or("");
   if (arguments.program || names_a_script(search)) {
-    return providers::list_attach_points(TRY(attach_points_of(arguments)), arguments.run.verbose, options,
-                                         host);
+    return providers::list_attach_points(TRY(attach_points_of(arguments)), arguments.options, config, host);
   }
-  return providers::list(search, arguments.run.verbose, options, host);
+  return providers::list(search, arguments.options, config, host);
 }
 
 std::string describe_machine_and_build(host::Host& host) {

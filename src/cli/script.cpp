@@ -37,49 +37,23 @@ Result<Script> read_script(const Arguments& arguments) {
   return script;
 }
 
-CompileOptions compile_options(const Arguments& arguments) {
-  const runtime::Options& run = arguments.run;
-  const bool portable = !arguments.bundle_path.empty();
-  const bool keeps_ir = !arguments.llvm_path.empty();
-  // A bundle has to be ready for whatever flags it is given later.
-  CompileOptions options{
-      .analysis = {.mode = static_cast<sema::Options::Mode>(run.mode),
-                   .parameters = run.parameters,
-                   .include_directories = arguments.include_directories,
-                   .includes = arguments.includes,
-                   .probe_filter = arguments.probe_filter,
-                   .pid = run.pid,
-                   .has_child = portable || run.command.has_value(),
-                   .follow = run.follow,
-                   .unsafe = arguments.unsafe,
-                   .warn_on_missing_keys = portable || run.all_warnings,
-                   .keep_totals = portable || !run.metrics_address.empty(),
-                   .cleared_by_runtime = portable || run.every_ns != 0 || !run.control_path.empty(),
-                   .assume_present = arguments.task == Arguments::Task::kCodegen,
-                   .portable = portable},
-      .generation = {.keep_original_ir = keeps_ir || arguments.debug_stages.contains("codegen"),
-                     .keep_optimized_ir = keeps_ir || arguments.debug_stages.contains("codegen-opt")},
-      .stop_after_analysis = arguments.task == Arguments::Task::kCheck};
-  // Whoever checks a script, an editor for one, does not know how it will be run.
-  if (options.stop_after_analysis || arguments.task == Arguments::Task::kCodegen)
-    options.analysis.has_child = run.pid == 0;
-  for (const runtime::NamedParameter& parameter : run.named)
-    options.analysis.named[parameter.name] = parameter.value.value_or("");
-  return options;
-}
-
-Result<Compiled> compile_aloud(const Arguments& arguments, const Script& script, CompileOptions options,
-                               host::Host& host) {
+Result<Compiled> compile_and_report(const Arguments& arguments, const Script& script, host::Host& host) {
   const std::set<std::string>& stages = arguments.debug_stages;
+  const bool keeps_ir = !arguments.llvm_path.empty();
+  Inspection inspection{.generation = {.keep_original_ir = keeps_ir || stages.contains("codegen"),
+                                       .keep_optimized_ir = keeps_ir || stages.contains("codegen-opt")},
+                        .stop_after_analysis = arguments.task == Arguments::Task::kCheck};
   Sources sources;
   Diagnostics diagnostics;
   if (stages.contains("ast") || stages.contains("parse")) {
-    options.on_parsed = [&](const ast::Program& program) { show_stage("AST", ast::dump(program, sources)); };
+    inspection.on_parsed = [&](const ast::Program& program) {
+      show_stage("AST", ast::dump(program, sources));
+    };
   }
   if (stages.contains("mir") || stages.contains("types")) {
-    options.on_lowered = [](const mir::Module& module) { show_stage("MIR", mir::print(module)); };
+    inspection.on_lowered = [](const mir::Module& module) { show_stage("MIR", mir::print(module)); };
   }
-  Result<Compiled> compiled = compile(script, options, host, sources, diagnostics);
+  Result<Compiled> compiled = compile(script, arguments.options, inspection, host, sources, diagnostics);
   print_diagnostics(arguments, diagnostics, sources);
   if (compiled && stages.contains("codegen"))
     show_stage("LLVM IR before optimization", compiled->original_ir);
@@ -89,13 +63,13 @@ Result<Compiled> compile_aloud(const Arguments& arguments, const Script& script,
 }
 
 void print_diagnostics(const Arguments& arguments, const Diagnostics& diagnostics, const Sources& sources) {
-  // They are the data of --check -f json, and messages everywhere else.
+  // With --check -f json the diagnostics are the output. Otherwise they go to standard error.
   const bool as_data =
-      arguments.task == Arguments::Task::kCheck && arguments.run.format == output::Format::kJson;
+      arguments.task == Arguments::Task::kCheck && arguments.options.format == Options::Format::kJson;
   const bool colour = !diagnostics.all().empty() && wants_colour(STDERR_FILENO);
   std::string text;
   for (const Diagnostic& diagnostic : diagnostics.all()) {
-    if (diagnostic.severity == Severity::kWarning && !arguments.run.warnings) continue;
+    if (diagnostic.severity == Severity::kWarning && !arguments.options.warnings) continue;
     const Report report = resolve(diagnostic, sources);
     text += as_data ? render_json(report) : render_text(report, colour);
   }

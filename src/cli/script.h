@@ -7,11 +7,9 @@
 namespace sonde::cli {
 
 Result<Script> read_script(const Arguments& arguments);
-CompileOptions compile_options(const Arguments& arguments);
 
 // Compiles, and prints the diagnostics and what -d asks for.
-Result<Compiled> compile_aloud(const Arguments& arguments, const Script& script, CompileOptions options,
-                               host::Host& host);
+Result<Compiled> compile_and_report(const Arguments& arguments, const Script& script, host::Host& host);
 
 void print_diagnostics(const Arguments& arguments, const Diagnostics& diagnostics, const Sources& sources);
 

@@ -8,12 +8,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/listing.h"
+#include "cli/run.h"
 #include "cli/script.h"
 #include "cli/tool.h"
 #include "runtime/process/child.h"
 #include "runtime/relocate/parameters.h"
 #include "runtime/relocate/prototypes.h"
-#include "runtime/session/run.h"
 
 namespace sonde::cli {
 namespace {
@@ -37,19 +37,19 @@ Result<std::string> format_script(const Arguments& arguments) {
 Result<std::string> time_compiler(const Arguments& arguments, host::Host& host) {
   constexpr int kRounds = 10;
   const Script script = TRY(read_script(arguments));
-  CompileOptions options = compile_options(arguments);
-  TRY(compile_aloud(arguments, script, options, host));
+  TRY(compile_and_report(arguments, script, host));
 
   std::vector<uint64_t> times;
-  options.on_parsed = [&](const ast::Program&) { times.push_back(now()); };
-  options.on_lowered = [&](const mir::Module&) { times.push_back(now()); };
+  Inspection inspection;
+  inspection.on_parsed = [&](const ast::Program&) { times.push_back(now()); };
+  inspection.on_lowered = [&](const mir::Module&) { times.push_back(now()); };
   std::vector<std::pair<std::string_view, uint64_t>> stages{
       {"parse", UINT64_MAX}, {"sema", UINT64_MAX}, {"codegen", UINT64_MAX}};
   for (int round = 0; round < kRounds; ++round) {
     Sources sources;
     Diagnostics diagnostics;
     times.assign(1, now());
-    TRY(compile(script, options, host, sources, diagnostics));
+    TRY(compile(script, arguments.options, inspection, host, sources, diagnostics));
     times.push_back(now());
     for (size_t i = 0; i < stages.size(); ++i)
       stages[i].second = std::min(stages[i].second, times[i + 1] - times[i]);
@@ -76,20 +76,19 @@ Result<int> compile_and_run(Arguments& arguments, host::Host& host) {
   const bool runs =
       arguments.task == Task::kRun && arguments.elf_path.empty() && arguments.bundle_path.empty();
   // Said first, because without them the compiler would complain of all that it cannot read.
-  const bool asks_for_help =
-      std::ranges::count(arguments.run.named, "help", &runtime::NamedParameter::name) != 0;
+  const bool asks_for_help = std::ranges::count(arguments.options.named, "help", &NamedParameter::name) != 0;
   const Script script = TRY(read_script(arguments));
   if (runs && !asks_for_help) TRY(host.require(host::Feature::kPrivileges));
-  if (arguments.run.pid != 0) TRY(runtime::watch_process(arguments.run.pid));
+  if (arguments.options.pid != 0) TRY(runtime::watch_process(arguments.options.pid));
 
-  Compiled compiled = TRY(compile_aloud(arguments, script, compile_options(arguments), host));
-  if (!runs) TRY(runtime::bind_options(compiled.artifact.options, arguments.run.named));
+  Compiled compiled = TRY(compile_and_report(arguments, script, host));
+  if (!runs) TRY(runtime::bind_options(compiled.artifact.options, arguments.options.named));
   if (arguments.task == Task::kCheck) return 0;
   if (!arguments.bundle_path.empty()) runtime::note_prototypes(compiled.artifact, host);
   TRY(write_products(arguments, compiled));
   if (!runs) return 0;
-  arguments.run.title = arguments.program.value_or(script.name);
-  return runtime::run(compiled.artifact, arguments.run, host);
+  arguments.options.title = arguments.program.value_or(script.name);
+  return run(compiled.artifact, arguments, host);
 }
 
 Result<int> work(Arguments& arguments) {

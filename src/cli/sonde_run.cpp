@@ -1,7 +1,7 @@
 #include "artifact/bundle.h"
+#include "cli/run.h"
 #include "cli/tool.h"
 #include "runtime/relocate/retarget.h"
-#include "runtime/session/run.h"
 
 namespace sonde::cli {
 namespace {
@@ -16,14 +16,14 @@ Result<artifact::Artifact> load_bundle(const std::string& path) {
 Result<int> run_bundle(Arguments& arguments) {
   const std::string path = arguments.file.value_or("-");
   artifact::Artifact artifact = TRY(load_bundle(path));
-  if (artifact.is_unsafe && !arguments.unsafe) {
+  if (artifact.is_unsafe && !arguments.options.unsafe) {
     return std::unexpected(Error{.message = path + " uses functions that can change the system",
                                  .help = "add --unsafe if you trust it"});
   }
   const std::unique_ptr<host::Host> host = host::make_system_host(arguments.host);
-  TRY(runtime::retarget(artifact, arguments.run, *host));
-  arguments.run.title = path;
-  return runtime::run(artifact, arguments.run, *host);
+  TRY(runtime::retarget(artifact, arguments.options, *host));
+  arguments.options.title = path;
+  return run(artifact, arguments, *host);
 }
 
 }  // namespace

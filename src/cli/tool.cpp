@@ -7,17 +7,24 @@
 #include <vector>
 
 #include "base/file.h"
-#include "runtime/console.h"
-#include "runtime/signals.h"
+#include "base/report.h"
+#include "cli/signals.h"
 
 namespace sonde::cli {
 namespace {
 
-// Otherwise the next descriptor that is opened, a BPF map perhaps, would be taken for one of these.
+// If one of the three were closed, the next descriptor to be opened, a BPF map perhaps, would take its place.
 void occupy_standard_descriptors() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     if (fcntl(fd, F_GETFD) < 0) std::ignore = open("/dev/null", O_RDONLY);
   }
+}
+
+// An error without a message has been printed already, with its place in the script.
+void print_error(const Error& error) {
+  if (error.message.empty()) return;
+  const Report report{.severity = Severity::kError, .message = error.message, .help = error.help};
+  std::ignore = write_all(STDERR_FILENO, render_text(report, wants_colour(STDERR_FILENO)));
 }
 
 Result<int> dispatch(Tool tool, const std::vector<std::string>& words,
@@ -47,9 +54,9 @@ int run_tool(Tool tool, std::span<char*> argv, const std::function<Result<int>(A
   occupy_standard_descriptors();
   const Result<int> status = dispatch(tool, {argv.begin() + (argv.empty() ? 0 : 1), argv.end()}, work);
   if (status) return *status;
-  // As any filter does when its reader has had enough.
-  if (status.error().code == EPIPE) runtime::die_by_signal(SIGPIPE);
-  runtime::print_error(status.error());
+  // When the reader of the output has gone, end as other filters do: silently, by SIGPIPE.
+  if (status.error().code == EPIPE) die_by_signal(SIGPIPE);
+  print_error(status.error());
   return 1;
 }
 
@@ -58,7 +65,7 @@ Result<std::string> read_input(const std::string& path, size_t limit) {
 }
 
 Result<> deliver(const Arguments& arguments, std::string_view text) {
-  const std::string& path = arguments.run.output_path;
+  const std::string& path = arguments.output_path;
   return path.empty() ? write_all(STDOUT_FILENO, text) : write_file(path, text);
 }
 

@@ -24,10 +24,11 @@ Tag tag_of(Problem::Kind kind) {
   return "unsupported-probe"_tag;
 }
 
-void report(const Problem& problem, SourceRange range, const Options& options, Diagnostics& diagnostics) {
+void report(const Problem& problem, SourceRange range, const artifact::Config& config,
+            Diagnostics& diagnostics) {
   const bool is_absence =
       problem.kind == Problem::Kind::kMissing || problem.kind == Problem::Kind::kUnsupported;
-  const Policy policy = is_absence ? options.config.missing_probes : Policy::kError;
+  const Policy policy = is_absence ? config.missing_probes : Policy::kError;
   // What the machine lacks is one fault, however many probes need it.
   const bool is_repeat = problem.kind == Problem::Kind::kUnsupported &&
                          std::ranges::count(diagnostics.all(), problem.message, &Diagnostic::message) != 0;
@@ -95,7 +96,7 @@ Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, 
 // The limit guards against slow attaching, and against slowing the whole kernel. Syscalls behind one raw
 // hook and uprobes behind one link do neither, so they count as one unless the limit was lowered.
 size_t weight_of(const Matches& matches, const Environment& env) {
-  if (env.options.config.max_probes < artifact::Config{}.max_probes) return matches.size();
+  if (env.config.max_probes < artifact::Config{}.max_probes) return matches.size();
   const bool may_link = matches.size() > 1 && traits(matches[0].hook).is(Mechanism::kUprobe) &&
                         (env.assumes_present() || env.host.has(host::Feature::kUprobeMulti));
   const size_t shared = std::ranges::count_if(matches, [&](const Match& match) {
@@ -107,7 +108,7 @@ size_t weight_of(const Matches& matches, const Environment& env) {
 
 bool check_probe_count(const std::vector<Request>& requests, const std::vector<Matches>& matches,
                        const Environment& env, Diagnostics& diagnostics) {
-  const uint64_t limit = env.options.config.max_probes;
+  const uint64_t limit = env.config.max_probes;
   size_t sites = 0;
   for (const Matches& each : matches) sites += each.size();
   if (sites <= limit) return true;
@@ -142,13 +143,14 @@ void check_iterator_alone(const std::vector<Request>& requests, const std::vecto
 }  // namespace
 
 std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const Options& options,
-                                     host::Host& host, types::Catalog& catalog, Diagnostics& diagnostics) {
-  const Environment env{.options = options, .host = host, .catalog = catalog};
+                                     const artifact::Config& config, host::Host& host,
+                                     types::Catalog& catalog, Diagnostics& diagnostics) {
+  const Environment env{.options = options, .config = config, .host = host, .catalog = catalog};
   std::vector<Matches> matches(requests.size());
   std::vector<NeededMatch> all;
   for (size_t i = 0; i < requests.size(); ++i) {
     Outcome<Matches> found = match_request(requests[i], env);
-    if (!found) report(found.error(), requests[i].range, options, diagnostics);
+    if (!found) report(found.error(), requests[i].range, config, diagnostics);
     matches[i] = std::move(found).value_or(Matches{});
     for (Match& match : matches[i]) {
       all.push_back({&match, &requests[i].needs});
@@ -162,7 +164,7 @@ std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const
   if (!check_probe_count(requests, matches, env, diagnostics)) return groups;
   for (size_t i = 0; i < requests.size(); ++i) {
     Outcome<std::vector<Group>> grouped = group_matches(matches[i], requests[i].needs, env);
-    if (!grouped) report(grouped.error(), requests[i].range, options, diagnostics);
+    if (!grouped) report(grouped.error(), requests[i].range, config, diagnostics);
     groups[i] = std::move(grouped).value_or(std::vector<Group>{});
   }
   return groups;

@@ -18,6 +18,7 @@ struct Family;
 // What a family may consult.
 struct Environment {
   const Options& options;
+  const artifact::Config& config;
   host::Host& host;
   types::Catalog& catalog;
   bool is_listing = false;
@@ -25,7 +26,7 @@ struct Environment {
   [[nodiscard]] bool assumes_present() const { return options.assume_present || options.portable; }
   // Whether anyone will read why a probe is missing. Suggestions take a search of all the names.
   [[nodiscard]] bool explains_absence() const {
-    return !is_listing && options.config.missing_probes != artifact::Config::Policy::kAllow;
+    return !is_listing && config.missing_probes != artifact::Config::Policy::kAllow;
   }
   // Whether the kernel has a probe type, unless the script is not to run here.
   [[nodiscard]] Outcome<> require(host::Feature feature) const;

@@ -99,18 +99,19 @@ void append_matches(const Matches& matches, bool verbose, const Environment& env
 
 }  // namespace
 
-Result<std::string> list_attach_points(const std::vector<std::string>& texts, bool verbose,
-                                       const Options& options, host::Host& host) {
+Result<std::string> list_attach_points(const std::vector<std::string>& texts, const Options& options,
+                                       const artifact::Config& config, host::Host& host) {
   types::TypeTable table;
   types::Catalog catalog(table, host);
-  const Environment env{.options = options, .host = host, .catalog = catalog, .is_listing = true};
+  const Environment env{
+      .options = options, .config = config, .host = host, .catalog = catalog, .is_listing = true};
   std::string text;
   for (const std::string& each : texts) {
     const Outcome<AttachPoint> point = parse_attach_point(each, options.parameters);
     if (!point) return std::unexpected(as_error(point.error()));
     const Outcome<Matches> matches = match_attach_point(*point, {}, env);
     if (matches) {
-      append_matches(*matches, verbose, env, text);
+      append_matches(*matches, options.verbose, env, text);
     } else if (matches.error().kind != Problem::Kind::kMissing &&
                find_family(point->provider) != &kHardware && texts.size() == 1) {
       return std::unexpected(as_error(matches.error()));
@@ -119,11 +120,12 @@ Result<std::string> list_attach_points(const std::vector<std::string>& texts, bo
   return text;
 }
 
-Result<std::string> list(std::string_view search, bool verbose, const Options& options, host::Host& host) {
+Result<std::string> list(std::string_view search, const Options& options, const artifact::Config& config,
+                         host::Host& host) {
   search = trim(search);
   for (const std::string_view keyword : {"struct", "union", "enum"}) {
     if (!search.starts_with(fmt::format("{} ", keyword))) continue;
-    return list_types(keyword, trim(search.substr(keyword.size())), verbose, host);
+    return list_types(keyword, trim(search.substr(keyword.size())), options.verbose, host);
   }
   std::vector<std::string> texts;
   for (const std::string& item : split_search(search.empty() ? "*" : search)) {
@@ -132,7 +134,7 @@ Result<std::string> list(std::string_view search, bool verbose, const Options& o
     if (options.pid == 0 || texts.back() != "*:" + item) continue;
     texts.insert(texts.end(), {"uprobe:*:" + item, "usdt:*:" + item});
   }
-  return list_attach_points(texts, verbose, options, host);
+  return list_attach_points(texts, options, config, host);
 }
 
 }  // namespace sonde::providers

@@ -10,6 +10,7 @@
 #include "artifact/config.h"
 #include "artifact/probe.h"
 #include "base/diagnostics.h"
+#include "base/options.h"
 #include "types/catalog.h"
 
 namespace sonde::providers {
@@ -91,15 +92,6 @@ struct Needs {
   bool retval = false;
 };
 
-struct Options {
-  std::vector<std::string> parameters;  // for $1 in an attach point
-  int pid = 0;  // -p: where `*` and library names are looked for, in its mount namespace
-  bool unsafe = false;
-  bool assume_present = false;  // --mode codegen: a kernel function or probe type need not exist here
-  bool portable = false;        // for a bundle: as assume_present, and no kSyscall* hook for a body with args
-  artifact::Config config;
-};
-
 struct Request {
   std::string text;
   SourceRange range;
@@ -109,6 +101,7 @@ struct Request {
 // The groups of each request, in order. What matches nothing is diagnosed as missing_probes says, and
 // has no groups. Binding a script's attach points together lets it choose one way to hook syscalls.
 std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const Options& options,
-                                     host::Host& host, types::Catalog& catalog, Diagnostics& diagnostics);
+                                     const artifact::Config& config, host::Host& host,
+                                     types::Catalog& catalog, Diagnostics& diagnostics);
 
 }  // namespace sonde::providers

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/report.h"
 
 namespace sonde::runtime {
@@ -19,10 +18,6 @@ Location place(const artifact::Artifact& artifact, uint32_t location) {
 }
 
 }  // namespace
-
-void print_error(const Error& error) {
-  if (!error.message.empty()) std::ignore = write_all(STDERR_FILENO, render(Severity::kError, {}, {}, error));
-}
 
 std::unexpected<Error> Console::error(Tag tag, uint32_t location, const Error& cause) {
   if (!cause.message.empty()) write(render(Severity::kError, tag.name, place(artifact_, location), cause));

@@ -6,14 +6,11 @@
 
 #include "artifact/artifact.h"
 #include "base/diagnostics.h"
+#include "base/options.h"
 #include "base/result.h"
 #include "output/sinks/writer.h"
-#include "runtime/options.h"
 
 namespace sonde::runtime {
-
-// Prints an error that has no place in the script, unless it has been printed already.
-void print_error(const Error& error);
 
 // The runtime's own messages, on standard error and in step with the data.
 class Console {

@@ -122,7 +122,7 @@ Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
   if (!check_count(e(), builtin, name, arguments.size())) return e().unknown();
   if ((builtin.flags & builtins::kUnsafe) != 0) {
     e().unit.artifact.is_unsafe = true;
-    if (!e().unit.settings.unsafe) {
+    if (!e().unit.settings.options.unsafe) {
       e().error("unsafe-function"_tag, fmt::format("{}() can change the system, so it needs --unsafe", name))
           .help("run sonde with --unsafe");
     }

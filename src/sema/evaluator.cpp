@@ -143,7 +143,7 @@ Value Evaluator::evaluate(const ast::Parameter& parameter, Use /*use*/) {
   if (parameter.index > 0) {
     return {.form = Form::kParameter, .type = e().types.integer(8, true), .parameter = parameter.index};
   }
-  const size_t count = e().unit.settings.parameters.size();
+  const size_t count = e().unit.settings.options.parameters.size();
   if (!e().is_portable()) return e().literal(count);
   artifact::Constant constant{.kind = artifact::Constant::Kind::kParameterCount};
   if (e().wants_constant) constant.assumed = count;

@@ -107,15 +107,6 @@ void lower_span(Script& script, lower::Unit& unit, const BoundProbe& bound, uint
 
 }  // namespace
 
-providers::Options provider_options(const Options& options, const artifact::Config& config) {
-  return {.parameters = options.parameters,
-          .pid = options.pid,
-          .unsafe = options.unsafe,
-          .assume_present = options.assume_present,
-          .portable = options.portable,
-          .config = config};
-}
-
 std::vector<BoundProbe> bind_probes(Script& script, const Options& options, const artifact::Config& config,
                                     host::Host& host, types::Catalog& catalog, Diagnostics& diagnostics) {
   std::vector<providers::Request> requests;
@@ -131,7 +122,7 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
   }
   Diagnostics problems;
   std::vector<std::vector<providers::Group>> groups =
-      providers::bind(requests, provider_options(options, config), host, catalog, problems);
+      providers::bind(requests, options, config, host, catalog, problems);
   // A wildcard may match nothing where another attach point of its block does match.
   std::set<const ast::Probe*> attached;
   std::set<SourceRange> optional;

@@ -17,8 +17,6 @@ struct BoundProbe {
   providers::Group group;
 };
 
-providers::Options provider_options(const Options& options, const artifact::Config& config);
-
 // The probes that this run attaches, in the order of the script.
 std::vector<BoundProbe> bind_probes(Script& script, const Options& options, const artifact::Config& config,
                                     host::Host& host, types::Catalog& catalog, Diagnostics& diagnostics);

@@ -35,17 +35,7 @@ types::CInput c_input(const ast::Program& program, const Options& options) {
 
 lower::Settings make_settings(const Options& options, const artifact::Config& config,
                               const std::vector<BoundProbe>& probes) {
-  lower::Settings settings{.config = config,
-                           .parameters = options.parameters,
-                           .named = options.named,
-                           .has_target = options.pid != 0,
-                           .has_child = options.has_child,
-                           .follow = options.follow,
-                           .unsafe = options.unsafe,
-                           .warn_on_missing_keys = options.warn_on_missing_keys,
-                           .keep_totals = options.keep_totals,
-                           .cleared_by_runtime = options.cleared_by_runtime,
-                           .portable = options.portable};
+  lower::Settings settings{.options = options, .config = config};
   for (const BoundProbe& bound : probes) {
     for (const artifact::Site& site : bound.group.sites) {
       settings.longest_site_name = std::max<uint32_t>(settings.longest_site_name, site.name.size());
@@ -59,9 +49,8 @@ lower::Settings make_settings(const Options& options, const artifact::Config& co
 std::vector<std::string> field_names(lower::Unit& unit, const Options& options, const std::string& site) {
   Diagnostics ignored;
   std::vector<std::string> names;
-  const auto found =
-      providers::bind({{.text = site, .needs = {.all_fields = true}}},
-                      provider_options(options, unit.settings.config), unit.host, unit.catalog, ignored);
+  const auto found = providers::bind({{.text = site, .needs = {.all_fields = true}}}, options,
+                                     unit.settings.config, unit.host, unit.catalog, ignored);
   if (found[0].empty()) return names;
   const providers::Group& group = found[0][0];
   const providers::Context& context =
@@ -137,7 +126,7 @@ bool needs_another_pass(Script& script, lower::Unit& unit, const Options& option
 }
 
 Lowered finish(Script& script, lower::Unit& unit) {
-  if (unit.settings.follow || unit.settings.portable) lower::add_follow_program(unit);
+  if (unit.settings.options.may_follow()) lower::add_follow_program(unit);
   lower::add_counter_switch_program(unit);
   lower::add_span_exit_program(unit);
   lower::describe_maps(unit);

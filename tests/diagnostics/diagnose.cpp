@@ -15,7 +15,7 @@
 namespace sonde {
 namespace {
 
-Result<> check(const sema::Options& options, host::Host& host, Sources& sources, Diagnostics& diagnostics) {
+Result<> check(const Options& options, host::Host& host, Sources& sources, Diagnostics& diagnostics) {
   const uint32_t file = TRY(ast::add_script(sources, "stdin", TRY(read_all(STDIN_FILENO)), diagnostics));
   const ast::Program program = TRY(ast::parse(sources, file, ".", diagnostics));
   TRY(sema::analyse(program, options, sources, host, diagnostics));
@@ -25,7 +25,7 @@ Result<> check(const sema::Options& options, host::Host& host, Sources& sources,
 int diagnose(std::span<char*> words) {
   constexpr std::string_view kFilter = "--probe-filter=";
   host::FakeHost host;
-  sema::Options options{.read_environment = false};
+  Options options{.read_environment = false};
   bool is_json = false;
   for (const std::string_view word : words) {
     if (word == "--unsafe") {

@@ -16,8 +16,8 @@ inline Result<sema::Lowered> analyse(std::string_view script, Diagnostics& diagn
       .script();
   if (diagnostics.error_count() > 0) return diagnosed();
   program.c_definitions.clear();
-  const sema::Options options{
-      .parameters = {"7", "text"}, .has_child = true, .unsafe = true, .read_environment = false};
+  const Options options{
+      .parameters = {"7", "text"}, .unsafe = true, .only_checks = true, .read_environment = false};
   return sema::analyse(program, options, sources, host, diagnostics);
 }
 

@@ -14,13 +14,13 @@ void check_attach_point(std::string_view input) {
   static host::FakeHost host;
   static types::TypeTable table;
   static types::Catalog catalog(table, host);
-  const providers::Options options{.parameters = {"main", "12"}};
+  const Options options{.parameters = {"main", "12"}, .verbose = true};
   const providers::Needs needs{.all_fields = true, .numbered = true, .retval = true};
   Diagnostics diagnostics;
-  const auto groups =
-      providers::bind({{.text = std::string(input), .needs = needs}}, options, host, catalog, diagnostics);
+  const auto groups = providers::bind({{.text = std::string(input), .needs = needs}}, options, {}, host,
+                                      catalog, diagnostics);
   require(!groups.at(0).empty() || diagnostics.error_count() > 0, "what matches nothing is an error");
-  std::ignore = providers::list(input, true, options, host);
+  std::ignore = providers::list(input, options, {}, host);
   providers::parse_usdt_arguments(input, *host.binary("/bin/app").value(), 0x1000, table.integer(8, true));
 }
 

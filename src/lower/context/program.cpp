@@ -105,13 +105,13 @@ void enter_program(Emitter& e) {
 
 void filter_process(Emitter& e) {
   if (!e.hook().filters_by_process) return;
-  const Settings& settings = e.unit.settings;
-  if (settings.portable || (settings.has_target && !settings.follow)) {
+  const Options& options = e.unit.settings.options;
+  if (options.portable || (options.pid != 0 && !options.follow)) {
     const Word target = e.late({.kind = Constant::Kind::kTargetPid});
     e.when(target,
            [&] { e.when(e.not_equal(current_id(e, Id::kProcess), target), [&] { e.leave_probe(); }); });
   }
-  if (settings.portable || settings.follow) {
+  if (options.may_follow()) {
     e.when(e.late({.kind = Constant::Kind::kFollowing}), [&] {
       e.when(e.equal(is_followed(e, current_id(e, Id::kProcess)), 0), [&] { e.leave_probe(); });
     });

@@ -43,7 +43,7 @@ class Emitter : public mir::Builder {
   [[nodiscard]] artifact::Program& program() const { return unit.artifact.programs[program_index]; }
   [[nodiscard]] const artifact::Site& first_site() const { return unit.artifact.sites[program().sites[0]]; }
   [[nodiscard]] const artifact::Config& config() const { return unit.settings.config; }
-  [[nodiscard]] bool is_portable() const { return unit.settings.portable; }
+  [[nodiscard]] bool is_portable() const { return unit.settings.options.portable; }
   // Runs alone, and the runtime catches up with it before anything else runs.
   [[nodiscard]] bool runs_once() const;
   [[nodiscard]] const artifact::HookTraits& hook() const { return traits(context->hook); }

@@ -51,7 +51,7 @@ Layout layout_of(const Unit& unit, Type type) {
   layout.stack_mode = type->stack_mode;
   if (type->is(Kind::kEnum)) {
     layout.enumerators = type->enumerators;
-    if (unit.settings.portable && type->origin == types::Origin::kKernel) layout.name = type->name;
+    if (unit.settings.options.portable && type->origin == types::Origin::kKernel) layout.name = type->name;
   } else if (type->is(Kind::kString)) {
     layout.size = type->count;
     layout.marks_cut = type->count >= unit.settings.config.max_strlen;

@@ -11,6 +11,7 @@
 
 #include "artifact/artifact.h"
 #include "base/diagnostics.h"
+#include "base/options.h"
 #include "lower/core/inference.h"
 #include "lower/core/value.h"
 #include "types/catalog.h"
@@ -21,17 +22,8 @@ class Emitter;
 
 // What the command line and the config block have decided. The same in every pass.
 struct Settings {
+  const Options& options;
   artifact::Config config;
-  std::vector<std::string> parameters;
-  std::map<std::string, std::string> named;
-  bool has_target = false;
-  bool has_child = false;
-  bool follow = false;
-  bool unsafe = false;
-  bool warn_on_missing_keys = false;
-  bool keep_totals = false;
-  bool cleared_by_runtime = false;
-  bool portable = false;
   uint32_t longest_site_name = 0;
   uint32_t longest_site_symbol = 0;
 };

@@ -80,7 +80,8 @@ uint64_t row_count(const Unit& unit, const MapInfo& map, const MapPlan& plan) {
   if (plan.pages > 1) rows *= std::max(kPagesPerKey, plan.columns[0].intervals + 1);
   if (plan.is_sharded) rows += abi::kShardedRows;
   // The generation that has just ended stays until the runtime has printed it.
-  const bool overlaps = map.is_cleared_live || (unit.settings.cleared_by_runtime && !map.is_assigned);
+  const bool overlaps =
+      map.is_cleared_live || (unit.settings.options.runtime_may_clear_maps() && !map.is_assigned);
   return std::min<uint64_t>(overlaps ? 2 * rows : rows, 1U << 27);
 }
 
@@ -92,12 +93,11 @@ bool is_typed(const MapInfo& map) {
 }
 
 MapPlan plan_map(Unit& unit, const MapInfo& map) {
-  const Settings& settings = unit.settings;
   const uint32_t stated = stated_capacity(unit, map);
   MapPlan plan{.is_direct = is_direct(map), .columns = map.columns};
   plan.capacity = stated != 0 ? stated : kDefaultCapacity;
   plan.has_generations =
-      map.is_cleared || ((settings.cleared_by_runtime || settings.portable) && !map.is_assigned);
+      map.is_cleared || (unit.settings.options.runtime_may_clear_maps() && !map.is_assigned);
   if (map.columns.empty()) {
     plan.value_size = std::max((map.value.type->size + 7) & ~7U, 8U);
   } else {

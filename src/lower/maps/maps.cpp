@@ -188,7 +188,7 @@ Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
           row, [&] { store_value(e, result, type, row_value(e, map, rows.plan(), row)); },
           [&] {
             store_zero(e, result, type);
-            if (e.unit.settings.warn_on_missing_keys)
+            if (e.unit.settings.options.may_show_all_warnings())
               e.count_loss(Cause::kOptionalWarning, "no such key in " + map.name);
           });
     });

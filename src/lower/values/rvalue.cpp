@@ -18,7 +18,7 @@ constexpr uint32_t kLargestValue = 32768;
 
 // In a bundle, parameters given to the compiler only decide types, and values that must be constant.
 const std::string* given_parameter(const Emitter& e, uint32_t index) {
-  const std::vector<std::string>& all = e.unit.settings.parameters;
+  const std::vector<std::string>& all = e.unit.settings.options.parameters;
   return index <= all.size() ? &all[index - 1] : nullptr;
 }
 

@@ -67,7 +67,7 @@ bool is_profile(const artifact::Map& map) {
   return has_stack_key(map) && (!map.columns.empty() || map.value.kind == Kind::kInteger);
 }
 
-ProfileSink::ProfileSink(const SinkOptions& options, const artifact::Artifact& artifact, Names& names,
+ProfileSink::ProfileSink(const Options& options, const artifact::Artifact& artifact, Names& names,
                          Writer& out, Writer& err)
     : TextSink(options, artifact, names, err, err),
       options_(options),

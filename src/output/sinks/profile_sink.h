@@ -15,7 +15,7 @@ bool is_profile(const artifact::Map& map);
 // Collects the profiles among the maps and writes them as one at the end. All else goes to `err` as text.
 class ProfileSink : public TextSink {
  public:
-  ProfileSink(const SinkOptions& options, const artifact::Artifact& artifact, Names& names, Writer& out,
+  ProfileSink(const Options& options, const artifact::Artifact& artifact, Names& names, Writer& out,
               Writer& err);
 
   void begin_exit_maps() override {}
@@ -39,7 +39,7 @@ class ProfileSink : public TextSink {
   uint32_t frame(Profile::Origin origin, std::string_view name);
   void commit(Source& source);
 
-  SinkOptions options_;
+  Options options_;
   Writer* file_;
   Profile profile_;
   std::map<std::string, Source> sources_;

@@ -9,16 +9,7 @@
 
 namespace sonde::output {
 
-std::optional<Format> parse_output_format(std::string_view name) {
-  if (name == "text") return Format::kText;
-  if (name == "json") return Format::kJson;
-  if (name == "folded") return Format::kFolded;
-  if (name == "pprof") return Format::kPprof;
-  if (name == "flamegraph") return Format::kFlamegraph;
-  return std::nullopt;
-}
-
-Result<std::unique_ptr<Sink>> make_sink(const SinkOptions& options, const artifact::Artifact& artifact,
+Result<std::unique_ptr<Sink>> make_sink(const Options& options, const artifact::Artifact& artifact,
                                         Names& names, Writer& out, Writer& err) {
   if (options.format == Format::kJson) return std::make_unique<JsonSink>(options, artifact, names, out, err);
   if (options.format == Format::kText) {

@@ -2,29 +2,19 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "artifact/artifact.h"
+#include "base/options.h"
 #include "output/data/names.h"
 #include "output/data/snapshot.h"
 #include "output/sinks/writer.h"
 
 namespace sonde::output {
 
-enum class Format : uint8_t { kText, kJson, kFolded, kPprof, kFlamegraph };
-
-// The argument of -f.
-std::optional<Format> parse_output_format(std::string_view name);
-
-struct SinkOptions {
-  Format format = Format::kText;
-  bool top = false;      // --top, with kText on a terminal; elsewhere the tables follow one another
-  bool warnings = true;  // --no-warnings silences warnf() and warning(), but not losses
-  std::string title;     // of a flame graph, or of the --top screen
-};
+using Format = Options::Format;
 
 // Events, updates or samples that are missing from the results.
 struct Loss {
@@ -93,7 +83,7 @@ class Sink {
 
 // Data goes to `out` and messages to `err`. All four must outlive the sink. It fails if the format
 // cannot show this script or go to this place: a profile without stacks, or pprof to a terminal.
-Result<std::unique_ptr<Sink>> make_sink(const SinkOptions& options, const artifact::Artifact& artifact,
+Result<std::unique_ptr<Sink>> make_sink(const Options& options, const artifact::Artifact& artifact,
                                         Names& names, Writer& out, Writer& err);
 
 }  // namespace sonde::output

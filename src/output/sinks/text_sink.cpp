@@ -22,7 +22,7 @@ std::string counted(size_t count, std::string_view noun) {
 
 }  // namespace
 
-TextSink::TextSink(const SinkOptions& options, const artifact::Artifact& artifact, Names& names, Writer& out,
+TextSink::TextSink(const Options& options, const artifact::Artifact& artifact, Names& names, Writer& out,
                    Writer& err)
     : values_(artifact, names),
       events_(values_),

@@ -12,7 +12,7 @@ namespace sonde::output {
 // Text for people. The other sinks build on it for whatever they do not show in their own way.
 class TextSink : public Sink {
  public:
-  TextSink(const SinkOptions& options, const artifact::Artifact& artifact, Names& names, Writer& out,
+  TextSink(const Options& options, const artifact::Artifact& artifact, Names& names, Writer& out,
            Writer& err);
 
   void event(uint32_t action, std::string_view arguments) override;

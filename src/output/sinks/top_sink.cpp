@@ -27,7 +27,7 @@ std::vector<std::string> split_lines(std::string_view text) {
 
 }  // namespace
 
-TopSink::TopSink(const SinkOptions& options, const artifact::Artifact& artifact, Names& names, Writer& out,
+TopSink::TopSink(const Options& options, const artifact::Artifact& artifact, Names& names, Writer& out,
                  Writer& err)
     : TextSink(options, artifact, names, out, err), screen_(&out), title_(options.title) {
   divert(messages_, err.is_terminal() ? messages_ : err);

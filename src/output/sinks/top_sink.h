@@ -20,8 +20,7 @@ struct ScreenSize {
 // script prints besides goes in a few lines below them.
 class TopSink : public TextSink {
  public:
-  TopSink(const SinkOptions& options, const artifact::Artifact& artifact, Names& names, Writer& out,
-          Writer& err);
+  TopSink(const Options& options, const artifact::Artifact& artifact, Names& names, Writer& out, Writer& err);
 
   void attached_probes(uint64_t /*count*/) override {}
   void begin_exit_maps() override;

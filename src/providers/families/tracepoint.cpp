@@ -73,7 +73,7 @@ std::string suggest_tracepoint(const std::string& subsystem, const std::string& 
 bool may_assume(const Error& error, const Needs& needs, const Environment& env) {
   if (needs_args(needs) || env.is_listing) return false;
   if (error.code == ENOENT) {
-    return env.options.portable && env.options.config.missing_probes != artifact::Config::Policy::kError;
+    return env.options.portable && env.config.missing_probes != artifact::Config::Policy::kError;
   }
   // Without privileges a script can still be checked, and the runtime says what is missing.
   return env.assumes_present() || !env.host.has(host::Feature::kPrivileges);

@@ -16,7 +16,7 @@ using artifact::Hook;
 using Symbol = host::Binary::Symbol;
 
 std::string function_name(std::string_view symbol, const Environment& env) {
-  return env.options.config.cpp_demangle ? host::demangle(symbol) : std::string(symbol);
+  return env.config.cpp_demangle ? host::demangle(symbol) : std::string(symbol);
 }
 
 // The names of these matches are what follows the binary; finish_uprobes() completes them.

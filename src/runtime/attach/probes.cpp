@@ -8,7 +8,6 @@
 #include <map>
 
 #include "runtime/load/loader.h"
-#include "runtime/signals.h"
 
 namespace sonde::runtime {
 namespace {
@@ -36,14 +35,14 @@ Probes::Probes(const artifact::Artifact& artifact, const Options& options, const
       timekeeper_(artifact, object, host),
       skips_(artifact, object) {}
 
-Result<> Probes::attach() {
+Result<> Probes::attach(const Interrupts& interrupts) {
   closer_.wait();
-  Result<> attached = attach_all();
+  Result<> attached = attach_all(interrupts);
   if (!attached) detach();
   return attached;
 }
 
-Result<> Probes::attach_all() {
+Result<> Probes::attach_all(const Interrupts& interrupts) {
   if (const Result<> opened = open_counters(); !opened)
     return console_.error("cannot-count"_tag, 0, opened.error());
   std::vector<uint32_t> order;
@@ -66,7 +65,7 @@ Result<> Probes::attach_all() {
     Progress progress("Attaching probes", sites, !options_.quiet && !options_.verbose);
     Attacher attacher(artifact_, object_, confinement_, host_, progress, links_);
     for (const uint32_t program : order) {
-      if (Signals::ending()) break;
+      if (interrupts.is_end_requested()) break;
       console_.verbose("Attaching " + artifact_.programs[program].name);
       failures[program] = attacher.attach(program);
     }

@@ -10,6 +10,7 @@
 #include "runtime/attach/skips.h"
 #include "runtime/attach/timekeeper.h"
 #include "runtime/console.h"
+#include "runtime/interrupts.h"
 
 namespace sonde::runtime {
 
@@ -23,7 +24,7 @@ class Probes {
   ~Probes() { closer_.close(std::move(links_)); }
 
   // After an error nothing is attached. The error has been printed.
-  Result<> attach();
+  Result<> attach(const Interrupts& interrupts);
   // Starts the timers, sampling and watchpoints, and the counting of missed runs.
   void enable();
   // Returns at once; the links close in the background.
@@ -39,7 +40,7 @@ class Probes {
   [[nodiscard]] std::vector<output::Loss> losses() const { return skips_.losses(links_); }
 
  private:
-  Result<> attach_all();
+  Result<> attach_all(const Interrupts& interrupts);
   Result<> open_counters();
   Result<> report(const artifact::Program& program, const std::vector<Attacher::Failure>& failures);
 

@@ -11,11 +11,15 @@ namespace sonde::runtime {
 // Answers the output's questions from the machine that is being traced.
 class MachineNames final : public output::Names {
  public:
-  MachineNames(host::Host& host, symbols::Symbolizer& symbolizer, const StackTable& stacks)
-      : host_(host), symbolizer_(symbolizer), stacks_(stacks) {}
+  MachineNames(const artifact::Config& config, host::Host& host)
+      : host_(host), symbolizer_(config), stacks_(symbolizer_) {}
+
+  // The run keeps these two up to date.
+  symbols::Symbolizer& symbolizer() { return symbolizer_; }
+  StackTable& stacks() { return stacks_; }
 
   // Each symbol that is looked up advances `progress`, which may be null.
-  void count_on(Progress* progress) { progress_ = progress; }
+  void set_progress(Progress* progress) { progress_ = progress; }
 
   output::Symbol kernel_symbol(uint64_t address) override { return copy(symbolizer_.kernel(address)); }
   output::Symbol user_symbol(const abi::Image& image, uint64_t address, bool is_caller) override {
@@ -41,8 +45,8 @@ class MachineNames final : public output::Names {
   }
 
   host::Host& host_;
-  symbols::Symbolizer& symbolizer_;
-  const StackTable& stacks_;
+  symbols::Symbolizer symbolizer_;
+  StackTable stacks_;
   Progress* progress_ = nullptr;
 };
 

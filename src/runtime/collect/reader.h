@@ -7,35 +7,23 @@
 
 #include "output/sinks/sink.h"
 #include "runtime/attach/probes.h"
-#include "runtime/collect/barrier.h"
 #include "runtime/collect/loss_counters.h"
-#include "runtime/collect/machine_names.h"
 #include "runtime/collect/map_store.h"
 #include "runtime/collect/packets.h"
 #include "runtime/collect/ring.h"
-#include "runtime/console.h"
+#include "runtime/run_context.h"
 
 namespace sonde::runtime {
-
-// The side of a run that prints: what every record and map ends up in.
-struct Outlet {
-  output::Sink& sink;
-  Console& console;
-  MachineNames& names;
-  StackTable& stacks;
-  symbols::Symbolizer& symbolizer;
-};
 
 // Takes in all that the programs produce, and performs the action of each record.
 class Reader {
  public:
-  Reader(const artifact::Artifact& artifact, const Options& options, const Object& object, Ring ring,
-         Barrier& barrier, Probes& probes, Outlet outlet);
+  Reader(const RunContext& context, const Object& object, Ring& ring, MapStore& maps, Probes& probes);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   ~Reader() = default;
 
-  Result<> open_packets(host::Host& host) { return packets_.open(object_, host); }
+  Result<> open_packets() { return packets_.open(object_, context_.host); }
 
   // Handles a bounded amount, so that the caller stays responsive. False if more is ready.
   Result<bool> read_some();
@@ -55,10 +43,8 @@ class Reader {
   bool was_busy();
   [[nodiscard]] uint64_t error_count() const { return errors_; }
 
-  [[nodiscard]] const Ring& ring() const { return ring_; }
-  MapStore& maps() { return maps_; }
-  void print(const output::Snapshot& rows, uint64_t top, uint64_t divisor);
-  void warn_with_counts() { counters_.warn_with_counts(outlet_.sink); }
+  void warn_with_counts() { counters_.warn_with_counts(context_.sink); }
+  // What the programs could not record or send.
   [[nodiscard]] std::vector<output::Loss> losses() const;
 
  private:
@@ -66,16 +52,14 @@ class Reader {
   Result<> perform(uint32_t action, std::string_view arguments);
   void cat(uint32_t action, std::string_view arguments);
   void system(uint32_t action, std::string_view arguments);
-  Result<> catch_up();
+  Result<> finish_turn();
 
-  const artifact::Artifact& artifact_;
-  const Options& options_;
+  const RunContext& context_;
   const Object& object_;
+  Ring& ring_;
+  MapStore& maps_;
   Probes& probes_;
-  Outlet outlet_;
-  Ring ring_;
   Ring::Visitor handler_;
-  MapStore maps_;
   LossCounters counters_;
   Packets packets_;
   Result<> status_;

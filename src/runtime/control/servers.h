@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/options.h"
 #include "base/result.h"
 #include "runtime/control/controls.h"
-#include "runtime/options.h"
 
 namespace sonde::runtime {
 

@@ -10,10 +10,10 @@
 #include "artifact/artifact.h"
 #include "base/fd.h"
 #include "base/mapping.h"
+#include "base/options.h"
 #include "host/host.h"
 #include "runtime/console.h"
 #include "runtime/load/plan.h"
-#include "runtime/options.h"
 #include "runtime/relocate/constants.h"
 
 struct bpf_object;

@@ -6,6 +6,8 @@
 #include <set>
 #include <string_view>
 
+#include "artifact/abi.h"
+
 namespace sonde::runtime {
 namespace {
 

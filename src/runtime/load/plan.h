@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "artifact/artifact.h"
+#include "base/options.h"
 #include "host/host.h"
-#include "runtime/options.h"
 
 namespace sonde::runtime {
 

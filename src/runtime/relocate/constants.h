@@ -5,9 +5,9 @@
 #include <string>
 
 #include "artifact/artifact.h"
+#include "base/options.h"
 #include "host/host.h"
 #include "runtime/console.h"
-#include "runtime/options.h"
 
 namespace sonde::runtime {
 

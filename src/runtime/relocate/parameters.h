@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "artifact/artifact.h"
+#include "base/options.h"
 #include "base/result.h"
-#include "runtime/options.h"
 
 namespace sonde::runtime {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "artifact/artifact.h"
+#include "base/options.h"
 #include "host/host.h"
-#include "runtime/options.h"
 
 namespace sonde::runtime {
 

@@ -4,18 +4,16 @@
 
 #include <array>
 
-#include "runtime/signals.h"
-
 namespace sonde::runtime {
 
-Result<> run_iterator(const Link& link, Reader& reader, output::Sink& sink) {
+Result<> run_iterator(const RunContext& context, const Link& link, Reader& reader) {
   const Fd objects(bpf_iter_create(link.link.get()));
   if (!objects) return system_failure(errno, "cannot start the iterator");
   std::string text;
   int code = 0;
   TRY(reader.read_during([&] {
     std::array<char, 4096> chunk{};
-    while (code == 0 && !Signals::ending()) {
+    while (code == 0 && !context.interrupts.is_end_requested()) {
       const ssize_t size = read(objects.get(), chunk.data(), chunk.size());
       if (size == 0) break;
       if (size > 0) text.append(chunk.data(), static_cast<size_t>(size));
@@ -23,7 +21,7 @@ Result<> run_iterator(const Link& link, Reader& reader, output::Sink& sink) {
       if (size < 0 && errno != EAGAIN && errno != EINTR) code = errno;
     }
   }));
-  if (!text.empty()) sink.cat_output(text);
+  if (!text.empty()) context.sink.cat_output(text);
   if (code != 0) return system_failure(code, "cannot read the iterator");
   return {};
 }

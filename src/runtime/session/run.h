@@ -1,14 +1,17 @@
 #pragma once
 
-#include "artifact/artifact.h"
+#include <vector>
+
 #include "base/result.h"
-#include "host/host.h"
-#include "runtime/options.h"
+#include "runtime/run_context.h"
 
 namespace sonde::runtime {
 
+// The signals that the script's self:signal probes wait for. The caller posts them to its Interrupts.
+std::vector<int> probed_signals(const artifact::Artifact& artifact);
+
 // Runs a compiled script to its end, and gives the exit status. The error's code is EPIPE when nobody
 // reads the output any more.
-Result<int> run(const artifact::Artifact& artifact, const Options& options, host::Host& host);
+Result<int> run(const RunContext& context);
 
 }  // namespace sonde::runtime

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/clock.h"
+#include "runtime/collect/print_map.h"
 #include "runtime/process/follow.h"
-#include "runtime/signals.h"
 
 namespace sonde::runtime {
 namespace {
@@ -21,37 +21,38 @@ Confinement confinement_for(const Options& options, const Child* child) {
 
 }  // namespace
 
-Session::Session(const artifact::Artifact& artifact, const Options& options, const Object& object, Ring ring,
-                 Child* child, host::Host& host, Outlet outlet)
-    : artifact_(artifact),
-      options_(options),
+Session::Session(const RunContext& context, const Object& object, Ring ring)
+    : context_(context),
       object_(object),
-      child_(child),
-      host_(host),
-      outlet_(outlet),
+      ring_(std::move(ring)),
       barrier_(object.state()),
-      probes_(artifact, options, object, confinement_for(options, child), host, outlet.console),
-      reader_(artifact, options, object, std::move(ring), barrier_, probes_, outlet),
-      garbage_collector_(outlet.symbolizer, outlet.stacks, reader_.ring()),
-      maps_by_name_(artifact.maps.size()) {
+      maps_(context.artifact, object, ring_, barrier_, context.names.stacks(),
+            std::bind_front(print_map, std::cref(context))),
+      probes_(context.artifact, context.options, object, confinement_for(context.options, context.child),
+              context.host, context.console),
+      reader_(context, object, ring_, maps_, probes_),
+      garbage_collector_(context.names.symbolizer(), context.names.stacks(), ring_),
+      maps_by_name_(context.artifact.maps.size()) {
   std::iota(maps_by_name_.begin(), maps_by_name_.end(), 0);
   std::ranges::sort(maps_by_name_, {},
-                    [&](uint32_t map) -> const std::string& { return artifact.maps[map].name; });
-  Signals::zero_on_ending(&object.state().running);
+                    [&](uint32_t map) -> const std::string& { return context.artifact.maps[map].name; });
+  context.interrupts.set_running_flag(&object.state().running);
 }
 
-Session::~Session() { Signals::zero_on_ending(nullptr); }
+Session::~Session() { context_.interrupts.set_running_flag(nullptr); }
 
-bool Session::is_over() const { return Signals::ending() || shared(object_.state().exiting).load() != 0; }
+bool Session::is_over() const {
+  return context_.interrupts.is_end_requested() || shared(object_.state().exiting).load() != 0;
+}
 
 Result<> Session::attach() {
-  TRY(reader_.open_packets(host_));
-  return probes_.attach();
+  TRY(reader_.open_packets());
+  return probes_.attach(context_.interrupts);
 }
 
 // exit() in a begin or end probe skips the later ones.
 bool Session::is_due(size_t program, Hook hook) const {
-  return artifact_.programs[program].hook == hook && object_.use(program) != Use::kUnused &&
+  return context_.artifact.programs[program].hook == hook && object_.use(program) != Use::kUnused &&
          object_.state().exiting == 0;
 }
 
@@ -60,33 +61,34 @@ Result<> Session::begin(std::function<void()> announce) {
     if (announce) std::exchange(announce, nullptr)();
   };
   object_.state().start_time = now(CLOCK_BOOTTIME);
-  if (options_.follow && child_ != nullptr) follow_process(object_.followed(), child_->pid());
-  for (size_t i = 0; i < artifact_.programs.size(); ++i) {
+  if (context_.options.follow && context_.child != nullptr)
+    follow_process(object_.followed(), context_.child->pid());
+  for (size_t i = 0; i < context_.artifact.programs.size(); ++i) {
     if (is_due(i, Hook::kBegin)) TRY(reader_.run_begin(i, announce_once));
   }
 
   const bool goes_on = !is_over();
-  if (goes_on && options_.paused) {
+  if (goes_on && context_.options.paused) {
     probes_.detach();
     probes_.wait_until_detached();
   }
-  if (goes_on && child_ != nullptr) child_->wake();
-  if (goes_on && !options_.paused) go_live();
+  if (goes_on && context_.child != nullptr) context_.child->wake();
+  if (goes_on && !context_.options.paused) go_live();
   announce_once();
   // What begin has printed comes before anything that the child prints.
   TRY(reader_.read_all());
-  outlet_.sink.idle();
-  if (goes_on && child_ != nullptr) child_->release();
+  context_.sink.idle();
+  if (goes_on && context_.child != nullptr) context_.child->release();
   return {};
 }
 
 void Session::go_live() {
   abi::State& state = object_.state();
-  const pid_t root = child_ != nullptr ? child_->pid() : options_.pid;
-  const bool may_have_forked = options_.follow && (child_ == nullptr || state.epoch != 0);
+  const pid_t root = context_.child != nullptr ? context_.child->pid() : context_.options.pid;
+  const bool may_have_forked = context_.options.follow && (context_.child == nullptr || state.epoch != 0);
   if (may_have_forked) follow_tree(object_.followed(), root);
   live_ = true;
-  reader_.maps().set_concurrent(true);
+  maps_.set_concurrent(true);
   barrier_.set_needed(!probes_.links().empty());
   shared(state.running).store(1);
   // Again, for the processes that were forked before the programs began to watch.
@@ -94,7 +96,7 @@ void Session::go_live() {
   probes_.enable();
 }
 
-// The links close meanwhile: results need not wait for that.
+// The links close in the background, so that the results do not wait for them.
 Result<> Session::halt() {
   shared(object_.state().running).store(0);
   live_ = false;
@@ -102,44 +104,45 @@ Result<> Session::halt() {
   TRY(barrier_.wait());
   barrier_.set_needed(false);
   TRY(reader_.read_all());
-  reader_.maps().set_concurrent(false);
+  maps_.set_concurrent(false);
   return {};
 }
 
 Result<> Session::deliver_signals() {
   std::map<uint64_t, uint32_t> arrivals;
-  for (size_t i = 0; i < artifact_.programs.size(); ++i) {
-    const artifact::Program& program = artifact_.programs[i];
+  for (size_t i = 0; i < context_.artifact.programs.size(); ++i) {
+    const artifact::Program& program = context_.artifact.programs[i];
     if (program.hook != Hook::kSignal || object_.use(i) == Use::kUnused) continue;
-    const uint64_t number = artifact_.sites[program.sites.front()].signal;
-    if (!arrivals.contains(number)) arrivals[number] = Signals::take(static_cast<int>(number));
+    const uint64_t number = context_.artifact.sites[program.sites.front()].signal;
+    if (!arrivals.contains(number))
+      arrivals[number] = context_.interrupts.take_signal(static_cast<int>(number));
     for (uint32_t left = arrivals[number]; left > 0 && live_ && !is_over(); --left) TRY(object_.run(i));
   }
   return {};
 }
 
 Result<> Session::print_interval() {
-  const std::map<uint32_t, output::Snapshot> taken = TRY(reader_.maps().take_aggregations());
+  const std::map<uint32_t, output::Snapshot> taken = TRY(maps_.take_aggregations());
   for (const uint32_t map : maps_by_name_) {
     const auto rows = taken.find(map);
     if (rows == taken.end()) continue;
-    reader_.print(rows->second, 0, 0);
-    if (options_.metrics_address.empty()) continue;
-    past_intervals_.try_emplace(map, artifact_.maps[map]).first->second.merge(rows->second);
+    print_map(context_, rows->second);
+    if (context_.options.metrics_address.empty()) continue;
+    past_intervals_.try_emplace(map, context_.artifact.maps[map]).first->second.merge(rows->second);
   }
-  outlet_.sink.end_interval();
+  context_.sink.end_interval();
   return {};
 }
 
-Result<> Session::sweep() {
+Result<> Session::collect_garbage() {
   return garbage_collector_.sweep_if_due([this](const output::ValueVisitor& keep) -> Result<> {
-    for (uint32_t map = 0; map < artifact_.maps.size(); ++map) {
-      if (has_user_addresses(artifact_.maps[map])) TRY(reader_.maps().visit_values(map, keep));
+    for (uint32_t map = 0; map < context_.artifact.maps.size(); ++map) {
+      if (has_user_addresses(context_.artifact.maps[map])) TRY(maps_.visit_values(map, keep));
     }
     for (const auto& [map, rows] : past_intervals_) {
       if (has_user_addresses(rows.map())) rows.visit_values(keep);
     }
-    outlet_.sink.visit_kept_values(keep);
+    context_.sink.visit_kept_values(keep);
     return {};
   });
 }
@@ -147,15 +150,16 @@ Result<> Session::sweep() {
 Result<> Session::end() {
   TRY(halt());
   object_.state().exiting = 0;
-  for (size_t i = 0; i < artifact_.programs.size(); ++i) {
+  for (size_t i = 0; i < context_.artifact.programs.size(); ++i) {
     if (is_due(i, Hook::kEnd)) TRY(reader_.run(i));
   }
-  outlet_.sink.begin_exit_maps();
-  const bool prints_maps = artifact_.config.print_maps_on_exit && options_.mode == Options::Mode::kTrace;
+  context_.sink.begin_exit_maps();
+  const bool prints_maps =
+      context_.artifact.config.print_maps_on_exit && context_.options.mode == Options::Mode::kTrace;
   for (const uint32_t map : maps_by_name_) {
     // The last, partial interval of --every is part of the total whatever the script says.
-    const bool is_periodic = options_.every_ns != 0 && is_aggregation(artifact_.maps[map]);
-    if (prints_maps || is_periodic) reader_.print(TRY(reader_.maps().read(map)), 0, 0);
+    const bool is_periodic = context_.options.every_ns != 0 && is_aggregation(context_.artifact.maps[map]);
+    if (prints_maps || is_periodic) print_map(context_, TRY(maps_.read(map)));
   }
   reader_.warn_with_counts();
   return {};
@@ -164,7 +168,7 @@ Result<> Session::end() {
 Result<> Session::start() {
   if (live_) return {};
   if (is_over()) return failure("the trace is ending");
-  if (!probes_.attach())
+  if (!probes_.attach(context_.interrupts))
     return failure("the probes could not be attached; the tracer's standard error says why");
   shared(object_.state().epoch).fetch_add(1);
   go_live();
@@ -179,7 +183,7 @@ Result<> Session::stop() {
 }
 
 Result<> Session::reset() {
-  TRY(reader_.maps().take_aggregations());
+  TRY(maps_.take_aggregations());
   past_intervals_.clear();
   return {};
 }
@@ -190,8 +194,16 @@ Controls::Status Session::status() {
           .uptime_ns = now(CLOCK_BOOTTIME) - object_.state().start_time};
 }
 
+std::vector<output::Loss> Session::losses() {
+  std::vector<output::Loss> all = reader_.losses();
+  for (const std::vector<output::Loss>& more : {probes_.losses(), maps_.losses()}) {
+    all.insert(all.end(), more.begin(), more.end());
+  }
+  return merge_losses(all);
+}
+
 Result<output::Snapshot> Session::snapshot(uint32_t map, Extent extent) {
-  output::Snapshot rows = TRY(reader_.maps().read(map));
+  output::Snapshot rows = TRY(maps_.read(map));
   const auto past = past_intervals_.find(map);
   if (extent == Extent::kCurrent || past == past_intervals_.end()) return rows;
   output::Snapshot all = past->second;

@@ -3,23 +3,19 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
-#include <optional>
 #include <vector>
 
 #include "runtime/collect/garbage_collector.h"
+#include "runtime/collect/map_store.h"
 #include "runtime/collect/reader.h"
 #include "runtime/control/controls.h"
-#include "runtime/process/child.h"
 
 namespace sonde::runtime {
 
 // A loaded script and its life: begin, any number of starts and stops, and end.
 class Session final : public Controls {
  public:
-  // `child` may be null.
-  Session(const artifact::Artifact& artifact, const Options& options, const Object& object, Ring ring,
-          Child* child, host::Host& host, Outlet outlet);
+  Session(const RunContext& context, const Object& object, Ring ring);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() override;
@@ -33,14 +29,14 @@ class Session final : public Controls {
   Result<> deliver_signals();
   // Runs the interval probes that the kernel has skipped, and says when to call again.
   uint64_t make_up_ticks() { return probes_.timekeeper().make_up(); }
-  // --every.
+  // Prints and clears the aggregations, for --every.
   Result<> print_interval();
   // Call a few times a second: frees the names that no result can need any more.
-  Result<> sweep();
-  // Stops, runs the end probes, prints the maps and reports what was lost.
+  Result<> collect_garbage();
+  // Stops, runs the end probes, and prints the maps.
   Result<> end();
 
-  // A probe has called exit(), or a signal has asked for the end.
+  // A probe has called exit(), or the caller has asked for the end.
   [[nodiscard]] bool is_over() const;
   [[nodiscard]] int exit_code() const { return static_cast<int>(object_.state().exit_code & 0xff); }
   [[nodiscard]] const Probes& probes() const { return probes_; }
@@ -51,22 +47,20 @@ class Session final : public Controls {
   Result<> reset() override;
   Status status() override;
   Result<output::Snapshot> snapshot(uint32_t map, Extent extent) override;
-  std::vector<output::Loss> losses() override { return reader_.losses(); }
-  [[nodiscard]] const artifact::Artifact& artifact() const override { return artifact_; }
-  output::Names& names() override { return outlet_.names; }
+  std::vector<output::Loss> losses() override;
+  [[nodiscard]] const artifact::Artifact& artifact() const override { return context_.artifact; }
+  output::Names& names() override { return context_.names; }
 
  private:
   [[nodiscard]] bool is_due(size_t program, artifact::Hook hook) const;
   void go_live();
   Result<> halt();
 
-  const artifact::Artifact& artifact_;
-  const Options& options_;
+  const RunContext& context_;
   const Object& object_;
-  Child* child_;
-  host::Host& host_;
-  Outlet outlet_;
+  Ring ring_;
   Barrier barrier_;
+  MapStore maps_;
   Probes probes_;
   Reader reader_;
   GarbageCollector garbage_collector_;

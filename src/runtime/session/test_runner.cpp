@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "runtime/signals.h"
 
 namespace sonde::runtime {
 namespace {
@@ -39,15 +38,15 @@ Result<output::BenchResult> measure(const Object& object, size_t program, Reader
 
 }  // namespace
 
-Result<bool> run_tests(const artifact::Artifact& artifact, const Object& object, Reader& reader,
-                       output::Sink& sink) {
+Result<bool> run_tests(const RunContext& context, const Object& object, Reader& reader) {
+  const artifact::Artifact& artifact = context.artifact;
   abi::State& state = object.state();
   std::vector<output::TestResult> results;
-  for (size_t i = 0; i < artifact.programs.size() && !Signals::ending(); ++i) {
+  for (size_t i = 0; i < artifact.programs.size() && !context.interrupts.is_end_requested(); ++i) {
     if (artifact.programs[i].hook != artifact::Hook::kTest) continue;
     output::TestResult& result =
         results.emplace_back(output::TestResult{.name = label_of(artifact, artifact.programs[i])});
-    sink.begin_test(result.name);
+    context.sink.begin_test(result.name);
     const uint64_t errors = reader.error_count();
     const uint64_t start = now();
     const uint32_t returned = TRY(reader.run(i));
@@ -55,23 +54,23 @@ Result<bool> run_tests(const artifact::Artifact& artifact, const Object& object,
     const uint64_t exit_code = std::exchange(state.exit_code, 0);
     state.exiting = 0;
     result.passed = returned == 0 && exit_code == 0 && reader.error_count() == errors;
-    sink.end_test(result);
+    context.sink.end_test(result);
   }
-  if (!results.empty()) sink.test_results(results);
+  if (!results.empty()) context.sink.test_results(results);
   return std::ranges::all_of(results, &output::TestResult::passed);
 }
 
-Result<> run_benchmarks(const artifact::Artifact& artifact, const Object& object, Reader& reader,
-                        output::Sink& sink) {
+Result<> run_benchmarks(const RunContext& context, const Object& object, Reader& reader) {
+  const artifact::Artifact& artifact = context.artifact;
   // Each run is a system call. While this is open, the kernel times the program alone.
   const Fd timing(bpf_enable_stats(BPF_STATS_RUN_TIME));
   std::vector<output::BenchResult> results;
-  for (size_t i = 0; i < artifact.programs.size() && !Signals::ending(); ++i) {
+  for (size_t i = 0; i < artifact.programs.size() && !context.interrupts.is_end_requested(); ++i) {
     if (artifact.programs[i].hook != artifact::Hook::kBench) continue;
     results.push_back(TRY(measure(object, i, reader)));
     results.back().name = label_of(artifact, artifact.programs[i]);
   }
-  if (!results.empty()) sink.bench_results(results);
+  if (!results.empty()) context.sink.bench_results(results);
   return {};
 }
 

@@ -6,9 +6,7 @@
 namespace sonde::runtime {
 
 // Whether all of them passed.
-Result<bool> run_tests(const artifact::Artifact& artifact, const Object& object, Reader& reader,
-                       output::Sink& sink);
-Result<> run_benchmarks(const artifact::Artifact& artifact, const Object& object, Reader& reader,
-                        output::Sink& sink);
+Result<bool> run_tests(const RunContext& context, const Object& object, Reader& reader);
+Result<> run_benchmarks(const RunContext& context, const Object& object, Reader& reader);
 
 }  // namespace sonde::runtime

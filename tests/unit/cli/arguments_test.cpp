@@ -24,31 +24,31 @@ std::string refusal(const std::vector<std::string>& words, Tool tool = Tool::kSo
 TEST(Arguments, TheFirstWordIsTheScriptUnlessThereIsAProgram) {
   const Arguments with_file = parsed({"a.bt", "1", "-q", "two"});
   EXPECT_EQ(with_file.file, "a.bt");
-  EXPECT_THAT(with_file.run.parameters, ElementsAre("1", "two"));
-  EXPECT_TRUE(with_file.run.quiet);
+  EXPECT_THAT(with_file.options.parameters, ElementsAre("1", "two"));
+  EXPECT_TRUE(with_file.options.quiet);
 
   const Arguments with_program = parsed({"1", "-e", "begin {}"});
   EXPECT_FALSE(with_program.file);
-  EXPECT_THAT(with_program.run.parameters, ElementsAre("1"));
+  EXPECT_THAT(with_program.options.parameters, ElementsAre("1"));
 }
 
 TEST(Arguments, ADoubleDashBeginsTheScriptsOwnOptions) {
   const Arguments arguments = parsed({"a.bt", "p", "--", "--n=2=3", "-5", "--quiet", "--"});
-  EXPECT_THAT(arguments.run.parameters, ElementsAre("p", "-5", "--"));
-  ASSERT_EQ(arguments.run.named.size(), 2);
-  EXPECT_EQ(arguments.run.named[0].name, "n");
-  EXPECT_EQ(arguments.run.named[0].value, "2=3");
-  EXPECT_FALSE(arguments.run.named[1].value);
-  EXPECT_FALSE(arguments.run.quiet);
+  EXPECT_THAT(arguments.options.parameters, ElementsAre("p", "-5", "--"));
+  ASSERT_EQ(arguments.options.named.size(), 2);
+  EXPECT_EQ(arguments.options.named[0].name, "n");
+  EXPECT_EQ(arguments.options.named[0].value, "2=3");
+  EXPECT_FALSE(arguments.options.named[1].value);
+  EXPECT_FALSE(arguments.options.quiet);
 }
 
 TEST(Arguments, TakesTheSpellingsOfGetopt) {
   const Arguments arguments = parsed({"-qvfjson", "--pid=12", "--out", "f", "-kk", "-I", "a", "-Ib", "-"});
-  EXPECT_TRUE(arguments.run.quiet && arguments.run.verbose && arguments.run.all_warnings);
-  EXPECT_EQ(arguments.run.format, output::Format::kJson);
-  EXPECT_EQ(arguments.run.pid, 12);
-  EXPECT_EQ(arguments.run.output_path, "f");
-  EXPECT_THAT(arguments.include_directories, ElementsAre("a", "b"));
+  EXPECT_TRUE(arguments.options.quiet && arguments.options.verbose && arguments.options.all_warnings);
+  EXPECT_EQ(arguments.options.format, Options::Format::kJson);
+  EXPECT_EQ(arguments.options.pid, 12);
+  EXPECT_EQ(arguments.output_path, "f");
+  EXPECT_THAT(arguments.options.include_directories, ElementsAre("a", "b"));
   EXPECT_EQ(arguments.file, "-");
 }
 
@@ -56,7 +56,7 @@ TEST(Arguments, SplitsLists) {
   const Arguments arguments = parsed({"--debuginfo=a:b", "--debuginfo", "c", "-d", "ast,verifier"});
   EXPECT_THAT(arguments.host.debuginfo_directories, ElementsAre("a", "b", "c"));
   EXPECT_THAT(arguments.debug_stages, ElementsAre("ast", "verifier"));
-  EXPECT_TRUE(arguments.run.debug_verifier);
+  EXPECT_TRUE(arguments.options.debug_verifier);
 }
 
 TEST(Arguments, NamesTheFixForAMistake) {

@@ -20,7 +20,7 @@ using Names = std::vector<std::string>;
 struct Providers : testing::Test {
   std::vector<Groups> bind_all(const std::vector<Request>& requests) {
     diagnostics = {};
-    return providers::bind(requests, options, host, catalog, diagnostics);
+    return providers::bind(requests, options, config, host, catalog, diagnostics);
   }
 
   Groups groups(const std::string& text, const Needs& needs = {}) {
@@ -62,13 +62,15 @@ struct Providers : testing::Test {
   }
 
   std::string listed(std::string_view search, bool verbose = false) {
-    return list(search, verbose, options, host).value();
+    options.verbose = verbose;
+    return list(search, options, config, host).value();
   }
 
   host::FakeHost host;
   types::TypeTable table;
   types::Catalog catalog{table, host};
   Options options;
+  artifact::Config config;
   Diagnostics diagnostics;
 };
 
@@ -162,10 +164,10 @@ TEST_F(Providers, AKernelWithoutKprobesIsBlamedOnce) {
 }
 
 TEST_F(Providers, MissingProbesRelaxesOnlyWhatIsMissing) {
-  options.config.missing_probes = artifact::Config::Policy::kWarn;
+  config.missing_probes = artifact::Config::Policy::kWarn;
   EXPECT_THAT(bind_all({{.text = "kprobe:absent"}})[0], IsEmpty());
   EXPECT_EQ(diagnostics.all().at(0).severity, Severity::kWarning);
-  options.config.missing_probes = artifact::Config::Policy::kAllow;
+  config.missing_probes = artifact::Config::Policy::kAllow;
   host.reads.clear();
   EXPECT_THAT(groups("kprobe:absent"), IsEmpty());
   EXPECT_THAT(host.reads, ElementsAre("functions"));
@@ -265,7 +267,7 @@ TEST_F(Providers, LimitsAreChecked) {
   EXPECT_EQ(groups("u:large:*").at(0).sites.size(), 2000);
   host.missing_features.insert(host::Feature::kUprobeMulti);
   EXPECT_THAT(refusal("u:large:*"), HasSubstr("max_probes = 2000"));
-  options.config.max_probes = 2;
+  config.max_probes = 2;
   EXPECT_THAT(refusal("t:syscalls:sys_enter_*"), HasSubstr("has 6 probes"));
 }
 
@@ -312,7 +314,7 @@ TEST_F(Providers, ListingTakesPatternsAndLists) {
   EXPECT_EQ(listed("*vfs_o*"), "fentry:vmlinux:vfs_open\nkprobe:vfs_open\n");
   EXPECT_EQ(listed("s:cs,t:*:*exec"), "software:cs:\ntracepoint:sched:sched_process_exec\n");
   EXPECT_EQ(listed("usdt:/bin/app"), "usdt:/bin/app:app:tick\n");
-  EXPECT_FALSE(list("uprobe:/absent:*", false, options, host));
+  EXPECT_FALSE(list("uprobe:/absent:*", options, config, host));
   EXPECT_EQ(listed("hardware:*"), "");
   EXPECT_EQ(listed("t:no:such"), "");
   EXPECT_EQ(listed("struct p*h"), "struct path\n");

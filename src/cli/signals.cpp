@@ -1,41 +1,30 @@
-#include "runtime/signals.h"
+#include "cli/signals.h"
 
 #include <sys/eventfd.h>
 
-#include <array>
 #include <atomic>
 #include <csignal>
 
 #include "base/clock.h"
-#include "base/mapping.h"
 
-namespace sonde::runtime {
+namespace sonde::cli {
 namespace {
 
-struct Pending {
-  std::atomic<int> wakeup = -1;
-  std::atomic<uint64_t*> running = nullptr;
-  std::atomic<uint64_t> ending_since = 0;
-  std::array<std::atomic<uint32_t>, NSIG> counts{};
-};
-constinit Pending pending;  // NOLINT(*-non-const-global-variables): handlers have no other way in
+// They are global because a handler is given nothing but the signal's number.
+constinit std::atomic<runtime::Interrupts*> current_run = nullptr;
+constinit std::atomic<uint64_t> ending_since = 0;
 
 void on_any(int number) {
-  const int saved = errno;
-  ++pending.counts[static_cast<size_t>(number)];
-  eventfd_write(pending.wakeup, 1);
-  errno = saved;
+  if (runtime::Interrupts* const run = current_run) run->post_signal(number);
 }
 
 void on_ending(int number) {
   // timeout(1) and sudo deliver one request twice, so only a later signal means "do not wait".
   uint64_t since = 0;
-  if (!pending.ending_since.compare_exchange_strong(since, now()) && number != SIGHUP &&
-      now() - since > kSecond) {
+  if (!ending_since.compare_exchange_strong(since, now()) && number != SIGHUP && now() - since > kSecond) {
     die_by_signal(number);
   }
-  if (uint64_t* const running = pending.running) shared(*running).store(0);
-  on_any(number);
+  if (runtime::Interrupts* const run = current_run) run->request_end();
 }
 
 Result<> handle(int number, void (*handler)(int)) {
@@ -61,35 +50,29 @@ bool is_ignored(int number) {
 Result<std::unique_ptr<Signals>> Signals::install(std::span<const int> probed) {
   Fd wakeup(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!wakeup) return system_failure(errno, "cannot make an eventfd");
-  pending.wakeup = wakeup.get();
-  pending.ending_since = 0;
   std::ignore = now();  // its first call reads a file, which a handler must not
   auto signals = std::make_unique<Signals>(std::move(wakeup));
 
   TRY(handle(SIGINT, on_ending));
   TRY(handle(SIGTERM, on_ending));
-  if (!is_ignored(SIGHUP)) TRY(handle(SIGHUP, on_ending));  // nohup means what it says
-  // The first two then fail the write instead. A handler, unlike SIG_IGN, does not pass to system()'s
-  // commands.
+  if (!is_ignored(SIGHUP)) TRY(handle(SIGHUP, on_ending));  // under nohup it stays ignored
+  // With a handler, SIGPIPE and SIGXFSZ make the write fail instead of killing the process. SIG_IGN would
+  // too, but the commands of system() would inherit it. SIGWINCH wakes --top to redraw.
   for (const int number : {SIGPIPE, SIGXFSZ, SIGWINCH}) TRY(handle(number, on_any));
   for (const int number : probed) TRY(handle(number, on_any));
   return signals;
 }
 
-Signals::~Signals() {
-  pending.running = nullptr;
-  pending.wakeup = -1;
+Signals::Signals(Fd wakeup) : interrupts_(std::move(wakeup)) {
+  ending_since = 0;
+  current_run = &interrupts_;
 }
 
-void Signals::zero_on_ending(uint64_t* word) { pending.running = word; }
-
-bool Signals::ending() { return pending.ending_since != 0; }
-
-uint32_t Signals::take(int number) { return pending.counts[static_cast<size_t>(number)].exchange(0); }
+Signals::~Signals() { current_run = nullptr; }
 
 void die_by_signal(int number) {
   std::ignore = std::signal(number, SIG_DFL);
   std::ignore = std::raise(number);
 }
 
-}  // namespace sonde::runtime
+}  // namespace sonde::cli

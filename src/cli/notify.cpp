@@ -1,4 +1,4 @@
-#include "runtime/notify.h"
+#include "cli/notify.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -8,7 +8,7 @@
 
 #include "base/fd.h"
 
-namespace sonde::runtime {
+namespace sonde::cli {
 
 void notify_service_manager(std::string_view state) {
   const char* const variable = std::getenv("NOTIFY_SOCKET");
@@ -24,4 +24,4 @@ void notify_service_manager(std::string_view state) {
          static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size()));
 }
 
-}  // namespace sonde::runtime
+}  // namespace sonde::cli

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-namespace sonde::runtime {
+namespace sonde::cli {
 
 // Tells the service manager a state such as "READY=1", if NOTIFY_SOCKET says that there is one.
 void notify_service_manager(std::string_view state);
 
-}  // namespace sonde::runtime
+}  // namespace sonde::cli
