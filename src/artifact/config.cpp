@@ -19,7 +19,7 @@ using SymbolCache = Config::SymbolCache;
 constexpr std::string_view kPrefix = "BPFTRACE_";
 constexpr uint64_t kMaxInt32 = (uint64_t{1} << 31) - 1;
 
-// A setter's error is just the values that it takes: set_config writes the sentence.
+// A setter's error message lists the values that it takes. set_config makes a sentence of that.
 using Setter = Result<> (*)(Config&, std::string_view value);
 
 template <typename T>
@@ -96,7 +96,7 @@ Result<> set_stack_mode(Config& config, std::string_view value) {
                 "bpftrace, perf, raw or build_id");
 }
 
-// The kernel keeps the helpers that tracing needs from any other licence.
+// Under any other licence, the kernel refuses the helpers that tracing needs.
 Result<> set_license(Config& config, std::string_view value) {
   for (const std::string_view license :
        {"GPL", "GPL v2", "GPL and additional rights", "Dual BSD/GPL", "Dual MIT/GPL", "Dual MPL/GPL"}) {
@@ -128,42 +128,47 @@ constexpr Setter kSetStrlen = set_number<&Config::max_strlen, 1, 1 << 20>;
 constexpr Setter kSetMapKeys = set_number<&Config::max_map_keys, 1, kMaxInt32>;
 constexpr Setter kSetCatBytes = set_number<&Config::max_cat_bytes, 0, kMaxInt32>;
 
+enum class ReadBy : uint8_t { kCompiler, kRuntime };
+using enum ReadBy;
+constexpr bool kOldName = true;
+
 struct Variable {
   std::string_view name;
   Setter set;
+  ReadBy read_by;  // the environment of sonde-run can change only what the runtime reads
   bool is_old = false;
 };
 
-// Old names come first, so that in the environment the current name has the last word.
+// Old names come first, so that in the environment the current name overrides an old one.
 constexpr auto kVariables = std::to_array<Variable>({
-    {"cat_bytes_max", kSetCatBytes, true},
-    {"map_keys_max", kSetMapKeys, true},
-    {"no_cpp_demangle", set_no_demangle, true},
-    {"strlen", kSetStrlen, true},
-    {"unstable_addr", accept_stable_feature, true},
-    {"unstable_typeinfo", accept_stable_feature, true},
-    {"cache_user_symbols", set_symbol_cache},
-    {"cpp_demangle", set_flag<&Config::cpp_demangle>},
-    {"lazy_symbolication", set_flag<&Config::lazy_symbolication>},
-    {"license", set_license},
-    {"log_size", set_number<&Config::log_size, 0, kMaxInt32 / 2>},
-    {"max_bpf_progs", set_number<&Config::max_bpf_progs, 0, UINT64_MAX>},
-    {"max_cat_bytes", kSetCatBytes},
-    {"max_map_keys", kSetMapKeys},
-    {"max_probes", set_number<&Config::max_probes, 0, UINT64_MAX>},
-    {"max_strlen", kSetStrlen},
-    {"missing_probes", set_missing_probes},
-    {"on_stack_limit", set_number<&Config::on_stack_limit, 0, kMaxInt32>},
-    {"perf_rb_pages", set_number<&Config::perf_rb_pages, 1, 1 << 18>},
-    {"print_maps_on_exit", set_flag<&Config::print_maps_on_exit>},
-    {"show_debug_info", set_flag<&Config::show_debug_info>},
-    {"stack_mode", set_stack_mode},
-    {"str_trunc_trailer", set_trailer},
-    {"unstable_dw_ustack", set_feature<&Config::unstable_dw_ustack>},
-    {"unstable_import", set_feature<&Config::unstable_import>},
-    {"unstable_macro", set_feature<&Config::unstable_macro>},
-    {"unstable_map_decl", set_feature<&Config::unstable_map_decl>},
-    {"unstable_tseries", set_feature<&Config::unstable_tseries>},
+    {"cat_bytes_max", kSetCatBytes, kRuntime, kOldName},
+    {"map_keys_max", kSetMapKeys, kCompiler, kOldName},
+    {"no_cpp_demangle", set_no_demangle, kRuntime, kOldName},
+    {"strlen", kSetStrlen, kCompiler, kOldName},
+    {"unstable_addr", accept_stable_feature, kCompiler, kOldName},
+    {"unstable_typeinfo", accept_stable_feature, kCompiler, kOldName},
+    {"cache_user_symbols", set_symbol_cache, kRuntime},
+    {"cpp_demangle", set_flag<&Config::cpp_demangle>, kRuntime},
+    {"lazy_symbolication", set_flag<&Config::lazy_symbolication>, kRuntime},
+    {"license", set_license, kCompiler},
+    {"log_size", set_number<&Config::log_size, 0, kMaxInt32 / 2>, kRuntime},
+    {"max_bpf_progs", set_number<&Config::max_bpf_progs, 0, UINT64_MAX>, kCompiler},
+    {"max_cat_bytes", kSetCatBytes, kRuntime},
+    {"max_map_keys", kSetMapKeys, kCompiler},
+    {"max_probes", set_number<&Config::max_probes, 0, UINT64_MAX>, kCompiler},
+    {"max_strlen", kSetStrlen, kCompiler},
+    {"missing_probes", set_missing_probes, kRuntime},
+    {"on_stack_limit", set_number<&Config::on_stack_limit, 0, kMaxInt32>, kCompiler},
+    {"perf_rb_pages", set_number<&Config::perf_rb_pages, 1, 1 << 18>, kRuntime},
+    {"print_maps_on_exit", set_flag<&Config::print_maps_on_exit>, kRuntime},
+    {"show_debug_info", set_flag<&Config::show_debug_info>, kRuntime},
+    {"stack_mode", set_stack_mode, kCompiler},
+    {"str_trunc_trailer", set_trailer, kRuntime},
+    {"unstable_dw_ustack", set_feature<&Config::unstable_dw_ustack>, kCompiler},
+    {"unstable_import", set_feature<&Config::unstable_import>, kCompiler},
+    {"unstable_macro", set_feature<&Config::unstable_macro>, kCompiler},
+    {"unstable_map_decl", set_feature<&Config::unstable_map_decl>, kCompiler},
+    {"unstable_tseries", set_feature<&Config::unstable_tseries>, kCompiler},
 });
 
 Error unknown_variable(std::string_view name, const std::string& key) {
@@ -174,6 +179,15 @@ Error unknown_variable(std::string_view name, const std::string& key) {
   return {.message = fmt::format("unknown config variable '{}'", name),
           .code = ENOENT,
           .help = help.empty() ? "'man sonde' lists the variables" : help};
+}
+
+Result<> read_environment(Config& for_compiler, Config& for_runtime) {
+  for (const Variable& variable : kVariables) {
+    const std::string name = std::string(kPrefix) + upper_case(variable.name);
+    if (const char* value = std::getenv(name.c_str()))
+      TRY(set_config(variable.read_by == kRuntime ? for_runtime : for_compiler, name, value));
+  }
+  return {};
 }
 
 }  // namespace
@@ -198,12 +212,11 @@ std::vector<std::string> config_names() {
   return names;
 }
 
-Result<> apply_environment(Config& config) {
-  for (const Variable& variable : kVariables) {
-    const std::string name = std::string(kPrefix) + upper_case(variable.name);
-    if (const char* value = std::getenv(name.c_str())) TRY(set_config(config, name, value));
-  }
-  return {};
+Result<> apply_environment(Config& config) { return read_environment(config, config); }
+
+Result<> apply_environment_to_bundle(Config& config) {
+  Config only_checked;
+  return read_environment(only_checked, config);
 }
 
 }  // namespace sonde::artifact

@@ -10,7 +10,7 @@
 
 namespace sonde::artifact {
 
-// The config block's variables, after the BPFTRACE_* environment has had its say.
+// The config block's variables, which the BPFTRACE_* environment overrides.
 struct Config {
   enum class Policy : uint8_t { kError, kWarn, kAllow };
   enum class SymbolCache : uint8_t { kPerPid, kPerProgram, kNone };
@@ -48,5 +48,7 @@ std::vector<std::string> config_names();
 
 // Applies every BPFTRACE_* variable that names a setting.
 Result<> apply_environment(Config& config);
+// The same for a script that has been compiled: the settings that its programs depend on stay as they are.
+Result<> apply_environment_to_bundle(Config& config);
 
 }  // namespace sonde::artifact

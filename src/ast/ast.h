@@ -225,6 +225,7 @@ struct Program {
   std::vector<SourceRange> c_definitions;  // each a preprocessor line, or a struct, union, enum or typedef
   std::vector<Name> c_headers;             // paths of imported .h files
   std::vector<Name> c_sources;             // paths of imported .bpf.c files
+  std::vector<Name> imports;               // every path, as written
   std::vector<Setting> settings;
   std::vector<MapDeclaration> map_declarations;
   std::vector<Macro> macros;

@@ -153,6 +153,7 @@ void Parser::import() {
   const Name path{.text = string(), .range = range};
   if (!in_.accept(";"))
     in_.report("missing-semicolon"_tag, in_.gap(), "expected ';' after the import").help("add ';'");
+  program_.imports.push_back(path);
   if (options_.import && !in_.failed()) options_.import(path);
 }
 

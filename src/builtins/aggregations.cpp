@@ -57,13 +57,8 @@ Value lower_lhist(Call& call) {
 
 Value lower_tseries(Call& call) {
   static constexpr std::array<std::string_view, 5> kCombinations = {"", "avg", "max", "min", "sum"};
-  const artifact::Config::Policy policy = call.e.config().unstable_tseries;
-  if (policy != artifact::Config::Policy::kAllow) {
-    call.e.unit.reporter
-        .report(policy == artifact::Config::Policy::kError ? Severity::kError : Severity::kWarning,
-                "unstable-feature"_tag, call.e.range, "tseries() is an unstable feature of the language")
-        .help("add `config = { unstable_tseries = enable }`");
-  }
+  call.e.unit.reporter.unstable(call.e.config().unstable_tseries, "unstable_tseries", "tseries()",
+                                call.e.range);
   if (call[1].word.signed_value() <= 0) return call.wrong_argument(1, "an interval such as 100ms");
   if (call[2].word.value() - 1 >= kMostIntervals) {
     return call.wrong_argument(2, fmt::format("a number of intervals from 1 to {}", kMostIntervals));

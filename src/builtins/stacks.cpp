@@ -126,10 +126,7 @@ void restore_return_addresses(Emitter& e, Address copy, Word top) {
 
 Value lower_dw_ustack(Call& call) {
   Emitter& e = call.e;
-  if (e.config().unstable_dw_ustack == artifact::Config::Policy::kError) {
-    e.error("unstable-feature"_tag, "dw_ustack is switched off by unstable_dw_ustack")
-        .help("set it to enable");
-  }
+  e.unit.reporter.unstable(e.config().unstable_dw_ustack, "unstable_dw_ustack", "dw_ustack", e.range);
   const std::optional<Type> type = stack_type(call, Kind::kUnwoundStack);
   if (!type) return e.unknown();
   const Address result = e.word_slot("dw_ustack", 0);

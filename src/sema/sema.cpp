@@ -100,6 +100,19 @@ void report_unwritten_maps(Script& script, lower::Unit& unit) {
   }
 }
 
+// Each feature is reported once, at its first use.
+void report_unstable_items(const ast::Program& program, lower::Unit& unit) {
+  const artifact::Config& config = unit.settings.config;
+  if (!program.imports.empty())
+    unit.reporter.unstable(config.unstable_import, "unstable_import", "import", program.imports[0].range);
+  if (!program.macros.empty())
+    unit.reporter.unstable(config.unstable_macro, "unstable_macro", "a macro", program.macros[0].name.range);
+  if (!program.map_declarations.empty()) {
+    unit.reporter.unstable(config.unstable_map_decl, "unstable_map_decl", "a map declaration",
+                           program.map_declarations[0].name.range);
+  }
+}
+
 void run_pass(Script& script, lower::Unit& unit, const std::vector<BoundProbe>& probes) {
   script.inference.changed = false;
   script.inference.read_unknown = false;
@@ -174,6 +187,7 @@ Result<Lowered> analyse(const ast::Program& program, const Options& options, Sou
     work += script.expanded_nodes;
     if (needs_another_pass(script, unit, options)) continue;
     if (!script.has_given_up) report_unwritten_maps(script, unit);
+    report_unstable_items(program, unit);
     std::optional<Lowered> lowered;
     if (unit.reporter.diagnostics().error_count() == 0) lowered = finish(script, unit);
     for (const Diagnostic& diagnostic : unit.reporter.diagnostics().all()) diagnostics.add(diagnostic);

@@ -27,6 +27,15 @@ Diagnostic& Reporter::report(Severity severity, Tag tag, SourceRange range, std:
   return added;
 }
 
+void Reporter::unstable(artifact::Config::Policy policy, std::string_view setting, std::string_view feature,
+                        SourceRange range) {
+  using Policy = artifact::Config::Policy;
+  if (policy == Policy::kAllow) return;
+  report(policy == Policy::kError ? Severity::kError : Severity::kWarning, "unstable-feature"_tag, range,
+         fmt::format("{} is an unstable feature of the language", feature))
+      .help(fmt::format("add `config = {{ {} = enable }}`", setting));
+}
+
 Unit::Unit(const Settings& settings, Inference& inference, types::Catalog& catalog, host::Host& host)
     : settings(settings), inference(inference), catalog(catalog), types(catalog.table()), host(host) {
   module.license = settings.config.license;

@@ -33,6 +33,9 @@ struct Settings {
 class Reporter {
  public:
   Diagnostic& report(Severity severity, Tag tag, SourceRange range, std::string message);
+  // Reports a use of `feature` as the config variable `setting`, whose value is `policy`, says.
+  void unstable(artifact::Config::Policy policy, std::string_view setting, std::string_view feature,
+                SourceRange range);
   [[nodiscard]] const Diagnostics& diagnostics() const { return diagnostics_; }
 
   std::vector<Diagnostic::Note> expansions;  // the macro calls that lead here, outermost first

@@ -24,9 +24,10 @@ using artifact::Program;
 // Collects what libbpf says while it exists. Its callback takes no context, hence the static members.
 class LibbpfMessages {
  public:
-  explicit LibbpfMessages(const Options& options) : previous_(libbpf_set_print(receive)) {
+  LibbpfMessages(const Options& options, size_t log_size) : previous_(libbpf_set_print(receive)) {
     collected.clear();
     shown = &options;
+    shown_log_size = log_size;
   }
   LibbpfMessages(const LibbpfMessages&) = delete;
   LibbpfMessages& operator=(const LibbpfMessages&) = delete;
@@ -42,13 +43,14 @@ class LibbpfMessages {
     char* text = nullptr;
     if (vasprintf(&text, format, arguments) < 0) return 0;
     const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
-    if (is_shown) std::ignore = std::fputs(text, stderr);
+    if (is_shown) std::ignore = std::fputs(shorten_log(text, shown_log_size).c_str(), stderr);
     if (level == LIBBPF_WARN) collected += text;
     return 0;
   }
 
   static inline std::string collected;
   static inline const Options* shown = nullptr;
+  static inline size_t shown_log_size = 0;
   libbpf_print_fn_t previous_;
 };
 
@@ -82,7 +84,7 @@ class Loader {
         uses_(uses),
         host_(host),
         console_(console),
-        messages_(options) {}
+        messages_(options, artifact.config.log_size) {}
 
   Result<ObjectHandle> load(const Constants& constants) {
     // libbpf loads all programs or none, so each that has to be left out costs another round.
@@ -207,7 +209,8 @@ class Loader {
     if (const Result<> present = require_hook(program->hook, host_); !present)
       return leave_out(index, present.error());
 
-    if (options_.verbose && !options_.debug_verifier) console_.write(messages);
+    if (options_.verbose && !options_.debug_verifier)
+      console_.write(shorten_log(messages, artifact_.config.log_size));
     // Older kernels give no reason for this one.
     const char* const unspoken = code == E2BIG ? "its number of maps is too high" : std::strerror(code);
     const std::string reason = refusal.reason.empty() ? unspoken : refusal.reason;
@@ -224,7 +227,7 @@ class Loader {
   }
 
   Error unexplained(std::string_view what, int code, const std::string& messages) {
-    if (options_.verbose) console_.write(messages);
+    if (options_.verbose) console_.write(shorten_log(messages, artifact_.config.log_size));
     Error error = system_failure(code, "{}", what).error();
     if (messages.contains("failed to create") && (code == ENOMEM || code == E2BIG)) {
       error.help = "the maps are too large: lower max_map_keys, max_strlen or perf_rb_pages";

@@ -1,5 +1,7 @@
 #include "runtime/load/verifier_log.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -12,6 +14,8 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kLocation = "; location ";  // the compiler's line info, then the number
+constexpr std::string_view kLogBegin = "-- BEGIN PROG LOAD LOG --\n";
+constexpr std::string_view kLogEnd = "-- END PROG LOAD LOG --";
 constexpr size_t kReasonLines = 3;
 
 // An instruction or the state at one: "12: (85) call ...", "from 3 to 7: ...".
@@ -52,17 +56,27 @@ void read_log(std::string_view log, Refusal& refusal) {
 
 }  // namespace
 
+std::string shorten_log(std::string_view messages, size_t log_size) {
+  const size_t marker = messages.rfind(kLogBegin);
+  if (marker == std::string_view::npos) return std::string(messages);
+  const size_t begin = marker + kLogBegin.size();
+  const size_t end = std::min(messages.find(kLogEnd, begin), messages.size());
+  if (end - begin <= log_size) return std::string(messages);
+  const size_t kept = std::min(messages.find('\n', end - log_size - 1), end - 1) + 1;
+  return fmt::format("{}[{} bytes are left out: raise log_size]\n{}", messages.substr(0, begin), kept - begin,
+                     messages.substr(kept));
+}
+
 Refusal parse_refusal(std::string_view messages) {
   constexpr std::string_view kProgram = "prog '";
-  constexpr std::string_view kBegin = "-- BEGIN PROG LOAD LOG --\n";
   Refusal refusal;
   const size_t failed = messages.rfind("': failed to load");
   const size_t name = messages.rfind(kProgram, failed);
   if (failed == std::string_view::npos || name == std::string_view::npos) return refusal;
   refusal.symbol = messages.substr(name + kProgram.size(), failed - name - kProgram.size());
-  if (const size_t begin = messages.rfind(kBegin); begin != std::string_view::npos) {
-    const std::string_view rest = messages.substr(begin + kBegin.size());
-    read_log(rest.substr(0, rest.rfind("-- END PROG LOAD LOG --")), refusal);
+  if (const size_t begin = messages.rfind(kLogBegin); begin != std::string_view::npos) {
+    const std::string_view rest = messages.substr(begin + kLogBegin.size());
+    read_log(rest.substr(0, rest.rfind(kLogEnd)), refusal);
   }
   return refusal;
 }

@@ -15,6 +15,10 @@ struct Refusal {
 
 Refusal parse_refusal(std::string_view messages);
 
+// libbpf's messages, with the verifier's log in them cut to the whole lines of its last `log_size` bytes.
+// The kernel always gets room for all of the log: before 6.4 it refuses a program whose log does not fit.
+std::string shorten_log(std::string_view messages, size_t log_size);
+
 // What a script's author can do about the verifier's reason.
 std::string advice_for(std::string_view reason);
 

@@ -250,28 +250,12 @@ class SiteFinder {
   Console& console_;
 };
 
-// Only the settings that the compiled programs do not depend on can still be changed.
-Result<> apply_run_time_settings(artifact::Config& config) {
-  artifact::Config wanted = config;
-  TRY(artifact::apply_environment(wanted));
-  config.cache_user_symbols = wanted.cache_user_symbols;
-  config.cpp_demangle = wanted.cpp_demangle;
-  config.lazy_symbolication = wanted.lazy_symbolication;
-  config.max_cat_bytes = wanted.max_cat_bytes;
-  config.missing_probes = wanted.missing_probes;
-  config.perf_rb_pages = wanted.perf_rb_pages;
-  config.print_maps_on_exit = wanted.print_maps_on_exit;
-  config.show_debug_info = wanted.show_debug_info;
-  config.str_trunc_trailer = wanted.str_trunc_trailer;
-  return {};
-}
-
 }  // namespace
 
 Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Host& host) {
   TRY(bind_options(artifact.options, options.named));
   TRY(host.require(host::Feature::kPrivileges));
-  TRY(apply_run_time_settings(artifact.config));
+  TRY(artifact::apply_environment_to_bundle(artifact.config));
   for (artifact::Action& action : artifact.actions) name_kernel_enums(action.arguments, host);
   for (artifact::Map& map : artifact.maps) {
     name_kernel_enums(map.value, host);
