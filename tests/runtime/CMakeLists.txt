@@ -35,7 +35,7 @@ add_executable(runtime_suite ${sources})
 add_dependencies(runtime_suite fixtures)
 set_target_properties(runtime_suite PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_include_directories(runtime_suite PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(runtime_suite PRIVATE sonde_base GTest::gmock ${PCRE2})
+target_link_libraries(runtime_suite PRIVATE sonde_artifact GTest::gmock ${PCRE2})
 set_source_files_properties(harness/machine.cpp PROPERTIES COMPILE_DEFINITIONS
                             "SONDE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";SONDE_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 

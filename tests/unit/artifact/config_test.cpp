@@ -56,5 +56,18 @@ TEST(Config, PrefersCurrentNamesInTheEnvironment) {
   }
 }
 
+TEST(Config, OfABundleTakesOnlyTheRuntimesSettingsFromTheEnvironment) {
+  Config config;
+  setenv("BPFTRACE_MAX_STRLEN", "20", 1);
+  setenv("BPFTRACE_CAT_BYTES_MAX", "30", 1);
+  EXPECT_TRUE(apply_environment_to_bundle(config));
+  EXPECT_EQ(config.max_strlen, Config{}.max_strlen);
+  EXPECT_EQ(config.max_cat_bytes, 30);
+  setenv("BPFTRACE_MAX_STRLEN", "many", 1);
+  EXPECT_FALSE(apply_environment_to_bundle(config));
+  unsetenv("BPFTRACE_MAX_STRLEN");
+  unsetenv("BPFTRACE_CAT_BYTES_MAX");
+}
+
 }  // namespace
 }  // namespace sonde::artifact

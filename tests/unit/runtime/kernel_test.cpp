@@ -125,5 +125,17 @@ TEST(Losses, AddUpByCauseAndProbe) {
   EXPECT_EQ(merged[1].count, 2);
 }
 
+TEST(VerifierLog, IsCutToTheWholeLinesOfItsEnd) {
+  const auto framed = [](const std::string& log) {
+    return "prog 'p': -- BEGIN PROG LOAD LOG --\n" + log + "-- END PROG LOAD LOG --\nfailed\n";
+  };
+  const std::string messages = framed("one\ntwo\nsix\n");
+  EXPECT_EQ(shorten_log(messages, 12), messages);
+  EXPECT_EQ(shorten_log(messages, 8), framed("[4 bytes are left out: raise log_size]\ntwo\nsix\n"));
+  EXPECT_EQ(shorten_log(messages, 7), framed("[8 bytes are left out: raise log_size]\nsix\n"));
+  EXPECT_EQ(shorten_log(messages, 0), framed("[12 bytes are left out: raise log_size]\n"));
+  EXPECT_EQ(shorten_log("no log here\n", 0), "no log here\n");
+}
+
 }  // namespace
 }  // namespace sonde::runtime
