@@ -75,9 +75,9 @@ Result<> write_products(const Arguments& arguments, const Compiled& compiled) {
 Result<int> compile_and_run(Arguments& arguments, host::Host& host) {
   const bool runs =
       arguments.task == Task::kRun && arguments.elf_path.empty() && arguments.bundle_path.empty();
-  // Said first, because without them the compiler would complain of all that it cannot read.
   const bool asks_for_help = std::ranges::count(arguments.options.named, "help", &NamedParameter::name) != 0;
   const Script script = TRY(read_script(arguments));
+  // This is checked first, because without privileges the compiler would report each file it cannot read.
   if (runs && !asks_for_help) TRY(host.require(host::Feature::kPrivileges));
   if (arguments.options.pid != 0) TRY(runtime::watch_process(arguments.options.pid));
 

@@ -16,7 +16,7 @@ using artifact::Column;
 using Kind = artifact::Layout::Kind;
 using Origin = Profile::Origin;
 
-// A distribution weighs as many as it has values.
+// The weight of a histogram or other distribution is the number of values in it.
 bool is_counted(const Column& column) {
   return column.kind == Column::Kind::kCount || artifact::bucket_count(column) > 0;
 }

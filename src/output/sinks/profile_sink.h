@@ -30,7 +30,7 @@ class ProfileSink : public TextSink {
   };
   struct Source {
     size_t first_measure = 0;
-    bool is_cleared = false;  // by the script, so that each print has new counts and not a new total
+    bool is_cleared = false;  // the script clears it, so each print has new counts, not a running total
     std::vector<Sample> latest;
   };
 

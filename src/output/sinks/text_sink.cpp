@@ -106,7 +106,7 @@ void TextSink::report(const Report& report) {
 }
 
 void TextSink::warning(std::string_view message, uint32_t location, uint64_t count) {
-  if (!shows_warnings_ || count == 1) return;  // once needs no summary
+  if (!shows_warnings_ || count == 1) return;  // it was shown when it happened
   Report warning{.severity = Severity::kWarning,
                  .location = location_at(artifact(), location),
                  .message = std::string(message)};

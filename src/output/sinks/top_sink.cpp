@@ -148,7 +148,7 @@ void TopSink::draw() {
   screen.put(kHome);
   for (size_t i = 0; i < lines.size(); ++i) {
     if (i > 0) screen.put('\n');
-    // Erasing comes first, since after a full line it would take the last character with it.
+    // Erase before writing: after a line that fills the width, erasing would remove its last character.
     screen.put(i + 1 == lines.size() ? kEraseBelow : kEraseLine);
     screen.put(fit_width(lines[i], size.columns));
   }

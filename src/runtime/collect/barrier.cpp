@@ -31,10 +31,11 @@ Result<> Barrier::wait_for_grace_period() {
   return system_failure(errno, "cannot wait for running probes");
 }
 
-// Newcomers join the other side, so each side empties. A program may have picked its side long before it
-// joined, which is why both must have been empty.
+// RCU does not wait for sleepable programs, so each counts itself in one of two counters while it runs.
+// Switching sides sends new programs to the other counter, so that this one can fall to zero. A program may
+// have read the side long before it added itself, so both counters must be seen at zero, one after the other.
 void Barrier::wait_for_sleepers() {
-  // A page fault can last for ever, on a dead file server for one, and must not take the trace with it.
+  // A page fault can last for ever, on a dead file server for one, and must not hang the trace.
   const uint64_t deadline = now() + (2 * kSecond);
   for (int round = 0; round < 2; ++round) {
     uint64_t& sleepers = state_.sleepers[shared(state_.sleeper_side).fetch_add(1) & 1];

@@ -8,12 +8,12 @@
 namespace sonde::runtime {
 
 Generations::Generations(const artifact::Map& map, size_t index, const Object& object, StackTable& stacks,
-                         std::function<void()> meet_samples)
+                         std::function<void()> read_pending_samples)
     : map_(map),
       object_(object),
       state_(object.map_state(index)),
       stacks_(stacks),
-      meet_samples_(std::move(meet_samples)),
+      read_pending_samples_(std::move(read_pending_samples)),
       has_samples_(!sample_id_offsets(map.value).empty()) {
   for (const artifact::HashTable& table : map.tables) {
     tables_.push_back(object.map(table.bpf_name));
@@ -29,7 +29,7 @@ uint64_t Generations::generation_of(std::string_view key) const {
 
 void Generations::name_stacks(output::Snapshot& rows) {
   if (!has_samples_) return;
-  meet_samples_();
+  read_pending_samples_();
   rows.replace_unwound_stacks([this](uint64_t id) { return stacks_.lasting_id(id); });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <unordered_set>
 #include <vector>
@@ -13,12 +14,12 @@
 namespace sonde::runtime {
 
 // The rows of one script map, generation by generation: those in the kernel, and those that have been
-// taken out of it. When it is safe to take them is MapStore's concern.
+// taken out of it. MapStore decides when it is safe to take them, and its header explains the words.
 class Generations {
  public:
-  // `meet_samples` makes sure that `stacks` knows every sample that has been sent.
+  // `read_pending_samples` makes sure that `stacks` knows every sample that has been sent.
   Generations(const artifact::Map& map, size_t index, const Object& object, StackTable& stacks,
-              std::function<void()> meet_samples);
+              std::function<void()> read_pending_samples);
 
   [[nodiscard]] const artifact::Map& map() const { return map_; }
   [[nodiscard]] bool is_direct() const { return map_.tables.empty(); }
@@ -32,7 +33,6 @@ class Generations {
   void complete(uint64_t generation, output::Snapshot& rows);
   // Takes every generation before `end` out of the kernel. No program may be using them.
   Result<> take_before(uint64_t end);
-  [[nodiscard]] uint64_t taken_before() const { return taken_before_; }
   // A direct map has one set of cells, which goes to whichever generation is taken next.
   void take_direct(uint64_t generation);
   // The rows of a generation that has been taken.
@@ -60,7 +60,7 @@ class Generations {
   const Object& object_;
   abi::MapState& state_;
   StackTable& stacks_;
-  std::function<void()> meet_samples_;
+  std::function<void()> read_pending_samples_;
   std::vector<Object::Map> tables_;
   bool has_samples_ = false;
   bool direct_key_kept_ = false;  // zero() has left a direct map with a row of zeros

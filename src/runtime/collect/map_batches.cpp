@@ -51,7 +51,7 @@ class BatchReader {
 
 }  // namespace
 
-// The kernel takes as long to find the rows as we take to store them, so the two go on side by side.
+// Reading a batch takes the kernel as long as storing it takes us, so another thread reads the next one.
 Result<> read_rows(const Object::Map& table, const RowVisitor& visit) {
   if (table.fd < 0) return {};
   BatchReader reader(table);

@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "runtime/load/object.h"
 
-// Whole BPF hash maps, in batches.
+// Reads and deletes the rows of BPF hash maps, many in each system call.
 namespace sonde::runtime {
 
 using RowVisitor = std::function<void(std::string_view key, std::string_view value)>;

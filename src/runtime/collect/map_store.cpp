@@ -7,7 +7,8 @@
 namespace sonde::runtime {
 namespace {
 
-// Each sample makes a row of its own. They are moved when this many have gathered, or sooner for a small map.
+// Each sample of dw_ustack makes a row of its own. Those rows are moved out of the kernel when this many
+// have gathered, or sooner for a small map.
 constexpr uint64_t kSamplesPerMove = 4096;
 
 }  // namespace
@@ -23,12 +24,12 @@ MapStore::MapStore(const artifact::Artifact& artifact, const Object& object, con
   entries_.reserve(artifact.maps.size());
   for (size_t i = 0; i < artifact.maps.size(); ++i) {
     entries_.push_back(
-        {.rows = Generations(artifact.maps[i], i, object, stacks, [this] { meet_samples(); })});
+        {.rows = Generations(artifact.maps[i], i, object, stacks, [this] { read_pending_samples(); })});
   }
 }
 
 // A row can be in its map while its sample still waits in the ring, behind the record at hand.
-void MapStore::meet_samples() {
+void MapStore::read_pending_samples() {
   ring_.look_ahead([this](std::string_view record) {
     const uint32_t action = read_as<abi::RecordHeader>(record).action;
     if (record.size() >= sizeof(abi::RecordHeader) && action < artifact_.actions.size() &&
@@ -54,7 +55,7 @@ Result<> MapStore::settle() {
   return {};
 }
 
-// Makes taken(generation) complete. The generation has ended.
+// Moves all rows of a generation that has ended into entry.rows.taken(generation).
 Result<> MapStore::take(Entry& entry, uint64_t generation) {
   const bool is_first = entry.printed_by.try_emplace(generation).second;
   if (entry.rows.is_direct()) {
@@ -79,7 +80,7 @@ Result<> MapStore::print(uint32_t action, const PrintRequest& request) {
 
   TRY(take(entry, request.generation));
   std::vector<uint32_t>& printed_by = entry.printed_by[request.generation];
-  // Two runs of a probe that saw one generation go on to end two. The second print is for the second of them.
+  // This action has printed this generation already, so this is a late print: see the header.
   if (what.cleared_next && are_concurrent_ && std::ranges::find(printed_by, action) != printed_by.end()) {
     entry.late_prints.push_back({.action = action, .request = request});
     return {};
@@ -157,7 +158,7 @@ Result<> MapStore::tidy(Entry& entry) {
   while (!entry.expiries.empty() && entry.expiries.front().ring_position <= ring_.consumed()) {
     const uint64_t end = entry.expiries.front().generations_before;
     entry.expiries.pop_front();
-    // The record of a clear can be lost, or its generation would have been taken by now.
+    // These generations have been taken already, unless the record of a clear was lost.
     if (!entry.rows.is_direct()) {
       TRY(entry.rows.take_before(end));
     } else if (!entry.printed_by.contains(end - 1)) {
@@ -171,7 +172,7 @@ Result<> MapStore::tidy(Entry& entry) {
 }
 
 Result<> MapStore::tidy() {
-  // Clears of direct maps need no wait, so many share the one that lets their rows be dropped.
+  // Clearing a direct map needs no wait, but dropping its old rows does. This many clears share one wait.
   constexpr uint64_t kDirectBacklog = 64;
   const bool is_due = std::ranges::any_of(entries_, [&](const Entry& entry) {
     const uint64_t current = entry.rows.current();

@@ -16,12 +16,27 @@
 
 namespace sonde::runtime {
 
-// What --every and reset clear. Other maps are the script's own state.
+// Whether --every and `sondectl reset` clear this map. They leave the others, which are the script's state.
 inline bool is_aggregation(const artifact::Map& map) { return !map.columns.empty() || map.is_accumulator; }
 
-// Prints and clears the script's maps so that no update is lost and none is shown twice. A program clears a
-// map by ending its generation. Once the programs that were running have finished, the generation's rows are
-// taken out of the kernel, and kept until the ring can hold no more records about them.
+// Prints and clears the script's maps so that no update is lost and none is shown twice.
+//
+// Every row's key begins with a generation, and programs use only the rows of the current one. A program
+// clears a map by raising abi::MapState::generation. For `print(@m); clear(@m);` in generation 7:
+//
+//   program  sends the record "print generation 7", raises the generation to 8, and sends "clear 7".
+//            A program on another CPU may have read the 7 just before, and still be adding to its rows.
+//   print()  waits at the barrier until that program has finished: generation 7 is now *settled*. It then
+//            *takes* the generation's rows, which moves them from the kernel into memory, and prints them.
+//   clear()  finds them taken already. For zero(), it puts their keys into generation 8.
+//   tidy()   drops the rows once the ring has been read as far as it was written at the end of the wait,
+//            since no later record can name generation 7.
+//
+// If two CPUs run that probe at once, both may send "print 7", and then one ends generation 7 and the other
+// generation 8. The second print is *late*: it is held back, and shows generation 8 when "clear 8" comes.
+//
+// A *direct* map has cells instead of rows, and no generation in them. Taking it exchanges each cell with
+// zero and needs no wait: an update that comes after the exchange counts for the next generation.
 class MapStore {
  public:
   using Printer = std::function<void(const output::Snapshot& rows, uint64_t top, uint64_t divisor)>;
@@ -37,7 +52,7 @@ class MapStore {
   // Whether the records come from probes that can run on several CPUs at once, and not from begin or end.
   void set_concurrent(bool are_concurrent) { are_concurrent_ = are_concurrent; }
 
-  // The records of the actions on maps.
+  // Each handles one kind of record.
   Result<> print(uint32_t action, const PrintRequest& request);
   Result<> clear(uint32_t action, uint64_t generation);
   void add_sent_row(uint32_t action, std::string_view row);
@@ -57,22 +72,23 @@ class MapStore {
   [[nodiscard]] std::vector<output::Loss> losses() const;
 
  private:
-  // A print that came too late for its generation, because another CPU was in the same probe.
   struct LatePrint {
     uint32_t action;
     PrintRequest request;
   };
+  // The generations before this one can be dropped when the ring has been read up to this position.
   struct Expiry {
     uint64_t generations_before;
     uint64_t ring_position;
   };
   struct Entry {
     Generations rows;
-    uint64_t settled_before = 0;                           // no program uses an earlier generation
-    std::map<uint64_t, std::vector<uint32_t>> printed_by;  // has every ended generation that a record named
+    uint64_t settled_before = 0;  // no program uses an earlier generation
+    // For each generation that has been taken, the actions that have printed it.
+    std::map<uint64_t, std::vector<uint32_t>> printed_by;
     std::deque<LatePrint> late_prints;
     std::deque<Expiry> expiries;
-    std::optional<output::Snapshot> sent;
+    std::optional<output::Snapshot> sent;  // the rows that begin or end has sent through the ring so far
     uint64_t keys_lost = 0;
   };
 
@@ -80,7 +96,7 @@ class MapStore {
   Result<> take(Entry& entry, uint64_t generation);
   Result<> tidy(Entry& entry);
   Result<> move_sampled_rows();
-  void meet_samples();
+  void read_pending_samples();
 
   const artifact::Artifact& artifact_;
   const Object& object_;
@@ -92,7 +108,7 @@ class MapStore {
   bool are_concurrent_ = false;
   uint64_t finished_up_to_ = 0;  // the programs that wrote the ring up to here have finished
   uint64_t moved_samples_ = 0;   // rows with a sample up to this id have been moved
-  uint64_t moved_at_ = 0;        // and records that name one lie before this position
+  uint64_t moved_at_ = 0;        // the records that name such a sample lie before this ring position
 };
 
 }  // namespace sonde::runtime

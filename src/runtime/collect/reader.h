@@ -25,7 +25,7 @@ class Reader {
 
   Result<> open_packets() { return packets_.open(object_, context_.host); }
 
-  // Handles a bounded amount, so that the caller stays responsive. False if more is ready.
+  // Handles a bounded number of records, so that the caller stays responsive. False if more is ready.
   Result<bool> read_some();
   // Handles all that is there at the time of the call.
   Result<> read_all();

@@ -29,7 +29,6 @@ class StackTable {
   [[nodiscard]] uint64_t lasting_id(uint64_t id) const;
   [[nodiscard]] const output::UnwoundStack* find(uint64_t id) const;
 
-  [[nodiscard]] size_t sample_count() const { return samples_.size(); }
   void forget_samples(uint64_t up_to, const std::unordered_set<uint64_t>& still_used);
 
   [[nodiscard]] size_t size() const { return stacks_.size(); }

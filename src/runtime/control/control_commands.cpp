@@ -16,7 +16,7 @@ namespace {
 
 using Words = std::span<const std::string>;
 
-// Escaped, since error messages repeat them.
+// The words are escaped, because error messages repeat them.
 std::vector<std::string> split_request(std::string_view request) {
   std::vector<std::string> words;
   while (!request.empty()) {

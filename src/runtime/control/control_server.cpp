@@ -37,7 +37,7 @@ Result<> remove_if_stale(const std::string& path, const sockaddr_un& address) {
   return {};
 }
 
-// The file's mode says the same, but whoever owns its directory can change that.
+// The socket file's mode keeps other users out too, but the owner of its directory can change that.
 bool is_trusted(int socket) {
   ucred peer{};
   socklen_t size = sizeof(peer);
@@ -83,7 +83,7 @@ void ControlServer::watch(int operation, uint64_t id, int socket, uint32_t event
 }
 
 void ControlServer::accept_clients() {
-  // Half the places at a time, so that a crowd cannot push out a client before it has been read once.
+  // New clients evict the oldest. Accepting only half of the limit at a time means that each is read first.
   for (size_t accepted = 0; accepted < kMostClients / 2; ++accepted) {
     Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!socket) return;
@@ -104,7 +104,7 @@ bool ControlServer::receive(Client& client) {
   std::array<char, control::kLongestRequest> bytes{};
   const ssize_t size = recv(client.socket.get(), bytes.data(), bytes.size(), 0);
   if (size < 0) return errno == EAGAIN || errno == EINTR;
-  if (size == 0) return false;  // half a line is no command
+  if (size == 0) return false;  // the client closed before the end of its line
   client.request.append(bytes.data(), size);
 
   const size_t end = client.request.find('\n');

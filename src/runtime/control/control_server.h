@@ -39,7 +39,7 @@ class ControlServer {
   Result<> listen_at_path();
   void accept_clients();
   void watch(int operation, uint64_t id, int socket, uint32_t events);
-  // Each gives false when the client is done with.
+  // Each gives false when the connection should be closed.
   bool advance(uint64_t id, Client& client);
   bool receive(Client& client);
   static bool send_reply(Client& client);

@@ -12,7 +12,7 @@
 namespace sonde::runtime {
 
 // A running trace, as the control socket and the metrics server see it. Each server has an fd() that
-// the event loop watches, and a serve() that the loop calls when it is readable and once a second.
+// the event loop watches, and a serve() that the loop calls when it is readable and a few times a second.
 class Controls {
  public:
   struct Status {
@@ -20,7 +20,7 @@ class Controls {
     uint64_t probes = 0;     // as in "Attached N probes", whether running or stopped
     uint64_t uptime_ns = 0;  // since begin
   };
-  // What --every prints, it clears. Metrics must not fall back, so they count those intervals too.
+  // --every clears what it prints. A metric must never decrease, so metrics add the past intervals too.
   enum class Extent : uint8_t { kCurrent, kWithPastIntervals };
 
   virtual ~Controls() = default;

@@ -49,7 +49,8 @@ Result<std::unique_ptr<Child>> Child::fork_held(const std::string& command) {
   if (pid < 0) return system_failure(errno, "cannot start '{}'", child->path_);
   if (pid == 0) {
     if (!die_with(parent)) _exit(kExecFailed);
-    // Stopped, it is in no system call. Blocked in one, it would show probes a return without an entry.
+    // It waits by stopping and then spinning. If it blocked in a system call instead, probes would see that
+    // call return without having seen it begin.
     kill(getpid(), SIGSTOP);
     for (uint64_t spins = 0; shared(gate.open).load() == 0; ++spins) {
       if (spins > kMostSpins) sleep_for(kMillisecond);

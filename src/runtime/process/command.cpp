@@ -89,7 +89,7 @@ std::vector<char*> argument_vector(std::vector<std::string>& words) {
   return pointers;
 }
 
-// Only SIGKILL ends a stopped process.
+// It is SIGKILL because the child may be stopped, and then no other signal would end it.
 bool die_with(pid_t parent) { return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent; }
 
 Result<CommandOutput> run_in_shell(const std::string& command) {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-// The bits of abi::kFollowed. Programs keep them up as processes fork and exit; these give the start.
+// Sets the first bits of abi::kFollowed. After that, programs update them as processes fork and exit.
 namespace sonde::runtime {
 
 void follow_process(std::span<uint64_t> followed, pid_t pid);

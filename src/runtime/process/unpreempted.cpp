@@ -21,7 +21,7 @@ std::atomic<uint64_t>& failure_count() {
 uint64_t preemptions_of_thread() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
-  return static_cast<uint64_t>(usage.ru_nivcsw);  // NOLINT(*-union-access)
+  return static_cast<uint64_t>(usage.ru_nivcsw);
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ bool preemption_hides_events(const KernelBuild& kernel) {
   if (!kernel.version.contains("PREEMPT_DYNAMIC")) return kernel.version.contains("PREEMPT");
   if (!kernel.chosen_model.empty()) return kernel.chosen_model.contains("(full)");
   if (kernel.command_line.contains("preempt=")) return kernel.command_line.contains("preempt=full");
-  // Without its configuration there is no telling, and a needless warning is the smaller harm.
+  // Without the kernel's configuration, assume that it preempts: a needless warning beats a silent loss.
   return kernel.config.empty() || kernel.config.contains("\nCONFIG_PREEMPT=y");
 }
 

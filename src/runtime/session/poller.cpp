@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 
-// NOLINTBEGIN(*-union-access): epoll_data is a union
 namespace sonde::runtime {
 
 Result<> Poller::watch(int fd, When when, std::function<void()> handler) {
@@ -32,4 +31,3 @@ void Poller::wait(uint64_t timeout_ns) {
 }
 
 }  // namespace sonde::runtime
-// NOLINTEND(*-union-access)
