@@ -81,7 +81,7 @@ constexpr auto last_of(Config::Policy /*type*/) { return Config::Policy::kAllow;
 constexpr auto last_of(Config::SymbolCache /*type*/) { return Config::SymbolCache::kNone; }
 constexpr auto last_of(StackMode /*type*/) { return StackMode::kBuildId; }
 auto last_of(Layout::Kind /*type*/) { return layout_kinds().back().kind; }
-constexpr auto last_of(Column::Kind /*type*/) { return Column::Kind::kTseries; }
+constexpr auto last_of(Column::Kind /*type*/) { return static_cast<Column::Kind>(Column::kKindCount - 1); }
 constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum; }
 auto last_of(Hook /*type*/) { return hooks().back().hook; }
 auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "artifact/layout.h"
@@ -9,19 +12,26 @@
 namespace sonde::artifact {
 
 // One aggregation: a run of u64 cells in a map's value. All cells start at zero.
+//
+// A kind of aggregation has three rows, and all other code asks them:
+//   artifact/map.cpp               its cells, and how those of two rows merge
+//   builtins/aggregations.cpp      its name, its types, and the code that updates and reads it
+//   output/data/presentation.cpp   its value, and how each format shows it
 struct Column {
+  // Bundles store these numbers, so a new kind goes last.
   enum class Kind : uint8_t {
-    kCount,      // [count]
-    kSum,        // [total, written]
-    kAvg,        // [total, count]
-    kStats,      // [total, count]
-    kMin,        // [value ^ mask, written]
-    kMax,        // [value ^ mask, written]
-    kHist,       // [total], then buckets
-    kLhist,      // [total], then buckets
-    kQuantiles,  // [total, least ^ mask, greatest ^ mask], then buckets
-    kTseries,    // no cells; page first_page + (interval % intervals) is [interval, value, count, time]
+    kCount,
+    kSum,
+    kAvg,
+    kStats,
+    kMin,
+    kMax,
+    kHist,
+    kLhist,
+    kQuantiles,
+    kTseries,
   };
+  static constexpr size_t kKindCount = 10;
   // How a tseries combines the values of one interval. kMin and kMax store value ^ mask.
   enum class Combine : uint8_t { kLast, kAvg, kMax, kMin, kSum };
 
@@ -66,19 +76,76 @@ struct Map {
   uint32_t capacity = 0;  // keys, for messages
 };
 
+// The cells that come before a column's buckets. Bundles depend on these layouts.
+struct CountCells {
+  uint64_t count;
+};
+struct SumCells {
+  uint64_t total;
+  uint64_t is_written;
+};
+// Of avg and stats.
+struct MeanCells {
+  uint64_t total;
+  uint64_t count;
+};
+// Of min and max.
+struct ExtremeCells {
+  uint64_t masked;  // see extreme_mask()
+  uint64_t is_written;
+};
+// Of hist and lhist.
+struct HistogramCells {
+  uint64_t total;
+};
+struct QuantileCells {
+  uint64_t total;
+  uint64_t masked_least;
+  uint64_t masked_greatest;
+};
+// A tseries has no cells in page 0. These are its page first_page + (number % intervals).
+struct IntervalCells {
+  uint64_t number;
+  uint64_t value;
+  uint64_t count;
+  uint64_t time;
+};
+
+// How a kind of aggregation is stored.
+struct ColumnStorage {
+  Column::Kind kind;
+  size_t cells_size = 0;  // the bytes before its buckets
+  // Adds the cells of another row, which begin `other`, to `cells`. Buckets are simply added up.
+  void (*merge)(std::span<uint64_t> cells, std::string_view other) = nullptr;
+  // Each cell is a sum that stands by itself, so the runtime can take them one by one from a direct map.
+  bool may_be_direct = false;
+  bool has_intervals = false;  // its pages are IntervalCells
+  uint32_t (*bucket_count)(const Column& column) = nullptr;
+  bool (*has_valid_parameters)(const Column& column) = nullptr;
+};
+const ColumnStorage& storage_of(const Column& column);
+
+// Whether a table that is indexed by Column::Kind has each kind's row in its place.
+constexpr bool has_row_for_each_kind(const auto& table) {
+  for (size_t i = 0; i < table.size(); ++i) {
+    if (static_cast<size_t>(table[i].kind) != i) return false;
+  }
+  return table.size() == Column::kKindCount;
+}
+
 inline constexpr uint32_t kQuantileBits = 6;
 
 // Bucket 0 of a hist holds all negative values. Then come the values below 2^(bits + 1), one bucket
 // each, and then 2^bits buckets for each power of two.
 constexpr uint32_t hist_bucket_count(uint32_t bits) { return 1 + ((64 - bits) << bits); }
 
-// A quantiles column has the buckets of a hist with kQuantileBits twice: for v >= 0, then for ~v.
-// An lhist has bucket 0 for values below min, one for each step, and the last for max and above.
 uint32_t bucket_count(const Column& column);
 // Cells before the buckets.
 uint32_t scalar_cell_count(const Column& column);
 // Cells in page 0.
 uint32_t cell_count(const Column& column);
+// Two rows' pages of a tseries: the later interval wins, and the values of the same one are combined.
+IntervalCells merge_intervals(const Column& column, IntervalCells ours, const IntervalCells& theirs);
 
 // The mask that turns an extreme into its cell and back, by XOR. Under it, the greater unsigned cell
 // always wins and an untouched cell never does.

@@ -11,7 +11,6 @@ namespace {
 
 constexpr uint64_t kMaxValueBytes = uint64_t{64} << 20;
 constexpr uint64_t kMaxTableBytes = uint64_t{1} << 30;
-constexpr uint64_t kMaxBuckets = 1 << 20;
 constexpr uint64_t kPageNumbers = 1 << 16;
 constexpr uint64_t kWord = sizeof(uint64_t);
 
@@ -43,17 +42,9 @@ bool is_valid(const Layout& layout) {
 }
 
 bool is_valid(const Column& column, const Map& map) {
-  if (column.kind == Column::Kind::kHist && column.bits > kQuantileBits) return false;
-  if (column.kind == Column::Kind::kLhist) {
-    const uint64_t range = static_cast<uint64_t>(column.max) - static_cast<uint64_t>(column.min);
-    if (column.step <= 0 || column.max <= column.min ||
-        range / static_cast<uint64_t>(column.step) > kMaxBuckets)
-      return false;
-  }
-  if (column.kind == Column::Kind::kTseries) {
-    if (column.step <= 0 || column.intervals == 0 || column.intervals > kPageNumbers) return false;
-  }
-  if (map.tables.empty()) return column.first_cell == 0 && column.first_page == 0;
+  const ColumnStorage& storage = storage_of(column);
+  if (storage.has_valid_parameters != nullptr && !storage.has_valid_parameters(column)) return false;
+  if (map.tables.empty()) return storage.may_be_direct && column.first_cell == 0 && column.first_page == 0;
   return column.first_page < kPageNumbers &&
          (uint64_t{column.first_cell} + cell_count(column)) * kWord <= map.value_size;
 }

@@ -15,6 +15,8 @@
 // and again until a pass learns nothing, and that pass is the program.
 namespace sonde::lower {
 
+struct Aggregator;
+
 // The narrowest type that holds the values of both, or null if there is none.
 types::Type join(types::TypeTable& table, types::Type a, types::Type b);
 
@@ -39,7 +41,8 @@ struct MapInfo {
   std::optional<bool> has_key;
   Inferred key;
   Inferred value;
-  std::vector<artifact::Column> columns;  // not yet placed in a row
+  std::vector<artifact::Column> columns;       // not yet placed in a row
+  std::vector<const Aggregator*> aggregators;  // one for each column
   SourceRange first_write;
   std::set<SourceRange>
       actions_before_use;  // prints and clears after which the same begin or end uses the map

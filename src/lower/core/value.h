@@ -19,6 +19,7 @@ using types::Kind;
 using types::Space;
 using types::Type;
 
+struct Aggregator;
 struct Inferred;
 struct MapInfo;
 
@@ -73,6 +74,7 @@ struct Value {
   Inferred* origin = nullptr;  // the variable or map that this is a plain read of
   std::optional<Word> length;  // of a tracepoint's dynamic array
   std::shared_ptr<const artifact::Column> column;
+  const Aggregator* aggregator = nullptr;  // of `column`
   std::shared_ptr<const Provenance> provenance;
   std::shared_ptr<const Anchor> anchor;
 

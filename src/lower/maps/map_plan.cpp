@@ -32,9 +32,7 @@ constexpr size_t kLongestName = 100;
 bool is_direct(const MapInfo& map) {
   if (map.has_key.value_or(false) || map.columns.size() != 1 || map.is_searched) return false;
   const Column& column = map.columns[0];
-  const bool is_additive = column.kind == Column::Kind::kCount || column.kind == Column::Kind::kSum ||
-                           column.kind == Column::Kind::kHist || column.kind == Column::Kind::kLhist;
-  return is_additive && artifact::bucket_count(column) <= kMostDirectBuckets;
+  return artifact::storage_of(column).may_be_direct && artifact::bucket_count(column) <= kMostDirectBuckets;
 }
 
 uint32_t direct_cells_before(Unit& unit, uint32_t index) {
@@ -51,10 +49,10 @@ void place_columns(MapPlan& plan) {
   for (Column& column : plan.columns) {
     const uint32_t buckets = artifact::bucket_count(column);
     column.first_cell = cells;
-    if (column.kind == Column::Kind::kTseries) {
+    if (artifact::storage_of(column).has_intervals) {
       column.first_page = plan.pages;
       plan.pages += column.intervals;
-      page_cells = std::max(page_cells, 4U);
+      page_cells = std::max<uint32_t>(page_cells, sizeof(artifact::IntervalCells) / sizeof(uint64_t));
     } else if (buckets > kMostInlineBuckets && !plan.is_direct) {
       column.first_page = plan.pages;
       plan.pages += (buckets + abi::kBucketsPerPage - 1) / abi::kBucketsPerPage;

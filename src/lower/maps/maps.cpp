@@ -1,7 +1,6 @@
 #include "lower/maps/maps.h"
 
 #include <algorithm>
-#include <array>
 
 #include "lower/maps/aggregate.h"
 #include "lower/maps/rows.h"
@@ -54,29 +53,40 @@ void note_write(Emitter& e, MapInfo& map) {
   e.unit.inference.learn(map.is_written);
 }
 
-std::string describe_columns(const std::vector<Column>& columns) {
-  static constexpr std::array kNames = {"count", "sum",  "avg",   "stats",     "min",
-                                        "max",   "hist", "lhist", "quantiles", "tseries"};
+std::string describe_columns(const std::vector<Column>& columns,
+                             const std::vector<const Aggregator*>& aggregators) {
   if (columns.empty()) return "plain values";
   std::string text;
-  for (const Column& column : columns) {
-    text += fmt::format("{}{}{}{}()", text.empty() ? "" : ", ", column.name, column.name.empty() ? "" : "=",
-                        kNames.at(static_cast<size_t>(column.kind)));
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const std::string& name = columns[i].name;
+    text +=
+        fmt::format("{}{}{}{}()", i == 0 ? "" : ", ", name, name.empty() ? "" : "=", aggregators[i]->name);
   }
   return columns[0].name.empty() ? text : "(" + text + ")";
 }
 
-bool use_columns(Emitter& e, MapInfo& map, const std::vector<Column>& columns) {
-  const bool is_first = !map.is_written;
+// What one assignment gives to a map: an entry in each vector for each aggregation, or none for a plain
+// value.
+struct Update {
+  std::vector<Column> columns;
+  std::vector<const Aggregator*> aggregators;
+  std::vector<Word> inputs;
+};
+
+bool use_columns(Emitter& e, MapInfo& map, const Update& update) {
+  const std::vector<Column>& columns = update.columns;
+  if (!map.is_written) {
+    map.columns = columns;
+    map.aggregators = update.aggregators;
+  }
   note_write(e, map);
-  if (is_first) map.columns = columns;
   const auto same_but_for_sign = [](Column a, const Column& b) {
     a.is_signed = b.is_signed;
     return a == b;
   };
   if (!std::ranges::equal(map.columns, columns, same_but_for_sign)) {
-    const std::string here = describe_columns(columns);
-    const std::string before = describe_columns(map.columns);
+    const std::string here = describe_columns(columns, update.aggregators);
+    const std::string before = describe_columns(map.columns, map.aggregators);
     e.error("map-kind-mismatch"_tag,
             here == before ? fmt::format("{} is given {} with other parameters here", map.name, here)
                            : fmt::format("{} holds {}, and cannot also hold {}", map.name, before, here))
@@ -90,43 +100,44 @@ bool use_columns(Emitter& e, MapInfo& map, const std::vector<Column>& columns) {
   return true;
 }
 
-bool collect_columns(Emitter& e, const Value& value, std::vector<Column>& columns,
-                     std::vector<Word>& inputs) {
+std::optional<Update> collect_columns(Emitter& e, const Value& value) {
+  Update update;
   const std::vector<Value> parts = value.is(Form::kAggregate) ? std::vector{value} : value.parts;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (!parts[i].is(Form::kAggregate) || value.is(Kind::kTuple)) {
       e.error("mixed-aggregations"_tag,
               "several aggregations in one map need a name each, and nothing beside them")
           .help("write a record such as `(calls=count(), bytes=sum($n))`");
-      return false;
+      return std::nullopt;
     }
-    columns.push_back(*parts[i].column);
-    if (value.is(Kind::kRecord)) columns.back().name = value.type->fields()[i].name;
-    inputs.push_back(parts[i].word);
+    update.columns.push_back(*parts[i].column);
+    if (value.is(Kind::kRecord)) update.columns.back().name = value.type->fields()[i].name;
+    update.aggregators.push_back(parts[i].aggregator);
+    update.inputs.push_back(parts[i].word);
   }
-  return true;
+  return update;
 }
 
 void aggregate_into(Emitter& e, MapInfo& map, const OptionalKey& key, const Value& value) {
-  std::vector<Column> columns;
-  std::vector<Word> inputs;
-  if (!collect_columns(e, value, columns, inputs)) {
+  const std::optional<Update> update = collect_columns(e, value);
+  if (!update) {
     e.unit.inference.learn(map.may_be_written);
     return;
   }
-  if (!use_columns(e, map, columns) || !use_key(e, map, key) || !touch_map(e, map, false)) return;
+  if (!use_columns(e, map, *update) || !use_key(e, map, key) || !touch_map(e, map, false)) return;
   Rows rows(e, map);
   if (rows.plan().is_direct) {
-    update_direct(e, rows, inputs[0]);
+    update_direct(e, rows, update->inputs[0]);
     return;
   }
   note_inserts(e, map, rows.plan());
-  rows.with_key(key, [&](Rows::Key laid_out) { update_row(e, rows, laid_out, inputs); });
+  rows.with_key(key, [&](Rows::Key laid_out) { update_row(e, rows, laid_out, update->inputs); });
 }
 
-Value row_value(Emitter& e, const MapInfo& map, const MapPlan& plan, Word row) {
+Value row_value(Emitter& e, const Rows& rows, Word row) {
+  const MapInfo& map = rows.map();
   return map.columns.empty() ? load_value(e, Emitter::at(row), map.value.type)
-                             : read_row(e, plan, Emitter::at(row));
+                             : read_row(e, rows, Emitter::at(row));
 }
 
 }  // namespace
@@ -166,9 +177,9 @@ bool touch_map(Emitter& e, MapInfo& map, bool searches) {
 Type map_value_type(Emitter& e, MapInfo& map) {
   if (map.columns.empty()) return e.unit.inference.read(map.value);
   ++e.unit.inference.reads;
-  if (const Type type = aggregate_type(e.types, map.columns)) return type;
+  if (const Type type = aggregate_type(e.types, map)) return type;
   e.error("unreadable-map"_tag, fmt::format("{} holds {}, which is not a value that a probe can read",
-                                            map.name, describe_columns(map.columns)))
+                                            map.name, describe_columns(map.columns, map.aggregators)))
       .help(fmt::format("print the whole map with print({})", map.name));
   return e.types.unknown();
 }
@@ -185,7 +196,7 @@ Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
     rows.with_key(key, [&](Rows::Key laid_out) {
       const Word row = rows.find(laid_out);
       e.when(
-          row, [&] { store_value(e, result, type, row_value(e, map, rows.plan(), row)); },
+          row, [&] { store_value(e, result, type, row_value(e, rows, row)); },
           [&] {
             store_zero(e, result, type);
             if (e.unit.settings.options.may_show_all_warnings())
@@ -205,7 +216,7 @@ Word find_in_map(Emitter& e, MapInfo& map, const Value& key, const std::function
     rows.with_key(key, [&](Rows::Key laid_out) {
       const Word row = rows.find(laid_out);
       e.when(row, [&] {
-        if (found) found(row_value(e, map, rows.plan(), row));
+        if (found) found(row_value(e, rows, row));
         e.store(is_there, 1);
       });
     });

@@ -19,6 +19,7 @@ class Rows {
 
   Rows(Emitter& e, const MapInfo& map);
 
+  [[nodiscard]] const MapInfo& map() const { return map_; }
   [[nodiscard]] const MapPlan& plan() const { return plan_; }
 
   // Builds `use` for each table that the key may belong in.

@@ -118,7 +118,7 @@ void for_each_entry(Emitter& e, MapInfo& map, Address stopped,
         const Value stored_key =
             load_value(e, Emitter::at(key, sizeof(abi::KeyTag)), rows.plan().keys[table]);
         const Value value = map.columns.empty() ? load_value(e, Emitter::at(row), value_type)
-                                                : read_row(e, rows.plan(), Emitter::at(row));
+                                                : read_row(e, rows, Emitter::at(row));
         Value entry = make_tuple(e, {stored_key, value});
         entry.type = e.types.tuple({key_type, value_type});
         body(entry);

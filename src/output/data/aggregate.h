@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "artifact/map.h"
+#include "base/bytes.h"
 #include "output/data/snapshot.h"
 
 namespace sonde::output {
@@ -18,13 +19,10 @@ inline Wide widen(uint64_t bits, bool is_signed) {
   return is_signed ? Wide{static_cast<int64_t>(bits)} : Wide{bits};
 }
 
-// A page of a tseries.
-struct Interval {
-  uint64_t number;
-  uint64_t value;
-  uint64_t count;
-  uint64_t time;
-};
+// The value that the cell of a minimum or a maximum stands for.
+inline Wide unmask_extreme(const artifact::Column& column, uint64_t cell, bool is_min) {
+  return widen(cell ^ artifact::extreme_mask(is_min, column.is_signed), column.is_signed);
+}
 
 struct Bucket {
   uint32_t index = 0;
@@ -36,9 +34,6 @@ struct BucketRange {
   std::optional<Wide> low;
   std::optional<Wide> high;
 };
-
-// Of a hist or an lhist.
-BucketRange bucket_range(const artifact::Column& column, uint32_t index);
 
 struct Quantile {
   std::string_view name;
@@ -54,45 +49,87 @@ struct Figure {
   Wide value = 0;
 };
 
+// The value of a series in one interval.
+struct Point {
+  uint64_t interval = 0;
+  Wide value = 0;
+};
+
+class Aggregate;
+
+// What a kind of aggregation says, and how each format shows it. presentation.cpp has them all.
+struct Presentation {
+  enum class Shape : uint8_t { kNumber, kFigures, kHistogram, kSeries };
+  // The types of Prometheus.
+  enum class Metric : uint8_t { kGauge, kCounter, kCounterIfUnsigned, kHistogram, kSummary };
+
+  artifact::Column::Kind kind;
+  Shape shape = Shape::kNumber;
+  // The number that stands for it, and that rows are sorted by.
+  Wide (*value)(const Aggregate& aggregate) = nullptr;
+  bool counts_events = false;  // `value` is how many values it was given
+
+  // For a summary or a histogram.
+  uint64_t (*count)(const Aggregate& aggregate) = nullptr;
+  Wide (*total)(const Aggregate& aggregate) = nullptr;
+  std::array<Wide, kQuantiles.size()> (*quantiles)(const Aggregate& aggregate) = nullptr;
+  // For Shape::kFigures.
+  std::vector<Figure> (*figures)(const Aggregate& aggregate, uint64_t divisor) = nullptr;
+  // For Shape::kHistogram.
+  BucketRange (*bucket_range)(const artifact::Column& column, uint32_t index) = nullptr;
+  uint32_t (*last_bucket)(const artifact::Column& column) = nullptr;  // it takes in any later ones
+  bool is_logarithmic = false;
+
+  std::string_view json_type = "map";
+  std::string_view heading = "value";  // in a table, where the column has no name
+  Metric metric = Metric::kGauge;
+  Wide (*weight)(const Aggregate& aggregate) = nullptr;  // in a profile; null for `value`
+};
+const Presentation& presentation_of(const artifact::Column& column);
+
+// Of a histogram.
+inline BucketRange bucket_range(const artifact::Column& column, uint32_t index) {
+  return presentation_of(column).bucket_range(column, index);
+}
+
 // What one column of one row of a snapshot says.
 class Aggregate {
  public:
-  struct Point {
-    uint64_t interval = 0;
-    Wide value = 0;
-  };
-
   Aggregate(const Snapshot& snapshot, size_t row, const artifact::Column& column)
-      : snapshot_(&snapshot), column_(&column), row_(row) {}
+      : snapshot_(&snapshot), column_(&column), presentation_(&presentation_of(column)), row_(row) {}
 
   [[nodiscard]] const artifact::Column& column() const { return *column_; }
-  [[nodiscard]] bool is_scalar() const;
-  [[nodiscard]] bool is_histogram() const;
-  [[nodiscard]] bool is_series() const { return column_->kind == artifact::Column::Kind::kTseries; }
+  [[nodiscard]] bool is_scalar() const { return presentation_->shape == Presentation::Shape::kNumber; }
+  [[nodiscard]] bool is_histogram() const { return presentation_->shape == Presentation::Shape::kHistogram; }
+  [[nodiscard]] bool is_series() const { return presentation_->shape == Presentation::Shape::kSeries; }
 
-  // The value of a scalar, the average of stats, the count of a distribution or the last value of a
-  // series: what rows are sorted by.
-  [[nodiscard]] Wide value() const;
-  [[nodiscard]] Wide total() const { return widen(cell(0), column_->is_signed); }
-  [[nodiscard]] uint64_t count() const;
+  // See Presentation.
+  [[nodiscard]] Wide value() const { return presentation_->value(*this); }
+  [[nodiscard]] Wide weight() const {
+    return presentation_->weight != nullptr ? presentation_->weight(*this) : value();
+  }
+  [[nodiscard]] Wide total() const { return presentation_->total(*this); }
+  [[nodiscard]] uint64_t count() const { return presentation_->count(*this); }
+  [[nodiscard]] auto quantiles() const { return presentation_->quantiles(*this); }
   // None for histograms and series. `divisor` is at least one, and applies to values, not to their count.
   [[nodiscard]] std::vector<Figure> figures(uint64_t divisor) const;
+
+  // The cells before its buckets, as their struct in artifact/map.h.
+  template <typename Cells>
+  [[nodiscard]] Cells cells() const {
+    return read_as<Cells>(snapshot_->value(row_), column_->first_cell * sizeof(uint64_t));
+  }
   // Those that are not empty, ascending.
   [[nodiscard]] std::vector<Bucket> buckets() const;
   // As buckets(), with the empty ones between them, and the counts divided.
   [[nodiscard]] std::vector<Bucket> bucket_run(uint64_t divisor) const;
-  [[nodiscard]] std::array<Wide, kQuantiles.size()> quantiles() const;
   // The intervals of a series that have a value, oldest first.
   [[nodiscard]] std::vector<Point> points() const;
 
  private:
-  [[nodiscard]] uint64_t cell(size_t index) const {
-    return snapshot_->cells(row_)[column_->first_cell + index];
-  }
-  [[nodiscard]] Wide extreme(size_t index, bool is_min) const;
-
   const Snapshot* snapshot_;
   const artifact::Column* column_;
+  const Presentation* presentation_;
   size_t row_;
 };
 

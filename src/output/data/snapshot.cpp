@@ -4,7 +4,6 @@
 #include <string>
 
 #include "artifact/abi.h"
-#include "output/data/aggregate.h"
 #include "output/data/value.h"
 
 namespace sonde::output {
@@ -12,6 +11,7 @@ namespace sonde::output {
 namespace {
 
 using artifact::Column;
+using artifact::IntervalCells;
 using artifact::Layout;
 
 size_t cells_in_row(const artifact::Map& map) {
@@ -38,35 +38,10 @@ std::string_view without_padding(std::string_view key) {
   return key.substr(0, size);
 }
 
-// Whether the column's cell at `index` keeps the greatest of its values instead of their sum.
-bool is_extreme(const Column& column, size_t index) {
-  if (column.kind == Column::Kind::kQuantiles) return index == 1 || index == 2;
-  return index == 0 && (column.kind == Column::Kind::kMin || column.kind == Column::Kind::kMax);
-}
-
-void add_interval(const Column& column, std::span<uint64_t> cells, std::string_view bytes) {
-  auto ours = read_as<Interval>(bytes_of(cells));
-  const auto theirs = read_as<Interval>(bytes);
-  if (theirs.count == 0 || (ours.count != 0 && theirs.number < ours.number)) return;
-  if (ours.count == 0 || theirs.number > ours.number) {
-    ours = theirs;
-  } else {
-    if (column.combine == Column::Combine::kLast) {
-      if (theirs.time >= ours.time) ours.value = theirs.value;
-    } else if (column.combine == Column::Combine::kMin || column.combine == Column::Combine::kMax) {
-      ours.value = std::max(ours.value, theirs.value);
-    } else {
-      ours.value += theirs.value;
-    }
-    ours.count += theirs.count;
-    ours.time = std::max(ours.time, theirs.time);
-  }
-  std::memcpy(cells.data(), &ours, sizeof(ours));
-}
-
 const Column* series_with_page(const artifact::Map& map, uint32_t page) {
   for (const Column& column : map.columns) {
-    if (column.kind == Column::Kind::kTseries && page - column.first_page < column.intervals) return &column;
+    if (artifact::storage_of(column).has_intervals && page - column.first_page < column.intervals)
+      return &column;
   }
   return nullptr;
 }
@@ -84,6 +59,8 @@ std::string with_stacks_replaced(const Layout& layout, std::string_view bytes,
 }
 
 }  // namespace
+
+std::string_view Snapshot::Page::bytes() const { return bytes_of(std::span<const uint64_t>(cells)); }
 
 Snapshot::Snapshot(const artifact::Map& map) : map_(&map), row_cells_(cells_in_row(map)) {}
 
@@ -119,12 +96,11 @@ void Snapshot::add_cells(size_t row, std::string_view value) {
     }
   }
   for (const Column& column : map_->columns) {
-    const size_t count = artifact::cell_count(column);
-    for (size_t i = 0; i < count; ++i) {
-      uint64_t& cell = cells[column.first_cell + i];
-      const auto addend = read_as<uint64_t>(value, (column.first_cell + i) * 8);
-      cell = is_extreme(column, i) ? std::max(cell, addend) : cell + addend;
-    }
+    const size_t first_bucket = column.first_cell + artifact::scalar_cell_count(column);
+    const size_t end = column.first_cell + artifact::cell_count(column);
+    artifact::storage_of(column).merge({cells + column.first_cell, cells + first_bucket},
+                                       slice(value, size_t{column.first_cell} * 8));
+    for (size_t i = first_bucket; i < end; ++i) cells[i] += read_as<uint64_t>(value, i * 8);
   }
 }
 
@@ -133,11 +109,13 @@ void Snapshot::add_page(size_t row, uint32_t number, std::string_view value) {
   const Column* const series = series_with_page(*map_, number);
   auto page = std::ranges::lower_bound(pages_[row], number, {}, &Page::number);
   if (page == pages_[row].end() || page->number != number) {
-    const size_t size = series != nullptr ? sizeof(Interval) / 8 : abi::kBucketsPerPage;
+    const size_t size = series != nullptr ? sizeof(IntervalCells) / 8 : abi::kBucketsPerPage;
     page = pages_[row].insert(page, {.number = number, .cells = std::vector<uint64_t>(size)});
   }
   if (series != nullptr) {
-    add_interval(*series, page->cells, value);
+    const IntervalCells both = artifact::merge_intervals(*series, read_as<IntervalCells>(page->bytes()),
+                                                         read_as<IntervalCells>(value));
+    std::memcpy(page->cells.data(), &both, sizeof(both));
     return;
   }
   for (size_t i = 0; i < page->cells.size(); ++i) page->cells[i] += read_as<uint64_t>(value, i * 8);
@@ -145,7 +123,7 @@ void Snapshot::add_page(size_t row, uint32_t number, std::string_view value) {
 
 void Snapshot::absorb(size_t row, const Snapshot& other, size_t other_row) {
   add_cells(row, other.value(other_row));
-  for (const Page& page : other.pages(other_row)) add_page(row, page.number, bytes_of(page.cells));
+  for (const Page& page : other.pages(other_row)) add_page(row, page.number, page.bytes());
 }
 
 void Snapshot::merge(const Snapshot& later) {

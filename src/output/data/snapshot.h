@@ -21,6 +21,8 @@ class Snapshot {
   struct Page {
     uint32_t number = 0;
     std::vector<uint64_t> cells;
+
+    [[nodiscard]] std::string_view bytes() const;
   };
 
   explicit Snapshot(const artifact::Map& map);
@@ -44,7 +46,7 @@ class Snapshot {
   [[nodiscard]] const artifact::Layout& key_layout(size_t row) const;
   [[nodiscard]] std::string_view key(size_t row) const { return keys_.key(row); }
   void prefetch_key(size_t row) const { keys_.prefetch(row); }
-  // For a map of plain values.
+  // The bytes of a plain value, or of an aggregation's page 0.
   [[nodiscard]] std::string_view value(size_t row) const;
   // For an aggregation: page 0, and the others in ascending order.
   [[nodiscard]] std::span<const uint64_t> cells(size_t row) const {

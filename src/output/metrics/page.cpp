@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "output/print/text.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 using artifact::Column;
 using Cause = artifact::LossCounter::Cause;
+using Metric = Presentation::Metric;
 
 constexpr std::string_view kRunning = "trace_running";
 constexpr std::string_view kLost = "trace_lost";
@@ -28,28 +30,29 @@ std::string with_label(std::string labels, std::string_view name, std::string_vi
 }
 
 std::string_view type_of(const Column& column) {
-  switch (column.kind) {
-    case Column::Kind::kCount:
-      return "counter";
-    case Column::Kind::kSum:
-      return column.is_signed ? "gauge" : "counter";
-    case Column::Kind::kHist:
-    case Column::Kind::kLhist:
-      return "histogram";
-    case Column::Kind::kStats:
-    case Column::Kind::kQuantiles:
-      return "summary";
-    default:
+  switch (presentation_of(column).metric) {
+    case Metric::kGauge:
       return "gauge";
+    case Metric::kCounter:
+      return "counter";
+    case Metric::kCounterIfUnsigned:
+      return column.is_signed ? "gauge" : "counter";
+    case Metric::kHistogram:
+      return "histogram";
+    case Metric::kSummary:
+      return "summary";
   }
+  std::unreachable();
 }
+
+bool has_quantiles(const Column& column) { return presentation_of(column).quantiles != nullptr; }
 
 // Every machine must give the same bounds, empty or not, or their buckets cannot be added up.
 // A fine hist has thousands, so it gives four for each power of two.
 bool is_shown_bound(const Column& column, const BucketRange& range) {
   if (!range.high) return false;
   const auto high = static_cast<uint64_t>(*range.high);
-  return column.kind != Column::Kind::kHist || high == 0 || (high >> __builtin_ctzll(high)) < 8;
+  return !presentation_of(column).is_logarithmic || high == 0 || (high >> __builtin_ctzll(high)) < 8;
 }
 
 size_t series_in_row(const artifact::Map& map) {
@@ -61,7 +64,7 @@ size_t series_in_row(const artifact::Map& map) {
         count += is_shown_bound(column, bucket_range(column, i)) ? 1 : 0;
       }
     } else if (type_of(column) == "summary") {
-      count += column.kind == Column::Kind::kQuantiles ? 2 + kQuantiles.size() : 2;
+      count += has_quantiles(column) ? 2 + kQuantiles.size() : 2;
     } else {
       ++count;
     }
@@ -145,7 +148,7 @@ void MetricsPage::add_histogram(std::string_view name, const Aggregate& histogra
 
 void MetricsPage::add_summary(std::string_view name, const Aggregate& summary, const std::string& labels) {
   const uint64_t count = summary.count();
-  if (summary.column().kind == Column::Kind::kQuantiles && count > 0) {
+  if (has_quantiles(summary.column()) && count > 0) {
     const auto found = summary.quantiles();
     for (size_t i = 0; i < found.size(); ++i) {
       add_series(name, "", with_label(labels, "quantile", kQuantiles[i].fraction), found[i]);

@@ -16,11 +16,11 @@ constexpr size_t kBarWidth = 52;
 
 // A bound takes a letter only if the buckets there are whole multiples of that unit.
 void put_bound(Buffer& out, const Column& column, Wide bound) {
-  const bool is_hist = column.kind == Column::Kind::kHist;
+  const bool is_logarithmic = presentation_of(column).is_logarithmic;
   auto grain = static_cast<uint64_t>(bound);
-  if (!is_hist && column.step % 1024 != 0) grain = 0;
-  if (is_hist && grain != 0) grain = (uint64_t{1} << (63 - __builtin_clzll(grain))) >> column.bits;
-  const std::string_view letters = is_hist ? "KMGTPE" : "KM";
+  if (!is_logarithmic && column.step % 1024 != 0) grain = 0;
+  if (is_logarithmic && grain != 0) grain = (uint64_t{1} << (63 - __builtin_clzll(grain))) >> column.bits;
+  const std::string_view letters = is_logarithmic ? "KMGTPE" : "KM";
   const size_t unit =
       bound == 0 || grain == 0 ? 0 : std::min<size_t>(__builtin_ctzll(grain) / 10, letters.size());
   put_number(out, bound >> (unit * 10));
@@ -30,7 +30,7 @@ void put_bound(Buffer& out, const Column& column, Wide bound) {
 void put_range(Buffer& out, const Column& column, const BucketRange& range) {
   out.put(range.low ? "[" : "(...");
   if (range.low) put_bound(out, column, *range.low);
-  if (column.kind == Column::Kind::kHist && range.low && range.high == *range.low + 1) {
+  if (presentation_of(column).is_logarithmic && range.low && range.high == *range.low + 1) {
     out.put(']');
     return;
   }
@@ -61,8 +61,8 @@ struct Scale {
   }
 };
 
-Scale scale_of(const std::vector<Aggregate::Point>& points) {
-  const auto [least, greatest] = std::ranges::minmax(points, {}, &Aggregate::Point::value);
+Scale scale_of(const std::vector<Point>& points) {
+  const auto [least, greatest] = std::ranges::minmax(points, {}, &Point::value);
   const int margin = least.value == greatest.value ? 1 : 0;
   return {least.value - margin, greatest.value + margin};
 }
@@ -86,7 +86,7 @@ void put_axis(Buffer& out, std::string_view heading, size_t indent, char end) {
   out.put('\n');
 }
 
-void put_point(Buffer& out, const Scale& scale, const Aggregate::Point* point) {
+void put_point(Buffer& out, const Scale& scale, const Point* point) {
   std::string line = '|' + std::string(kBarWidth - 1, ' ') + "| ";
   if (scale.least < 0 && scale.greatest > 0) line[scale.position(0)] = '.';
   if (point != nullptr) line[scale.position(point->value)] = '*';
@@ -132,7 +132,7 @@ void put_interval_start(Buffer& out, const Column& column, uint64_t interval, st
 }
 
 void put_series(Buffer& out, const Aggregate& series) {
-  const std::vector<Aggregate::Point> points = series.points();
+  const std::vector<Point> points = series.points();
   if (points.empty()) return;
   const Scale scale = scale_of(points);
   const TimeColumn time = time_column(series.column().step);

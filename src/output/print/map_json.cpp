@@ -10,21 +10,7 @@ using artifact::Column;
 
 std::string_view record_type(const artifact::Map& map) {
   if (map.columns.empty()) return "map";
-  if (is_table(map)) return "table";
-  switch (map.columns[0].kind) {
-    case Column::Kind::kAvg:
-    case Column::Kind::kStats:
-      return "stats";
-    case Column::Kind::kHist:
-    case Column::Kind::kLhist:
-      return "hist";
-    case Column::Kind::kQuantiles:
-      return "quantiles";
-    case Column::Kind::kTseries:
-      return "tseries";
-    default:
-      return "map";
-  }
+  return is_table(map) ? "table" : presentation_of(map.columns[0]).json_type;
 }
 
 void put_name(Buffer& out, std::string_view name, bool is_first) {
@@ -58,9 +44,9 @@ void put_buckets(Buffer& out, const Aggregate& histogram, uint64_t divisor) {
 }
 
 void put_points(Buffer& out, const Aggregate& series) {
-  const std::vector<Aggregate::Point> points = series.points();
+  const std::vector<Point> points = series.points();
   out.put('[');
-  for (const Aggregate::Point& point : points) {
+  for (const Point& point : points) {
     if (&point != points.data()) out.put(',');
     out.put(R"({"interval_start":")");
     put_interval_start(out, series.column(), point.interval, "%Y-%m-%dT%H:%M:%S", 9);

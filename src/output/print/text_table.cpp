@@ -59,7 +59,7 @@ void TextTable::add_headings(const Rows& rows) {
       std::string name = column.name;
       if (!name.empty() && !figure.name.empty()) name += '.';
       name += figure.name;
-      if (name.empty()) name = column.kind == artifact::Column::Kind::kCount ? "count" : "value";
+      if (name.empty()) name = presentation_of(column).heading;
       add_heading(std::move(name), false);
     }
   }

@@ -16,11 +16,6 @@ using artifact::Column;
 using Kind = artifact::Layout::Kind;
 using Origin = Profile::Origin;
 
-// The weight of a histogram or other distribution is the number of values in it.
-bool is_counted(const Column& column) {
-  return column.kind == Column::Kind::kCount || artifact::bucket_count(column) > 0;
-}
-
 std::vector<Profile::Measure> measures_of(const artifact::Artifact& artifact) {
   std::vector<Profile::Measure> measures;
   for (const artifact::Map& map : artifact.maps) {
@@ -28,7 +23,7 @@ std::vector<Profile::Measure> measures_of(const artifact::Artifact& artifact) {
     if (map.columns.empty()) measures.push_back({.name = map.name, .unit = "count"});
     for (const Column& column : map.columns) {
       measures.push_back({.name = column.name.empty() ? map.name : map.name + '.' + column.name,
-                          .unit = is_counted(column) ? "count" : "",
+                          .unit = presentation_of(column).counts_events ? "count" : "",
                           .is_main = &column == map.columns.data()});
     }
   }
@@ -39,10 +34,7 @@ std::vector<int64_t> weights_of(const Rows& rows, size_t row, uint64_t divisor) 
   std::vector<int64_t> weights;
   const auto add = [&](Wide weight) { weights.push_back(static_cast<int64_t>(divide(weight, divisor))); };
   if (rows.map().columns.empty()) add(widen(rows.value(row).bits(), rows.map().value.is_signed));
-  for (const Column& column : rows.map().columns) {
-    const Aggregate aggregate = rows.aggregate(row, column);
-    add(column.kind == Column::Kind::kStats ? aggregate.total() : aggregate.value());
-  }
+  for (const Column& column : rows.map().columns) add(rows.aggregate(row, column).weight());
   return weights;
 }
 
