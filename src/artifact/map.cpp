@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/bytes.h"
+#include "base/uint256.h"
 
 namespace sonde::artifact {
 namespace {
@@ -34,6 +35,26 @@ QuantileCells merged_quantiles(const QuantileCells& a, const QuantileCells& b) {
   return {.total = a.total + b.total,
           .masked_least = std::max(a.masked_least, b.masked_least),
           .masked_greatest = std::max(a.masked_greatest, b.masked_greatest)};
+}
+
+// Measures b's values from a's reference. Each distance d becomes d + shift, and its square grows by
+// shift * (2d + shift).
+DeviationCells merged_deviations(const DeviationCells& a, const DeviationCells& b) {
+  if (a.reference == 0 || b.reference == 0) return a.reference == 0 ? b : a;
+  const Uint256 shift = Uint256(b.reference) - Uint256(a.reference);
+  const Uint256 distances = Uint256(b.above) - Uint256(b.below);
+  const Uint256 shifted = distances + (Uint256(b.count) * shift);
+  const Uint256 squares = Uint256(a.squares) + Uint256(b.squares) + (shift * (distances + shifted));
+  DeviationCells both = a;
+  both.count += b.count;
+  // It can be negative only if `b` was read halfway through an update.
+  if (!squares.is_negative()) both.squares = squares.low_words<3>();
+  if (shifted.is_negative()) {
+    both.below = (Uint256(a.below) - shifted).low_words<2>();
+  } else {
+    both.above = (Uint256(a.above) + shifted).low_words<2>();
+  }
+  return both;
 }
 
 uint64_t linear_range(const Column& column) {
@@ -86,6 +107,9 @@ constexpr auto kStorage = std::to_array<ColumnStorage>({
      .merge = add_each,
      .has_intervals = true,
      .has_valid_parameters = has_valid_intervals},
+    {.kind = Kind::kStddev,
+     .cells_size = sizeof(DeviationCells),
+     .merge = merge_as<DeviationCells, merged_deviations>},
 });
 static_assert(has_row_for_each_kind(kStorage));
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -30,8 +31,9 @@ struct Column {
     kLhist,
     kQuantiles,
     kTseries,
+    kStddev,
   };
-  static constexpr size_t kKindCount = 10;
+  static constexpr size_t kKindCount = 11;
   // How a tseries combines the values of one interval. kMin and kMax store value ^ mask.
   enum class Combine : uint8_t { kLast, kAvg, kMax, kMin, kSum };
 
@@ -109,6 +111,18 @@ struct IntervalCells {
   uint64_t value;
   uint64_t count;
   uint64_t time;
+};
+// Of stddev. It sums each value's distance from a reference, in enough words to be exact for any values.
+// Sums of the values themselves would do for a map at rest. But a live row can be read halfway through an
+// update, and the square of one timestamp that is missing from a sum would dwarf the whole result.
+struct DeviationCells {
+  // The row's first value, masked as a maximum is, with its lowest bit set so that it is never zero.
+  uint64_t reference;
+  uint64_t count;
+  // The least significant word comes first. Two sums that only grow carry far less often than a signed one.
+  std::array<uint64_t, 2> above;
+  std::array<uint64_t, 2> below;
+  std::array<uint64_t, 3> squares;
 };
 
 // How a kind of aggregation is stored.

@@ -9,12 +9,14 @@
 #include "builtins/families.h"
 #include "lower/maps/aggregate.h"
 #include "lower/values/arithmetic.h"
+#include "lower/values/long_numbers.h"
 #include "lower/values/storage.h"
 
 namespace sonde::builtins {
 namespace {
 
 using artifact::Column;
+using artifact::DeviationCells;
 using artifact::ExtremeCells;
 using artifact::IntervalCells;
 using artifact::MeanCells;
@@ -265,6 +267,68 @@ Value lower_tseries(Call& call) {
                     .combine = combine->second});
 }
 
+// stddev()
+
+void build_add_deviation(Emitter& s) {
+  const Address cells = Emitter::at(s.argument(0));
+  const Word value = s.argument(1);
+  const Address first = cells + offsetof(DeviationCells, reference);
+  s.when(s.equal(s.load(first), 0), [&] { s.compare_exchange(first, 0, s.bit_or(value, 1)); });
+  const Word reference = s.load(first);
+  const Word is_below = s.less(value, reference);
+  const Word distance = s.select(is_below, s.subtract(reference, value), s.subtract(value, reference));
+  const auto add_distance = [&](int64_t offset) {
+    lower::add_to_long_cells(s, cells + offset, sizeof(DeviationCells::above), distance);
+  };
+  s.when(
+      is_below, [&] { add_distance(offsetof(DeviationCells, below)); },
+      [&] { add_distance(offsetof(DeviationCells, above)); });
+  const Word low_square = s.multiply(distance, distance);
+  lower::add_to_long_cells(s, cells + offsetof(DeviationCells, squares), sizeof(DeviationCells::squares),
+                           low_square, lower::high_square(s, distance));
+  add_to_cell(s, cells + offsetof(DeviationCells, count), 1);
+}
+
+void update_stddev(Emitter& e, const Column& column, Address cells, Word input) {
+  e.call(e.unit.subroutine("add_deviation", build_add_deviation),
+         {e.pointer_to(cells), mask_extreme(e, column, input, false)});
+}
+
+// This finds the result as deviation_of() in output/data/presentation.cpp does.
+Value read_stddev(Emitter& e, const Column& column, Address cells) {
+  using lower::Digits;
+  constexpr uint32_t kResultBits = 63;
+  constexpr uint32_t kSpreadSize = sizeof(DeviationCells::count) + sizeof(DeviationCells::squares);
+  const Word values = e.load(cells + offsetof(DeviationCells, count));
+  const Digits above = load_digits(e, cells + offsetof(DeviationCells, above), sizeof(DeviationCells::above));
+  const Digits below = load_digits(e, cells + offsetof(DeviationCells, below), sizeof(DeviationCells::below));
+  const Digits squares =
+      load_digits(e, cells + offsetof(DeviationCells, squares), sizeof(DeviationCells::squares));
+  const Digits distances = long_distance(e, above, below);
+  const Digits scaled_squares = long_product(e, digits_of(e, values), squares);
+  const lower::LongDifference difference =
+      long_difference(e, scaled_squares, long_product(e, distances, distances));
+
+  const Address result = e.word_slot("deviation", 0);
+  const Address count = e.word_slot("count", values);
+  const Address spread = e.slot("spread", kSpreadSize);
+  store_digits(e, spread, difference.digits);
+  e.when(e.bit_and(e.not_equal(values, 0), e.equal(difference.is_negative, 0)), [&] {
+    e.loop(kResultBits, [&](Word index) {
+      const Word bit = e.shift_right(uint64_t{1} << (kResultBits - 1), e.bit_and(index, 63));
+      const Word guess = e.bit_or(e.load(result), bit);
+      const Digits root = long_product(e, load_digits(e, count, sizeof(uint64_t)), digits_of(e, guess));
+      const Digits square = long_product(e, root, root);
+      const Word is_too_large = long_difference(e, load_digits(e, spread, kSpreadSize), square).is_negative;
+      e.store(result, e.subtract(guess, e.multiply(bit, is_too_large)));
+    });
+  });
+  return number_of(e, column, e.load(result));
+}
+
+constexpr Aggregator kStddev{
+    .kind = Column::Kind::kStddev, .name = "stddev", .update = update_stddev, .read = read_stddev};
+
 }  // namespace
 
 Family aggregation_family() {
@@ -289,6 +353,12 @@ Family aggregation_family() {
            .result = "aggregation",
            .help = "The mean, rounded toward zero.",
            .lower = lower_simple<kAvg>},
+          {.name = kStddev.name,
+           .parameters = {number},
+           .result = "aggregation",
+           .flags = kExtension,
+           .help = "The population standard deviation, rounded down. It is exact for any 64-bit values.",
+           .lower = lower_simple<kStddev>},
           {.name = kMin.name,
            .parameters = {number},
            .result = "aggregation",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
 }
 AGGREGATIONS: dict[str, Callable[[list[int]], int]] = {
     "count": len, "sum": sum, "min": min, "max": max, "avg": lambda samples: quotient(sum(samples), len(samples)),
+    "stddev": lambda xs: math.isqrt(len(xs) * sum(x * x for x in xs) - sum(xs) ** 2) // len(xs),
 }
 
 

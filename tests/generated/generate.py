@@ -56,7 +56,7 @@ class Generator(Expressions):
     def new_map(self) -> Storage:
         storage = Storage(self.name("@m"), self.any_type(), self.any_type() if self.chance(65) else None)
         if self.chance(25):
-            storage.function = self.random.choice(["count", "sum", "min", "max", "avg", "stats"])
+            storage.function = self.random.choice(["count", "sum", "min", "max", "avg", "stats", "stddev"])
             is_mean = storage.function in ("avg", "stats")
             storage.sample = self.random.choice([each for each in INTS if each.bits < 64 or not is_mean])
             storage.type = Int(64, storage.sample.signed and storage.function != "count")

@@ -38,6 +38,10 @@ TEST_F(Bundles, TakeParametersWhenTheyRun) {
   EXPECT_TRUE(refused(run_bundle(path, {"--", "--m"}), "no option --m"));
 }
 
+TEST_F(Bundles, KeepADeviation) {
+  EXPECT_TRUE(printed(run_bundle(bundle("begin { @ = stddev($1); @ = stddev(7); }"), {"27"}), "@: 10"));
+}
+
 TEST_F(Bundles, TakeTheFlagsOfARun) {
   const std::string path = bundle("t:syscalls:sys_enter_pwrite64 { @x[args.pos & 1] = count(); }");
   const std::string twice = fmt::format("sh -c '{0}; {0}'", events("-n 500 -p 100"));

@@ -158,7 +158,8 @@ class Metrics : public testing::Test {
 TEST_F(Metrics, EveryKindOfMapIsCleanToPromtool) {
   const Process trace({"sonde", "--metrics", "0", "-e", R"(
       begin { @ = count(); @sum = sum(-1); @h["\"\\\n\xff"] = hist(5, 5); @waitTime_ms = quantiles(7); @s = stats(3);
-              @t[(le=1, byName="x")] = (calls=count(), ns=avg(4), size=lhist(3, 0, 10, 5)); @count = 2; @text = "a"; }
+              @t[(le=1, byName="x")] = (calls=count(), ns=avg(4), size=lhist(3, 0, 10, 5)); @count = 2; @text = "a";
+              @spread = stddev(-3); @spread = stddev(5); }
       interval:s:100 { })"});
   const std::string address = address_of(trace);
   std::string page;
@@ -166,6 +167,7 @@ TEST_F(Metrics, EveryKindOfMapIsCleanToPromtool) {
       << page;
   EXPECT_TRUE(page.contains("sonde_wait_time_millis{quantile=\"0.99\"} 7\n")) << page;
   EXPECT_TRUE(page.contains("sonde_t_size_sum{key_le=\"1\",by_name=\"x\"} 3\n")) << page;
+  EXPECT_TRUE(page.contains("# TYPE sonde_spread gauge\nsonde_spread 4\n")) << page;
   const Outcome check = run({"promtool", "check", "metrics"}, {.input = page});
   EXPECT_TRUE(succeeded(check));
   EXPECT_EQ(check.err, "");

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/uint256.h"
 #include "output/data/aggregate.h"
 
 namespace sonde::output {
@@ -140,6 +141,24 @@ Wide latest_value(const Aggregate& series) {
   return points.empty() ? 0 : points.back().value;
 }
 
+// stddev()
+
+// count^2 * variance is count * squares - distances^2. The result is the greatest number that, times the
+// count and then squared, does not exceed that. It is below 2^63, and is found bit by bit.
+Wide deviation_of(const Aggregate& aggregate) {
+  const auto cells = aggregate.cells<artifact::DeviationCells>();
+  const Uint256 count(cells.count);
+  const Uint256 distances = Uint256(cells.above) - Uint256(cells.below);
+  const Uint256 spread = (count * Uint256(cells.squares)) - (distances * distances);
+  if (cells.count == 0 || spread.is_negative()) return 0;
+  uint64_t deviation = 0;
+  for (uint64_t bit = uint64_t{1} << 62; bit != 0; bit >>= 1) {
+    const Uint256 root = count * Uint256(deviation | bit);
+    if (!(spread - (root * root)).is_negative()) deviation |= bit;
+  }
+  return deviation;
+}
+
 constexpr auto kPresentations = std::to_array<Presentation>({
     {.kind = Column::Kind::kCount,
      .value = [](const Aggregate& aggregate) { return Wide{aggregate.cells<artifact::CountCells>().count}; },
@@ -190,6 +209,7 @@ constexpr auto kPresentations = std::to_array<Presentation>({
      .json_type = "quantiles",
      .metric = Metric::kSummary},
     {.kind = Column::Kind::kTseries, .shape = Shape::kSeries, .value = latest_value, .json_type = "tseries"},
+    {.kind = Column::Kind::kStddev, .value = deviation_of, .json_type = "stats"},
 });
 static_assert(artifact::has_row_for_each_kind(kPresentations));
 

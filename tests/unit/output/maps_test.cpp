@@ -51,6 +51,29 @@ TEST_F(Maps, ShardsAddUpAndTiesSortByKey) {
                                              "\n");
 }
 
+// The cells of a stddev that has seen one unsigned value.
+std::string deviation_row(uint64_t value) {
+  const uint64_t distance = (value | 1) - value;
+  return raw(artifact::DeviationCells{
+      .reference = value | 1, .count = 1, .below = {distance}, .squares = {distance}});
+}
+
+TEST_F(Maps, DeviationsMergeExactlyWhateverTheirReferences) {
+  Snapshot first = aggregation("@sd", {}, {{.kind = Column::Kind::kStddev}});
+  Snapshot second(first.map());
+  first.add_row(0, tagged("", 1), raw(artifact::DeviationCells{}));
+  EXPECT_EQ(shown(first), "@sd: 0\n");
+  // The deviation of 1,000 values that are a second apart is sqrt((1000^2 - 1) / 12) seconds.
+  for (uint64_t i = 0; i < 1000; ++i) {
+    const uint64_t value = 1'790'000'000'000'000'000 + ((((i * 7) + 500) % 1000) * 1'000'000'000);
+    (i % 3 == 0 ? first : second).add_row(0, tagged("", 1), deviation_row(value));
+  }
+  first.merge(second);
+  EXPECT_EQ(shown(first), "@sd: 288674990257\n");
+  EXPECT_EQ(shown(first, Format::kJson, 0, 1'000'000'000), R"({"type": "stats", "data": {"@sd": 288}})"
+                                                           "\n");
+}
+
 TEST_F(Maps, AnUntouchedShardDoesNotCountForAnExtreme) {
   Snapshot map = aggregation("@lo", {}, {{.kind = Column::Kind::kMin, .is_signed = true}});
   map.add_row(0, tagged("", 1), words({0, 0}));
