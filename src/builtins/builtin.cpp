@@ -1,6 +1,8 @@
 #include "builtins/builtin.h"
 
+#include <algorithm>
 #include <array>
+#include <map>
 #include <unordered_map>
 
 #include "base/json.h"
@@ -25,6 +27,10 @@ Value Call::wrong_probe(std::string_view allowed) const {
   e.error("wrong-probe"_tag, fmt::format("'{}' is not available in {}", name, e.program().name))
       .help(fmt::format("it works in {}", allowed));
   return e.unknown();
+}
+
+bool Builtin::may_assign_variable() const {
+  return std::ranges::count(parameters, Accepts::kVariable, &Parameter::accepts) > 0;
 }
 
 std::span<const Family> families() {
@@ -52,6 +58,29 @@ const Builtin* find(std::string_view name) {
   return found == kByName.end() ? nullptr : found->second;
 }
 
+std::string_view translation(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> kTranslations{
+      {"NULL", "write 0 for a null pointer"},
+      {"null", "write 0 for a null pointer"},
+      {"True", "write true"},
+      {"False", "write false"},
+      {"echo", "write print() or printf()"},
+      {"puts", "write print() or printf()"},
+      {"trace", "write print()"},
+      {"sleep", "a probe cannot wait: do the rest in a probe such as interval:1s"},
+      {"strcmp", "compare strings with =="},
+      {"getpid", "write pid"},
+      {"execname", "write comm"},
+      {"timestamp", "write nsecs"},
+      {"copyinstr", "write str()"},
+      {"user_string", "write str()"},
+      {"quantize", "write hist()"},
+      {"lquantize", "write lhist()"},
+      {"stack", "write kstack or ustack"}};
+  const auto found = kTranslations.find(name);
+  return found == kTranslations.end() ? "" : found->second;
+}
+
 std::string signature(const Builtin& builtin) {
   std::string text;
   for (const Parameter& parameter : builtin.parameters) {
@@ -74,8 +103,8 @@ std::string reference() {
     for (const Builtin& builtin : family.builtins) {
       text += fmt::format("| `{}` | {} | {}{}{} |\n",
                           builtin.parameters.empty() ? std::string(builtin.name) : signature(builtin),
-                          builtin.result, builtin.help, (builtin.flags & kUnsafe) != 0 ? " *Unsafe.*" : "",
-                          (builtin.flags & kExtension) != 0 ? " *Extension.*" : "");
+                          builtin.result, builtin.help, builtin.has(kUnsafe) ? " *Unsafe.*" : "",
+                          builtin.has(kExtension) ? " *Extension.*" : "");
     }
   }
   return text;

@@ -43,6 +43,7 @@ struct Parameter {
   Accepts accepts = Accepts::kValue;
   bool is_optional = false;
   bool repeats = false;
+  std::string_view advice;  // for an argument of the wrong kind, in place of the signature
 };
 
 namespace param {
@@ -76,20 +77,34 @@ struct Call {
 };
 
 enum Flag : uint8_t {
-  kUnsafe = 1,     // needs --unsafe
-  kExtension = 2,  // not in bpftrace, so the script's own #defines and enumerators come first
-  kOfTask = 4,     // describes the current task: span:offcpu takes it as the thread leaves the CPU
-  kPure = 8,       // pointless unless its result is used
+  kUnsafe = 1,            // needs --unsafe
+  kExtension = 2,         // not in bpftrace, so the script's own #defines and enumerators come first
+  kOfTask = 4,            // describes the current task: span:offcpu takes it as the thread leaves the CPU
+  kPure = 8,              // pointless unless its result is used
+  kIsStack = 16,          // with kOfTask: span:offcpu takes it then even if its arguments are expressions
+  kSameThroughSpan = 32,  // a span may test it at both ends, and so spare other threads its entry
+  kTestsField = 64,       // asks whether its first argument has the field that its second names
 };
+
+// What the provider must describe for a probe that uses the builtin. See providers::Needs.
+enum class Need : uint8_t { kNothing, kArguments, kNumberedArguments, kResult, kRecord };
 
 struct Builtin {
   std::string_view name;
   std::vector<Parameter> parameters;
   std::string_view result;  // for the manual; empty for none
   uint8_t flags = 0;
+  Need need = Need::kNothing;
   std::vector<std::string_view> keywords;  // bare words that it takes as arguments
   std::string_view help;
   Value (*lower)(Call& call) = nullptr;
+
+  [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
+  // It may be written without parentheses.
+  [[nodiscard]] bool can_stand_alone() const { return parameters.empty() || parameters[0].is_optional; }
+  // A fact such as `pid` is never a header's macro, but an action such as `time` may well be.
+  [[nodiscard]] bool hides_defines() const { return can_stand_alone() && has(kPure) && !has(kExtension); }
+  [[nodiscard]] bool may_assign_variable() const;
 };
 
 struct Family {
@@ -99,6 +114,8 @@ struct Family {
 
 std::span<const Family> families();
 const Builtin* find(std::string_view name);
+// What to write for a name that comes from C, Python, the shell, DTrace or SystemTap. Empty for any other.
+std::string_view translation(std::string_view name);
 // "str(address[, length])"
 std::string signature(const Builtin& builtin);
 // The library's reference, in Markdown.

@@ -116,7 +116,10 @@ Family output_family() {
       "Output",
       {
           {.name = "printf",
-           .parameters = formatted,
+           .parameters = {{.name = "format",
+                           .accepts = Accepts::kConstantString,
+                           .advice = R"(put the format first, as in printf("%s\n", comm); or use print())"},
+                          formatted[1]},
            .help =
                "Prints as C does. `%s` takes anything that is not a plain number or a pointer; `%r`, `%rx` "
                "and `%rh` take buffers, and `%gr` takes GFP flags.",

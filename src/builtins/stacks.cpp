@@ -170,7 +170,7 @@ Value lower_usym(Call& call) {
 }  // namespace
 
 Family stack_family() {
-  constexpr uint8_t kFact = kPure | kOfTask;
+  constexpr uint8_t kFact = kPure | kOfTask | kIsStack;
   const std::vector<Parameter> options = {param::optional("mode", Accepts::kValue),
                                           param::optional("frames", Accepts::kValue)};
   const std::vector<std::string_view> modes = {"bpftrace", "perf", "raw", "build_id"};

@@ -74,7 +74,7 @@ Family tracepoint_family() {
                .parameters = {param::required("object", Accepts::kTypeOnly),
                               param::required("name", Accepts::kName)},
                .result = "bool",
-               .flags = kPure | kExtension,
+               .flags = kPure | kExtension | kTestsField,
                .help = "Whether `args`, a struct or a record has the field. It is known for each event when "
                        "the script "
                        "is compiled; see also `??`.",
@@ -83,12 +83,14 @@ Family tracepoint_family() {
                .parameters = {param::required("args", Accepts::kUnread)},
                .result = "printable",
                .flags = kPure | kExtension,
+               .need = Need::kRecord,
                .help = "The event as the kernel's own trace prints it.",
                .lower = lower_format},
               {.name = "symbolic",
                .parameters = {param::required("args.field", Accepts::kInteger)},
                .result = "printable",
                .flags = kPure | kExtension,
+               .need = Need::kRecord,
                .help = "The name, or the flag names, that the event's format gives to the field's value.",
                .lower = lower_symbolic},
           }};

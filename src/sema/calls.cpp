@@ -56,10 +56,10 @@ std::optional<std::string> mismatch(Accepts accepts, const Value& value) {
   }
 }
 
-std::string advice(const Builtin& builtin, Accepts accepts, const Value& value) {
-  if (accepts == Accepts::kInteger && value.is(Kind::kPointer))
+std::string advice(const Builtin& builtin, const builtins::Parameter& parameter, const Value& value) {
+  if (parameter.accepts == Accepts::kInteger && value.is(Kind::kPointer))
     return "cast the pointer to a number: (uint64)...";
-  if (builtin.name == "printf") return R"(put the format first, as in printf("%s\n", comm); or use print())";
+  if (!parameter.advice.empty()) return std::string(parameter.advice);
   return fmt::format("it is {}", builtins::signature(builtin));
 }
 
@@ -86,7 +86,8 @@ std::optional<Value> Evaluator::map_argument(const ast::Node& node, bool may_be_
 Value Evaluator::argument(const Builtin& builtin, Accepts accepts, const ast::Node& node) {
   const Closure given = resolve(node);
   if (const auto* word = given.node->as<ast::Identifier>()) {
-    if (accepts == Accepts::kName || std::ranges::count(builtin.keywords, word->name) > 0) {
+    const bool is_name = accepts == Accepts::kName && spelled_out(node).as<ast::String>() == nullptr;
+    if (is_name || std::ranges::count(builtin.keywords, word->name) > 0) {
       return {.form = Form::kKeyword, .type = e().types.void_type(), .text = word->name};
     }
   }
@@ -120,7 +121,7 @@ Value Evaluator::argument(const Builtin& builtin, Accepts accepts, const ast::No
 Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
                               const std::vector<ast::NodeRef>& arguments, Use use) {
   if (!check_count(e(), builtin, name, arguments.size())) return e().unknown();
-  if ((builtin.flags & builtins::kUnsafe) != 0) {
+  if (builtin.has(builtins::kUnsafe)) {
     e().unit.artifact.is_unsafe = true;
     if (!e().unit.settings.options.unsafe) {
       e().error("unsafe-function"_tag, fmt::format("{}() can change the system, so it needs --unsafe", name))
@@ -133,9 +134,8 @@ Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
            (word != nullptr && std::ranges::count(builtin.keywords, word->name) > 0);
   };
   // When a thread gets a CPU back, the current task is still the one before it.
-  const bool is_stack = builtin.result == "stack";
-  if (e().pair != nullptr && e().pair->is_off_cpu() && (builtin.flags & builtins::kOfTask) != 0 &&
-      (is_stack || std::ranges::all_of(arguments, is_plain))) {
+  if (e().pair != nullptr && e().pair->is_off_cpu() && builtin.has(builtins::kOfTask) &&
+      (builtin.has(builtins::kIsStack) || std::ranges::all_of(arguments, is_plain))) {
     std::vector<Value> known;
     for (const ast::NodeRef node : arguments) known.push_back(argument(builtin, Accepts::kValue, *node));
     if (std::ranges::any_of(known, &Value::is_unknown)) return e().unknown();
@@ -158,18 +158,19 @@ Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
         if (!earlier.is(Form::kMap)) earlier = lower::detach(e(), earlier);
       }
     }
-    const Accepts accepts = builtin.parameters[std::min(i, builtin.parameters.size() - 1)].accepts;
+    const builtins::Parameter& parameter = builtin.parameters[std::min(i, builtin.parameters.size() - 1)];
+    const Accepts accepts = parameter.accepts;
     call.arguments.push_back(argument(builtin, accepts, *arguments[i]));
     call.spans.push_back(open_defines_.empty() ? arguments[i]->range : e().range);
     const std::optional<std::string> wanted =
         call[i].is_unknown() ? std::nullopt : mismatch(accepts, call[i]);
-    if (wanted) call.arguments[i] = call.wrong_argument(i, *wanted, advice(builtin, accepts, call[i]));
+    if (wanted) call.arguments[i] = call.wrong_argument(i, *wanted, advice(builtin, parameter, call[i]));
     is_sound &= !call[i].is_unknown();
   }
   if (!is_sound) return e().unknown();
   Value result = builtin.lower(call);
   if (use == Use::kDiscarded && result.is(Form::kAggregate)) return lower::rvalue(e(), result);
-  if (use == Use::kDiscarded && (builtin.flags & builtins::kPure) != 0 && !result.is_unknown()) {
+  if (use == Use::kDiscarded && builtin.has(builtins::kPure) && !result.is_unknown()) {
     e().warning("unused-value"_tag, e().range, fmt::format("the result of '{}' is not used", name))
         .help("print it, assign it, or write `_ = ...` to discard it");
   }

@@ -108,11 +108,19 @@ std::vector<Value> Evaluator::operands(const std::vector<ast::NodeRef>& nodes, b
 bool Evaluator::may_assign(const ast::Node& node) {
   if (const auto known = script_.may_assign.find(&node); known != script_.may_assign.end())
     return known->second;
+  // #defines may refer to each other without end.
+  const ScopedValue deeper(depth_, depth_ + 1);
+  if (depth_ > kDeepestEvaluation) return true;
   bool result = node.as<ast::Block>() != nullptr;
   if (const auto* call = node.as<ast::Call>()) {
-    result = call->name.text == "find" || script_.macros.contains(call->name.text);
+    const builtins::Builtin* builtin = builtins::find(call->name.text);
+    result =
+        (builtin != nullptr && builtin->may_assign_variable()) || script_.macros.contains(call->name.text);
   }
-  if (node.as<ast::Identifier>() != nullptr) result = environment_->macro != nullptr;
+  if (node.as<ast::Identifier>() != nullptr) {
+    const ast::NodeRef body = script_.define_body(node);
+    result = environment_->macro != nullptr || (body != nullptr && may_assign(*body));
+  }
   ast::for_each_child(node, [&](const ast::Node& child) { result = result || may_assign(child); });
   return script_.may_assign[&node] = result;
 }

@@ -158,6 +158,7 @@ class Evaluator {
 
   // names.cpp
   Closure resolve(const ast::Node& node);
+  const ast::Node& spelled_out(const ast::Node& node);
   const ast::Macro* find_macro(const std::string& name, const std::vector<ast::NodeRef>& arguments);
   Value expand(const ast::Macro& macro, const void* call, const std::vector<ast::NodeRef>& arguments,
                Use use);

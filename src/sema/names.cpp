@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "ast/parse.h"
 #include "base/suggest.h"
 #include "builtins/constants.h"
 #include "lower/context/arguments.h"
@@ -8,34 +7,6 @@
 
 namespace sonde::sema {
 namespace {
-
-// For names that people bring along from C, Python, the shell, DTrace and SystemTap.
-std::string_view translation(std::string_view name) {
-  static const std::map<std::string_view, std::string_view> kTranslations{
-      {"NULL", "write 0 for a null pointer"},
-      {"null", "write 0 for a null pointer"},
-      {"True", "write true"},
-      {"False", "write false"},
-      {"echo", "write print() or printf()"},
-      {"puts", "write print() or printf()"},
-      {"trace", "write print()"},
-      {"sleep", "a probe cannot wait: do the rest in a probe such as interval:1s"},
-      {"strcmp", "compare strings with =="},
-      {"getpid", "write pid"},
-      {"execname", "write comm"},
-      {"timestamp", "write nsecs"},
-      {"copyinstr", "write str()"},
-      {"user_string", "write str()"},
-      {"quantize", "write hist()"},
-      {"lquantize", "write lhist()"},
-      {"stack", "write kstack or ustack"}};
-  const auto found = kTranslations.find(name);
-  return found == kTranslations.end() ? "" : found->second;
-}
-
-bool can_stand_alone(const builtins::Builtin& builtin) {
-  return builtin.parameters.empty() || builtin.parameters[0].is_optional;
-}
 
 Value enumerator_value(Emitter& e, const std::string& name, const types::Enumerator& enumerator) {
   if (!e.is_portable() || enumerator.type->origin != types::Origin::kKernel) {
@@ -77,6 +48,19 @@ Evaluator::Closure Evaluator::resolve(const ast::Node& node) {
     closure = passed->second;
   }
   return closure;
+}
+
+// As resolve(), and then through #defines. It only tells what sort of expression the node is.
+const ast::Node& Evaluator::spelled_out(const ast::Node& node) {
+  Closure closure = resolve(node);
+  const ScopedValue owner(environment_, closure.environment);
+  for (uint32_t depth = 0; depth < kDeepestExpansion; ++depth) {
+    const ast::NodeRef body = script_.define_body(*closure.node);
+    if (body == nullptr) break;
+    closure = resolve(*body);
+    environment_ = closure.environment;
+  }
+  return *closure.node;
 }
 
 // Of those that fit, the one with the most $ and @ parameters.
@@ -136,24 +120,17 @@ Value Evaluator::expand(const ast::Macro& macro, const void* call, const std::ve
 
 // As in C, a #define is not expanded inside itself.
 std::optional<Value> Evaluator::expand_define(const std::string& name) {
-  if (open_defines_.contains(name)) return std::nullopt;
-  const std::optional<std::string> text = e().unit.catalog.find_define(name);
-  if (!text) return std::nullopt;
-  const auto [body, is_new] = script_.define_bodies.try_emplace(name);
-  if (is_new) {
-    Diagnostics ignored;
-    const uint32_t file = script_.sources.add("#define " + name, *text);
-    body->second = ast::parse_expression(script_.sources, file, script_.defines, ignored).value_or(nullptr);
-  }
-  if (body->second == nullptr) {
+  const Script::Define* define = script_.find_define(name);
+  if (define == nullptr || open_defines_.contains(name)) return std::nullopt;
+  if (define->body == nullptr) {
     e().error("bad-define"_tag,
               fmt::format("'{}' is defined as '{}', which is not an expression of this language", name,
-                          text->substr(0, 80)))
+                          define->text.substr(0, 80)))
         .help("write its value instead");
     return e().unknown();
   }
   open_defines_.insert(name);
-  Value value = visit(*body->second);
+  Value value = visit(*define->body);
   open_defines_.erase(name);
   return value;
 }
@@ -177,11 +154,8 @@ Value Evaluator::evaluate(const ast::Identifier& identifier, Use use) {
   }
   if (const ast::Macro* macro = find_macro(name, {})) return expand(*macro, &identifier, {}, use);
   const builtins::Builtin* builtin = builtins::find(name);
-  if (builtin != nullptr && !can_stand_alone(*builtin)) builtin = nullptr;
-  // A fact such as `pid` is never a header's macro, but an action such as `time` may well be.
-  const bool comes_first =
-      builtin != nullptr && (builtin->flags & (builtins::kPure | builtins::kExtension)) == builtins::kPure;
-  if (!comes_first) {
+  if (builtin != nullptr && !builtin->can_stand_alone()) builtin = nullptr;
+  if (builtin == nullptr || !builtin->hides_defines()) {
     if (std::optional<Value> defined = expand_define(name)) return *std::move(defined);
     if (const auto own = e().unit.catalog.find_script_enumerator(name))
       return enumerator_value(e(), name, *own);
@@ -204,7 +178,7 @@ Value Evaluator::unknown_name(const std::string& name) {
     help = fmt::format("it is a function: write {}", builtins::signature(*builtin));
   } else if (const auto overloads = script_.macros.find(name); overloads != script_.macros.end()) {
     help = fmt::format("it is a macro: write {}", macro_signature(*overloads->second[0]));
-  } else if (const std::string_view own = translation(name); !own.empty()) {
+  } else if (const std::string_view own = builtins::translation(name); !own.empty()) {
     help = own;
   } else {
     std::vector<std::string> names = callable_names(script_);
@@ -243,7 +217,7 @@ Value Evaluator::unknown_function(const ast::Call& call) {
       error.note(macro->name.range, "it is " + macro_signature(*macro));
     error.help("give one argument for each parameter: a variable for a $ one, and a whole map for an @ one");
   } else {
-    std::string nearest(translation(name));
+    std::string nearest(builtins::translation(name));
     if (nearest.empty()) nearest = did_you_mean(name, callable_names(script_));
     e().error("unknown-function"_tag, call.name.range,
               fmt::format("there is no function or macro '{}'", name))

@@ -3,18 +3,18 @@
 #include <vector>
 
 #include "ast/parse.h"
+#include "builtins/builtin.h"
 
 namespace sonde::sema {
 namespace {
 
-bool is_args(const ast::Node& node) {
-  const auto* identifier = node.as<ast::Identifier>();
-  return identifier != nullptr && identifier->name == "args";
-}
+using builtins::Builtin;
+using builtins::Need;
 
+// It may find more than the probe turns out to use, as in a branch that is not compiled, but never less.
 class Scanner {
  public:
-  explicit Scanner(const Script& script) : script_(script) {}
+  explicit Scanner(Script& script) : script_(script) {}
 
   Mentions scan(const ast::Probe& probe) {
     pending_ = {probe.predicate, probe.body};
@@ -23,57 +23,83 @@ class Scanner {
       pending_.pop_back();
       if (node != nullptr) visit(*node);
     }
+    // Some fields exist only if they are asked for by name. Where the arguments are passed on whole, as to
+    // a macro, any field that the probe names may be one of theirs.
+    if (mentions_.needs.all_fields) mentions_.needs.fields.merge(other_fields_);
     return std::move(mentions_);
   }
 
  private:
   void visit(const ast::Node& node) {
-    providers::Needs& needs = mentions_.needs;
-    if (const auto* field = node.as<ast::Field>(); field != nullptr && is_args(*field->object)) {
-      needs.fields.insert(field->name.text);
-      return;
+    if (const auto* field = node.as<ast::Field>()) {
+      const bool is_argument = is_arguments(*field->object);
+      (is_argument ? mentions_.needs.fields : other_fields_).insert(field->name.text);
+      if (is_argument) return;
+    } else if (const auto* call = node.as<ast::Call>()) {
+      const Builtin* builtin = builtins::find(call->name.text);
+      note_macros(call->name.text);
+      if (builtin != nullptr) note_need(builtin->need);
+      if (builtin != nullptr && builtin->has(builtins::kTestsField) && note_tested_field(*call)) return;
+    } else if (const auto* word = node.as<ast::Identifier>()) {
+      const Builtin* builtin = builtins::find(word->name);
+      note_macros(word->name);
+      if (builtin != nullptr && builtin->can_stand_alone()) note_need(builtin->need);
+      scan_once(script_.define_body(node));
+    } else if (const auto* map = node.as<ast::Map>()) {
+      mentions_.maps.insert(map->name);
     }
-    if (const auto* call = node.as<ast::Call>()) {
-      note_name(call->name.text);
-      if (call->name.text == "has_field" && call->arguments.size() == 2 && is_args(*call->arguments[0]) &&
-          note_field(*call->arguments[1])) {
-        return;
-      }
-      needs.record |= call->name.text == "format" || call->name.text == "symbolic";
-    }
-    if (const auto* identifier = node.as<ast::Identifier>()) note_name(identifier->name);
-    if (const auto* map = node.as<ast::Map>()) mentions_.maps.insert(map->name);
     ast::for_each_child(node, [&](const ast::Node& child) { pending_.push_back(&child); });
   }
 
-  // False for a name that a macro's caller may supply.
-  bool note_field(const ast::Node& name) {
+  bool is_arguments(const ast::Node& node) const {
+    const auto* word = node.as<ast::Identifier>();
+    const Builtin* builtin = word != nullptr ? builtins::find(word->name) : nullptr;
+    return builtin != nullptr && builtin->need == Need::kArguments && !script_.macros.contains(word->name);
+  }
+
+  // True if the call needs nothing but that one field of the arguments.
+  bool note_tested_field(const ast::Call& call) {
+    if (call.arguments.size() != 2) return false;
+    const ast::Node& name = *call.arguments[1];
     const auto* string = name.as<ast::String>();
     const auto* word = name.as<ast::Identifier>();
-    if (string == nullptr && (word == nullptr || !script_.macros.empty())) return false;
-    mentions_.needs.fields.insert(string != nullptr ? string->value : word->name);
-    return true;
+    if (string == nullptr && word == nullptr) return false;
+    // A bare word may stand for another name, as a macro's parameter or a #define.
+    const bool is_literal =
+        string != nullptr || (script_.macros.empty() && script_.define_body(name) == nullptr);
+    const bool is_argument = is_literal && is_arguments(*call.arguments[0]);
+    (is_argument ? mentions_.needs.fields : other_fields_)
+        .insert(string != nullptr ? string->value : word->name);
+    return is_argument;
   }
 
-  void note_name(const std::string& name) {
-    if (!names_.insert(name).second) return;
+  void note_need(Need need) {
     providers::Needs& needs = mentions_.needs;
-    needs.all_fields |= name == "args";
-    needs.retval |= name == "retval";
-    needs.numbered |= name.starts_with("arg") && name.size() > 3 && name[3] >= '0' && name[3] <= '9';
-    if (const auto overloads = script_.macros.find(name); overloads != script_.macros.end()) {
-      for (const ast::Macro* macro : overloads->second) pending_.push_back(macro->body);
-    }
+    needs.all_fields |= need == Need::kArguments;
+    needs.numbered |= need == Need::kNumberedArguments;
+    needs.retval |= need == Need::kResult;
+    needs.record |= need == Need::kRecord;
   }
 
-  const Script& script_;
+  void note_macros(const std::string& name) {
+    const auto overloads = script_.macros.find(name);
+    if (overloads == script_.macros.end()) return;
+    for (const ast::Macro* macro : overloads->second) scan_once(macro->body);
+  }
+
+  void scan_once(ast::NodeRef body) {
+    if (bodies_.insert(body).second) pending_.push_back(body);
+  }
+
+  Script& script_;
   Mentions mentions_;
-  std::set<std::string> names_;
+  std::set<std::string> other_fields_;
+  std::set<ast::NodeRef> bodies_;
   std::vector<ast::NodeRef> pending_;
 };
 
 }  // namespace
 
-Mentions find_mentions(const Script& script, const ast::Probe& probe) { return Scanner(script).scan(probe); }
+Mentions find_mentions(Script& script, const ast::Probe& probe) { return Scanner(script).scan(probe); }
 
 }  // namespace sonde::sema

@@ -7,7 +7,7 @@
 #include "providers/provider.h"
 #include "sema/script.h"
 
-// What can be told from a probe's text alone, through the macros that it calls.
+// What can be told from a probe's text alone, through the macros and #defines that it uses.
 namespace sonde::sema {
 
 struct Mentions {
@@ -15,6 +15,6 @@ struct Mentions {
   std::set<std::string> maps;
 };
 
-Mentions find_mentions(const Script& script, const ast::Probe& probe);
+Mentions find_mentions(Script& script, const ast::Probe& probe);
 
 }  // namespace sonde::sema

@@ -166,7 +166,7 @@ Value Evaluator::logical(const ast::Binary& binary) {
 }
 
 Value Evaluator::coalesce(const ast::Binary& binary) {
-  if (resolve(*binary.left).node->as<ast::Field>() == nullptr) {
+  if (spelled_out(*binary.left).as<ast::Field>() == nullptr) {
     e().error("bad-coalesce"_tag, binary.left->range,
               "the left side of ?? must be a field, such as args.name")
         .help("to fall back when a value is zero, write ?: instead");

@@ -54,7 +54,8 @@ void filter_sites(std::vector<BoundProbe>& all, const std::string& pattern, Diag
 // Whether it is the same at a span's entry and return, and safe to evaluate at both.
 bool is_about_the_thread(const Script& script, const ast::Node& node) {
   if (const auto* word = node.as<ast::Identifier>()) {
-    return (word->name == "pid" || word->name == "tid" || word->name == "cpid") &&
+    const builtins::Builtin* builtin = builtins::find(word->name);
+    return builtin != nullptr && builtin->has(builtins::kSameThroughSpan) &&
            !script.macros.contains(word->name);
   }
   if (node.as<ast::Integer>() != nullptr || node.as<ast::Parameter>() != nullptr) return true;

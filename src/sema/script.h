@@ -11,6 +11,7 @@
 
 #include "ast/ast.h"
 #include "lower/core/inference.h"
+#include "types/catalog.h"
 
 namespace sonde::sema {
 
@@ -29,8 +30,18 @@ class Script {
   // A node in one expansion of its macro, in one program.
   using Occurrence = std::pair<uint32_t, const void*>;
 
-  Script(const ast::Program& program, Sources& sources, types::TypeTable& table)
-      : program(program), sources(sources), inference(table) {}
+  struct Define {
+    std::string text;
+    ast::NodeRef body = nullptr;  // null if the text is no expression
+  };
+
+  Script(const ast::Program& program, Sources& sources, types::Catalog& catalog)
+      : program(program), sources(sources), inference(catalog.table()), catalog_(catalog) {}
+
+  // Null if there is no such #define.
+  const Define* find_define(const std::string& name);
+  // The expression that the node stands for, if it is the name of a #define that no builtin hides.
+  ast::NodeRef define_body(const ast::Node& node);
 
   // The number that stands for this occurrence in those inside it.
   uint32_t instance(Occurrence occurrence) {
@@ -46,8 +57,6 @@ class Script {
   // Before bpftrace 0.22 a variable lasted to the end of its probe. In a script that still writes `->`,
   // one that is used after its block is therefore declared at the start of that program, with a warning.
   std::map<uint32_t, std::map<std::string, SourceRange>> hoisted_variables;
-  ast::Program defines;                               // holds the nodes of `define_bodies`
-  std::map<std::string, ast::NodeRef> define_bodies;  // null for one that is no expression
   std::unordered_map<ast::NodeRef, bool> may_assign;
 
   // An `if comptime` that asks about inferred types waits until they have settled.
@@ -60,6 +69,9 @@ class Script {
   uint64_t expanded_nodes = 0;
 
  private:
+  types::Catalog& catalog_;
+  std::map<std::string, Define> defines_;
+  ast::Program define_nodes_;
   std::map<Occurrence, uint32_t> instances_;
   std::map<Occurrence, lower::Inferred> types_;
 };

@@ -172,7 +172,7 @@ Result<Lowered> analyse(const ast::Program& program, const Options& options, Sou
   types::TypeTable table;
   types::Catalog catalog(table, host);
   TRY(catalog.add_c(c_input(program, options), sources, diagnostics));
-  Script script(program, sources, table);
+  Script script(program, sources, catalog);
   declare_macros(script, diagnostics);
   declare_maps(script, options, diagnostics);
   const std::vector<BoundProbe> probes = bind_probes(script, options, config, host, catalog, diagnostics);

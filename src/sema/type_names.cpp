@@ -131,7 +131,7 @@ Type Evaluator::operand_type(const ast::Node& operand) {
   if (const auto* word = operand.as<ast::Identifier>()) {
     const builtins::Builtin* builtin = builtins::find(word->name);
     const bool is_value = environment_->expressions.contains(word->name) ||
-                          (builtin != nullptr && (builtin->flags & builtins::kExtension) == 0);
+                          (builtin != nullptr && !builtin->has(builtins::kExtension));
     if (const Type type = is_value ? nullptr : named_type(word->name)) return type;
   }
   return type_only(operand).type;

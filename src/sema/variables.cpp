@@ -50,7 +50,7 @@ Evaluator::Variable* Evaluator::use_variable(const std::string& name) {
     error.note(ended->second, "this one ends with its block")
         .help(fmt::format("put `let {};` before that block", name));
   } else if (const builtins::Builtin* builtin = builtins::find(name.substr(1));
-             builtin != nullptr && (builtin->flags & builtins::kOfTask) != 0) {
+             builtin != nullptr && builtin->has(builtins::kOfTask)) {
     error.help(fmt::format("the builtin has no $: write {}", name.substr(1)));
   } else if (!nearest.empty()) {
     error.help(nearest);

@@ -25,7 +25,7 @@ TEST(BuiltinTable, OnlyThoseThatChangeTheSystemAreUnsafe) {
   std::set<std::string_view> unsafe;
   for (const Family& family : families()) {
     for (const Builtin& builtin : family.builtins) {
-      if ((builtin.flags & kUnsafe) != 0) unsafe.insert(builtin.name);
+      if (builtin.has(kUnsafe)) unsafe.insert(builtin.name);
     }
   }
   EXPECT_EQ(unsafe,

@@ -4,8 +4,12 @@
 #include <linux/bpf.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 
 #include "ast/parse.h"
+#include "base/file.h"
+#include "builtins/builtin.h"
 #include "support/fake_host.h"
 
 namespace sonde::sema {
@@ -58,6 +62,65 @@ TEST_F(Sema, ALongChainOfCopiesSettles) {
   std::string script = "begin {";
   for (int i = 0; i < 3000; ++i) script += fmt::format("@m{} = @m{};", i, i + 1);
   EXPECT_EQ(map_of(script + R"(@m3000 = "text"; })", "@m0").value.kind, Layout::Kind::kString);
+}
+
+TEST_F(Sema, NeedsAreFoundBehindDefinesAndMacros) {
+  const auto behind = [](const std::string& expression) {
+    return std::vector<std::string>{"#define N " + expression + "\n",
+                                    "#define N (M)\n#define M L\n#define L " + expression + "\n",
+                                    "#define M " + expression + "\nmacro N() { M }\n",
+                                    "#define N own(0)\nmacro own(x) { " + expression + " }\n"};
+  };
+  const std::vector<std::pair<std::string, std::string>> uses = {
+      {"tracepoint:syscalls:sys_enter_read", "args.count"},
+      {"tracepoint:syscalls:sys_enter_read", "args"},
+      {"tracepoint:syscalls:sys_enter_read", "format(args)"},
+      {"tracepoint:syscalls:sys_enter_read", "symbolic(args.fd)"},
+      {"tracepoint:syscalls:sys_enter_read", "has_field(args, count)"},
+      {"span:syscall:read", "arg2"},
+      {"usdt:/bin/app:app:tick", "arg1"},
+      {"fexit:vfs_read", "retval"},
+      {"fentry:vfs_read", "arg2"},
+      {"kprobe:vfs_*", "(func, probe)"}};
+  for (const auto& [probe, expression] : uses) {
+    const Lowered plain = lower(probe + " { print(" + expression + "); }");
+    ASSERT_EQ(tags, "") << expression;
+    for (const std::string& definitions : behind(expression)) {
+      const Lowered hidden = lower(definitions + probe + " { print(N); }");
+      ASSERT_EQ(tags, "") << definitions;
+      EXPECT_EQ(hidden.artifact.programs[0].hook, plain.artifact.programs[0].hook) << definitions;
+      EXPECT_EQ(hidden.artifact.actions[0].arguments.size, plain.artifact.actions[0].arguments.size)
+          << definitions;
+    }
+  }
+}
+
+TEST_F(Sema, ADefineMayStandForPartOfAField) {
+  const std::string probe = "tracepoint:syscalls:sys_enter_read";
+  EXPECT_EQ(tags_of("#define A args\n" + probe + " { @ = sum(A.count); }"), "");
+  EXPECT_EQ(tags_of("#define N args.nothing\n" + probe + " { @ = sum(N ?? 1); }"), "");
+  EXPECT_EQ(
+      tags_of("#define NAME \"count\"\n" + probe + R"( { static_assert(has_field(args, NAME), "no"); })"),
+      "");
+  EXPECT_EQ(tags_of("#define A B\n#define B A\n" + probe + " { @ = sum(A ?? 1); }"), "bad-coalesce ");
+}
+
+// What is true of a builtin belongs in its row.
+TEST(SemaSources, NameNoBuiltin) {
+  const std::set<std::string> names_of_types = {"kstack", "ustack"};
+  size_t files = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("../../../src/sema")) {
+    const std::string text = read_file(entry.path()).value();
+    ++files;
+    for (const builtins::Family& family : builtins::families()) {
+      for (const builtins::Builtin& builtin : family.builtins) {
+        const std::string name(builtin.name);
+        EXPECT_TRUE(names_of_types.contains(name) || !text.contains('"' + name + '"'))
+            << entry.path() << " names " << name;
+      }
+    }
+  }
+  EXPECT_GT(files, 0);
 }
 
 TEST_F(Sema, KeylessCountsNeedNoHash) {
