@@ -18,7 +18,7 @@ Value Call::wrong_argument(size_t index, const std::string& wanted, std::string 
     found.clear();
     append_json_string(found, given.text);
   }
-  e.error("bad-argument"_tag, spans[index], fmt::format("{}() needs {} here, not {}", name, wanted, found))
+  e.error("bad-argument"_tag, ranges[index], fmt::format("{}() needs {} here, not {}", name, wanted, found))
       .help(std::move(help));
   return e.unknown();
 }

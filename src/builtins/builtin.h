@@ -63,8 +63,9 @@ struct Call {
   Emitter& e;
   std::string_view name;  // as written: "arg3" for the row "argN"
   std::vector<Value> arguments;
-  std::vector<SourceRange> spans;
+  std::vector<SourceRange> ranges;  // of each argument in the script
   bool is_discarded = false;
+  bool is_dead = false;  // in a branch that is known not to run
 
   const Value& operator[](size_t index) const { return arguments[index]; }
   [[nodiscard]] size_t size() const { return arguments.size(); }

@@ -23,12 +23,12 @@ std::string literal_text(const FormatPiece& piece, const Value& value) {
                                : std::to_string(value.word.value());
 }
 
-void stop_compiling(Emitter& e, std::string message) {
-  if (!e.is_dead) e.error("script-failure"_tag, std::move(message));
+void stop_compiling(const Call& call, std::string message) {
+  if (!call.is_dead) call.e.error("script-failure"_tag, std::move(message));
 }
 
 Value lower_fail(Call& call) {
-  const ScopedValue constant(call.e.wants_constant, true);
+  const auto facts = call.e.with_facts_built_in();
   const std::optional<std::vector<Value>> values = format_arguments(call);
   if (!values) return call.e.nothing();
   std::string message;
@@ -40,12 +40,12 @@ Value lower_fail(Call& call) {
     if (!value.is_constant() && !value.is(Form::kText)) return call.wrong_argument(next, "a constant");
     message += literal_text(piece, value);
   }
-  stop_compiling(call.e, message);
+  stop_compiling(call, message);
   return call.e.nothing();
 }
 
 Value lower_static_assert(Call& call) {
-  if (call[0].word.is(0)) stop_compiling(call.e, call[1].text);
+  if (call[0].word.is(0)) stop_compiling(call, call[1].text);
   return call.e.nothing();
 }
 
@@ -56,7 +56,7 @@ Value lower_assert_str(Call& call) {
   const bool points_to_bytes =
       (type->is(Kind::kPointer) || type->is(Kind::kArray)) && type->element->size == 1;
   if (!is_string(type) && !points_to_bytes)
-    stop_compiling(call.e, fmt::format("{} is not a string", describe(type)));
+    stop_compiling(call, fmt::format("{} is not a string", describe(type)));
   return call.e.nothing();
 }
 
@@ -112,7 +112,7 @@ Value lower_cgroupid(Call& call) {
     return e.unsigned_value(e.late({.kind = Constant::Kind::kCgroupId, .name = call[0].text}));
   const Result<uint64_t> id = e.unit.host.cgroup_id(call[0].text);
   if (id) return e.unsigned_value(*id);
-  e.error("unknown-cgroup"_tag, call.spans[0], id.error().message)
+  e.error("unknown-cgroup"_tag, call.ranges[0], id.error().message)
       .help("give a folder of the cgroup2 file system");
   return e.unknown();
 }

@@ -42,7 +42,7 @@ std::optional<std::vector<Value>> format_arguments(const Call& call) {
   Emitter& e = call.e;
   const Result<std::vector<FormatPiece>> pieces = parse_format(call[0].text);
   if (!pieces) {
-    e.error("bad-format"_tag, call.spans[0], pieces.error().message).help(pieces.error().help);
+    e.error("bad-format"_tag, call.ranges[0], pieces.error().message).help(pieces.error().help);
     return std::nullopt;
   }
   std::vector<FormatPiece> wanted;
@@ -55,7 +55,7 @@ std::optional<std::vector<Value>> format_arguments(const Call& call) {
   const size_t given = call.size() - 1;
   if (wanted.size() != given) {
     e.error("format-argument-count"_tag,
-            given > wanted.size() ? call.spans[wanted.size() + 1] : call.spans[0],
+            given > wanted.size() ? call.ranges[wanted.size() + 1] : call.ranges[0],
             fmt::format("the format takes {} argument{}, but has {}", wanted.size(),
                         wanted.size() == 1 ? "" : "s", given))
         .help(given > wanted.size() ? "add a conversion such as %d or %s for each argument"
@@ -65,7 +65,7 @@ std::optional<std::vector<Value>> format_arguments(const Call& call) {
   }
   std::vector<Value> values;
   for (size_t i = 0; i < given; ++i) {
-    const ScopedValue at(e.range, call.spans[i + 1]);
+    const ScopedValue at(e.range, call.ranges[i + 1]);
     const bool is_text = wanted[i].conversion == Conversion::kString;
     values.push_back(is_text ? lower::rvalue_as_string(e, call[i + 1]) : lower::rvalue(e, call[i + 1]));
     if (values[i].is_unknown()) continue;

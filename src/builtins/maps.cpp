@@ -13,7 +13,7 @@ namespace {
 Value refuse_entry(const Call& call) {
   const std::string& name = call[0].map->name;
   call.e
-      .error("entry-for-map"_tag, call.spans[0],
+      .error("entry-for-map"_tag, call.ranges[0],
              fmt::format("{}() takes a whole map, not one of its entries", call.name))
       .help(call.name == "clear"
                 ? fmt::format("remove one entry with delete({}, key)", name)

@@ -95,7 +95,7 @@ std::optional<Word> kernel_address(const Call& call, const std::string& name) {
   const Result<uint64_t> address = e.unit.host.kernel_symbol(name);
   if (address) return *address;
   const std::string nearest = did_you_mean(name, e.unit.host.kernel_symbol_names());
-  e.error("unknown-symbol"_tag, call.spans[0], address.error().message)
+  e.error("unknown-symbol"_tag, call.ranges[0], address.error().message)
       .help(nearest.empty() ? address.error().help : nearest);
   return std::nullopt;
 }
@@ -144,7 +144,7 @@ Value lower_uaddr(Call& call) {
   }
   const Result<host::UserSymbol> symbol = e.unit.host.user_symbol(binary, call[0].text);
   if (!symbol) {
-    e.error("unknown-symbol"_tag, call.spans[0], symbol.error().message).help(symbol.error().help);
+    e.error("unknown-symbol"_tag, call.ranges[0], symbol.error().message).help(symbol.error().help);
     return e.unknown();
   }
   e.program().bound_to_sites = true;

@@ -117,16 +117,17 @@ Value lower_ctx(Call& call) {
 }
 
 Value lower_duration(Call& call) {
-  if (call.e.pair == nullptr) return call.wrong_probe("span probes, such as span:syscall:write");
-  return call.e.unsigned_value(call.e.pair->duration());
+  if (call.e.span() == nullptr) return call.wrong_probe("span probes, such as span:syscall:write");
+  return call.e.unsigned_value(call.e.span()->duration());
 }
 
 Value lower_counter(Call& call) {
   Emitter& e = call.e;
   const std::string& event = call[0].text;
-  if (e.pair == nullptr || e.pair->is_off_cpu()) return call.wrong_probe("spans of syscalls and functions");
+  if (e.span() == nullptr || e.span()->is_off_cpu())
+    return call.wrong_probe("spans of syscalls and functions");
   if (const Result<> usable = e.unit.host.check_counter(event); !usable && !e.is_portable()) {
-    e.error("counter-unavailable"_tag, call.spans[0], usable.error().message).help(usable.error().help);
+    e.error("counter-unavailable"_tag, call.ranges[0], usable.error().message).help(usable.error().help);
     return e.unknown();
   }
   e.unit.inference.learn(e.unit.inference.reads_counters);

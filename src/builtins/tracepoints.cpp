@@ -17,7 +17,6 @@ constexpr uint32_t kLargestRecord = 2040;
 Value lower_has_field(Call& call) {
   Emitter& e = call.e;
   const std::string& name = call[1].text;
-  ++e.field_tests;
   if (call[0].is(Form::kArgs)) return e.boolean(lower::has_named_argument(e, name));
   const Type type = call[0].is(Kind::kPointer) ? call[0].type->element : call[0].type;
   if (type->is(Kind::kRecord)) return e.boolean(type->field(name) != nullptr);
@@ -25,7 +24,7 @@ Value lower_has_field(Call& call) {
   return call.wrong_argument(0, "args, a record, a struct or a pointer to one");
 }
 
-bool has_record(const Emitter& e) { return e.has_hook(artifact::Hook::kTracepoint) && e.pair == nullptr; }
+bool has_record(const Emitter& e) { return e.has_hook(artifact::Hook::kTracepoint) && e.span() == nullptr; }
 
 // The record ends where its last dynamic array does. A bundle cannot know the target's fields, and
 // takes as much as the kernel's buffer for the event is sure to hold.

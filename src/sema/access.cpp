@@ -27,18 +27,22 @@ Value tuple_element(Emitter& e, const Value& tuple, uint64_t index, const std::s
 
 }  // namespace
 
+lower::OptionalField* Evaluator::optional_field() const {
+  return mode_.fallible != nullptr ? &mode_.fallible->field : nullptr;
+}
+
 // Under a wildcard the error names every event that lacks the field, so it waits for the end of the pass.
 Value Evaluator::argument_field(const ast::Name& name) {
-  if (std::optional<Value> value = lower::named_argument(e(), name.text)) {
+  if (std::optional<Value> value = lower::named_argument(e(), name.text, optional_field())) {
     if (value->is(Form::kWord)) value->text = name.text;
-    e().unit.missing_fields[name.range].is_found = true;
+    script_.missing_fields[name.range].is_found = true;
     return *std::move(value);
   }
-  if (e().optional_fields != nullptr) {
-    e().optional_fields->is_missing = true;
+  if (mode_.fallible != nullptr) {
+    mode_.fallible->is_missing = true;
     return e().unknown();
   }
-  lower::Unit::MissingField& missing = e().unit.missing_fields[name.range];
+  Script::MissingField& missing = script_.missing_fields[name.range];
   missing.name = name.text;
   for (const uint32_t site : e().program().sites) missing.sites.insert(e().unit.artifact.sites[site].name);
   missing.notes = e().unit.reporter.expansions;
@@ -46,8 +50,8 @@ Value Evaluator::argument_field(const ast::Name& name) {
 }
 
 Value Evaluator::missing_field(Type type, const ast::Name& name) {
-  if (e().optional_fields != nullptr && type->is_complete) {
-    e().optional_fields->is_missing = true;
+  if (mode_.fallible != nullptr && type->is_complete) {
+    mode_.fallible->is_missing = true;
     return e().unknown();
   }
   std::vector<std::string> names;
@@ -79,9 +83,9 @@ Value Evaluator::evaluate(const ast::Field& field, Use /*use*/) {
   Value object;
   {
     // Only the last field of a chain can be one that this machine has never seen.
-    Emitter::OptionalFields none;
-    Emitter::OptionalFields& fields = e().optional_fields != nullptr ? *e().optional_fields : none;
-    const ScopedValue<Type> inner(fields.assumed_type, nullptr);
+    lower::OptionalField none;
+    lower::OptionalField& optional = mode_.fallible != nullptr ? mode_.fallible->field : none;
+    const ScopedValue<Type> inner(optional.assumed_type, nullptr);
     object = visit(*field.object);
   }
   if (object.is_unknown()) return e().unknown();
@@ -100,7 +104,7 @@ Value Evaluator::evaluate(const ast::Field& field, Use /*use*/) {
                   : "");
     return e().unknown();
   }
-  std::optional<Value> value = lower::struct_field(e(), object, field.name.text);
+  std::optional<Value> value = lower::struct_field(e(), object, field.name.text, optional_field());
   return value ? *std::move(value) : missing_field(object.type, field.name);
 }
 
@@ -108,7 +112,7 @@ Value Evaluator::evaluate(const ast::Index& index, Use /*use*/) {
   Value object = visit(*index.object);
   if (!object.is(Kind::kArray)) object = lower::rvalue(e(), object);
   if (may_assign(*index.index)) object = lower::detach(e(), object);
-  const ScopedValue<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
+  const ModeScope required(*this, &Mode::fallible, nullptr);
   const Value position = object.is(Kind::kTuple) ? constant(*index.index) : value_of(*index.index);
   if (object.is_unknown() || position.is_unknown()) return e().unknown();
   if (!position.type->is_integer() || (object.is(Kind::kTuple) && !position.is_constant())) {

@@ -109,7 +109,8 @@ Value Evaluator::argument(const Builtin& builtin, Accepts accepts, const ast::No
   if (accepts == Accepts::kTypeOnly) return type_only(node);
   if (accepts == Accepts::kConstantInteger) return constant(node);
   const ScopedValue at(e().range, node.range);
-  const ScopedValue wanted(e().wants_constant, e().wants_constant || accepts == Accepts::kConstantString);
+  const ModeScope wanted(*this, &Mode::wants_constant,
+                         mode_.wants_constant || accepts == Accepts::kConstantString);
   Value value = visit(node);
   if (accepts == Accepts::kString || accepts == Accepts::kConstantString)
     return lower::rvalue_as_string(e(), value);
@@ -134,14 +135,14 @@ Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
            (word != nullptr && std::ranges::count(builtin.keywords, word->name) > 0);
   };
   // When a thread gets a CPU back, the current task is still the one before it.
-  if (e().pair != nullptr && e().pair->is_off_cpu() && builtin.has(builtins::kOfTask) &&
+  if (e().span() != nullptr && e().span()->is_off_cpu() && builtin.has(builtins::kOfTask) &&
       (builtin.has(builtins::kIsStack) || std::ranges::all_of(arguments, is_plain))) {
     std::vector<Value> known;
     for (const ast::NodeRef node : arguments) known.push_back(argument(builtin, Accepts::kValue, *node));
     if (std::ranges::any_of(known, &Value::is_unknown)) return e().unknown();
     return lower::at_entry(e(), [&](Emitter& entry) {
       builtins::Call call{
-          .e = entry, .name = name, .arguments = known, .spans = std::vector(known.size(), e().range)};
+          .e = entry, .name = name, .arguments = known, .ranges = std::vector(known.size(), e().range)};
       return builtin.lower(call);
     });
   }
@@ -150,7 +151,8 @@ Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
 
 Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
                             const std::vector<ast::NodeRef>& arguments, Use use) {
-  builtins::Call call{.e = e(), .name = name, .is_discarded = use == Use::kDiscarded};
+  builtins::Call call{
+      .e = e(), .name = name, .is_discarded = use == Use::kDiscarded, .is_dead = mode_.is_dead};
   bool is_sound = true;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (i > 0 && may_assign(*arguments[i])) {
@@ -161,13 +163,14 @@ Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
     const builtins::Parameter& parameter = builtin.parameters[std::min(i, builtin.parameters.size() - 1)];
     const Accepts accepts = parameter.accepts;
     call.arguments.push_back(argument(builtin, accepts, *arguments[i]));
-    call.spans.push_back(open_defines_.empty() ? arguments[i]->range : e().range);
+    call.ranges.push_back(open_defines_.empty() ? arguments[i]->range : e().range);
     const std::optional<std::string> wanted =
         call[i].is_unknown() ? std::nullopt : mismatch(accepts, call[i]);
     if (wanted) call.arguments[i] = call.wrong_argument(i, *wanted, advice(builtin, parameter, call[i]));
     is_sound &= !call[i].is_unknown();
   }
   if (!is_sound) return e().unknown();
+  if (builtin.has(builtins::kTestsField)) ++field_tests_;
   Value result = builtin.lower(call);
   if (use == Use::kDiscarded && result.is(Form::kAggregate)) return lower::rvalue(e(), result);
   if (use == Use::kDiscarded && builtin.has(builtins::kPure) && !result.is_unknown()) {

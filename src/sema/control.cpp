@@ -21,7 +21,7 @@ Value Evaluator::evaluate(const ast::Block& block, Use use) {
   std::optional<mir::Builder::Scope> slots;
   if (use == Use::kDiscarded || block.value == nullptr) slots.emplace(e());
   const BlockScope names(*this);
-  const ScopedValue<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
+  const ModeScope required(*this, &Mode::fallible, nullptr);
   const auto execute = [&](const ast::Node& statement) {
     const mir::Builder::Scope temporaries(e());
     e().set_location(e().unit.location(statement.range));
@@ -37,14 +37,15 @@ Value Evaluator::evaluate(const ast::Block& block, Use use) {
 Value Evaluator::evaluate(const ast::If& branch, Use use) {
   if (branch.then != nullptr && branch.condition->as<ast::Comptime>() != nullptr)
     return compile_time_if(branch, use);
-  const uint32_t tests_before = e().field_tests;
+  const uint32_t tests_before = field_tests_;
   const Value tested = value_of(*branch.condition);
   Word test;
   {
     const ScopedValue at(e().range, branch.condition->range);
     test = lower::truth(e(), tested);
   }
-  const ScopedValue guarded(e().is_field_guarded, e().is_field_guarded || e().field_tests != tests_before);
+  const ModeScope guarded(*this, &Mode::is_field_guarded,
+                          mode_.is_field_guarded || field_tests_ != tests_before);
   if (branch.otherwise == nullptr) use = Use::kDiscarded;
   const auto yes = [&] { return branch.then != nullptr ? visit(*branch.then, use) : tested; };
   const auto no = [&] { return branch.otherwise != nullptr ? visit(*branch.otherwise, use) : e().nothing(); };
@@ -125,12 +126,11 @@ Value Evaluator::compile_time_if(const ast::If& branch, Use use) {
 }
 
 void Evaluator::run_loop(const mir::Builder::Code& code) {
-  if (e().loop_depth >= kDeepestLoop) {
+  if (e().loop_depth() >= kDeepestLoop) {
     give_up("loops-too-deep"_tag, fmt::format("loops can be nested {} deep", kDeepestLoop),
             "the kernel limits it: use unroll for an inner loop with a fixed count");
     return;
   }
-  const ScopedValue deeper(e().loop_depth, e().loop_depth + 1);
   e().with_loop(code);
 }
 
@@ -222,7 +222,7 @@ Value Evaluator::evaluate(const ast::Unroll& unroll, Use /*use*/) {
 
 Value Evaluator::evaluate(const ast::Jump& jump, Use /*use*/) {
   const bool is_return = jump.kind == ast::Jump::Kind::kReturn;
-  if (!is_return && e().loop_depth == 0) {
+  if (!is_return && e().loop_depth() == 0) {
     e().error("jump-outside-loop"_tag, "break and continue belong in a for or while loop")
         .help("to leave the probe, write return");
     return e().nothing();

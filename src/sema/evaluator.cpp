@@ -29,6 +29,7 @@ void Evaluator::leave_unless(const ast::Node& condition) {
   const mir::Builder::Scope scope(e());
   e().set_location(e().unit.location(condition.range));
   e().when(e().equal(this->condition(condition), 0), [&] { e().leave_probe(); });
+  set_mode({.is_field_guarded = field_tests_ > 0});
 }
 
 void Evaluator::run(const ast::Node& body) {
@@ -43,6 +44,12 @@ void Evaluator::run(const ast::Node& body) {
   visit(body, Use::kDiscarded);
 }
 
+void Evaluator::set_mode(Mode mode) {
+  mode_ = mode;
+  e().set_facts({.is_built_in = mode.wants_constant,
+                 .may_be_missing = mode.fallible != nullptr || mode.is_field_guarded || mode.is_dead});
+}
+
 Value Evaluator::visit(const ast::Node& node, Use use) {
   if (script_.has_given_up) return e().unknown();
   // What comes out of a #define has no place of its own in the script.
@@ -53,7 +60,7 @@ Value Evaluator::visit(const ast::Node& node, Use use) {
             fmt::format("with its macros expanded, this is nested more than {} deep", kDeepestEvaluation),
             "keep parts of it in variables");
   } else if (++script_.expanded_nodes > kMostExpandedNodes ||
-             e().unit.instruction_count + e().instruction_count() > kMostInstructions) {
+             e().unit.instruction_count() + e().instruction_count() > kMostInstructions) {
     give_up("too-large"_tag, "with its macros and unrolls expanded, the script is too large",
             "use a for loop instead of unroll, and let each macro call the next only once");
   }
@@ -77,7 +84,7 @@ Value Evaluator::type_only(const ast::Node& node) {
 }
 
 Value Evaluator::constant(const ast::Node& node) {
-  const ScopedValue wanted(e().wants_constant, true);
+  const ModeScope wanted(*this, &Mode::wants_constant, true);
   return value_of(node);
 }
 
@@ -126,7 +133,7 @@ bool Evaluator::may_assign(const ast::Node& node) {
 }
 
 void Evaluator::unreachable(const mir::Builder::Code& code) {
-  const ScopedValue dead(e().is_dead, true);
+  const ModeScope dead(*this, &Mode::is_dead, true);
   e().discard(code);
 }
 
@@ -154,9 +161,9 @@ Value Evaluator::evaluate(const ast::Parameter& parameter, Use /*use*/) {
   const size_t count = e().unit.settings.options.parameters.size();
   if (!e().is_portable()) return e().literal(count);
   artifact::Constant constant{.kind = artifact::Constant::Kind::kParameterCount};
-  if (e().wants_constant) constant.assumed = count;
+  if (mode_.wants_constant) constant.assumed = count;
   const Word late = e().late(constant);
-  return e().wants_constant ? e().literal(count) : e().signed_value(late);
+  return mode_.wants_constant ? e().literal(count) : e().signed_value(late);
 }
 
 Value Evaluator::evaluate(const ast::Tuple& tuple, Use /*use*/) {

@@ -5,12 +5,14 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "ast/ast.h"
 #include "base/bytes.h"
 #include "builtins/builtin.h"
 #include "lower/core/emitter.h"
+#include "lower/values/fields.h"
 #include "sema/script.h"
 
 namespace sonde::sema {
@@ -74,10 +76,42 @@ class Evaluator {
     Environment& environment_;
   };
 
+  // The left side of ??, which may name a field that does not exist.
+  struct Fallible {
+    bool is_missing = false;
+    lower::OptionalField field;
+  };
+  // What the code around an expression asks of it.
+  struct Mode {
+    Fallible* fallible = nullptr;
+    bool wants_constant = false;
+    bool is_field_guarded = false;  // it runs only after a test of whether some field exists
+    bool is_dead = false;           // in a branch that is known not to run
+  };
+  // Changes one member of the mode until the end of a scope.
+  class ModeScope {
+   public:
+    template <typename T>
+    ModeScope(Evaluator& evaluator, T Mode::* member, std::type_identity_t<T> value)
+        : evaluator_(evaluator), before_(evaluator.mode_) {
+      Mode mode = before_;
+      mode.*member = value;
+      evaluator.set_mode(mode);
+    }
+    ~ModeScope() { evaluator_.set_mode(before_); }
+    ModeScope(const ModeScope&) = delete;
+    ModeScope& operator=(const ModeScope&) = delete;
+
+   private:
+    Evaluator& evaluator_;
+    Mode before_;
+  };
+
   [[nodiscard]] Emitter& e() const { return *emitter_; }
   [[nodiscard]] Script::Occurrence here(const void* node) const { return {environment_->instance, node}; }
 
   // evaluator.cpp
+  void set_mode(Mode mode);
   Value visit(const ast::Node& node, Use use = Use::kValue);
   Value value_of(const ast::Node& node);
   Value type_only(const ast::Node& node);
@@ -125,6 +159,7 @@ class Evaluator {
   Value evaluate(const ast::Unary& unary, Use use);
 
   // access.cpp
+  [[nodiscard]] lower::OptionalField* optional_field() const;
   Value argument_field(const ast::Name& name);
   Value product_field(const Value& product, const ast::Name& name);
   Value missing_field(Type type, const ast::Name& name);
@@ -185,6 +220,8 @@ class Evaluator {
   std::deque<Variable> variables_;
   std::set<std::string> open_defines_;
   std::optional<Address> loop_stopped_;  // of the innermost loop, where a break must be remembered
+  Mode mode_;
+  uint32_t field_tests_ = 0;  // calls so far of builtins that test whether a field exists
   uint32_t depth_ = 0;
 };
 

@@ -13,9 +13,9 @@ Value enumerator_value(Emitter& e, const std::string& name, const types::Enumera
     return lower::scalar_value(enumerator.type, enumerator.value);
   }
   artifact::Constant constant{.kind = artifact::Constant::Kind::kKernelEnumerator, .name = name};
-  if (e.wants_constant) constant.assumed = enumerator.value;
+  if (e.facts().is_built_in) constant.assumed = enumerator.value;
   const Word late = e.late(constant);
-  return lower::scalar_value(enumerator.type, e.wants_constant ? Word(enumerator.value) : late);
+  return lower::scalar_value(enumerator.type, e.facts().is_built_in ? Word(enumerator.value) : late);
 }
 
 std::vector<std::string> callable_names(const Script& script) {
@@ -198,7 +198,7 @@ Value Evaluator::unknown_name(const std::string& name) {
 
 Value Evaluator::evaluate(const ast::Call& call, Use use) {
   const std::string& name = call.name.text;
-  const ScopedValue<Emitter::OptionalFields*> required(e().optional_fields, nullptr);
+  const ModeScope required(*this, &Mode::fallible, nullptr);
   if (const ast::Macro* macro = find_macro(name, call.arguments))
     return expand(*macro, &call, call.arguments, use);
   if (const types::Function* function = e().unit.catalog.find_c_function(name))

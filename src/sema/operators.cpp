@@ -156,9 +156,10 @@ Value Evaluator::evaluate(const ast::Binary& binary, Use use) {
 
 Value Evaluator::logical(const ast::Binary& binary) {
   const bool is_and = binary.op == BinaryOp::kAnd;
-  const uint32_t tests_before = e().field_tests;
+  const uint32_t tests_before = field_tests_;
   const Word left = condition(*binary.left);
-  const ScopedValue guarded(e().is_field_guarded, e().is_field_guarded || e().field_tests != tests_before);
+  const ModeScope guarded(*this, &Mode::is_field_guarded,
+                          mode_.is_field_guarded || field_tests_ != tests_before);
   const auto right = [&] { return condition(*binary.right); };
   const auto settled = [&] { return Word(!is_and); };
   if (left.is(is_and ? 0 : 1)) unreachable(right);
@@ -172,23 +173,23 @@ Value Evaluator::coalesce(const ast::Binary& binary) {
         .help("to fall back when a value is zero, write ?: instead");
     return e().unknown();
   }
-  Emitter::OptionalFields fields;
+  Fallible fallible;
   if (e().is_portable()) {
     const Type fallback = type_only(*binary.right).type;
-    if (fallback->is_integer()) fields.assumed_type = e().types.integer(8, true);
-    if (fallback->is(Kind::kPointer)) fields.assumed_type = fallback;
+    if (fallback->is_integer()) fallible.field.assumed_type = e().types.integer(8, true);
+    if (fallback->is(Kind::kPointer)) fallible.field.assumed_type = fallback;
     if (fallback->is(Kind::kString) || fallback->is_text)
-      fields.assumed_type = e().types.string(e().config().max_strlen);
+      fallible.field.assumed_type = e().types.string(e().config().max_strlen);
   }
   Value left;
   {
-    const ScopedValue optional(e().optional_fields, &fields);
+    const ModeScope optional(*this, &Mode::fallible, &fallible);
     left = value_of(*binary.left);
   }
   const auto fallback = [&] { return value_of(*binary.right); };
-  if (fields.is_missing) return fallback();
-  if (fields.is_present.is(1)) return left;
-  return conditional(&binary, fields.is_present, [&] { return left; }, fallback);
+  if (fallible.is_missing) return fallback();
+  if (fallible.field.is_present.is(1)) return left;
+  return conditional(&binary, fallible.field.is_present, [&] { return left; }, fallback);
 }
 
 Value Evaluator::address_of(const ast::Node& operand) {

@@ -165,10 +165,7 @@ void lower_probe(Script& script, lower::Unit& unit, const BoundProbe& bound) {
   // Term by term, so that one that fails spares the next its scratch frame.
   std::vector<ast::NodeRef> terms;
   split_conjunction(bound.probe->predicate, terms);
-  for (const ast::NodeRef term : terms) {
-    evaluator.leave_unless(*term);
-    emitter.is_field_guarded = emitter.field_tests > 0;
-  }
+  for (const ast::NodeRef term : terms) evaluator.leave_unless(*term);
   evaluator.run(*bound.probe->body);
   emitter.finish_program();
 }

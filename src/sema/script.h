@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ast/ast.h"
+#include "base/diagnostics.h"
 #include "lower/core/inference.h"
 #include "types/catalog.h"
 
@@ -30,6 +31,13 @@ class Script {
   // A node in one expansion of its macro, in one program.
   using Occurrence = std::pair<uint32_t, const void*>;
 
+  // The sites that lack a field of the arguments.
+  struct MissingField {
+    std::string name;
+    std::set<std::string> sites;
+    bool is_found = false;  // at some other site
+    std::vector<Diagnostic::Note> notes;
+  };
   struct Define {
     std::string text;
     ast::NodeRef body = nullptr;  // null if the text is no expression
@@ -64,6 +72,7 @@ class Script {
   bool may_decide = false;
 
   // Of the current pass:
+  std::map<SourceRange, MissingField> missing_fields;  // by where the script reads it
   bool is_undecided = false;
   bool has_given_up = false;
   uint64_t expanded_nodes = 0;

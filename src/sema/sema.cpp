@@ -61,8 +61,8 @@ std::vector<std::string> field_names(lower::Unit& unit, const Options& options, 
   return names;
 }
 
-void report_missing_fields(lower::Unit& unit, const Options& options) {
-  for (const auto& [range, missing] : unit.missing_fields) {
+void report_missing_fields(const Script& script, lower::Unit& unit, const Options& options) {
+  for (const auto& [range, missing] : script.missing_fields) {
     if (missing.sites.empty()) continue;
     const std::string fallback = fmt::format("`args.{} ?? 0` gives 0 where it is missing", missing.name);
     std::string help = "other events have it: " + fallback;
@@ -118,6 +118,7 @@ void run_pass(Script& script, lower::Unit& unit, const std::vector<BoundProbe>& 
   script.inference.read_unknown = false;
   script.is_undecided = false;
   script.expanded_nodes = 0;
+  script.missing_fields.clear();
   for (const BoundProbe& bound : probes) lower_probe(script, unit, bound);
 }
 
@@ -128,7 +129,7 @@ bool needs_another_pass(Script& script, lower::Unit& unit, const Options& option
   if (script.has_given_up) return false;
   if (inference.changed) return true;
   if (script.is_undecided && !was_deciding) return script.may_decide = true;
-  report_missing_fields(unit, options);
+  report_missing_fields(script, unit, options);
   if (!inference.read_unknown || unit.reporter.diagnostics().error_count() > 0 ||
       inference.guess == Guess::kAllAreIntegers) {
     return false;

@@ -42,6 +42,11 @@ TEST_F(Bundles, KeepADeviation) {
   EXPECT_TRUE(printed(run_bundle(bundle("begin { @ = stddev($1); @ = stddev(7); }"), {"27"}), "@: 10"));
 }
 
+TEST_F(Bundles, FallBackForAMissingFieldInASpan) {
+  const std::string path = bundle("span:syscall:pwrite64 /pid == cpid/ { @x = sum(args.nothing ?? 7); }");
+  EXPECT_EQ(total_of_x(run_bundle(path, {"-c", events("-n 3")})), 21);
+}
+
 TEST_F(Bundles, TakeTheFlagsOfARun) {
   const std::string path = bundle("t:syscalls:sys_enter_pwrite64 { @x[args.pos & 1] = count(); }");
   const std::string twice = fmt::format("sh -c '{0}; {0}'", events("-n 500 -p 100"));

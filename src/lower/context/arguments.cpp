@@ -84,7 +84,7 @@ Value read_place(Emitter& e, const Argument& argument) {
 }
 
 // A field that is inline on one kernel may be dynamic on the next.
-Value relocated_array(Emitter& e, Address place, Type type) {
+Value relocated_array(Emitter& e, Address place, Type type, OptionalField* optional) {
   const Word form = e.load(place + offsetof(FieldPlace, form), 1);
   const Word offset = e.load(place, 4);
   const Address start = e.word_slot("start", offset);
@@ -95,17 +95,16 @@ Value relocated_array(Emitter& e, Address place, Type type) {
     e.store(start, e.add(e.bit_and(word, 0xffff), origin));
     e.store(length, e.shift_right(word, 16));
   });
-  if (e.optional_fields != nullptr) {
-    e.optional_fields->is_present = e.bit_and(e.optional_fields->is_present, e.not_equal(form, 0));
-  }
+  note_presence(e, optional, form);
   return dynamic_array(type, context_address(e, e.load(start)), e.load(length));
 }
 
-Value relocated_event_field(Emitter& e, const std::string& name, Type type) {
+Value relocated_event_field(Emitter& e, const std::string& name, Type type, OptionalField* optional) {
   if (type->is(Kind::kString) || type->is_text) type = e.types.array(e.types.integer(1, true), 0, true);
   const Address place = site_field(e, field_constant(e, Constant::Kind::kEventField, name, type));
-  if (type->is(Kind::kArray)) return relocated_array(e, place, type);
-  return relocated_field(e, {.address = context_address(e, 0), .space = Space::kKernel}, place, type);
+  if (type->is(Kind::kArray)) return relocated_array(e, place, type, optional);
+  return relocated_field(e, {.address = context_address(e, 0), .space = Space::kKernel}, place, type,
+                         optional);
 }
 
 bool relocates_arguments(const Emitter& e) {
@@ -148,16 +147,23 @@ Value read_entry_argument(Emitter& e, const Argument& argument) {
 }
 
 const providers::Context& entry_context(const Emitter& e) {
-  return e.pair != nullptr ? *e.pair->entry().context : *e.context;
+  return e.span() != nullptr ? *e.span()->entry().context : *e.context;
 }
 
-std::optional<Value> named_argument(Emitter& e, const std::string& name) {
+std::optional<Value> named_argument(Emitter& e, const std::string& name, OptionalField* optional) {
   const Argument* argument = find_argument(e, name);
   if (relocates_arguments(e) && (argument == nullptr || argument->place.kind != Place::Kind::kUnavailable)) {
-    const Type assumed = e.optional_fields != nullptr ? e.optional_fields->assumed_type : nullptr;
+    const Type assumed = optional != nullptr ? optional->assumed_type : nullptr;
     const Type type = argument != nullptr ? argument->type : assumed;
     if (type == nullptr) return std::nullopt;
-    return at_entry(e, [&](Emitter& entry) { return relocated_event_field(entry, name, type); });
+    OptionalField found;
+    Value value = at_entry(e, [&](Emitter& entry) {
+      return relocated_event_field(entry, name, type, optional != nullptr ? &found : nullptr);
+    });
+    if (optional == nullptr) return value;
+    const Value is_present = at_entry(e, [&](Emitter& entry) { return entry.boolean(found.is_present); });
+    optional->is_present = e.bit_and(optional->is_present, is_present.word);
+    return value;
   }
   if (argument == nullptr) return std::nullopt;
   return at_entry(e, [&](Emitter& entry) {
@@ -168,12 +174,14 @@ std::optional<Value> named_argument(Emitter& e, const std::string& name) {
 
 Word has_named_argument(Emitter& e, const std::string& name) {
   const bool is_here = find_argument(e, name) != nullptr;
-  if (!relocates_arguments(e) || e.pair != nullptr) return is_here;
+  if (!relocates_arguments(e) || e.span() != nullptr) return is_here;
   Constant constant = field_constant(e, Constant::Kind::kEventField, name, e.types.void_type());
   constant.required = false;
-  if (e.wants_constant) constant.assumed = is_here ? Constant::kAssumedPresent : Constant::kAssumedMissing;
+  if (e.facts().is_built_in)
+    constant.assumed = is_here ? Constant::kAssumedPresent : Constant::kAssumedMissing;
   const Address place = site_field(e, constant);
-  return e.wants_constant ? Word(is_here) : e.not_equal(e.load(place + offsetof(FieldPlace, form), 1), 0);
+  return e.facts().is_built_in ? Word(is_here)
+                               : e.not_equal(e.load(place + offsetof(FieldPlace, form), 1), 0);
 }
 
 Value all_arguments(Emitter& e) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lower/core/emitter.h"
+#include "lower/values/fields.h"
 #include "providers/provider.h"
 
 // What a probe's context holds. In a span, `args` and argN are those of the entry.
@@ -15,7 +16,7 @@ Value read_entry_argument(Emitter& e, const providers::Argument& argument);
 const providers::Context& entry_context(const Emitter& e);
 
 // Nothing if this probe has no such argument.
-std::optional<Value> named_argument(Emitter& e, const std::string& name);
+std::optional<Value> named_argument(Emitter& e, const std::string& name, OptionalField* optional = nullptr);
 Word has_named_argument(Emitter& e, const std::string& name);
 Value all_arguments(Emitter& e);
 

@@ -21,7 +21,7 @@ bool dispatches_syscalls(Hook hook) { return traits(hook).is(artifact::Mechanism
 
 void dispatch_syscall(Emitter& e) {
   const auto row = static_cast<uint32_t>(
-      std::count_if(e.unit.artifact.programs.begin(), e.unit.artifact.programs.begin() + e.program_index,
+      std::count_if(e.unit.artifact.programs.begin(), e.unit.artifact.programs.begin() + e.program_index(),
                     [](const artifact::Program& earlier) { return dispatches_syscalls(earlier.hook); }));
   e.program().dispatch_row = row;
   const uint32_t table =
@@ -41,8 +41,8 @@ void dispatch_syscall(Emitter& e) {
   e.leave_if(e.equal(site, 0), 0);
   // 32-bit calls have other numbers, and the kernel's own events leave them out too.
   e.leave_if(e.bit_and(load_task_field(e, arch::kCompatSyscallField, 4), arch::kCompatSyscallBit), 0);
-  e.site_slot = e.lasting_slot("site", 8);
-  e.store(*e.site_slot, e.subtract(site, 1));
+  const Address site_slot = e.make_site_slot();
+  e.store(site_slot, e.subtract(site, 1));
 }
 
 // Its timers are all on one CPU, where no run interrupts another.

@@ -58,7 +58,7 @@ Value site_text(Emitter& e, std::string artifact::Site::* member, uint32_t offse
 
 Word site_index(Emitter& e) {
   if (has_one_site(e)) return e.program().sites[0];
-  if (e.site_slot) return e.load(*e.site_slot);
+  if (e.site_slot()) return e.load(*e.site_slot());
   return e.pure_helper(BPF_FUNC_get_attach_cookie, {e.context_pointer()});
 }
 
@@ -93,7 +93,7 @@ Address site_field(Emitter& e, const artifact::Constant& field) {
   uint32_t offset = 8 + row.name_size + row.symbol_size;
   bool is_new = true;
   for (artifact::SiteRow::Field& other : row.fields) {
-    if (other.program != e.program_index) continue;
+    if (other.program != e.program_index()) continue;
     artifact::Constant& known = other.constant;
     if (known.member == field.member && known.shape == field.shape && known.number == field.number &&
         known.assumed == field.assumed) {
@@ -104,7 +104,7 @@ Address site_field(Emitter& e, const artifact::Constant& field) {
     offset += sizeof(abi::FieldPlace);
   }
   if (is_new) {
-    row.fields.push_back({.program = e.program_index, .constant = field});
+    row.fields.push_back({.program = e.program_index(), .constant = field});
     row.fields.back().constant.offset = offset;
   }
   return copy_from_row(e, e.slot("place", sizeof(abi::FieldPlace)), offset, sizeof(abi::FieldPlace));

@@ -48,7 +48,7 @@ SpanPair::SpanPair(Emitter& entry, Emitter& exit, SpanKind kind)
       frame_size_(kSavedValues),
       pairing_(exit.position()),
       body_(exit.new_block("body")) {
-  exit_.pair = this;
+  exit_.set_span(*this);
   exit_.move_to(body_);
 }
 
@@ -81,12 +81,12 @@ uint32_t SpanPair::depth_limit() const {
 
 Word SpanPair::storage(Emitter& e, uint32_t task_argument, bool creates) {
   const size_t maps = e.unit.module.maps.size();
-  const uint32_t map = e.unit.bpf_map({.name = fmt::format("spans_{}", exit_.program_index),
+  const uint32_t map = e.unit.bpf_map({.name = fmt::format("spans_{}", exit_.program_index()),
                                        .type = BPF_MAP_TYPE_TASK_STORAGE,
                                        .key_size = 4,
                                        .value_size = kFrames + (depth_limit() * frame_size_),
                                        .flags = BPF_F_NO_PREALLOC});
-  if (map == maps && !is_off_cpu()) e.unit.span_stores.emplace_back(map, exit_.program().name);
+  if (map == maps && !is_off_cpu()) e.unit.add_span_store({.map = map, .probe = exit_.program().name});
   const Word task = is_off_cpu() ? e.load(Emitter::at(e.context_pointer(), int64_t{8} * task_argument))
                                  : e.pure_helper(BPF_FUNC_get_current_task_btf);
   return task_storage(e, map, task, creates);
@@ -180,19 +180,19 @@ void SpanPair::build_pop() {
 }
 
 Value at_entry(Emitter& e, const std::function<Value(Emitter&)>& compute) {
-  if (e.pair == nullptr) return compute(e);
-  Emitter& entry = e.pair->entry();
+  if (e.span() == nullptr) return compute(e);
+  Emitter& entry = e.span()->entry();
   const mir::Builder::Scope scope(entry);
   const ScopedValue range(entry.range, e.range);
-  const ScopedValue guarded(entry.is_field_guarded, e.is_field_guarded || e.optional_fields != nullptr);
-  return e.pair->save(rvalue(entry, compute(entry)));
+  const auto facts = entry.with_facts({.may_be_missing = e.facts().may_be_missing});
+  return e.span()->save(rvalue(entry, compute(entry)));
 }
 
 void add_span_exit_program(Unit& unit) {
-  if (unit.span_stores.empty()) return;
+  if (unit.span_stores().empty()) return;
   add_internal_program(unit, artifact::Hook::kRawTracepoint, "sched_process_exit", [](Emitter& e) {
     enter_program(e);
-    for (const auto& [map, probe] : e.unit.span_stores) {
+    for (const auto& [map, probe] : e.unit.span_stores()) {
       const Word store = task_storage(e, map, e.pure_helper(BPF_FUNC_get_current_task_btf), false);
       e.when(store, [&] { count_unpaired(e, probe, e.load(Emitter::at(store, kDepth))); });
     }

@@ -28,8 +28,8 @@ Emitter::Emitter(Unit& unit, const providers::Context& context, const std::vecto
       unit(unit),
       types(unit.types),
       context(&context),
-      program_index(static_cast<uint32_t>(unit.artifact.programs.size())),
-      range(range) {
+      range(range),
+      program_index_(static_cast<uint32_t>(unit.artifact.programs.size())) {
   artifact::Program program{.symbol = routine().functions[0].name,
                             .name = name,
                             .location = unit.location(range),
@@ -48,8 +48,7 @@ void Emitter::finish_program() {
   routine().sleepable = program().sleepable;
   routine().no_frame_counter = unit.loss_counters({Cause::kNoFrame}, program().name, {}, {});
   routine().state = unit.state(0);
-  unit.instruction_count += instruction_count();
-  unit.module.routines.push_back(finish());
+  unit.add_program(*this);
 }
 
 bool Emitter::runs_once() const { return hook().runs_once; }
@@ -75,6 +74,7 @@ void Emitter::with_loop(const Code& code) {
   const Position before = position();
   const uint32_t start = new_block("loop");
   const uint32_t leaves_before = leaves_;
+  const ScopedValue deeper(loop_depth_, loop_depth_ + 1);
   move_to(start);
   code();
   const Position after = position();
@@ -91,6 +91,11 @@ void Emitter::with_loop(const Code& code) {
       leave(has_hook(Hook::kTest) ? subtract(flag, 1) : default_result());
     }
   });
+}
+
+void Emitter::walk_rows(uint32_t map_index, const std::function<void(Word key, Word value)>& body) {
+  const ScopedValue locked(holds_rcu_lock_, true);
+  each_row(map_index, body);
 }
 
 Word Emitter::is_leaving() { return leaving_ && leaves_ > 0 ? load(*leaving_) : Word(0); }

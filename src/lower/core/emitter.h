@@ -16,15 +16,15 @@ namespace sonde::lower {
 class SpanPair;
 using Cause = artifact::LossCounter::Cause;
 
+// How a bundle treats the facts of the machine that its code asks for, such as the offset of a field.
+struct FactPolicy {
+  bool is_built_in = false;     // this machine's value is a constant, and the target only has to agree
+  bool may_be_missing = false;  // a target that lacks the field can still run the bundle
+};
+
 // A builder that knows which program it builds, and which part of the script it is at.
 class Emitter : public mir::Builder {
  public:
-  // The left side of ??, which may name a field that does not exist.
-  struct OptionalFields {
-    bool is_missing = false;
-    Word is_present = 1;          // in a bundle, decided on the target
-    Type assumed_type = nullptr;  // for a field that only the target may have
-  };
   // What a program does with one map, in the order of its text.
   struct MapUse {
     uint32_t inserts = 0;
@@ -40,7 +40,8 @@ class Emitter : public mir::Builder {
           const std::string& name, SourceRange range);
   void finish_program();
 
-  [[nodiscard]] artifact::Program& program() const { return unit.artifact.programs[program_index]; }
+  [[nodiscard]] artifact::Program& program() const { return unit.artifact.programs[program_index_]; }
+  [[nodiscard]] uint32_t program_index() const { return program_index_; }
   [[nodiscard]] const artifact::Site& first_site() const { return unit.artifact.sites[program().sites[0]]; }
   [[nodiscard]] const artifact::Config& config() const { return unit.settings.config; }
   [[nodiscard]] bool is_portable() const { return unit.settings.options.portable; }
@@ -50,12 +51,30 @@ class Emitter : public mir::Builder {
   [[nodiscard]] bool has_hook(artifact::Hook hook) const { return context->hook == hook; }
   [[nodiscard]] bool is_in_uprobe() const;
 
+  // Null outside the body of a span.
+  [[nodiscard]] SpanPair* span() const { return span_; }
+  void set_span(SpanPair& span) { span_ = &span; }
+  // Where the program keeps its site's index, if it has no cookie to tell it.
+  [[nodiscard]] std::optional<Address> site_slot() const { return site_slot_; }
+  Address make_site_slot() { return site_slot_.emplace(lasting_slot("site", 8)); }
+  MapUse& use_of(const MapInfo& map) { return map_uses_[map.index]; }
+
+  [[nodiscard]] FactPolicy facts() const { return facts_; }
+  void set_facts(FactPolicy policy) { facts_ = policy; }
+  [[nodiscard]] ScopedValue<FactPolicy> with_facts(FactPolicy policy) { return {facts_, policy}; }
+  [[nodiscard]] ScopedValue<bool> with_facts_built_in() { return {facts_.is_built_in, true}; }
+
   // Leaves the program, from inside any loops too.
   void leave_probe(std::optional<Word> result = std::nullopt);
   // Runs a loop whose body may call leave_probe().
   void with_loop(const Code& code);
   // Inside with_loop(): not zero once a callback has left the probe.
   Word is_leaving();
+  // How many with_loop() are around the code being built.
+  [[nodiscard]] uint32_t loop_depth() const { return loop_depth_; }
+  // As each_row(). The kernel holds the RCU lock meanwhile, so `body` must not sleep.
+  void walk_rows(uint32_t map_index, const std::function<void(Word key, Word value)>& body);
+  [[nodiscard]] bool holds_rcu_lock() const { return holds_rcu_lock_; }
 
   Diagnostic& error(Tag tag, std::string message) const { return error(tag, range, std::move(message)); }
   Diagnostic& error(Tag tag, SourceRange where, std::string message) const;
@@ -77,22 +96,18 @@ class Emitter : public mir::Builder {
   Unit& unit;
   types::TypeTable& types;
   const providers::Context* context = nullptr;
-  uint32_t program_index = 0;
-  SourceRange range;
-  SpanPair* pair = nullptr;  // in the body of a span
-  OptionalFields* optional_fields = nullptr;
-  std::optional<Address> site_slot;  // where the program has no cookie to tell its site
-  std::map<uint32_t, MapUse> map_uses;
-  uint32_t loop_depth = 0;
-  uint32_t field_tests = 0;       // calls of has_field so far
-  bool wants_constant = false;    // so a bundle builds a fact in, and checks it on the target
-  bool is_field_guarded = false;  // under a test of has_field
-  bool is_dead = false;           // in a branch that is known not to run
-  bool holds_rcu_lock = false;
+  SourceRange range;  // of the code being built, for errors and losses
 
  private:
   Word default_result() const;
 
+  uint32_t program_index_ = 0;
+  SpanPair* span_ = nullptr;
+  std::optional<Address> site_slot_;
+  std::map<uint32_t, MapUse> map_uses_;
+  FactPolicy facts_;
+  uint32_t loop_depth_ = 0;
+  bool holds_rcu_lock_ = false;
   std::optional<Address> leaving_;  // 0, or the program's result plus one
   uint32_t leaves_ = 0;
 };

@@ -135,6 +135,11 @@ uint32_t Unit::subroutine(const std::string& name, const std::function<void(Emit
   return subroutines_[name] = static_cast<uint32_t>(module.routines.size() - 1);
 }
 
+void Unit::add_program(mir::Builder& builder) {
+  instruction_count_ += builder.instruction_count();
+  module.routines.push_back(builder.finish());
+}
+
 void Unit::finish(const Sources& sources) {
   for (const SourceRange range : ranges_)
     artifact.locations.push_back(sources.locate(range, kLongestKeptLine));

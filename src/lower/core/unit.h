@@ -49,6 +49,12 @@ class Reporter {
 // The module and artifact that one pass over the script builds. Equal requests get one entry.
 class Unit {
  public:
+  // The task storage in which a span probe keeps its open calls.
+  struct SpanStore {
+    uint32_t map = 0;
+    std::string probe;
+  };
+
   Unit(const Settings& settings, Inference& inference, types::Catalog& catalog, host::Host& host);
 
   uint32_t location(SourceRange range);
@@ -68,6 +74,12 @@ class Unit {
   // Built on first use. `name` must say all that `build` depends on.
   uint32_t subroutine(const std::string& name, const std::function<void(Emitter&)>& build);
 
+  void add_program(mir::Builder& builder);
+  // Of the programs that have been added.
+  [[nodiscard]] size_t instruction_count() const { return instruction_count_; }
+  void add_span_store(SpanStore store) { span_stores_.push_back(std::move(store)); }
+  [[nodiscard]] const std::vector<SpanStore>& span_stores() const { return span_stores_; }
+
   // Resolves the locations: only worth doing for the last pass.
   void finish(const Sources& sources);
 
@@ -79,21 +91,13 @@ class Unit {
   Reporter reporter;
   mir::Module module;
   artifact::Artifact artifact;
-  size_t instruction_count = 0;  // of finished routines
-  // The sites that lack a field of args, by where the script reads it.
-  struct MissingField {
-    std::string name;
-    std::set<std::string> sites;
-    bool is_found = false;  // at some other site
-    std::vector<Diagnostic::Note> notes;
-  };
-  std::map<SourceRange, MissingField> missing_fields;
-  std::vector<std::pair<uint32_t, std::string>> span_stores;  // task storage map and probe of each span
 
  private:
   uint32_t global(const std::string& name, const std::string& section, bool set_by_runtime);
   Address grow(uint32_t global, size_t offset, size_t size);
 
+  size_t instruction_count_ = 0;
+  std::vector<SpanStore> span_stores_;
   std::vector<SourceRange> ranges_;
   std::map<SourceRange, uint32_t> locations_;
   std::map<std::string, uint32_t> texts_;

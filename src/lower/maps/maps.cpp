@@ -24,11 +24,11 @@ bool may_have_interrupts_off(const Emitter& e) {
 
 void note_inserts(Emitter& e, MapInfo& map, const MapPlan& plan) {
   if (!may_have_interrupts_off(e) || plan.is_direct) return;
-  uint32_t& inserts = e.map_uses[map.index].inserts;
+  uint32_t& inserts = e.use_of(map).inserts;
   inserts +=
       1 + std::ranges::count_if(plan.columns, [](const Column& column) { return column.first_page != 0; });
   const bool is_small = plan.value_size + plan.keys[0]->size <= kLargestSmallRow;
-  if (e.loop_depth > 0 || inserts > (is_small ? kReadySmallRows : 1))
+  if (e.loop_depth() > 0 || inserts > (is_small ? kReadySmallRows : 1))
     e.unit.inference.learn(map.fills_in_bursts);
 }
 
@@ -166,10 +166,10 @@ bool touch_map(Emitter& e, MapInfo& map, bool searches) {
   Inference& inference = e.unit.inference;
   if (searches) inference.learn(map.is_searched);
   if (e.runs_once()) {
-    for (const SourceRange earlier : e.map_uses[map.index].actions) {
+    for (const SourceRange earlier : e.use_of(map).actions) {
       if (map.actions_before_use.insert(earlier).second) inference.note_change();
     }
-    e.map_uses[map.index].actions.clear();
+    e.use_of(map).actions.clear();
   }
   return is_typed(map);
 }

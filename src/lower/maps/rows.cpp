@@ -125,8 +125,7 @@ void Rows::each(bool all_pages, const Visitor& visit) {
 
 void Rows::each_in(size_t index, bool all_pages, const Visitor& visit) {
   const Address current = e_.word_slot("generation", e_.extend(generation(), 4, false));
-  const ScopedValue locked(e_.holds_rcu_lock, true);
-  e_.each_row(table(index), [&](Word key, Word value) {
+  e_.walk_rows(table(index), [&](Word key, Word value) {
     if (plan_.has_generations) e_.leave_if(e_.not_equal(e_.load(Emitter::at(key), 4), e_.load(current)), 0);
     if (!all_pages && plan_.pages > 1)
       e_.leave_if(e_.load(Emitter::at(key, offsetof(abi::KeyTag, page)), 2), 0);

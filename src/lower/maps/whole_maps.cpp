@@ -21,8 +21,8 @@ bool acts_at_once(Emitter& e, MapInfo& map) {
   if (!e.runs_once()) return false;
   const SourceRange call =
       e.unit.reporter.expansions.empty() ? e.range : e.unit.reporter.expansions.front().range;
-  if (e.loop_depth > 0 || map.actions_before_use.contains(call)) return touch_map(e, map, true);
-  e.map_uses[map.index].actions.push_back(call);
+  if (e.loop_depth() > 0 || map.actions_before_use.contains(call)) return touch_map(e, map, true);
+  e.use_of(map).actions.push_back(call);
   return false;
 }
 
@@ -47,7 +47,7 @@ void send_rows(Emitter& e, const MapInfo& map) {
 void end_generation(Emitter& e, MapInfo& map, Action::Kind kind) {
   e.unit.inference.learn(map.is_cleared);
   if (!e.runs_once()) e.unit.inference.learn(map.is_cleared_live);
-  const Emitter::MapUse& use = e.map_uses[map.index];
+  const Emitter::MapUse& use = e.use_of(map);
   if (use.last_print) e.unit.artifact.actions[*use.last_print].cleared_next = true;
   const auto end = [&] {
     send_numbers(e, {.kind = kind, .map = map.index, .after_print = use.last_print.has_value()},
@@ -67,7 +67,7 @@ void print_map(Emitter& e, MapInfo& map, Word top, Word divisor) {
       e, {.kind = at_once ? Action::Kind::kPrintRows : Action::Kind::kPrintMap, .map = map.index},
       {e.load(generation_of(e, map)), top, divisor});
   if (at_once) return;
-  Emitter::MapUse& use = e.map_uses[map.index];
+  Emitter::MapUse& use = e.use_of(map);
   use.last_print = action;
   if (e.runs_once() || !map.is_cleared_live || map.is_read || map.is_searched) return;
   if (!use.is_print_lost) use.is_print_lost = e.flag_slot("print_lost");

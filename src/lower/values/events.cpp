@@ -76,7 +76,7 @@ Word send_numbers(Emitter& e, Action action, const std::vector<Word>& numbers) {
 Word send_record(Emitter& e, Action action, Address record, Word size) {
   const bool urgent = traits(action.kind).is_urgent;
   const bool is_rare = e.runs_once() || (urgent && e.hook().is_rare) || action.kind == Action::Kind::kExit;
-  e.unit.artifact.streams |= !is_rare || e.loop_depth > 0 || e.callback_depth() > 0;
+  e.unit.artifact.streams |= !is_rare || e.loop_depth() > 0 || e.callback_depth() > 0;
   action.location = e.unit.location(e.range);
   e.store(record, e.unit.action(std::move(action)));
   const uint32_t routine =

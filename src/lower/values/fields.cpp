@@ -55,9 +55,10 @@ Value bitfield(Emitter& e, const Value& object, const types::Field& field) {
   return scalar_value(field.type, e.shift_right(top, 64 - field.bit_count, field.type->is_signed));
 }
 
-std::optional<Value> relocated_struct_field(Emitter& e, const Value& object, const std::string& name) {
+std::optional<Value> relocated_struct_field(Emitter& e, const Value& object, const std::string& name,
+                                            OptionalField* optional) {
   const types::Field* field = object.type->field(name);
-  const Type assumed = e.optional_fields != nullptr ? e.optional_fields->assumed_type : nullptr;
+  const Type assumed = optional != nullptr ? optional->assumed_type : nullptr;
   const Type type = field != nullptr ? field->type : assumed;
   if (type == nullptr) return std::nullopt;
   Anchor anchor{.address = object.word, .type_name = object.type->name, .members = name};
@@ -71,7 +72,7 @@ std::optional<Value> relocated_struct_field(Emitter& e, const Value& object, con
   }
   const Address place =
       field_place(e, anchor.type_name, field_constant(e, Constant::Kind::kKernelField, anchor.members, type));
-  Value value = relocated_field(e, {.address = anchor.address, .space = object.space}, place, type);
+  Value value = relocated_field(e, {.address = anchor.address, .space = object.space}, place, type, optional);
   if (!object.type->name.empty()) {
     value.provenance = extend_way(object, {.is_load = type->is(Kind::kPointer), .relocated = place});
   }
@@ -95,9 +96,10 @@ void assume_fields(Emitter& e, const std::string& root, const std::string& prefi
 
 }  // namespace
 
-std::optional<Value> struct_field(Emitter& e, const Value& object, const std::string& name) {
+std::optional<Value> struct_field(Emitter& e, const Value& object, const std::string& name,
+                                  OptionalField* optional) {
   if (object.is(Form::kRemote) && is_relocated(e, object.type))
-    return relocated_struct_field(e, object, name);
+    return relocated_struct_field(e, object, name, optional);
   const types::Field* field = object.type->field(name);
   if (field == nullptr) return std::nullopt;
   if (field->bit_count > 0) return bitfield(e, object, *field);
@@ -114,9 +116,11 @@ Word struct_has_field(Emitter& e, Type type, const std::string& name) {
   if (!is_relocated(e, type) || type->name.empty()) return is_here;
   Constant constant = field_constant(e, Constant::Kind::kKernelField, name, e.types.void_type());
   constant.required = false;
-  if (e.wants_constant) constant.assumed = is_here ? Constant::kAssumedPresent : Constant::kAssumedMissing;
+  if (e.facts().is_built_in)
+    constant.assumed = is_here ? Constant::kAssumedPresent : Constant::kAssumedMissing;
   const Address place = field_place(e, type->name, std::move(constant));
-  return e.wants_constant ? Word(is_here) : e.not_equal(e.load(place + offsetof(FieldPlace, form), 1), 0);
+  return e.facts().is_built_in ? Word(is_here)
+                               : e.not_equal(e.load(place + offsetof(FieldPlace, form), 1), 0);
 }
 
 Value element_at(Emitter& e, const Value& object, Word index) {
@@ -145,18 +149,18 @@ Word size_of(Emitter& e, Type type) {
   if (type->is(Kind::kVoid)) return 1;
   if (!is_relocated(e, type) || type->name.empty()) return type->size;
   Constant size{.kind = Constant::Kind::kKernelTypeSize, .name = type->name};
-  if (e.wants_constant) size.assumed = type->size;
+  if (e.facts().is_built_in) size.assumed = type->size;
   const Word late = e.late(std::move(size));
-  return e.wants_constant ? Word(type->size) : late;
+  return e.facts().is_built_in ? Word(type->size) : late;
 }
 
 Word offset_of(Emitter& e, Type type, const std::string& members, uint32_t offset) {
   if (!is_relocated(e, type)) return offset;
   if (type->name.empty()) refuse_unnamed(e);
   Constant constant = field_constant(e, Constant::Kind::kKernelField, members, e.types.void_type());
-  if (e.wants_constant) constant.assumed = uint64_t{offset} * 8;
+  if (e.facts().is_built_in) constant.assumed = uint64_t{offset} * 8;
   const Address place = field_place(e, type->name, std::move(constant));
-  return e.wants_constant ? Word(offset) : e.load(place, 4);
+  return e.facts().is_built_in ? Word(offset) : e.load(place, 4);
 }
 
 Word kernel_offset(Emitter& e, const std::string& type_name, const std::string& members,
@@ -192,7 +196,7 @@ void assume_layout(Emitter& e, Type type) {
     refuse_unnamed(e);
     return;
   }
-  const ScopedValue constant(e.wants_constant, true);
+  const auto facts = e.with_facts_built_in();
   size_of(e, type);
   assume_fields(e, type->name, "", type, 0);
 }
@@ -201,7 +205,7 @@ Constant field_constant(Emitter& e, Constant::Kind kind, const std::string& memb
   Constant constant{.kind = kind,
                     .size = sizeof(FieldPlace),
                     .member = member,
-                    .required = e.optional_fields == nullptr && !e.is_field_guarded && !e.is_dead,
+                    .required = !e.facts().may_be_missing,
                     .location = e.unit.location(e.range)};
   if (type->is_integer()) {
     constant.shape = type->is_signed ? Constant::Shape::kSigned : Constant::Shape::kUnsigned;
@@ -218,13 +222,15 @@ Constant field_constant(Emitter& e, Constant::Kind kind, const std::string& memb
   return constant;
 }
 
-Value relocated_field(Emitter& e, Pointer base, Address place, Type type) {
+void note_presence(Emitter& e, OptionalField* optional, Word form) {
+  if (optional != nullptr) optional->is_present = e.bit_and(optional->is_present, e.not_equal(form, 0));
+}
+
+Value relocated_field(Emitter& e, Pointer base, Address place, Type type, OptionalField* optional) {
   const Word form = e.load(place + offsetof(FieldPlace, form), 1);
   const Word size = e.load(place + offsetof(FieldPlace, size), 4);
   const Word address = e.add(base.address, e.load(place, 4));
-  if (e.optional_fields != nullptr) {
-    e.optional_fields->is_present = e.bit_and(e.optional_fields->is_present, e.not_equal(form, 0));
-  }
+  note_presence(e, optional, form);
   if (type->is(Kind::kString)) {
     return read_string(e, {.address = address, .space = base.space}, type->count,
                        e.at_most(size, type->count));

@@ -10,8 +10,15 @@
 // Fields and elements of C types. In a bundle, those of the kernel are found on the target.
 namespace sonde::lower {
 
+// For a field that need not exist, as on the left of ??. Only a bundle uses it.
+struct OptionalField {
+  Type assumed_type = nullptr;  // for a field that only the target may have
+  Word is_present = 1;          // becomes 0 on a target that lacks it
+};
+
 // `object` is a struct. Nothing if it has no such field.
-std::optional<Value> struct_field(Emitter& e, const Value& object, const std::string& name);
+std::optional<Value> struct_field(Emitter& e, const Value& object, const std::string& name,
+                                  OptionalField* optional);
 // Whether it has one: a constant, except in a bundle.
 Word struct_has_field(Emitter& e, Type type, const std::string& name);
 // Of an array or through a pointer.
@@ -31,7 +38,9 @@ void assume_layout(Emitter& e, Type type);
 artifact::Constant field_constant(Emitter& e, artifact::Constant::Kind kind, const std::string& member,
                                   Type type);
 // The field that the abi::FieldPlace at `place` describes.
-Value relocated_field(Emitter& e, Pointer base, Address place, Type type);
+Value relocated_field(Emitter& e, Pointer base, Address place, Type type, OptionalField* optional);
+// `form` is that of its abi::FieldPlace.
+void note_presence(Emitter& e, OptionalField* optional, Word form);
 
 // The pointer as the verifier knows it, given to `use` if it is not null. False if the way to it is lost.
 bool with_trusted_pointer(Emitter& e, const Value& value, const std::function<void(Word)>& use);

@@ -15,7 +15,7 @@ constexpr uint64_t kLowestMapping = arch::kSmallestPage;
 
 // Only uprobes may sleep. Perf event arrays are closed to programs that do.
 bool takes_faults(Emitter& e, Space space) {
-  if (space == Space::kKernel || !e.is_in_uprobe() || e.holds_rcu_lock || e.unit.inference.reads_counters)
+  if (space == Space::kKernel || !e.is_in_uprobe() || e.holds_rcu_lock() || e.unit.inference.reads_counters)
     return false;
   e.program().sleepable = true;
   return true;

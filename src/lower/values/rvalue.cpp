@@ -25,7 +25,7 @@ const std::string* given_parameter(const Emitter& e, uint32_t index) {
 Value parameter_string(Emitter& e, const Value& parameter) {
   const std::string* given = given_parameter(e, parameter.parameter);
   const uint64_t offset = parameter.word.value();
-  if (!e.is_portable() || (e.wants_constant && given != nullptr)) {
+  if (!e.is_portable() || (e.facts().is_built_in && given != nullptr)) {
     const std::string text = given != nullptr ? *given : "";
     if (offset > text.size()) {
       e.error("parameter-offset"_tag,
@@ -51,7 +51,7 @@ Value parameter_value(Emitter& e, const Value& parameter) {
   if (!number) return parameter_string(e, parameter);
   if (e.is_portable()) {
     Constant constant{.kind = Constant::Kind::kParameterInteger, .number = parameter.parameter};
-    const bool is_built_in = e.wants_constant && given != nullptr;
+    const bool is_built_in = e.facts().is_built_in && given != nullptr;
     if (is_built_in) constant.assumed = number->bits;
     const Word late = e.late(std::move(constant));
     if (!is_built_in) return e.signed_value(e.add(late, parameter.word));
