@@ -1,5 +1,6 @@
 #include <linux/bpf.h>
 
+#include "artifact/value_abi.h"
 #include "builtins/families.h"
 #include "lower/values/storage.h"
 
@@ -11,7 +12,7 @@ Value lower_cgroup_path(Call& call) {
   const Type type = e.types.opaque(Kind::kCgroupPath);
   const Address path = lower::make_slot(e, "cgroup", type);
   e.store(path, e.unit.text(call.size() > 1 ? call[1].text : "*"));
-  e.store(path + 8, call[0].word);
+  e.store(path + offsetof(abi::DescribedNumber, number), call[0].word);
   return lower::memory_value(type, path);
 }
 

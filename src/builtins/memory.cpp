@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "arch/arch.h"
+#include "artifact/value_abi.h"
 #include "base/suggest.h"
 #include "builtins/families.h"
 #include "host/host.h"
@@ -67,8 +68,8 @@ Value lower_memcmp(Call& call) {
   if (left.type->count == 0) return e.signed_value(0, 4);
   e.loop(e.load(left.address, 4), [&](Word index) {
     const Word at = e.at_most(index, left.type->count - 1);
-    const Word gap =
-        e.subtract(e.load(e.indexed(left.address + 8, at), 1), e.load(e.indexed(right.address + 8, at), 1));
+    const Word gap = e.subtract(e.load(e.indexed(left.address + sizeof(abi::BufferHeader), at), 1),
+                                e.load(e.indexed(right.address + sizeof(abi::BufferHeader), at), 1));
     e.store(order, gap);
     e.leave_if(gap, 1);
   });
@@ -190,7 +191,9 @@ Value lower_write_user(Call& call) {
       [&] {
         const Word size = e.add(e.at_most(e.subtract(length, 1), std::max(bytes.type->count, 1U) - 1), 1);
         return e.equal(
-            e.helper(BPF_FUNC_probe_write_user, {call[0].word, e.pointer_to(bytes.address + 8), size}), 0);
+            e.helper(BPF_FUNC_probe_write_user,
+                     {call[0].word, e.pointer_to(bytes.address + sizeof(abi::BufferHeader)), size}),
+            0);
       },
       [] { return Word(1); });
   return e.boolean(written);

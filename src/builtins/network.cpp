@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "artifact/abi.h"
+#include "artifact/value_abi.h"
 #include "builtins/families.h"
 #include "lower/values/fields.h"
 #include "lower/values/memory.h"
@@ -39,9 +40,10 @@ Value lower_ntop(Call& call) {
   const Type type = e.types.opaque(Kind::kInet);
   const Address address = lower::make_slot(e, "inet", type);
   e.store(address, family.word);
-  e.store(address + 8, is_bytes ? Word(0) : e.extend(source.word, 4, false));
-  e.store(address + 16, 0);
-  if (is_bytes) copy_from(e, address + 8, source, byte_count(source));
+  const Address bytes = address + offsetof(abi::Inet, address);
+  e.store(bytes, is_bytes ? Word(0) : e.extend(source.word, 4, false));
+  e.store(bytes + sizeof(uint64_t), 0);
+  if (is_bytes) copy_from(e, bytes, source, byte_count(source));
   return lower::memory_value(type, address);
 }
 
@@ -55,7 +57,7 @@ Value lower_pton(Call& call) {
   const Type type = e.types.array(e.types.integer(1, false), is_v6 ? 16 : 4);
   const Address bytes = lower::make_slot(e, "pton", type);
   e.store(bytes, words[0]);
-  if (is_v6) e.store(bytes + 8, words[1]);
+  if (is_v6) e.store(bytes + sizeof(words[0]), words[1]);
   return lower::memory_value(type, bytes);
 }
 

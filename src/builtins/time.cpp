@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "artifact/abi.h"
+#include "artifact/value_abi.h"
 #include "builtins/families.h"
 #include "lower/values/storage.h"
 
@@ -36,7 +37,8 @@ Value lower_strftime(Call& call) {
   const Type type = e.types.opaque(Kind::kTimestamp);
   const Address stamp = lower::make_slot(e, "timestamp", type);
   e.store(stamp, e.unit.text(call[0].text));
-  e.store(stamp + 8, e.select(e.less(kLongestUptime, time, true), e.subtract(time, tai_offset(e)), time));
+  e.store(stamp + offsetof(abi::DescribedNumber, number),
+          e.select(e.less(kLongestUptime, time, true), e.subtract(time, tai_offset(e)), time));
   return lower::memory_value(type, stamp);
 }
 

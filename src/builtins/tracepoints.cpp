@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "artifact/value_abi.h"
 #include "builtins/families.h"
 #include "lower/context/arguments.h"
 #include "lower/context/sites.h"
@@ -48,8 +49,9 @@ Value lower_format(Call& call) {
   const uint32_t capacity = length.is_constant() ? static_cast<uint32_t>(length.value()) : kLargestRecord;
   const lower::Pointer record{.address = e.scalar(e.context_pointer()), .space = Space::kKernel};
   const Value value = lower::read_prefixed(e, e.types.opaque(Kind::kTraceRecord, capacity), record, length);
-  e.store(value.address + 4, lower::site_index(e), 4);
-  e.store(value.address + 8, 0);
+  e.store(value.address + offsetof(abi::BufferHeader, site), lower::site_index(e), 4);
+  // The kernel keeps a pointer in place of the record's common fields while a program runs.
+  e.store(value.address + sizeof(abi::BufferHeader), 0);
   return value;
 }
 
@@ -60,7 +62,7 @@ Value lower_symbolic(Call& call) {
   const Type type = e.types.opaque(Kind::kSymbolicField);
   const Address field = lower::make_slot(e, "symbolic", type);
   e.store(field, e.bit_or(e.shift_left(lower::site_index(e), 32), e.unit.text(call[0].text)));
-  e.store(field + 8, call[0].word);
+  e.store(field + offsetof(abi::DescribedNumber, number), call[0].word);
   return lower::memory_value(type, field);
 }
 

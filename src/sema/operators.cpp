@@ -1,3 +1,7 @@
+#include <array>
+#include <optional>
+#include <utility>
+
 #include "ast/parse.h"
 #include "base/bytes.h"
 #include "lower/maps/maps.h"
@@ -14,10 +18,25 @@ namespace {
 using ast::BinaryOp;
 using lower::Arithmetic;
 
-// The first operators of the two enums are the same, in the same order.
-static_assert(static_cast<int>(BinaryOp::kBitXor) == static_cast<int>(Arithmetic::kXor));
-
-bool is_arithmetic(BinaryOp op) { return op <= BinaryOp::kBitXor; }
+// Nothing for a comparison or a logical operator.
+std::optional<Arithmetic> arithmetic_of(BinaryOp op) {
+  static constexpr auto kOperations = std::to_array<std::pair<BinaryOp, Arithmetic>>({
+      {BinaryOp::kAdd, Arithmetic::kAdd},
+      {BinaryOp::kSubtract, Arithmetic::kSubtract},
+      {BinaryOp::kMultiply, Arithmetic::kMultiply},
+      {BinaryOp::kDivide, Arithmetic::kDivide},
+      {BinaryOp::kRemainder, Arithmetic::kRemainder},
+      {BinaryOp::kShiftLeft, Arithmetic::kShiftLeft},
+      {BinaryOp::kShiftRight, Arithmetic::kShiftRight},
+      {BinaryOp::kBitAnd, Arithmetic::kAnd},
+      {BinaryOp::kBitOr, Arithmetic::kOr},
+      {BinaryOp::kBitXor, Arithmetic::kXor},
+  });
+  for (const auto& [written, operation] : kOperations) {
+    if (written == op) return operation;
+  }
+  return std::nullopt;
+}
 
 bool is_equality(BinaryOp op) { return op == BinaryOp::kEqual || op == BinaryOp::kNotEqual; }
 
@@ -102,16 +121,16 @@ std::optional<Value> literal_arithmetic(Emitter& e, const Value& left, const Val
 
 Value Evaluator::apply(BinaryOp op, const Value& left, const Value& right) {
   Emitter& emitter = e();
+  const std::optional<Arithmetic> operation = arithmetic_of(op);
   if (left.is_unknown() || right.is_unknown()) {
-    if (!is_arithmetic(op)) return emitter.boolean(emitter.cpu());
+    if (!operation) return emitter.boolean(emitter.cpu());
     if (script_.inference.guess == lower::Inference::Guess::kNothing) return emitter.unknown();
     return lower::scalar_value(emitter.types.flexible_integer(8), emitter.cpu());
   }
-  if (!is_arithmetic(op)) return compare(emitter, op, left, right);
+  if (!operation) return compare(emitter, op, left, right);
   if (left.type->is_integer() && right.type->is_integer()) {
-    const Value result = lower::arithmetic(emitter, static_cast<Arithmetic>(op), left, right);
-    const bool is_bitwise = op >= BinaryOp::kBitAnd;
-    return is_bitwise && (may_become_uint64(left) || may_become_uint64(right))
+    const Value result = lower::arithmetic(emitter, *operation, left, right);
+    return lower::is_bitwise(*operation) && (may_become_uint64(left) || may_become_uint64(right))
                ? postpone_sign(emitter, result)
                : result;
   }

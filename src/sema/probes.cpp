@@ -51,6 +51,13 @@ void filter_sites(std::vector<BoundProbe>& all, const std::string& pattern, Diag
       .help("list the script's probes with -l");
 }
 
+// Unlike a division, a test cannot raise a warning.
+bool is_test(ast::BinaryOp op) {
+  using enum ast::BinaryOp;
+  return op == kEqual || op == kNotEqual || op == kLess || op == kLessEqual || op == kGreater ||
+         op == kGreaterEqual || op == kAnd || op == kOr;
+}
+
 // Whether it is the same at a span's entry and return, and safe to evaluate at both.
 bool is_about_the_thread(const Script& script, const ast::Node& node) {
   if (const auto* word = node.as<ast::Identifier>()) {
@@ -60,8 +67,8 @@ bool is_about_the_thread(const Script& script, const ast::Node& node) {
   }
   if (node.as<ast::Integer>() != nullptr || node.as<ast::Parameter>() != nullptr) return true;
   const auto* binary = node.as<ast::Binary>();
-  return binary != nullptr && binary->op >= ast::BinaryOp::kEqual &&
-         is_about_the_thread(script, *binary->left) && is_about_the_thread(script, *binary->right);
+  return binary != nullptr && is_test(binary->op) && is_about_the_thread(script, *binary->left) &&
+         is_about_the_thread(script, *binary->right);
 }
 
 void split_conjunction(ast::NodeRef node, std::vector<ast::NodeRef>& terms) {

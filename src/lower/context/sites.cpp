@@ -13,6 +13,9 @@ namespace {
 // A bundle's wildcard may match longer names on the target.
 constexpr uint32_t kPortableNameSize = 128;
 
+// A site's row is its address, its name, its symbol and the places of its fields.
+constexpr uint32_t kNameOffset = sizeof(uint64_t);
+
 bool has_one_site(const Emitter& e) {
   const bool may_gain_sites = e.is_portable() && e.first_site().from_wildcard;
   return e.program().sites.size() == 1 && !(may_gain_sites && e.hook().has_cookie);
@@ -27,7 +30,7 @@ artifact::SiteRow& site_row(Emitter& e) {
   if (row.size == 0) {
     row.name_size = text_size(e, e.unit.settings.longest_site_name);
     row.symbol_size = text_size(e, e.unit.settings.longest_site_symbol);
-    row.size = 8 + row.name_size + row.symbol_size;
+    row.size = kNameOffset + row.name_size + row.symbol_size;
   }
   return row;
 }
@@ -72,7 +75,7 @@ Value site_name(Emitter& e) {
     e.program().bound_to_sites |= e.first_site().from_wildcard;
     return e.literal(e.first_site().name);
   }
-  return site_text(e, &artifact::Site::name, 8, site_row(e).name_size);
+  return site_text(e, &artifact::Site::name, kNameOffset, site_row(e).name_size);
 }
 
 Value site_symbol(Emitter& e) {
@@ -80,7 +83,7 @@ Value site_symbol(Emitter& e) {
     e.program().bound_to_sites |= e.first_site().from_wildcard;
     return e.literal(e.first_site().symbol);
   }
-  return site_text(e, &artifact::Site::symbol, 8 + site_row(e).name_size, site_row(e).symbol_size);
+  return site_text(e, &artifact::Site::symbol, kNameOffset + site_row(e).name_size, site_row(e).symbol_size);
 }
 
 Word site_address(Emitter& e) {
@@ -90,7 +93,7 @@ Word site_address(Emitter& e) {
 
 Address site_field(Emitter& e, const artifact::Constant& field) {
   artifact::SiteRow& row = site_row(e);
-  uint32_t offset = 8 + row.name_size + row.symbol_size;
+  uint32_t offset = kNameOffset + row.name_size + row.symbol_size;
   bool is_new = true;
   for (artifact::SiteRow::Field& other : row.fields) {
     if (other.program != e.program_index()) continue;

@@ -57,18 +57,25 @@ Word load_through(Emitter& e, Word task, const std::string& members, uint32_t si
       size);
 }
 
+struct ImageKey {
+  uint64_t start_time;
+  uint64_t exec_and_pid;
+};
+
 // The first time that this process was seen since its last exec. Every capture gets the same one, so
 // that equal stacks are equal keys.
 void build_image_time(Emitter& s) {
   const uint32_t images = s.unit.bpf_map({.name = "images",
                                           .type = BPF_MAP_TYPE_LRU_HASH,
-                                          .key_size = 16,
+                                          .key_size = sizeof(ImageKey),
                                           .value_size = 8,
                                           .max_entries = kRememberedImages});
   const Word task = s.pure_helper(BPF_FUNC_get_current_task_btf);
-  const Address key = s.slot("image", 16);
-  s.store(key, load_through(s, load_through(s, task, "group_leader"), "start_time"));
-  s.store(key + 8, s.bit_or(s.shift_left(load_through(s, task, "self_exec_id"), 32), s.argument(0)));
+  const Address key = s.slot("image", sizeof(ImageKey));
+  s.store(key + offsetof(ImageKey, start_time),
+          load_through(s, load_through(s, task, "group_leader"), "start_time"));
+  s.store(key + offsetof(ImageKey, exec_and_pid),
+          s.bit_or(s.shift_left(load_through(s, task, "self_exec_id"), 32), s.argument(0)));
   const auto leave_if_known = [&] {
     const Word found = s.helper(BPF_FUNC_map_lookup_elem, {s.map(images), s.pointer_to(key)});
     s.when(found, [&] { s.leave(s.load(Emitter::at(found))); });

@@ -13,12 +13,17 @@ namespace {
 
 constexpr uint32_t kTag = sizeof(abi::KeyTag);
 
-// `losses` points to the counters for a full map and for any other failure.
+// The counters that Rows::losses() points to.
+struct LossCounters {
+  uint64_t map_full;
+  uint64_t other_failure;
+};
+
 void count_failure(Emitter& s, Word losses, Word status) {
   s.when(
       s.equal(s.extend(status, 4, true), -E2BIG),
-      [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(losses), 1); },
-      [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(losses, 8), 1); });
+      [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(losses, offsetof(LossCounters, map_full)), 1); },
+      [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(losses, offsetof(LossCounters, other_failure)), 1); });
 }
 
 }  // namespace

@@ -9,10 +9,6 @@ bool may_be_negative(Type type) { return type->is_signed && !type->is_flexible; 
 
 bool is_unsigned(Type type) { return !type->is_signed && !type->is(Kind::kBool); }
 
-bool is_bitwise(Arithmetic op) {
-  return op == Arithmetic::kAnd || op == Arithmetic::kOr || op == Arithmetic::kXor;
-}
-
 // Kernels before 6.6 have no signed division, so it is done on magnitudes.
 Word with_sign(Emitter& e, Word value, Word sign) { return e.subtract(e.bit_xor(value, sign), sign); }
 
@@ -69,6 +65,10 @@ Word compute(Emitter& e, Arithmetic op, Word left, Word right, bool is_signed) {
 }
 
 }  // namespace
+
+bool is_bitwise(Arithmetic op) {
+  return op == Arithmetic::kAnd || op == Arithmetic::kOr || op == Arithmetic::kXor;
+}
 
 Type arithmetic_type(types::TypeTable& table, Arithmetic op, Type left, Type right) {
   if (is_bitwise(op) && left->is(Kind::kBool) && right->is(Kind::kBool)) return left;

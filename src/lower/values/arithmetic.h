@@ -18,6 +18,7 @@ enum class Arithmetic : uint8_t {
   kXor,
 };
 
+bool is_bitwise(Arithmetic op);
 Type arithmetic_type(types::TypeTable& table, Arithmetic op, Type left, Type right);
 // On two integers. Constants give a literal.
 Value arithmetic(Emitter& e, Arithmetic op, const Value& left, const Value& right);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "arch/arch.h"
+#include "artifact/value_abi.h"
 #include "lower/values/storage.h"
 
 namespace sonde::lower {
@@ -125,7 +126,7 @@ Value read_prefixed(Emitter& e, Type type, Pointer from, Word length) {
   }
   const Word bounded = e.at_most(length, type->count);
   e.store(value, bounded, 4);
-  if (type->count > 0) read_memory(e, value + 8, bounded, from.address, from.space);
+  if (type->count > 0) read_memory(e, value + sizeof(abi::BufferHeader), bounded, from.address, from.space);
   return memory_value(type, value);
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "artifact/layout.h"
+#include "artifact/value_abi.h"
 #include "base/bytes.h"
 
 namespace sonde::output {
@@ -38,9 +39,12 @@ struct Value {
   }
   [[nodiscard]] std::string_view string() const { return c_string_at(slice(bytes, 0, layout.size)); }
   // Of a kBuffer or kTraceRecord. Zeros at its end may be missing: see buffer_size().
-  [[nodiscard]] std::string_view buffer() const { return slice(bytes, 8, buffer_size()); }
+  [[nodiscard]] std::string_view buffer() const {
+    return slice(bytes, sizeof(abi::BufferHeader), buffer_size());
+  }
   [[nodiscard]] size_t buffer_size() const {
-    return std::min(read_as<uint32_t>(bytes), std::max(layout.size, 8U) - 8);
+    constexpr uint32_t kHeader = sizeof(abi::BufferHeader);
+    return std::min(read_as<abi::BufferHeader>(bytes).length, std::max(layout.size, kHeader) - kHeader);
   }
 
   [[nodiscard]] size_t part_count() const {

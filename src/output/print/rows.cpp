@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <compare>
 
+#include "artifact/value_abi.h"
 #include "output/data/key_index.h"
 
 namespace sonde::output {
@@ -64,7 +65,8 @@ uint64_t prefix_of(Value key) {
 std::strong_ordering compare(Value a, Value b) {
   if (a.is_number()) return widen(a.bits(), a.layout.is_signed) <=> widen(b.bits(), b.layout.is_signed);
   if (a.kind() == Kind::kString) return a.string() <=> b.string();
-  if (a.kind() == Kind::kTimestamp) return read_as<uint64_t>(a.bytes, 8) <=> read_as<uint64_t>(b.bytes, 8);
+  if (a.kind() == Kind::kTimestamp)
+    return read_as<abi::DescribedNumber>(a.bytes).number <=> read_as<abi::DescribedNumber>(b.bytes).number;
   if (!a.has_parts()) return slice(a.bytes, 0, a.layout.size) <=> slice(b.bytes, 0, b.layout.size);
   for (size_t i = 0; i < std::min(a.part_count(), b.part_count()); ++i) {
     if (const auto order = compare(a.part(i), b.part(i)); std::is_neq(order)) return order;

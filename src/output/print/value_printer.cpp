@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "artifact/value_abi.h"
 #include "output/data/aggregate.h"
 #include "output/print/clock.h"
 #include "output/print/text.h"
@@ -34,7 +35,7 @@ void put_enum(Buffer& out, const Value& value) {
 }
 
 void put_inet(Buffer& out, std::string_view bytes) {
-  const auto address = read_as<std::array<char, 16>>(bytes, 8);
+  const auto address = read_as<abi::Inet>(bytes).address;
   std::array<char, INET6_ADDRSTRLEN> text{};
   if (inet_ntop(read_as<int>(bytes), address.data(), text.data(), text.size()) != nullptr)
     out.put(text.data());
@@ -163,18 +164,16 @@ void ValuePrinter::user_name(Buffer& out, uint64_t id) {
 
 // The kinds whose bytes only refer to their text.
 void ValuePrinter::looked_up(Buffer& out, const Value& value, Style style) {
-  const auto first = read_as<uint32_t>(value.bytes);
-  const auto site = read_as<uint32_t>(value.bytes, 4);
-  const auto number = read_as<uint64_t>(value.bytes, 8);
+  const auto [text, site, number] = read_as<abi::DescribedNumber>(value.bytes);
   scratch_.clear();
   if (value.kind() == Kind::kTimestamp) {
-    put_time(out, text_at(first), wall_time_of(number));
+    put_time(out, text_at(text), wall_time_of(number));
   } else if (value.kind() == Kind::kCgroupPath) {
-    scratch_.put(cgroups_.paths(number, text_at(first)));
+    scratch_.put(cgroups_.paths(number, text_at(text)));
   } else if (value.kind() == Kind::kSymbolicField) {
-    events_.put_symbolic(scratch_, site, text_at(first), number);
+    events_.put_symbolic(scratch_, site, text_at(text), number);
   } else {
-    events_.put_record(scratch_, site, value.buffer());
+    events_.put_record(scratch_, read_as<abi::BufferHeader>(value.bytes).site, value.buffer());
   }
   string(out, scratch_.view(), style);
 }
