@@ -1,4 +1,5 @@
 // Each NAME.bt here is compiled for the fake host, and its unoptimised IR compared with NAME.ll.
+// A NAME that begins with bundle_ is compiled as --aot does.
 // To write the .ll files anew:  cmake --build build --target update-golden-ir
 
 #include <glob.h>
@@ -43,7 +44,10 @@ Result<codegen::Output> compile(const std::string& name, Diagnostics& diagnostic
   host::FakeHost host;
   const uint32_t file = sources.add(name + ".bt", TRY(read_file(path_of(name, ".bt"))));
   const ast::Program program = TRY(ast::parse(sources, file, GOLDEN_DIR, diagnostics));
-  const Options options{.only_checks = true, .assume_present = true, .read_environment = false};
+  const Options options{.only_checks = true,
+                        .assume_present = true,
+                        .portable = name.starts_with("bundle_"),
+                        .read_environment = false};
   const sema::Lowered lowered = TRY(sema::analyse(program, options, sources, host, diagnostics));
   return codegen::emit(lowered.module,
                        {.keep_original_ir = true, .debug_metadata_in_ir = name.starts_with("debug_")});
