@@ -90,6 +90,8 @@ class Host {
   virtual Result<const Binary*> binary(const std::string& path) = 0;
   // From the binary or its separate debug file; null if there is none. Addresses are those of link time.
   virtual Dwarf* dwarf(const std::string& path) = 0;
+  // Where the user asked that debug files be sought, before the usual places.
+  virtual std::vector<std::string> debuginfo_directories() { return {}; }
   // The link-time address of the implementation that an IFUNC of a library selects on this machine.
   virtual std::optional<uint64_t> resolve_ifunc(const std::string& path, std::string_view name) = 0;
   Result<UserSymbol> user_symbol(const std::string& binary, std::string_view name);

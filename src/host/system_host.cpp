@@ -1,6 +1,4 @@
 #include <dlfcn.h>
-#include <elfutils/libdw.h>
-#include <fcntl.h>
 #include <link.h>
 #include <linux/btf.h>
 #include <linux/magic.h>
@@ -15,7 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "host/binary/binary_search.h"
-#include "host/binary/elf_file.h"
+#include "host/binary/debug_file.h"
 #include "host/host.h"
 #include "host/kernel/bpf_programs.h"
 #include "host/kernel/btf.h"
@@ -60,28 +58,10 @@ std::vector<int> read_cpu_list(std::string_view name) {
   return cpus;
 }
 
-struct DebugInfo {
-  struct Closer {
-    void operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
-  };
-  std::shared_ptr<ElfFile> file;
-  Fd descriptor;
-  std::unique_ptr<Dwarf, Closer> dwarf;
-};
-
 DebugInfo open_debug_info(const std::string& path, const Names& directories) {
-  auto file = ElfFile::open(path);
-  if (file && !(*file)->has_dwarf()) file = ElfFile::open(find_debug_file(path, directories));
-  if (!file) return {};
-  DebugInfo info{.file = *file};
-  if (info.file->start() != 0) {
-    info.dwarf.reset(dwarf_begin_elf(info.file->elf(), DWARF_C_READ, nullptr));
-    return info;
-  }
-  // From a descriptor libdw learns the directory, where it looks for .dwo and dwz files.
-  info.descriptor.reset(open(info.file->path().c_str(), O_RDONLY | O_CLOEXEC));
-  info.dwarf.reset(dwarf_begin(info.descriptor.get(), DWARF_C_READ));
-  return info;
+  const auto binary = ElfFile::open(path);
+  if (!binary) return DebugInfo();
+  return DebugInfo((*binary)->has_dwarf("info") ? *binary : find_debug_file(**binary, path, directories));
 }
 
 class SystemHost final : public Host {
@@ -138,10 +118,8 @@ class SystemHost final : public Host {
   }
 
   const std::vector<KernelSymbol>& kernel_symbols() override {
-    return once(symbols_, [&] {
-      symbols_text_ = read_file("/proc/kallsyms").value_or("");
-      return parse_kallsyms(symbols_text_);
-    });
+    if (!kallsyms_) kallsyms_.emplace();
+    return kallsyms_->symbols();
   }
 
   Result<const std::vector<KernelSymbol>*> traceable_functions() override {
@@ -167,8 +145,10 @@ class SystemHost final : public Host {
 
   Dwarf* dwarf(const std::string& path) override {
     return once(debug_info_, path, [&] { return open_debug_info(path, options_.debuginfo_directories); })
-        .dwarf.get();
+        .dwarf();
   }
+
+  Names debuginfo_directories() override { return options_.debuginfo_directories; }
 
   // Only for a library that we have loaded anyway: loading another would run its code with our privileges.
   std::optional<uint64_t> resolve_ifunc(const std::string& path, std::string_view name) override {
@@ -282,8 +262,7 @@ class SystemHost final : public Host {
   std::optional<Result<Tracefs>> tracefs_;
   Cache<Result<Names>> events_;
   Cache<Result<TracepointFormat>> formats_;
-  std::string symbols_text_;
-  std::optional<std::vector<KernelSymbol>> symbols_;
+  std::optional<Kallsyms> kallsyms_;
   std::string functions_text_;
   std::optional<Result<std::vector<KernelSymbol>>> functions_;
   Cache<Names> searches_;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/bytes.h"
-
 namespace sonde::symbols {
 
 AddressSpace::Place AddressSpace::Mapping::place(uint64_t address) const {

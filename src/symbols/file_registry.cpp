@@ -1,21 +1,16 @@
 #include "symbols/file_registry.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <bit>
 
-#include "base/file.h"
+#include "host/binary/elf_file.h"
 
 namespace sonde::symbols {
 namespace {
 
-constexpr std::string_view kDeletedMark = " (deleted)";
 constexpr size_t kMostHandles = 4096;
 
 // O_PATH, because the traced process chooses the name: opening a device or a FIFO may act or block.
@@ -28,24 +23,13 @@ Fd open_if_inode(const std::string& path, uint64_t inode) {
 }
 
 // Devices are not compared: btrfs and overlayfs give stat another one than they give mappings.
-Fd open_region(const Region& region, std::span<const pid_t> viewers) {
+Fd open_region(const host::Region& region, std::span<const pid_t> viewers) {
   for (const pid_t pid : viewers) {
-    for (const std::string& path :
-         {fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, region.start, region.end),
-          fmt::format("/proc/{}/root{}", pid, region.path)}) {
+    for (const std::string& path : {region.link_in(pid), fmt::format("/proc/{}/root{}", pid, region.path)}) {
       if (Fd handle = open_if_inode(path, region.inode)) return handle;
     }
   }
   return open_if_inode(region.path, region.inode);
-}
-
-// Every 64-bit process has the same vDSO as this one.
-Fd copy_vdso() {
-  const auto* header = std::bit_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
-  Fd copy(memfd_create("vdso", MFD_CLOEXEC));
-  if (header == nullptr || !copy) return {};
-  const size_t size = header->e_shoff + (size_t{header->e_shnum} * header->e_shentsize);
-  return write_all(copy.get(), {reinterpret_cast<const char*>(header), size}) ? std::move(copy) : Fd();
 }
 
 size_t handle_budget() {
@@ -56,9 +40,9 @@ size_t handle_budget() {
 
 }  // namespace
 
-std::shared_ptr<MappedFile> FileRegistry::find(const Region& region, std::span<const pid_t> viewers) {
+std::shared_ptr<MappedFile> FileRegistry::find(const host::Region& region, std::span<const pid_t> viewers) {
   if (region.path == "[vdso]" && region.start > UINT32_MAX) {
-    if (!vdso_) vdso_ = std::make_shared<MappedFile>(region.path, copy_vdso());
+    if (!vdso_) vdso_ = std::make_shared<MappedFile>(region.path, host::copy_vdso());
     return vdso_;
   }
   if (region.inode == 0) return nullptr;
@@ -66,8 +50,7 @@ std::shared_ptr<MappedFile> FileRegistry::find(const Region& region, std::span<c
   std::shared_ptr<MappedFile>& known = by_inode_[{region.device, region.inode}];
   if (known && !known->current_path().empty()) return known;
 
-  std::string path = region.path;
-  if (path.ends_with(kDeletedMark)) path.resize(path.size() - kDeletedMark.size());
+  std::string path(region.unmarked_path());
   Fd handle = open_region(region, viewers);
   if (!handle && known && !known->has_handle() && known->path() == path) return known;
   known = all_.emplace_back(std::make_shared<MappedFile>(std::move(path), std::move(handle)));
@@ -81,10 +64,10 @@ void FileRegistry::limit_handles() {
   if (all_.size() <= budget) return;
   auto held = static_cast<size_t>(std::ranges::count_if(all_, &MappedFile::has_handle));
   if (held <= budget) return;
-  for (const bool is_desperate : {false, true}) {
+  for (const bool takes_any : {false, true}) {
     for (const std::shared_ptr<MappedFile>& file : all_) {
       if (held <= budget / 2) return;
-      if (!file->has_handle() || !(is_desperate || file->is_at_path())) continue;
+      if (!file->has_handle() || !(takes_any || file->is_at_path())) continue;
       file->release_handle();
       --held;
     }

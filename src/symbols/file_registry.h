@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "host/binary/process_maps.h"
 #include "symbols/mapped_file.h"
-#include "symbols/report.h"
 
 namespace sonde::symbols {
 
@@ -19,9 +19,9 @@ class FileRegistry {
  public:
   // Null for anonymous memory. `viewers` are the process that mapped the region, then others that
   // probably see the same file system, in case it has exited.
-  std::shared_ptr<MappedFile> find(const Region& region, std::span<const pid_t> viewers);
+  std::shared_ptr<MappedFile> find(const host::Region& region, std::span<const pid_t> viewers);
 
-  // Only these two free anything, so names stay valid between them.
+  // Nothing else frees a file or its symbols, so names stay valid until one of these is called.
   void drop_unused();
   void forget_contents();
 

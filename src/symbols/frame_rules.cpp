@@ -3,9 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include <cstdlib>
 #include <cstring>
-#include <memory>
 #include <span>
 
 namespace sonde::symbols {
@@ -105,22 +103,19 @@ std::optional<uint64_t> StackCopy::read(uint64_t address) const {
   return word;
 }
 
-std::optional<FrameRules> FrameRules::at(Dwarf_CFI* frames, uint64_t address) {
-  Dwarf_Frame* found = nullptr;
-  if (frames == nullptr || dwarf_cfi_addrframe(frames, address, &found) != 0) return std::nullopt;
-  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> frame(found, std::free);
-
+std::optional<FrameRules> FrameRules::of(Dwarf_Frame* frame) {
+  if (frame == nullptr) return std::nullopt;
   FrameRules rules;
   Dwarf_Op* ops = nullptr;
   size_t count = 0;
-  if (dwarf_frame_info(found, nullptr, nullptr, &rules.is_signal_frame_) != kInstructionPointer ||
-      dwarf_frame_cfa(found, &ops, &count) != 0) {
+  if (dwarf_frame_info(frame, nullptr, nullptr, &rules.is_signal_frame_) != kInstructionPointer ||
+      dwarf_frame_cfa(frame, &ops, &count) != 0) {
     return std::nullopt;
   }
   rules.frame_address_ = copy_expression(ops, count);
   for (int number = 0; number <= kInstructionPointer; ++number) {
     std::array<Dwarf_Op, 3> storage{};
-    if (dwarf_frame_register(found, number, storage.data(), &ops, &count) == 0 && count > 0) {
+    if (dwarf_frame_register(frame, number, storage.data(), &ops, &count) == 0 && count > 0) {
       rules.saved_.push_back({.number = number, .place = copy_expression(ops, count)});
     }
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-struct Dwarf_CFI_s;
+struct Dwarf_Frame_s;
 
 namespace sonde::symbols {
 
@@ -27,8 +27,8 @@ struct StackCopy {
 // How to get from the registers at one instruction to those of its caller.
 class FrameRules {
  public:
-  // Nothing if the call frame information does not cover the link-time address.
-  static std::optional<FrameRules> at(Dwarf_CFI_s* frames, uint64_t address);
+  // Nothing if `frame` is null or cannot be understood.
+  static std::optional<FrameRules> of(Dwarf_Frame_s* frame);
 
   // Nothing in the outermost frame, and where the copy of the stack ends.
   [[nodiscard]] std::optional<Registers> caller(const Registers& registers, const StackCopy& stack) const;

@@ -6,16 +6,22 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "base/bytes.h"
 #include "base/fd.h"
 #include "symbols/frame_rules.h"
 #include "symbols/symbol_table.h"
 
 namespace sonde::symbols {
 
-// A file that a process has mapped for execution. It is read on first use; until then `handle` keeps it
-// within reach, though it be deleted or its mount namespace end. Addresses here are link-time addresses.
+// Where to look for a file's debug file, besides the usual places.
+struct DebugSearch {
+  const std::vector<std::string>& directories;
+  pid_t viewer = 0;  // a process that maps the file: its mount namespace is searched while it runs
+};
+
+// A file that a process has mapped for execution. It is read on first use. Until then `handle` keeps it
+// readable, even if it is deleted or its mount namespace ends. Addresses here are link-time addresses.
 class MappedFile {
  public:
   // `handle` may be an O_PATH descriptor, or none if the file could not be found.
@@ -36,14 +42,13 @@ class MappedFile {
   // Where the first byte of an executable mapping from `offset` was linked. Nothing if this is no ELF file.
   std::optional<uint64_t> address_of(uint64_t offset);
   bool contains(uint64_t address);
-  std::optional<SymbolTable::Match> symbol(uint64_t address, bool demangles);
-  // Null if .eh_frame does not cover the address. Valid until the next call.
-  const FrameRules* frame_rules(uint64_t address);
+  std::optional<SymbolTable::Match> symbol(uint64_t address, bool demangles, const DebugSearch& search);
+  // Null if no call frame information covers the address. Valid until the next call.
+  const FrameRules* frame_rules(uint64_t address, const DebugSearch& search);
 
  private:
   struct Contents;
   Contents& contents();
-  [[nodiscard]] bool is_same(const struct stat& status) const;
 
   std::string path_;
   Fd handle_;

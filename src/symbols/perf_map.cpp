@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "symbols/procfs.h"
-#include "symbols/text.h"
 
 namespace sonde::symbols {
 namespace {
@@ -22,10 +22,16 @@ Fd open_regular(const std::string& path) {
   return Fd(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
+// Some compilers write 0x before their numbers. Zero if there is no number.
+uint64_t take_hexadecimal(std::string_view& line) {
+  const std::string_view word = take_until(line, ' ');
+  return to_unsigned(word.substr(word.starts_with("0x") ? 2 : 0), 16).value_or(0);
+}
+
 }  // namespace
 
 Symbol PerfMap::find(uint64_t address) {
-  // Always, since a later line may reuse the address of an earlier one.
+  // Even a known address may have been reused by a line that was appended since.
   read_more();
   return search(address);
 }
@@ -60,8 +66,8 @@ void PerfMap::read_more() {
 void PerfMap::add(std::string lines) {
   for (std::string_view text = chunks_.emplace_back(std::move(lines)); !text.empty();) {
     std::string_view line = take_until(text, '\n');
-    const uint64_t start = take_number(line, ' ', 16);
-    const uint64_t size = take_number(line, ' ', 16);
+    const uint64_t start = take_hexadecimal(line);
+    const uint64_t size = take_hexadecimal(line);
     if (size == 0 || start + size < start) continue;
     entries_.erase(entries_.lower_bound(start), entries_.lower_bound(start + size));
     entries_[start] = {.size = size, .name = line};

@@ -18,7 +18,7 @@ class PerfMap {
   explicit PerfMap(pid_t pid) : pid_(pid) {}
   Symbol find(uint64_t address);
 
-  // What find() is made of. `lines` are whole ones.
+  // The two halves of find(), without the file. add() takes whole lines.
   void add(std::string lines);
   [[nodiscard]] Symbol search(uint64_t address) const;
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "symbols/procfs.h"
 
 namespace sonde::symbols {
 namespace {
@@ -62,7 +61,7 @@ void ProcessHistory::end(Lives::iterator life) {
   ended_.push_back(life->first);
 }
 
-void ProcessHistory::map(Lives::iterator life, const Region& region) {
+void ProcessHistory::map(Lives::iterator life, const host::Region& region) {
   std::vector<pid_t> viewers{life->first.first};
   for (auto elder = life;
        elder != lives_.end() && elder->second.parent != 0 && viewers.size() < kMostViewers;) {
@@ -74,7 +73,7 @@ void ProcessHistory::map(Lives::iterator life, const Region& region) {
 
 void ProcessHistory::read_maps(Lives::iterator life) {
   life->second.next_refresh = now() + kRefreshPause;
-  for (const Region& region : executable_regions(life->first.first)) map(life, region);
+  for (const host::Region& region : host::executable_regions(life->first.first)) map(life, region);
 }
 
 ProcessHistory::Lives::iterator ProcessHistory::life_of(const abi::Image& image) {

@@ -33,7 +33,7 @@ class ProcessHistory {
   bool refresh(const abi::Image& image);
 
   void keep(const abi::Image& image);
-  // Forgets what had ended by the last sweep, and was kept neither for that one nor for this.
+  // Forgets each ended address space that has gone through two sweeps without keep().
   void sweep();
   [[nodiscard]] size_t ended_count() const { return ended_.size(); }
   [[nodiscard]] size_t size() const { return lives_.size(); }
@@ -45,7 +45,7 @@ class ProcessHistory {
     uint64_t next_refresh = 0;
     uint64_t wanted_in = 0;  // the last sweep that it was kept for, or that came before its end
     pid_t parent = 0;
-    bool is_followed = true;  // or else it is what /proc said when one image was looked up
+    bool is_followed = true;  // by reports; if false, it is one reading of /proc
     bool has_ended = false;
   };
   using Lives = std::map<Key, Life>;
@@ -55,7 +55,7 @@ class ProcessHistory {
   Lives::iterator life_of(const abi::Image& image);
   void begin(const Report& report, Life life);
   void end(Lives::iterator life);
-  void map(Lives::iterator life, const Region& region);
+  void map(Lives::iterator life, const host::Region& region);
   void read_maps(Lives::iterator life);
   bool may_still_run(Lives::iterator life);
 

@@ -64,7 +64,7 @@ uint64_t head_of(perf_event_mmap_page& ring) {
   return std::atomic_ref(ring.data_head).load(std::memory_order_acquire);
 }
 
-Region region_of(std::string_view record) {
+host::Region region_of(std::string_view record) {
   const auto map = read_as<MapRecord>(record);
   const std::string_view path = record.substr(std::min(sizeof(map), record.size()));
   return {.start = map.start,

@@ -1,14 +1,13 @@
 #include "symbols/procfs.h"
 
 #include <fmt/core.h>
-#include <sys/sysmacros.h>
 
 #include <map>
 #include <string>
 
 #include "base/directory.h"
 #include "base/file.h"
-#include "symbols/text.h"
+#include "base/text.h"
 
 namespace sonde::symbols {
 namespace {
@@ -20,7 +19,7 @@ pid_t status_number(pid_t pid, std::string_view label) {
     std::string_view line = take_until(text, '\n');
     if (!line.starts_with(label)) continue;
     line.remove_prefix(line.rfind('\t') + 1);
-    return static_cast<pid_t>(take_number(line, '\n', 10));
+    return static_cast<pid_t>(to_unsigned(line).value_or(0));
   }
   return 0;
 }
@@ -51,26 +50,6 @@ std::vector<pid_t> process_tree(pid_t root) {
 pid_t innermost_pid(pid_t pid) {
   const pid_t innermost = status_number(pid, "NSpid:");
   return innermost == 0 ? pid : innermost;
-}
-
-std::vector<Region> executable_regions(pid_t pid) {
-  return parse_executable_regions(read_file(fmt::format("/proc/{}/maps", pid)).value_or(""));
-}
-
-std::vector<Region> parse_executable_regions(std::string_view maps) {
-  std::vector<Region> regions;
-  while (!maps.empty()) {
-    std::string_view line = take_until(maps, '\n');
-    Region region{.start = take_number(line, '-', 16), .end = take_number(line, ' ', 16)};
-    if (!take_until(line, ' ').contains('x')) continue;
-    region.offset = take_number(line, ' ', 16);
-    const uint64_t device_major = take_number(line, ':', 16);
-    region.device = makedev(device_major, take_number(line, ' ', 16));
-    region.inode = take_number(line, ' ', 10);
-    region.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
-    regions.push_back(std::move(region));
-  }
-  return regions;
 }
 
 }  // namespace sonde::symbols

@@ -2,10 +2,7 @@
 
 #include <sys/types.h>
 
-#include <string_view>
 #include <vector>
-
-#include "symbols/report.h"
 
 // What /proc says about running processes. One that has gone has nothing.
 namespace sonde::symbols {
@@ -15,8 +12,5 @@ std::vector<pid_t> process_tree(pid_t root);
 std::vector<pid_t> threads_of(pid_t pid);
 // The id that the process has in its own namespace.
 pid_t innermost_pid(pid_t pid);
-
-std::vector<Region> executable_regions(pid_t pid);
-std::vector<Region> parse_executable_regions(std::string_view maps);
 
 }  // namespace sonde::symbols

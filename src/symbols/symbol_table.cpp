@@ -1,50 +1,42 @@
 #include "symbols/symbol_table.h"
 
 #include <algorithm>
-#include <limits>
-#include <tuple>
 
 #include "host/binary/demangle.h"
+#include "host/binary/elf_symbols.h"
 
 namespace sonde::symbols {
-namespace {
 
-// How many labels inside a function may hide it from a search.
-constexpr int kMostNestedSymbols = 16;
-
-auto plainness(std::string_view name) { return std::tuple(name.find_first_not_of('_'), name.size(), name); }
-
-}  // namespace
-
-void SymbolTable::add(std::string_view name, uint64_t start, uint64_t size) {
-  constexpr uint64_t kLimit = std::numeric_limits<uint32_t>::max();
-  if (name.empty() || names_.size() > kLimit) return;
-  entries_.push_back({.start = start,
-                      .size = static_cast<uint32_t>(std::min(size, kLimit)),
-                      .name = static_cast<uint32_t>(names_.size())});
-  names_.append(name).push_back('\0');
+SymbolTable::SymbolTable(std::vector<host::Binary::Symbol> symbols) {
+  using Symbol = host::Binary::Symbol;
+  std::ranges::sort(symbols, [](const Symbol& a, const Symbol& b) {
+    return a.address != b.address ? a.address < b.address : host::is_preferred_alias(a, b);
+  });
+  symbols.erase(std::ranges::unique(symbols, {}, &Symbol::address).begin(), symbols.end());
+  entries_.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) {
+    if (names_.size() >= kNone) break;
+    const uint64_t end = symbol.address + std::max<uint64_t>(symbol.size, 1);
+    entries_.push_back({.start = symbol.address,
+                        .end = end,
+                        .name = static_cast<uint32_t>(names_.size()),
+                        .outer = last_ending_after(end, entries_.size())});
+    names_.append(symbol.name).push_back('\0');
+  }
 }
 
-void SymbolTable::sort() {
-  std::ranges::sort(entries_, [this](const Entry& a, const Entry& b) {
-    if (a.start != b.start) return a.start < b.start;
-    if (a.size != b.size) return a.size > b.size;
-    return plainness(name_of(a)) < plainness(name_of(b));
-  });
-  const auto aliases = std::ranges::unique(entries_, {}, &Entry::start);
-  entries_.erase(aliases.begin(), aliases.end());
+uint32_t SymbolTable::last_ending_after(uint64_t address, size_t count) const {
+  uint32_t index = count == 0 ? kNone : static_cast<uint32_t>(count - 1);
+  while (index != kNone && entries_[index].end <= address) index = entries_[index].outer;
+  return index;
 }
 
 std::optional<SymbolTable::Match> SymbolTable::find(uint64_t address, bool demangles) {
-  auto entry = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
-  for (int tries = 0; entry != entries_.begin() && tries < kMostNestedSymbols; ++tries) {
-    --entry;
-    const uint64_t offset = address - entry->start;
-    if (offset < std::max(entry->size, 1U)) {
-      return Match{.name = demangles ? demangled(*entry) : name_of(*entry), .offset = offset};
-    }
-  }
-  return std::nullopt;
+  const auto next = std::ranges::upper_bound(entries_, address, {}, &Entry::start);
+  const uint32_t index = last_ending_after(address, next - entries_.begin());
+  if (index == kNone) return std::nullopt;
+  const Entry& entry = entries_[index];
+  return Match{.name = demangles ? demangled(entry) : name_of(entry), .offset = address - entry.start};
 }
 
 std::string_view SymbolTable::demangled(const Entry& entry) {

@@ -5,8 +5,7 @@
 #include <utility>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "symbols/kernel_symbols.h"
+#include "host/kernel/kernel_symbols.h"
 #include "symbols/perf_map.h"
 #include "symbols/process_history.h"
 #include "symbols/process_watcher.h"
@@ -24,20 +23,25 @@ constexpr uint64_t kKernelReloadPause = 10 * kSecond;
 }  // namespace
 
 struct Symbolizer::State {
-  explicit State(const artifact::Config& config)
+  State(const artifact::Config& config, std::vector<std::string> directories)
       : demangles(config.cpp_demangle),
         caches(config.cache_user_symbols != artifact::Config::SymbolCache::kNone),
-        is_lazy(config.lazy_symbolication) {}
+        is_lazy(config.lazy_symbolication),
+        debuginfo_directories(std::move(directories)) {}
 
   void catch_up();
   AddressSpace::Place locate(const abi::Image& image, uint64_t address);
   void trim();
+  [[nodiscard]] DebugSearch debug_search(const abi::Image& image) const {
+    return {.directories = debuginfo_directories, .viewer = static_cast<pid_t>(image.pid)};
+  }
 
   bool demangles;
   bool caches;
   bool is_lazy;
+  std::vector<std::string> debuginfo_directories;
 
-  std::optional<KernelSymbols> kernel;
+  std::optional<host::Kallsyms> kernel;
   uint64_t kernel_read_at = 0;
   bool has_kernel_missed = false;
 
@@ -77,7 +81,8 @@ void Symbolizer::State::trim() {
   if (has_kernel_missed && current_time > kernel_read_at + kKernelReloadPause) kernel.reset();
 }
 
-Symbolizer::Symbolizer(const artifact::Config& config) : state_(std::make_unique<State>(config)) {}
+Symbolizer::Symbolizer(const artifact::Config& config, std::vector<std::string> debuginfo_directories)
+    : state_(std::make_unique<State>(config, std::move(debuginfo_directories))) {}
 
 Symbolizer::~Symbolizer() = default;
 
@@ -92,7 +97,7 @@ Result<> Symbolizer::watch(pid_t root) {
   if (threads.size() * static_cast<size_t>(sysconf(_SC_NPROCESSORS_CONF)) > kMostTreeEvents) threads.clear();
   state_->watcher = TRY(ProcessWatcher::open(threads));
 
-  // Only current_time, so that no mapping falls between the two.
+  // /proc is read only now that reports arrive, so that no mapping is missed by both.
   for (const pid_t pid : root == 0 && !state_->is_lazy ? all_processes() : tree) state_->history.adopt(pid);
   return {};
 }
@@ -121,19 +126,24 @@ Symbol Symbolizer::kernel(uint64_t address) {
   State& state = *state_;
   if (static_cast<int64_t>(address) >= 0) return {};
   if (!state.kernel) {
-    state.kernel.emplace(read_file("/proc/kallsyms").value_or(""));
+    state.kernel.emplace();
     state.kernel_read_at = now();
     state.has_kernel_missed = false;
   }
-  const Symbol symbol = state.kernel->find(address);
-  state.has_kernel_missed |= symbol.name.empty();
-  return symbol;
+  const std::optional<host::Kallsyms::Match> match = state.kernel->find(address);
+  state.has_kernel_missed |= !match;
+  if (!match) return {};
+  return {.name = match->symbol->name,
+          .offset = address - match->symbol->address,
+          .module = match->symbol->module.empty() ? "kernel" : match->symbol->module,
+          .size = match->size};
 }
 
 Symbol Symbolizer::user(const abi::Image& image, uint64_t address) {
   const AddressSpace::Place place = state_->locate(image, address);
   if (place.file != nullptr) {
-    const auto match = place.file->symbol(place.address, state_->demangles).value_or(SymbolTable::Match{});
+    const auto match = place.file->symbol(place.address, state_->demangles, state_->debug_search(image))
+                           .value_or(SymbolTable::Match{});
     return {.name = match.name, .offset = match.offset, .module = place.file->path()};
   }
   PerfMap& compiled =
@@ -156,7 +166,8 @@ std::vector<uint64_t> Symbolizer::unwind(const abi::StackSample& sample, std::st
                                          size_t max_frames) {
   return unwind_stack(sample, stack, max_frames, [&](uint64_t address) {
     const AddressSpace::Place place = state_->locate(sample.image, address);
-    return place.file == nullptr ? nullptr : place.file->frame_rules(place.address);
+    return place.file == nullptr ? nullptr
+                                 : place.file->frame_rules(place.address, state_->debug_search(sample.image));
   });
 }
 

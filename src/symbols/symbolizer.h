@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -26,8 +27,9 @@ struct Symbol {
 // each file is read and each name demangled once, for all processes. For one thread.
 class Symbolizer {
  public:
-  // Reads cpp_demangle, cache_user_symbols and lazy_symbolication.
-  explicit Symbolizer(const artifact::Config& config = {});
+  // Reads cpp_demangle, cache_user_symbols and lazy_symbolication. The directories are those of --debuginfo.
+  explicit Symbolizer(const artifact::Config& config = {},
+                      std::vector<std::string> debuginfo_directories = {});
   ~Symbolizer();
   Symbolizer(const Symbolizer&) = delete;
   Symbolizer& operator=(const Symbolizer&) = delete;

@@ -4,10 +4,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include "base/bytes.h"
-#include "base/file.h"
 #include "fuzz.h"
 #include "host/binary/elf_file.h"
 #include "symbols/mapped_file.h"
@@ -35,13 +33,14 @@ void name_and_unwind(const std::string& path, std::string_view bytes) {
   constexpr size_t kInstructionPointer = 16;
   constexpr size_t kMostFrames = 8;
   symbols::MappedFile file(path, Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
+  const std::vector<std::string> directories;
   file.address_of(kCodeStart);
   abi::StackSample sample{.size = bytes.size()};
   for (uint64_t address = kCodeStart; address < kCodeEnd; address += 29) {
-    file.symbol(address, true);
+    file.symbol(address, true, {directories});
     sample.registers[kInstructionPointer] = address;
-    const auto frames =
-        symbols::unwind_stack(sample, bytes, kMostFrames, [&](uint64_t at) { return file.frame_rules(at); });
+    const auto frames = symbols::unwind_stack(
+        sample, bytes, kMostFrames, [&](uint64_t at) { return file.frame_rules(at, {directories}); });
     require(!frames.empty() && frames.size() <= kMostFrames,
             "a stack has its first frame and no more than asked");
   }
@@ -49,8 +48,8 @@ void name_and_unwind(const std::string& path, std::string_view bytes) {
 
 void check_binary(std::string_view input) {
   std::ignore = host::find_zip_member(input, "member");
-  const Fd file(memfd_create("binary", MFD_CLOEXEC));
-  require(write_all(file.get(), input).has_value(), "the input can be saved");
+  const Fd file = host::memory_file(input);
+  require(static_cast<bool>(file), "the input can be saved");
   const std::string path = fmt::format("/proc/self/fd/{}", file.get());
   find_probe_sites(path);
   name_and_unwind(path, input);

@@ -2,12 +2,11 @@
 
 #include "fuzz.h"
 #include "host/binary/binary_search.h"
+#include "host/binary/process_maps.h"
 #include "host/kernel/kernel_symbols.h"
 #include "host/kernel/tracepoint_format.h"
 #include "runtime/load/verifier_log.h"
-#include "symbols/kernel_symbols.h"
 #include "symbols/perf_map.h"
-#include "symbols/procfs.h"
 #include "types/plain_defines.h"
 
 namespace sonde::fuzz {
@@ -15,13 +14,12 @@ namespace {
 
 void check_machine_text(std::string_view input) {
   std::ignore = host::parse_tracepoint_format(std::string(input));
-  host::parse_kallsyms(input);
   host::parse_function_list(input);
   for (const std::string_view path : host::parse_library_cache(input)) {
     require(input.contains(path), "a library's path lies in the cache");
   }
-  symbols::parse_executable_regions(input);
-  std::ignore = symbols::KernelSymbols(std::string(input)).find(UINT64_MAX - input.size());
+  host::parse_executable_regions(input);
+  std::ignore = host::Kallsyms(std::string(input)).find(UINT64_MAX - input.size());
   symbols::PerfMap compiled(0);
   compiled.add(std::string(input));
   require(input.contains(compiled.search(0x1000 + input.size()).name), "a function's name lies in the map");

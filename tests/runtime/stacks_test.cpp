@@ -86,16 +86,124 @@ TEST(Stacks, NameAStrippedProgramFromItsDebugFile) {
   EXPECT_TRUE(printed_match(stacks_of(scratch.path("p")), ";main;middle;leaf 1$"));
 }
 
-TEST(Stacks, OfAProgramWithADamagedSymbolTableNameItsFile) {
-  REQUIRE("root");
+// The stacks of a copy of `chain` in which 4 bytes of every section header are zero.
+Outcome stacks_without_section_field(size_t field) {
   const Scratch scratch;
   std::string bytes = contents(fixture("chain"));
   Elf64_Ehdr file{};
   std::memcpy(&file, bytes.data(), sizeof(file));
   for (size_t i = 0; i < file.e_shnum; ++i)
-    bytes.replace(file.e_shoff + (i * sizeof(Elf64_Shdr)) + offsetof(Elf64_Shdr, sh_entsize), 8, 8, '\0');
-  EXPECT_TRUE(printed_match(stacks_of(scratch.write("damaged", bytes, 0755)),
+    bytes.replace(file.e_shoff + (i * sizeof(Elf64_Shdr)) + field, 4, 4, '\0');
+  return stacks_of(scratch.write("damaged", bytes, 0755));
+}
+
+TEST(Stacks, OfAProgramWithADamagedSymbolTableNameWhatTheyCan) {
+  REQUIRE("root");
+  EXPECT_TRUE(printed_match(stacks_without_section_field(offsetof(Elf64_Shdr, sh_link)),
                             R"(^__libc_start_call_main(;\[damaged\]){3} 1$)"));
+  EXPECT_TRUE(
+      printed_match(stacks_without_section_field(offsetof(Elf64_Shdr, sh_entsize)), ";main;middle;leaf 1$"));
+}
+
+// A stripped program without frame pointers or .eh_frame. Its names and its call frame information are only
+// in app.debug, which each test moves somewhere.
+struct DebugFiles : testing::Test {
+  void SetUp() override { REQUIRE("root program:gcc program:objcopy"); }
+
+  void build(const std::string& flags, const std::string& then) const {
+    scratch.write("app.c", R"(#include <unistd.h>
+      static __attribute__((noipa)) void hidden(void* function) { getppid(); }
+      static __attribute__((noipa)) void outer(int n) {
+        volatile char pad[40] = {n};
+        hidden(outer);
+      }
+      int main(int argc, char** argv) { outer(argc); return argc > 1 ? sleep(1) : 0; })");
+    ASSERT_TRUE(succeeded(
+        run_shell(fmt::format("gcc -g -O1 -fno-asynchronous-unwind-tables {} app.c -o app && mkdir debug && "
+                              "objcopy --only-keep-debug --compress-debug-sections app app.debug && {}",
+                              flags, then),
+                  {.directory = scratch.path()})));
+  }
+
+  [[nodiscard]] Outcome stacks(const std::string& command, Words flags = {}) const {
+    flags.insert(flags.end(), {"-f", "folded", "--follow", "-c", command});
+    return run_script(R"(t:syscalls:sys_enter_getppid /comm == "app"/ { @[dw_ustack] = count(); })", flags,
+                      {.directory = scratch.path()});
+  }
+
+  static constexpr const char* kStripAndLink =
+      "objcopy -S --add-gnu-debuglink=app.debug app && mv app.debug debug";
+  static constexpr const char* kWholeStack = "^_start;.*;main;outer;hidden;getppid 1$";
+  Scratch scratch;
+};
+
+TEST_F(DebugFiles, AreFoundByLinkAndChecksum) {
+  build("-Wl,--build-id=none", kStripAndLink);
+  EXPECT_TRUE(printed_match(stacks("./app", {"--debuginfo", "/nowhere:debug"}), kWholeStack));
+  EXPECT_TRUE(printed_match(stacks("./app"), R"(\[app\];getppid 1$)"));
+}
+
+TEST_F(DebugFiles, AreFoundByBuildId) {
+  build("-Wl,--build-id=0xabcdef01",
+        "objcopy -S app && mkdir -p debug/.build-id/ab && mv app.debug debug/.build-id/ab/cdef01.debug");
+  EXPECT_TRUE(printed_match(stacks("./app", {"--debuginfo", scratch.path("debug")}), kWholeStack));
+}
+
+TEST_F(DebugFiles, OfAnotherBuildAreIgnored) {
+  build("", "mv app.debug debug && gcc -s -O0 app.c -o app");
+  EXPECT_TRUE(printed_match(stacks("./app", {"--debuginfo", "debug"}), R"(\[app\];getppid 1$)"));
+}
+
+TEST_F(DebugFiles, AreNotNeededByAProgramWithItsOwnDebugFrame) {
+  build("", "rm app.debug");
+  EXPECT_TRUE(printed_match(stacks("./app"), kWholeStack));
+}
+
+TEST_F(DebugFiles, CompleteAPartlyStrippedProgram) {
+  build("", "objcopy -S -K main app");
+  EXPECT_TRUE(printed_match(stacks("./app"), kWholeStack));
+  EXPECT_TRUE(printed_match(run_sonde({"-l", "uprobe:" + scratch.path("app") + ":hid*"}), ":hidden$"));
+}
+
+TEST_F(DebugFiles, AreFoundBesideAProgramThatWasDeleted) {
+  build("", "objcopy -S app");
+  // The key is named only at the end.
+  EXPECT_TRUE(printed_match(
+      run_script("uprobe:./app:hidden { @[usym(arg0)] = count(); }",
+                 {"--follow", "-c", "sh -c './app linger; rm app'"}, {.directory = scratch.path()}),
+      R"(^@\[outer\]: 1$)"));
+}
+
+TEST_F(DebugFiles, AreFoundInTheMountNamespaceOfARunningProcess) {
+  REQUIRE("program:unshare");
+  build("", "objcopy -S app");
+  EXPECT_TRUE(printed_match(
+      run_script(
+          R"(t:syscalls:sys_enter_getppid /comm == "app"/ { print(dw_ustack(3)); })",
+          {"--follow", "-c",
+           "unshare -m sh -c 'mount -t tmpfs none debug && mv app app.debug debug && debug/app linger'"},
+          {.directory = scratch.path()}),
+      R"(getppid\+\d+\s+hidden\+\d+\s+outer\+\d+)"));
+}
+
+TEST_F(DebugFiles, NameAddressesInAScriptAndItsBundle) {
+  build("", kStripAndLink);
+  const std::string script =
+      "uprobe:" + scratch.path("app") +
+      R"(:hidden { printf("%s %s %s %s", func, usym(arg0), ustack(1), dw_ustack(3)); })";
+  const std::string names = R"(\Ahidden outer\s+hidden\+0\s+hidden\+0\s+outer\+\d+\s+main\+\d+\s*\z)";
+  const std::string debug = "--debuginfo=" + scratch.path("debug");
+  EXPECT_TRUE(printed_match(run_script(script, {debug, "-c", scratch.path("app")}), names));
+  ASSERT_TRUE(succeeded(run_script(script, {debug, "--aot", scratch.path("bundle")})));
+  EXPECT_TRUE(printed_match(
+      run({program("sonde-run"), "-q", scratch.path("bundle"), debug, "-c", scratch.path("app")}), names));
+}
+
+TEST_F(DebugFiles, LocateArgumentsAtASourceLine) {
+  build("-O0", kStripAndLink);
+  EXPECT_TRUE(printed(run_script("uprobe:" + scratch.path("app") + "@app.c:5 { print(args.n); }",
+                                 {"--debuginfo", scratch.path("debug"), "-c", scratch.path("app")}),
+                      "1"));
 }
 
 TEST(Stacks, DemangleCppAndRust) {

@@ -3,60 +3,13 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/bytes.h"
-#include "base/text.h"
+#include "host/binary/debug_file.h"
 #include "host/binary/elf_file.h"
+#include "host/binary/elf_symbols.h"
+#include "host/binary/usdt_notes.h"
 
 namespace sonde::host {
 namespace {
-
-using Kind = Binary::Symbol::Kind;
-
-std::optional<Kind> kind_of(const GElf_Sym& symbol, Elf* elf) {
-  if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) return std::nullopt;
-  switch (GELF_ST_TYPE(symbol.st_info)) {
-    case STT_FUNC:
-      return Kind::kFunction;
-    case STT_GNU_IFUNC:
-      return Kind::kIndirectFunction;
-    case STT_OBJECT:
-      return Kind::kData;
-    case STT_NOTYPE: {
-      // Assembly often leaves a function without a type. Local labels and end markers are not functions.
-      GElf_Shdr section;
-      const bool is_code = gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section) != nullptr &&
-                           (section.sh_flags & SHF_EXECINSTR) != 0 &&
-                           symbol.st_value - section.sh_addr < section.sh_size;
-      return is_code && GELF_ST_BIND(symbol.st_info) != STB_LOCAL ? Kind::kFunction : Kind::kData;
-    }
-    default:
-      return std::nullopt;
-  }
-}
-
-void add_symbols(const ElfFile& file, std::string_view table, std::vector<Binary::Symbol>& symbols) {
-  constexpr uint16_t kHiddenVersion = 0x8000;
-  Elf_Scn* section = file.section(table);
-  GElf_Shdr header;
-  if (section == nullptr || gelf_getshdr(section, &header) == nullptr || header.sh_type == SHT_NOBITS) return;
-  Elf_Data* data = elf_getdata(section, nullptr);
-  const std::string_view names = section_bytes(elf_getscn(file.elf(), header.sh_link));
-  const std::string_view versions = table == ".dynsym" ? section_bytes(file.section(".gnu.version")) : "";
-  GElf_Sym symbol;
-  for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-    const std::optional<Kind> kind = kind_of(symbol, file.elf());
-    const std::string_view name = c_string_at(names, symbol.st_name);
-    if (!kind || name.empty()) continue;
-    const size_t at = name.find('@');
-    const bool is_hidden = (read_as<uint16_t>(versions, i * sizeof(uint16_t)) & kHiddenVersion) != 0;
-    symbols.push_back(
-        {.name = name.substr(0, at),
-         .address = symbol.st_value,
-         .size = symbol.st_size,
-         .kind = *kind,
-         .is_old_version = is_hidden || (at != std::string_view::npos && !name.contains("@@"))});
-  }
-}
 
 void sort_symbols(std::vector<Binary::Symbol>& symbols) {
   std::ranges::sort(symbols, [](const Binary::Symbol& a, const Binary::Symbol& b) {
@@ -79,45 +32,6 @@ bool is_marked_pie(const ElfFile& file) {
   return false;
 }
 
-std::vector<Binary::Segment> read_segments(const ElfFile& file) {
-  std::vector<Binary::Segment> segments;
-  GElf_Phdr header;
-  for (int i = 0; gelf_getphdr(file.elf(), i, &header) != nullptr; ++i) {
-    if (header.p_type != PT_LOAD) continue;
-    segments.push_back({.address = header.p_vaddr,
-                        .file_offset = file.start() + header.p_offset,
-                        .file_size = header.p_filesz,
-                        .is_code = (header.p_flags & PF_X) != 0});
-  }
-  return segments;
-}
-
-// A note holds three addresses (the probe, .stapsdt.base and the semaphore) and three strings.
-std::vector<Binary::Marker> read_markers(const ElfFile& file, bool is_32_bit) {
-  constexpr uint32_t kStapSdt = 3;
-  const size_t width = is_32_bit ? 4 : 8;
-  GElf_Shdr base{};
-  const bool has_base = gelf_getshdr(file.section(".stapsdt.base"), &base) != nullptr;
-  std::vector<Binary::Marker> markers;
-  file.for_each_note("stapsdt", kStapSdt, [&](std::string_view note) {
-    if (note.size() <= 3 * width) return;
-    const auto address = [&](size_t index) -> uint64_t {
-      return is_32_bit ? read_as<uint32_t>(note, index * width) : read_as<uint64_t>(note, index * width);
-    };
-    // Prelinking moves the sections, and leaves the notes as they were.
-    const uint64_t moved = has_base && address(1) != 0 ? base.sh_addr - address(1) : 0;
-    Binary::Marker marker{.address = address(0) + moved,
-                          .semaphore = address(2) == 0 ? 0 : address(2) + moved};
-    size_t offset = 3 * width;
-    for (std::string* text : {&marker.provider, &marker.name, &marker.arguments}) {
-      *text = c_string_at(note, offset);
-      offset += text->size() + 1;
-    }
-    markers.push_back(std::move(marker));
-  });
-  return markers;
-}
-
 }  // namespace
 
 std::optional<uint64_t> Binary::file_offset(uint64_t address) const {
@@ -137,11 +51,10 @@ const Binary::Symbol* Binary::find(std::string_view name) const {
 const Binary::Symbol* Binary::function_at(uint64_t address) const {
   const Symbol* best = nullptr;
   for (const Symbol& symbol : symbols) {
-    if (symbol.kind == Kind::kData || address - symbol.address >= std::max<uint64_t>(symbol.size, 1))
+    if (symbol.kind == Symbol::Kind::kData || address - symbol.address >= std::max<uint64_t>(symbol.size, 1))
       continue;
-    // Of several names for one function, the shortest is usually the public one.
     if (best == nullptr || symbol.address > best->address ||
-        (symbol.address == best->address && symbol.name.size() < best->name.size())) {
+        (symbol.address == best->address && is_preferred_alias(symbol, *best))) {
       best = &symbol;
     }
   }
@@ -164,25 +77,19 @@ Result<Binary> read_binary(const std::string& path, const std::vector<std::strin
                 .build_id = file->build_id(),
                 .is_relocated = header.e_type == ET_DYN,
                 .is_executable = header.e_type == ET_EXEC || is_marked_pie(*file),
-                .is_go = file->section(".go.buildinfo") != nullptr ||
-                         file->section(".gopclntab") != nullptr ||
-                         file->section(".note.go.buildid") != nullptr,
-                .is_32_bit = gelf_getclass(file->elf()) == ELFCLASS32,
-                .segments = read_segments(*file),
+                .is_go = file->is_go(),
+                .is_32_bit = file->is_32_bit(),
+                .segments = file->segments(),
+                .markers = read_markers(*file),
                 .image = file->image(),
                 .storage = {file}};
   if (GElf_Shdr text; gelf_getshdr(file->section(".text"), &text) != nullptr) {
     binary.text_begin = text.sh_addr;
     binary.text_end = text.sh_addr + text.sh_size;
   }
-  binary.markers = read_markers(*file, binary.is_32_bit);
-  add_symbols(*file, ".dynsym", binary.symbols);
-  if (file->section(".symtab") != nullptr) {
-    add_symbols(*file, ".symtab", binary.symbols);
-  } else if (const auto debug = ElfFile::open(find_debug_file(path, debuginfo_directories))) {
-    add_symbols(**debug, ".symtab", binary.symbols);
-    binary.storage.push_back(*debug);
-  }
+  const std::shared_ptr<ElfFile> debug_file = find_debug_file(*file, path, debuginfo_directories);
+  binary.symbols = read_symbols(*file, debug_file.get(), LookUp::kByName);
+  if (debug_file) binary.storage.push_back(debug_file);
   sort_symbols(binary.symbols);
   return binary;
 }

@@ -28,6 +28,7 @@ struct Binary {
     uint64_t file_offset = 0;
     uint64_t file_size = 0;
     bool is_code = false;
+    uint64_t memory_size = 0;
   };
 
   // A USDT probe.
@@ -63,9 +64,5 @@ struct Binary {
 };
 
 Result<Binary> read_binary(const std::string& path, const std::vector<std::string>& debuginfo_directories);
-
-// The separate debug file of the binary at `path`, found by build id or .gnu_debuglink beside it, in
-// `directories` and in /usr/lib/debug; empty if there is none.
-std::string find_debug_file(const std::string& path, const std::vector<std::string>& directories);
 
 }  // namespace sonde::host

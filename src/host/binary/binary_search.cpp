@@ -15,20 +15,12 @@
 #include "base/directory.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "host/binary/process_maps.h"
 
 namespace sonde::host {
 namespace {
 
 using Paths = std::vector<std::string>;
-
-// What to put before a process's absolute paths so that we can open them.
-std::string root_of(int pid) {
-  if (pid == 0) return {};
-  std::string root = fmt::format("/proc/{}/root", pid);
-  const bool is_ours =
-      is_same_file(fmt::format("/proc/{}/ns/mnt", pid), "/proc/self/ns/mnt") && is_same_file(root, "/");
-  return is_ours ? "" : root;
-}
 
 // The kernel would follow an absolute symbolic link from our root instead of from `root`.
 std::string resolve_under(const std::string& root, std::string rest) {
@@ -93,23 +85,14 @@ bool names_library(std::string_view name, std::string_view file) {
 
 // The files that a process runs code from.
 Paths mapped_files(int pid, std::string_view name) {
-  constexpr std::string_view kDeleted = " (deleted)";
-  const std::string maps = read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
   const std::string root = root_of(pid);
   Paths paths;
-  for (const std::string_view line : split(maps, '\n')) {
-    const std::vector<std::string_view> columns = split(line, ' ');
-    if (columns.size() < 6 || !columns[1].contains('x') || !columns[5].starts_with('/')) continue;
-    std::string_view path = line.substr(line.find('/'));
-    const bool is_deleted = path.ends_with(kDeleted);
-    if (is_deleted) path.remove_suffix(kDeleted.size());
+  for (const Region& region : executable_regions(pid)) {
+    const std::string_view path = region.unmarked_path();
+    if (!path.starts_with('/')) continue;
     if (name.contains('/') ? path != name : !names_library(name, base_name(path))) continue;
     // After an upgrade, the name belongs to another file than the one that the process runs.
-    const std::string_view range = columns[0].substr(columns[0].find_first_not_of('0'));
-    const size_t dash = range.find('-');
-    paths.push_back(is_deleted ? fmt::format("/proc/{}/map_files/{}-{:x}", pid, range.substr(0, dash),
-                                             to_unsigned(range.substr(dash + 1), 16).value_or(0))
-                               : root + std::string(path));
+    paths.push_back(region.is_deleted() ? region.link_in(pid) : root + region.path);
   }
   return paths;
 }

@@ -1,12 +1,13 @@
+#include "host/binary/debug_file.h"
+
+#include <fcntl.h>
 #include <zlib.h>
 
-#include <cstdlib>
+#include <utility>
 
 #include "base/bytes.h"
 #include "base/directory.h"
 #include "base/text.h"
-#include "host/binary/binary.h"
-#include "host/binary/elf_file.h"
 
 namespace sonde::host {
 namespace {
@@ -24,17 +25,15 @@ Wanted wanted_by(const ElfFile& binary) {
   return {binary.build_id(), std::string(name), read_as<uint32_t>(link, (name.size() + 4) & ~size_t{3})};
 }
 
-bool is_wanted(const std::string& path, const Wanted& wanted) {
-  const auto file = ElfFile::open(path);
-  if (!file || (!(*file)->has_dwarf() && (*file)->section(".symtab") == nullptr)) return false;
-  if (!wanted.build_id.empty()) return (*file)->build_id() == wanted.build_id;
-  const std::string_view bytes = (*file)->image();
-  return !wanted.link.empty() &&
-         wanted.checksum == crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+bool is_wanted(const ElfFile& file, const Wanted& wanted) {
+  if (!file.has_dwarf("info") && file.section_of_type(SHT_SYMTAB) == nullptr) return false;
+  if (!wanted.build_id.empty()) return file.build_id() == wanted.build_id;
+  const std::string_view bytes = file.image();
+  return wanted.checksum == crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 // "/proc/PID/root" for a path into another mount namespace.
-std::string root_of(const std::string& path) {
+std::string root_in(const std::string& path) {
   const size_t root = path.starts_with("/proc/") ? path.find("/root/") : std::string::npos;
   return root == std::string::npos ? "" : path.substr(0, root + std::string_view("/root").size());
 }
@@ -57,11 +56,11 @@ std::vector<std::string> search_path(const std::string& home, const std::string&
 
 }  // namespace
 
-std::string find_debug_file(const std::string& path, const std::vector<std::string>& directories) {
-  const auto binary = ElfFile::open(path);
-  if (!binary) return {};
-  const Wanted wanted = wanted_by(**binary);
-  const std::string root = root_of(path);
+std::shared_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path,
+                                         const std::vector<std::string>& directories) {
+  const Wanted wanted = wanted_by(binary);
+  if (wanted.build_id.empty() && wanted.link.empty()) return nullptr;
+  const std::string root = root_in(path);
   std::string real = root.empty() ? real_path(path) : "";
   if (real.empty()) real = path;
   const std::string home(directory_name(real));
@@ -78,11 +77,23 @@ std::string find_debug_file(const std::string& path, const std::vector<std::stri
   }
   for (const std::string& directory : search_path(home, root, directories)) {
     for (const std::string& file : names) {
-      std::string candidate = fmt::format("{}/{}", directory, file);
-      if (!is_same_file(candidate, path) && is_wanted(candidate, wanted)) return candidate;
+      const std::string candidate = fmt::format("{}/{}", directory, file);
+      if (!is_regular_file(candidate) || is_same_file(candidate, binary.path())) continue;
+      if (const auto found = ElfFile::open(candidate); found && is_wanted(**found, wanted)) return *found;
     }
   }
-  return {};
+  return nullptr;
+}
+
+DebugInfo::DebugInfo(std::shared_ptr<ElfFile> file) : file_(std::move(file)) {
+  if (!file_) return;
+  if (file_->is_in_archive()) {
+    dwarf_.reset(dwarf_begin_elf(file_->elf(), DWARF_C_READ, nullptr));
+    return;
+  }
+  // From a descriptor libdw learns the directory, where it looks for .dwo and dwz files.
+  descriptor_.reset(open(file_->path().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  dwarf_.reset(dwarf_begin(descriptor_.get(), DWARF_C_READ));
 }
 
 }  // namespace sonde::host

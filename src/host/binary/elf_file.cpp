@@ -1,12 +1,15 @@
 #include "host/binary/elf_file.h"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+
+#include <bit>
+#include <utility>
 
 #include "base/bytes.h"
 #include "base/directory.h"
-#include "base/fd.h"
+#include "base/file.h"
 #include "base/text.h"
 
 namespace sonde::host {
@@ -23,34 +26,37 @@ Result<std::shared_ptr<ElfFile>> ElfFile::open(const std::string& path) {
   auto file = std::make_shared<ElfFile>();
   file->path_ = path.substr(0, separator);
   TRY(file->map());
-  std::string_view contents = file->image();
+  file->contents_ = file->image();
   if (separator != std::string::npos) {
-    contents = TRY(find_zip_member(contents, std::string_view(path).substr(separator + 2)));
-    file->start_ = contents.data() - file->mapping_;
+    file->contents_ = TRY(find_zip_member(file->image(), std::string_view(path).substr(separator + 2)));
   }
   elf_version(EV_CURRENT);
-  file->elf_ = elf_memory(file->mapping_ + file->start_, contents.size());
+  file->elf_ = elf_memory(const_cast<char*>(file->contents_.data()), file->contents_.size());
   if (file->elf_ == nullptr || elf_kind(file->elf_) != ELF_K_ELF) return not_elf(path);
   return file;
 }
 
 Result<> ElfFile::map() {
   const Fd fd(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status{};
-  if (!fd || fstat(fd.get(), &status) != 0) return system_failure(errno, "cannot open {}", path_);
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) return not_elf(path_);
+  if (!fd || fstat(fd.get(), &status_) != 0) return system_failure(errno, "cannot open {}", path_);
+  if (!S_ISREG(status_.st_mode) || status_.st_size == 0) return not_elf(path_);
   // Writable, because libelf updates the headers of the sections that it decompresses.
   void* bytes =
-      mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd.get(), 0);
+      mmap(nullptr, status_.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd.get(), 0);
   if (bytes == MAP_FAILED) return system_failure(errno, "cannot map {}", path_);
   mapping_ = static_cast<char*>(bytes);
-  size_ = status.st_size;
   return {};
 }
 
 ElfFile::~ElfFile() {
   elf_end(elf_);
-  if (mapping_ != nullptr) munmap(mapping_, size_);
+  if (mapping_ != nullptr) munmap(mapping_, status_.st_size);
+}
+
+bool ElfFile::was_overwritten() const {
+  struct stat now{};
+  return stat(path_.c_str(), &now) == 0 && now.st_dev == status_.st_dev && now.st_ino == status_.st_ino &&
+         !is_unchanged(status_, now);
 }
 
 Elf_Scn* ElfFile::section(std::string_view name) const {
@@ -65,8 +71,37 @@ Elf_Scn* ElfFile::section(std::string_view name) const {
   return nullptr;
 }
 
-bool ElfFile::has_dwarf() const {
-  return section(".debug_info") != nullptr || section(".zdebug_info") != nullptr;
+Elf_Scn* ElfFile::section_of_type(uint32_t type) const {
+  for (Elf_Scn* each = nullptr; (each = elf_nextscn(elf_, each)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(each, &header) != nullptr && header.sh_type == type) return each;
+  }
+  return nullptr;
+}
+
+std::vector<Binary::Segment> ElfFile::segments() const {
+  const auto start = static_cast<uint64_t>(contents_.data() - mapping_);
+  std::vector<Binary::Segment> segments;
+  GElf_Phdr header;
+  for (int i = 0; gelf_getphdr(elf_, i, &header) != nullptr; ++i) {
+    if (header.p_type != PT_LOAD) continue;
+    segments.push_back({.address = header.p_vaddr,
+                        .file_offset = start + header.p_offset,
+                        .file_size = header.p_filesz,
+                        .is_code = (header.p_flags & PF_X) != 0,
+                        .memory_size = header.p_memsz});
+  }
+  return segments;
+}
+
+bool ElfFile::has_dwarf(std::string_view part) const {
+  return section(fmt::format(".debug_{}", part)) != nullptr ||
+         section(fmt::format(".zdebug_{}", part)) != nullptr;
+}
+
+bool ElfFile::is_go() const {
+  return section(".go.buildinfo") != nullptr || section(".gopclntab") != nullptr ||
+         section(".note.go.buildid") != nullptr;
 }
 
 void ElfFile::for_each_note(std::string_view owner, uint32_t type,
@@ -101,6 +136,24 @@ std::string_view section_bytes(Elf_Scn* section) {
   const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section, nullptr);
   if (data == nullptr || data->d_buf == nullptr) return {};
   return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+bool is_unchanged(const struct stat& before, const struct stat& after) {
+  return before.st_dev == after.st_dev && before.st_ino == after.st_ino && before.st_size == after.st_size &&
+         before.st_mtim.tv_sec == after.st_mtim.tv_sec && before.st_mtim.tv_nsec == after.st_mtim.tv_nsec;
+}
+
+Fd memory_file(std::string_view bytes) {
+  Fd file(memfd_create("elf", MFD_CLOEXEC));
+  return file && write_all(file.get(), bytes) ? std::move(file) : Fd();
+}
+
+Fd copy_vdso() {
+  const auto* header = std::bit_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return {};
+  // The section headers come last.
+  const size_t size = header->e_shoff + (size_t{header->e_shnum} * header->e_shentsize);
+  return memory_file({reinterpret_cast<const char*>(header), size});
 }
 
 // A uprobe needs the member's offset in the archive, which zip libraries keep to themselves.

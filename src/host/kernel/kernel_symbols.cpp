@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
+#include "base/file.h"
 #include "base/text.h"
 
 namespace sonde::host {
@@ -10,9 +12,11 @@ namespace {
 
 // "name" or "name [module]"
 KernelSymbol parse_name(std::string_view text) {
-  const size_t end = text.find_first_of(" \t\r");
+  // Several times quicker than find_first_of(), and there are over 100,000 names.
+  const auto end = static_cast<size_t>(
+      std::ranges::find_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\r'; }) - text.begin());
   KernelSymbol symbol{.name = text.substr(0, end)};
-  if (end == std::string_view::npos) return symbol;
+  if (end == text.size()) return symbol;
   const std::string_view rest = trim(text.substr(end));
   if (rest.starts_with('[') && rest.ends_with(']')) symbol.module = rest.substr(1, rest.size() - 2);
   return symbol;
@@ -21,10 +25,11 @@ KernelSymbol parse_name(std::string_view text) {
 }  // namespace
 
 std::vector<KernelSymbol> parse_kallsyms(std::string_view text) {
-  const std::vector<std::string_view> lines = split(text, '\n');
+  constexpr size_t kShortLine = 32;
   std::vector<KernelSymbol> symbols;
-  symbols.reserve(lines.size());
-  for (const std::string_view line : lines) {
+  symbols.reserve(text.size() / kShortLine);
+  while (!text.empty()) {
+    const std::string_view line = take_until(text, '\n');
     const size_t space = line.find(' ');
     if (space == std::string_view::npos || line.size() < space + 4) continue;
     KernelSymbol symbol = parse_name(line.substr(space + 3));
@@ -57,6 +62,24 @@ void sort_by_name(std::vector<KernelSymbol>& symbols) {
   const auto key = [](const KernelSymbol& symbol) { return std::tie(symbol.name, symbol.module); };
   std::ranges::sort(symbols, {}, key);
   symbols.erase(std::ranges::unique(symbols, {}, key).begin(), symbols.end());
+}
+
+Kallsyms::Kallsyms() : Kallsyms(read_file("/proc/kallsyms").value_or("")) {}
+
+Kallsyms::Kallsyms(std::string text) : text_(std::move(text)), symbols_(parse_kallsyms(text_)) {}
+
+std::optional<Kallsyms::Match> Kallsyms::find(uint64_t address) const {
+  // kallsyms has no sizes. An address this far past a symbol is in a gap, or in a module loaded since.
+  constexpr uint64_t kLargestSymbol = 1 << 20;
+  // Below this are the offsets of per-CPU variables, and the zeros that hide addresses.
+  constexpr uint64_t kLowestAddress = 1ULL << 63;
+
+  const auto next = std::ranges::upper_bound(symbols_, address, {}, &KernelSymbol::address);
+  if (next == symbols_.begin()) return std::nullopt;
+  const uint64_t start = std::prev(next)->address;
+  if (start < kLowestAddress || address - start >= kLargestSymbol) return std::nullopt;
+  return Match{.symbol = &*std::ranges::lower_bound(symbols_, start, {}, &KernelSymbol::address),
+               .size = next == symbols_.end() ? 0 : next->address - start};
 }
 
 }  // namespace sonde::host

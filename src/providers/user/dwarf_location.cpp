@@ -2,11 +2,8 @@
 
 #include <dwarf.h>
 
-#include <cstdlib>
-#include <memory>
-
 #include "arch/arch.h"
-#include "host/binary/elf_file.h"
+#include "host/binary/call_frames.h"
 
 namespace sonde::providers {
 namespace {
@@ -39,16 +36,15 @@ std::optional<Place> beside_register(uint64_t number, uint64_t displacement) {
 }
 
 // From the canonical frame address, which the unwinding tables give.
-std::optional<Place> beside_frame(const std::string& binary, uint64_t address, uint64_t displacement) {
+std::optional<Place> beside_frame(Dwarf_Die function, const std::string& binary, uint64_t address,
+                                  uint64_t displacement) {
   const auto file = host::ElfFile::open(binary);
-  const std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> tables(
-      file ? dwarf_getcfi_elf((*file)->elf()) : nullptr, dwarf_cfi_end);
-  Dwarf_Frame* frame = nullptr;
-  if (!tables || dwarf_cfi_addrframe(tables.get(), address, &frame) != 0) return std::nullopt;
-  const std::unique_ptr<Dwarf_Frame, decltype(&free)> owner(frame, free);
+  if (!file) return std::nullopt;
+  const host::CallFrames frames(*file);
+  const host::CallFrames::Frame frame = frames.at(address, [&] { return dwarf_cu_getdwarf(function.cu); });
   Dwarf_Op* rule = nullptr;
   size_t count = 0;
-  if (dwarf_frame_cfa(frame, &rule, &count) != 0 || count != 1 || rule->atom != DW_OP_bregx)
+  if (dwarf_frame_cfa(frame.get(), &rule, &count) != 0 || count != 1 || rule->atom != DW_OP_bregx)
     return std::nullopt;
   return beside_register(rule->number, rule->number2 + displacement);
 }
@@ -74,7 +70,7 @@ std::optional<Place> place_inside(Dwarf_Die parameter, Dwarf_Die function, const
   if (location->atom != DW_OP_fbreg) return beside_register(location->atom - DW_OP_breg0, location->number);
   const std::optional<Dwarf_Op> base = simple_location(function, DW_AT_frame_base, address);
   if (!base) return std::nullopt;
-  if (base->atom == DW_OP_call_frame_cfa) return beside_frame(binary, address, location->number);
+  if (base->atom == DW_OP_call_frame_cfa) return beside_frame(function, binary, address, location->number);
   return beside_register(static_cast<uint32_t>(base->atom - DW_OP_reg0), location->number);
 }
 

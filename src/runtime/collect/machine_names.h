@@ -12,7 +12,7 @@ namespace sonde::runtime {
 class MachineNames final : public output::Names {
  public:
   MachineNames(const artifact::Config& config, host::Host& host)
-      : host_(host), symbolizer_(config), stacks_(symbolizer_) {}
+      : host_(host), symbolizer_(config, host.debuginfo_directories()), stacks_(symbolizer_) {}
 
   // The run keeps these two up to date.
   symbols::Symbolizer& symbolizer() { return symbolizer_; }

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "host/binary/binary_search.h"
 #include "host/binary/elf_file.h"
+#include "host/binary/process_maps.h"
 #include "host/kernel/perf_events.h"
 #include "support/fake_host.h"
 
@@ -43,6 +44,17 @@ TEST(KernelSymbols, AreSortedByAddressWithTheirModules) {
   EXPECT_FALSE(symbols[2].is_function);
   EXPECT_EQ(symbols[3].module, "kvm");
   EXPECT_EQ(symbols[3].address, 0xc0);
+}
+
+TEST(KernelSymbols, NameModulesAndNotGaps) {
+  const Kallsyms symbols(
+      "0000000000000000 A percpu\nffffffffc0000000 t halt\t[kvm]\n"
+      "ffffffff81000000 T first\nffffffff81000000 T alias\nffffffff81000100 T second\n");
+  EXPECT_EQ(symbols.find(0xffffffff81000010).value().symbol->name, "first");
+  EXPECT_EQ(symbols.find(0xffffffff81000010).value().size, 0x100U);
+  EXPECT_EQ(symbols.find(0xffffffffc0000001).value().symbol->module, "kvm");
+  EXPECT_FALSE(symbols.find(0xffffffffa0000000));
+  EXPECT_FALSE(symbols.find(8));
 }
 
 TEST(KernelSymbols, FunctionListDropsRepeatsAndInvalidEntries) {
@@ -157,6 +169,25 @@ TEST(Features, OnlyDocumentedOnesCanBeDisabled) {
   EXPECT_THAT(features, ElementsAre(Feature::kUprobeMulti, Feature::kKprobeMulti));
   EXPECT_FALSE(make_system_host({.disabled_features = features})->has(Feature::kUprobeMulti));
   EXPECT_FALSE(parse_disabled_features("btf"));
+}
+
+TEST(ProcessMaps, KeepExecutableRegions) {
+  const std::vector<Region> regions = parse_executable_regions(
+      "1000-2000 r--p 00000000 08:01 77   /a b\n2000-3000 r-xp 00001000 08:01 77   /a b\n5000-6000 rwxp "
+      "00000000 00:00 0 \n");
+  ASSERT_EQ(regions.size(), 2U);
+  EXPECT_EQ(regions[0].path, "/a b");
+  EXPECT_EQ(regions[0].offset, 0x1000U);
+  EXPECT_EQ(regions[0].inode, 77U);
+  EXPECT_EQ(regions[1].path, "");
+}
+
+TEST(ProcessMaps, ADeletedFileIsReachedThroughItsProcess) {
+  const Region region =
+      parse_executable_regions("00400000-00401000 r-xp 00000000 08:01 77  /a (deleted)\n").at(0);
+  EXPECT_TRUE(region.is_deleted());
+  EXPECT_EQ(region.unmarked_path(), "/a");
+  EXPECT_EQ(region.link_in(7), "/proc/7/map_files/400000-401000");
 }
 
 TEST(Binaries, SymbolsLeadToTheirBytes) {

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "symbols/process_history.h"
-#include "symbols/procfs.h"
 
 namespace sonde::symbols {
 namespace {
@@ -81,17 +80,6 @@ TEST_F(History, KeepsAProcessThatOutlivesItsFirstThread) {
   happen(Report::Kind::kExit, 20, getpid());
   for (int i = 0; i < 3; ++i) history.sweep();
   EXPECT_EQ(file_at(getpid(), 30), "/none/sh");
-}
-
-TEST(Procfs, KeepsExecutableRegions) {
-  const std::vector<Region> regions = parse_executable_regions(
-      "1000-2000 r--p 00000000 08:01 77   /a b\n2000-3000 r-xp 00001000 08:01 77   /a b\n5000-6000 rwxp "
-      "00000000 00:00 0 \n");
-  ASSERT_EQ(regions.size(), 2U);
-  EXPECT_EQ(regions[0].path, "/a b");
-  EXPECT_EQ(regions[0].offset, 0x1000U);
-  EXPECT_EQ(regions[0].inode, 77U);
-  EXPECT_EQ(regions[1].path, "");
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "host/binary/demangle.h"
-#include "symbols/kernel_symbols.h"
 #include "symbols/perf_map.h"
 #include "symbols/symbol_table.h"
 
@@ -23,12 +22,8 @@ TEST(Demangle, KnowsCppAndBothRustSchemes) {
 }
 
 TEST(SymbolTable, PrefersPlainNamesAndRespectsSizes) {
-  SymbolTable table;
-  table.add("__GI___read", 0x100, 0x20);
-  table.add("read", 0x100, 0x20);
-  table.add("label", 0x108, 0);
-  table.add("_Z1fv", 0x200, 4);
-  table.sort();
+  SymbolTable table(
+      {{"__GI___read", 0x100, 0x20}, {"read", 0x100, 0x20}, {"label", 0x108, 0}, {"_Z1fv", 0x200, 4}});
   const auto name_at = [&](uint64_t address, bool demangles = true) {
     return table.find(address, demangles).value_or(SymbolTable::Match{}).name;
   };
@@ -39,15 +34,23 @@ TEST(SymbolTable, PrefersPlainNamesAndRespectsSizes) {
   EXPECT_EQ(name_at(0x200, false), "_Z1fv");
 }
 
-TEST(KernelSymbols, NamesModulesAndNotGaps) {
-  const KernelSymbols symbols(
-      "0000000000000000 A percpu\nffffffffc0000000 t halt\t[kvm]\n"
-      "ffffffff81000000 T first\nffffffff81000000 T alias\nffffffff81000100 T second\n");
-  EXPECT_EQ(shown(symbols.find(0xffffffff81000010)), "first+16 kernel");
-  EXPECT_EQ(shown(symbols.find(0xffffffffc0000001)), "halt+1 kvm");
-  EXPECT_EQ(symbols.find(0xffffffffa0000000).name, "");
-  EXPECT_EQ(symbols.find(0xffffffff81000010).size, 0x100U);
-  EXPECT_EQ(symbols.find(8).name, "");
+TEST(SymbolTable, NamesEveryAddressAsAProbeDoes) {
+  host::Binary binary{.symbols = {{"__a", 0x100, 0x80},
+                                  {"public_name", 0x100, 0x80},
+                                  {"x", 0x100, 4},
+                                  {"inner", 0x110, 0x10},
+                                  {"overlaps", 0x170, 0x20}}};
+  for (uint64_t address = 0x112; address < 0x160; address += 2)
+    binary.symbols.push_back({"label", address, 0});
+  SymbolTable table(binary.symbols);
+  EXPECT_EQ(table.find(0x100, false)->name, "public_name");
+  EXPECT_EQ(table.find(0x16f, false)->name, "public_name");
+  for (uint64_t address = 0xf0; address < 0x1a0; ++address) {
+    const host::Binary::Symbol* function = binary.function_at(address);
+    EXPECT_EQ(table.find(address, false).value_or(SymbolTable::Match{}).name,
+              function == nullptr ? "" : function->name)
+        << address;
+  }
 }
 
 TEST(PerfMap, ReadsWholeLinesAsTheyAreAppended) {
