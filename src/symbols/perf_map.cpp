@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/procfs.h"
+#include "host/kernel/processes.h"
 
 namespace sonde::symbols {
 namespace {
@@ -49,7 +49,7 @@ void PerfMap::read_more() {
   if (!file_) {
     if (now() < next_open_) return;
     next_open_ = now() + kSecond;
-    path_ = fmt::format("/tmp/perf-{}.map", innermost_pid(pid_));
+    path_ = fmt::format("/tmp/perf-{}.map", host::innermost_pid(pid_));
     file_ = open_regular(fmt::format("/proc/{}/root{}", pid_, path_));
     if (!file_) file_ = open_regular(fmt::format("/tmp/perf-{}.map", pid_));
   }

@@ -6,10 +6,10 @@
 
 #include "base/clock.h"
 #include "host/kernel/kernel_symbols.h"
+#include "host/kernel/processes.h"
 #include "symbols/perf_map.h"
 #include "symbols/process_history.h"
 #include "symbols/process_watcher.h"
-#include "symbols/procfs.h"
 #include "symbols/unwind.h"
 
 namespace sonde::symbols {
@@ -88,9 +88,9 @@ Symbolizer::~Symbolizer() = default;
 
 Result<> Symbolizer::watch(pid_t root) {
   std::vector<pid_t> threads;
-  const std::vector<pid_t> tree = root == 0 ? std::vector<pid_t>() : process_tree(root);
+  const std::vector<pid_t> tree = root == 0 ? std::vector<pid_t>() : host::process_tree(root);
   for (const pid_t pid : tree) {
-    for (const pid_t thread : threads_of(pid)) threads.push_back(thread);
+    for (const pid_t thread : host::threads_of(pid)) threads.push_back(thread);
   }
   if (root != 0 && threads.empty())
     return system_failure(ESRCH, "cannot follow the mappings of process {}", root);
@@ -98,7 +98,8 @@ Result<> Symbolizer::watch(pid_t root) {
   state_->watcher = TRY(ProcessWatcher::open(threads));
 
   // /proc is read only now that reports arrive, so that no mapping is missed by both.
-  for (const pid_t pid : root == 0 && !state_->is_lazy ? all_processes() : tree) state_->history.adopt(pid);
+  for (const pid_t pid : root == 0 && !state_->is_lazy ? host::all_processes() : tree)
+    state_->history.adopt(pid);
   return {};
 }
 

@@ -1,13 +1,11 @@
 #include "runtime/process/follow.h"
 
 #include <csignal>
-#include <cstdlib>
 #include <map>
 #include <vector>
 
-#include "base/directory.h"
-#include "base/file.h"
 #include "base/mapping.h"
+#include "host/kernel/processes.h"
 
 namespace sonde::runtime {
 namespace {
@@ -16,18 +14,6 @@ constexpr size_t kBitsPerWord = 64;
 
 uint64_t bit_of(pid_t pid) { return uint64_t{1} << (static_cast<size_t>(pid) % kBitsPerWord); }
 size_t word_of(pid_t pid) { return static_cast<size_t>(pid) / kBitsPerWord; }
-
-std::multimap<pid_t, pid_t> children_by_parent() {
-  std::multimap<pid_t, pid_t> children;
-  for (const pid_t pid : numbered_entries("/proc")) {
-    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-    // "pid (name) S parent", where the name may hold anything.
-    const size_t parent = stat.rfind(") ");
-    if (parent == std::string::npos || parent + 4 >= stat.size()) continue;
-    children.emplace(static_cast<pid_t>(std::strtol(&stat[parent + 4], nullptr, 10)), pid);
-  }
-  return children;
-}
 
 }  // namespace
 
@@ -50,7 +36,7 @@ void follow_tree(std::span<uint64_t> followed, pid_t root) {
       }
     }
   }
-  std::multimap<pid_t, pid_t> children = children_by_parent();
+  std::multimap<pid_t, pid_t> children = host::children_by_parent();
   while (!parents.empty()) {
     const pid_t parent = parents.back();
     parents.pop_back();

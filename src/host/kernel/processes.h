@@ -2,15 +2,17 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <vector>
 
 // What /proc says about running processes. One that has gone has nothing.
-namespace sonde::symbols {
+namespace sonde::host {
 
 std::vector<pid_t> all_processes();
-std::vector<pid_t> process_tree(pid_t root);
+std::multimap<pid_t, pid_t> children_by_parent();
+std::vector<pid_t> process_tree(pid_t root);  // the root and its descendants
 std::vector<pid_t> threads_of(pid_t pid);
 // The id that the process has in its own namespace.
 pid_t innermost_pid(pid_t pid);
 
-}  // namespace sonde::symbols
+}  // namespace sonde::host
