@@ -14,7 +14,7 @@ namespace {
 using artifact::Action;
 using artifact::Hook;
 
-// The state is the truth, so a full ring cannot lose an exit.
+// The runtime learns of an exit from the shared state, so a full ring cannot lose it.
 void end_tracing(Emitter& e, Word code) {
   e.store(e.unit.state(offsetof(abi::State, exit_code)), code);
   e.store(e.unit.state(offsetof(abi::State, exiting)), 1);

@@ -50,7 +50,7 @@ Value lower_find(Call& call) {
   if (!call[0].parts.empty()) return refuse_entry(call);
   const Value& variable = call[2];
   const Value sample{.type = lower::map_value_type(e, *call[0].map)};
-  // The variable's memory is right only once a pass finds its type already wide enough.
+  // If the variable has just been widened, its slot is too small: the next pass stores the value.
   const bool fits = lower::widen_for(e, *variable.origin, sample, variable.text) &&
                     lower::join(e.types, variable.type, sample.type) != nullptr;
   return e.boolean(lower::find_in_map(e, *call[0].map, call[1], [&](const Value& found) {

@@ -85,7 +85,7 @@ Value lower_space(Call& call) {
   }
   value = lower::rvalue(call.e, value);
   if (value.is(Kind::kPointer)) value.type = call.e.types.pointer(value.type->element, kSpace);
-  // An integer stays one: its value tells which space it is in.
+  // An integer is left as it is, since its value tells whether it is a kernel or a user address.
   return value.type->is_scalar() || value.is_unknown() ? value
                                                        : call.wrong_argument(0, "a pointer or an address");
 }

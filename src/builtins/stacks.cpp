@@ -59,7 +59,7 @@ Value lower_stack(Call& call) {
   const uint32_t header = is_user ? sizeof(abi::Image) : 0;
   uint64_t flags = is_user ? BPF_F_USER_STACK + 0 : 0;
   if ((*type)->stack_mode == StackMode::kBuildId) flags |= BPF_F_USER_BUILD_ID;
-  // The entry of span:offcpu, whose own frames say nothing about the thread.
+  // At the entry of span:offcpu the innermost frames are those of tracing, so they are skipped.
   if (!is_user && e.has_hook(artifact::Hook::kBtfTracepoint) && e.program().is_internal)
     flags |= kTracingFrames;
   const Address stack = lower::make_slot(e, std::string(call.name), *type);

@@ -101,7 +101,7 @@ Value lower_strerror(Call& call) {
 
 Value lower_errname(Call& call) {
   std::vector<std::string> names = names_up_to(kErrnoCount, strerrorname_np);
-  // The kernel's own, which a traced call may return on its way to being restarted.
+  // These errors are internal to the kernel, but a traced call may return one before it is restarted.
   names.resize(512);
   names.insert(names.end(),
                {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", "ENOIOCTLCMD", "ERESTART_RESTARTBLOCK"});

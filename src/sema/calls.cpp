@@ -65,7 +65,7 @@ std::string advice(const Builtin& builtin, const builtins::Parameter& parameter,
 
 }  // namespace
 
-// Nothing if the node is no map, or if it may be a value and is one.
+// The map that an argument names. Nothing if it names none, or if `may_be_value` and it reads one value.
 std::optional<Value> Evaluator::map_argument(const ast::Node& node, bool may_be_value) {
   const Closure given = resolve(node);
   const auto* map = given.node->as<ast::Map>();
@@ -134,7 +134,7 @@ Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
     return node->as<ast::Integer>() != nullptr ||
            (word != nullptr && std::ranges::count(builtin.keywords, word->name) > 0);
   };
-  // When a thread gets a CPU back, the current task is still the one before it.
+  // The body of span:offcpu runs while the previous task is still current, so these are taken at its entry.
   if (e().span() != nullptr && e().span()->is_off_cpu() && builtin.has(builtins::kOfTask) &&
       (builtin.has(builtins::kIsStack) || std::ranges::all_of(arguments, is_plain))) {
     std::vector<Value> known;

@@ -111,7 +111,8 @@ std::vector<Value> Evaluator::operands(const std::vector<ast::NodeRef>& nodes, b
   return values;
 }
 
-// Errs toward yes. Only values in memory are at stake, so ++ and -- do not count.
+// Whether evaluating the node may overwrite a variable that an earlier operand still points to. In doubt
+// it says yes. Scalars are read into registers at once, so ++ and -- do not count.
 bool Evaluator::may_assign(const ast::Node& node) {
   if (const auto known = script_.may_assign.find(&node); known != script_.may_assign.end())
     return known->second;

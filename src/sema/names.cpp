@@ -63,7 +63,7 @@ const ast::Node& Evaluator::spelled_out(const ast::Node& node) {
   return *closure.node;
 }
 
-// Of those that fit, the one with the most $ and @ parameters.
+// Of the overloads that fit the arguments, the one with the most $ and @ parameters wins.
 const ast::Macro* Evaluator::find_macro(const std::string& name, const std::vector<ast::NodeRef>& arguments) {
   const auto overloads = script_.macros.find(name);
   if (overloads == script_.macros.end()) return nullptr;

@@ -169,7 +169,7 @@ void lower_probe(Script& script, lower::Unit& unit, const BoundProbe& bound) {
   lower::enter_program(emitter);
   lower::filter_process(emitter);
   Evaluator evaluator(script, emitter, instance);
-  // Term by term, so that one that fails spares the next its scratch frame.
+  // Each term is tested by itself, so a false one leaves before a later one claims a scratch frame.
   std::vector<ast::NodeRef> terms;
   split_conjunction(bound.probe->predicate, terms);
   for (const ast::NodeRef term : terms) evaluator.leave_unless(*term);

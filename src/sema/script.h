@@ -51,7 +51,7 @@ class Script {
   // The expression that the node stands for, if it is the name of a #define that no builtin hides.
   ast::NodeRef define_body(const ast::Node& node);
 
-  // The number that stands for this occurrence in those inside it.
+  // Numbers an expansion of a macro, or a program. The occurrences inside it begin with this number.
   uint32_t instance(Occurrence occurrence) {
     return instances_.try_emplace(occurrence, instances_.size() + 1).first->second;
   }

@@ -60,7 +60,7 @@ Evaluator::Variable* Evaluator::use_variable(const std::string& name) {
     error.help(
         fmt::format("assign it first; to carry a value from another probe, use a map: @{}", name.substr(1)));
   }
-  // One mistake, one error: later uses find a variable of unknown type.
+  // Later uses find a variable of unknown type, so the mistake is reported only once.
   Variable& stand_in = variables_.emplace_back(Variable{.declared = e().range});
   environment_->variables[name] = &stand_in;
   return &stand_in;

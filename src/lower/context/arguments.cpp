@@ -129,7 +129,7 @@ Value read_argument(Emitter& e, const Argument& argument) {
   Value value = read_place(e, argument);
   if (!value.is(Form::kWord)) return value;
   value = cast_scalar(e, value, argument.type);
-  // Constants are for the script's own literals: an argument must not decide what is compiled.
+  // A constant argument goes through a slot, or it would be folded like a literal and prune branches.
   if (value.word.is_constant()) value.word = e.load(e.word_slot("argument", value.word));
   if (e.hook().has_typed_context && argument.place.kind == Place::Kind::kContext) {
     value.provenance = std::make_shared<Provenance>(

@@ -10,7 +10,7 @@ namespace sonde::lower {
 
 class SpanPair {
  public:
-  // Both emitters stand past their filters. The body then goes into `exit`.
+  // Call this after the filters of both programs have been built. The body then goes into `exit`.
   SpanPair(Emitter& entry, Emitter& exit, providers::SpanKind kind);
   // Ends the entry program, and builds the pairing in front of the body.
   void finish();

@@ -68,7 +68,7 @@ void Emitter::leave_probe(std::optional<Word> result) {
   leave(1);
 }
 
-// The flag is set up afterwards, in a block kept for it, since most loops turn out not to need it.
+// Most loops never leave the probe, so the code that clears the flag is added afterwards, and only if needed.
 void Emitter::with_loop(const Code& code) {
   if (!leaving_) leaving_ = lasting_slot("leaving", 8);
   const Position before = position();

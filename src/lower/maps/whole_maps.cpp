@@ -16,7 +16,8 @@ namespace {
 
 constexpr uint32_t kHeader = sizeof(abi::RecordHeader);
 
-// Whether the program must do the action itself. If so, that is a use of the map in turn.
+// The runtime prints and clears maps later, which is too late where begin or end goes on to use the map.
+// Then the program must do the action itself, and that counts as a use for the actions before it.
 bool acts_at_once(Emitter& e, MapInfo& map) {
   if (!e.runs_once()) return false;
   const SourceRange call =
@@ -43,7 +44,7 @@ void send_rows(Emitter& e, const MapInfo& map) {
   });
 }
 
-// The generation ends here and now, so no update can fall between a print and this.
+// The program raises the generation itself, so no update is lost between a print and the clear after it.
 void end_generation(Emitter& e, MapInfo& map, Action::Kind kind) {
   e.unit.inference.learn(map.is_cleared);
   if (!e.runs_once()) e.unit.inference.learn(map.is_cleared_live);

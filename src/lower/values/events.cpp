@@ -44,7 +44,7 @@ Word send_as(Emitter& e, Action action, const Value& arguments, Type type) {
   store_value(e, record + kHeader, type, arguments);
   Word size = kHeader + type->size;
   if (!type->fields().empty()) {
-    // A long string at the end goes without its padding.
+    // A long string at the end of the record is sent without its padding.
     const types::Field& last = type->fields().back();
     if (last.type->is(Kind::kString) && last.type->size > kStringHead) {
       const Word length = string_length(e, arguments.parts.back());

@@ -40,7 +40,7 @@ Value own_value_at(Emitter& e, const Value& object, Address address, Type type) 
   e.keep_in_frame(object.address);
   if (type->is_scalar())
     return scalar_value(type, e.load(address, std::min(type->size, 8U), type->is_signed));
-  // Only a slot outlives a loop's callback, and a word at a time may be copied from one.
+  // A computed address cannot reach into a loop's callback, so such a part is copied to a slot.
   Value part = memory_value(type, address);
   part.is_borrowed = object.is_borrowed;
   return address.base == Address::Base::kSlot ? part : copy_value(e, part, type);

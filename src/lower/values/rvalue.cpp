@@ -121,7 +121,7 @@ Word truth(Emitter& e, const Value& value) {
         .help(
             "a condition is a bool, an integer, a pointer or a string; test for a map's key with has_key()");
   }
-  // Not a constant, so that both branches are still checked.
+  // The stand-in for an unknown value must not be a constant, so that both branches are still checked.
   return e.cpu();
 }
 

@@ -14,7 +14,7 @@ using artifact::Column;
 
 constexpr size_t kBarWidth = 52;
 
-// A bound takes a letter only if the buckets there are whole multiples of that unit.
+// A bound is written with K, M and so on only if the buckets there are whole multiples of that unit.
 void put_bound(Buffer& out, const Column& column, Wide bound) {
   const bool is_logarithmic = presentation_of(column).is_logarithmic;
   auto grain = static_cast<uint64_t>(bound);
