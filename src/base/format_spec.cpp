@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace sonde {
 namespace {
@@ -57,7 +58,7 @@ void take_flags(std::string_view& text, FormatPiece& piece) {
   }
 }
 
-// Saturates just above the bound.
+// A count above kMaxFormatWidth is given as one more than that, so that it cannot overflow.
 uint32_t take_count(std::string_view& text) {
   uint32_t count = 0;
   for (; !text.empty() && text.front() >= '0' && text.front() <= '9'; text.remove_prefix(1)) {
@@ -94,7 +95,7 @@ Error unknown_conversion(const std::string& start, std::string_view rest) {
 }
 
 // `text` starts after the percent sign.
-Result<> take_specification(std::string_view& text, FormatPiece& piece) {
+Result<> take_specification(std::string_view& text, FormatPiece& piece, FormatDialect dialect) {
   const std::string_view start = text;
   take_flags(text, piece);
   piece.width_from_argument = take(text, "*");
@@ -103,8 +104,12 @@ Result<> take_specification(std::string_view& text, FormatPiece& piece) {
     piece.precision_from_argument = take(text, "*");
     if (!piece.precision_from_argument) piece.precision = take_count(text);
   }
-  piece.length = take_length(text);
+  const bool is_kernel = dialect == FormatDialect::kKernel;
+  piece.length = is_kernel && take(text, "L") ? 8 : take_length(text);
   piece.conversion = take_conversion(text);
+  if (is_kernel && piece.conversion == Conversion::kPointer) {
+    while (!text.empty() && std::isalnum(static_cast<unsigned char>(text[0])) != 0) text.remove_prefix(1);
+  }
   piece.spelling = fmt::format("%{}", start.substr(0, start.size() - text.size()));
   if (piece.conversion == Conversion::kNone) return std::unexpected(unknown_conversion(piece.spelling, text));
   if (std::max(piece.width, piece.precision.value_or(0)) > kMaxFormatWidth) {
@@ -116,13 +121,13 @@ Result<> take_specification(std::string_view& text, FormatPiece& piece) {
 
 }  // namespace
 
-Result<std::vector<FormatPiece>> parse_format(std::string_view format) {
+Result<std::vector<FormatPiece>> parse_format(std::string_view format, FormatDialect dialect) {
   std::vector<FormatPiece> pieces(1);
   while (!format.empty()) {
     if (take(format, "%%")) {
       pieces.back().text += '%';
     } else if (take(format, "%")) {
-      TRY(take_specification(format, pieces.back()));
+      TRY(take_specification(format, pieces.back(), dialect));
       pieces.emplace_back();
     } else {
       pieces.back().text += format.front();

@@ -29,7 +29,7 @@ struct FormatPiece {
     kGfpFlags,       // %gr
   };
 
-  std::string text;      // with %% made %
+  std::string text;      // each %% is already a single %
   std::string spelling;  // of the conversion, such as "%-8s"
   Conversion conversion = Conversion::kNone;
   uint8_t length = 0;  // bytes that hh, h, l, ll, z, j or t ask for; 0 without one
@@ -47,7 +47,11 @@ struct FormatPiece {
 // The largest width or precision. Output holds one that comes from an argument to the same bound.
 inline constexpr uint32_t kMaxFormatWidth = 65535;
 
+// The kernel's formats also have the length L, and letters after %p that become part of the spelling: %pI4.
+enum class FormatDialect : bool { kScript, kKernel };
+
 // The last piece is always there, and has no conversion.
-Result<std::vector<FormatPiece>> parse_format(std::string_view format);
+Result<std::vector<FormatPiece>> parse_format(std::string_view format,
+                                              FormatDialect dialect = FormatDialect::kScript);
 
 }  // namespace sonde

@@ -2,8 +2,7 @@
 
 #include "fuzz.h"
 #include "no_names.h"
-#include "output/kernel_format/event.h"
-#include "output/kernel_format/rewrite.h"
+#include "output/kernel_format/events.h"
 #include "output/print/text.h"
 
 namespace sonde::fuzz {
@@ -23,14 +22,28 @@ format:
 print fmt: "%.*s %s %s %*pbl %*ph %pISpc %pU %ld", REC->n, __get_str(data), __get_bitmask(data), __print_array(REC->bytes, REC->m, REC->n), REC->n, REC->bytes, REC->n, REC->bytes, __get_sockaddr(data), REC->bytes, REC->m / REC->n << REC->bytes[REC->m]
 )";
 
-void check_output(std::string_view input) {
-  static NoNames names;
-  output::trace::rewrite_format("\nprint fmt: " + std::string(input), names);
+class OneFormat : public NoNames {
+ public:
+  explicit OneFormat(std::string text) : text_(std::move(text)) {}
+  std::string event_format(std::string_view /*subsystem*/, std::string_view /*event*/) override {
+    return text_;
+  }
 
-  static const auto event = output::trace::Event::parse(kEventFormat, "demo", names);
-  require(event && event->is_understood(), "the format is understood");
+ private:
+  std::string text_;
+};
+
+void check_output(std::string_view input) {
+  static const artifact::Artifact script{.sites = {{.target = "demo", .symbol = "event"}}};
+  static OneFormat fixed{std::string(kEventFormat)};
+  static output::trace::Events events(script, fixed);
   output::Buffer text;
-  event->put_record(text, input);
+  events.put_record(text, 0, "");
+  require(!text.view().starts_with("n="), "the format is understood");
+  events.put_record(text, 0, input);
+
+  OneFormat fuzzed(std::string(kEventFormat.substr(0, kEventFormat.find('"'))).append(input));
+  output::trace::Events(script, fuzzed).put_record(text, 0, input);
 
   text.clear();
   output::put_escaped(text, input);

@@ -1,45 +1,38 @@
 #include "output/kernel_format/evaluator.h"
 
 #include <algorithm>
-#include <vector>
+#include <bit>
 
-#include "output/data/value.h"
+#include "base/bytes.h"
 
 namespace sonde::output::trace {
 
 namespace {
 
-// No record is larger, so no honest length is.
+using Kind = Expression::Kind;
+
+// No record is larger, so a longer array can only come from a wrong length.
 constexpr size_t kLongestArray = 8192;
 
-bool is_op(const tep_print_arg* node, std::string_view op) {
-  return node != nullptr && node->type == TEP_PRINT_OP && node->op.op == op;
-}
+// The value of a pointer into the record is not known, but is never null.
+constexpr Integer kAddress{.bits = 1, .is_known = false};
 
-bool is_absent(const tep_print_arg* node) { return node == nullptr || node->type == TEP_PRINT_NULL; }
-
-// A table ends at its first null name, which libtraceevent reads as "0".
-std::vector<Name> names_in(const tep_print_flag_sym* entry) {
-  std::vector<Name> names;
-  for (; entry != nullptr; entry = entry->next) {
-    const Integer value = parse_literal(entry->value);
-    const bool ends = entry->next == nullptr && entry->str == std::string_view("0");
-    if (value.is_known && !ends) names.push_back({value.bits, entry->str});
+void put_array(Buffer& out, std::string_view bytes, size_t count, size_t size) {
+  size = std::clamp<size_t>(size, 1, 8);
+  out.put('{');
+  for (size_t i = 0; i < std::min(count, kLongestArray / size); ++i) {
+    if (i > 0) out.put(',');
+    put_prefixed_hex(out, convert(read_as<uint64_t>(bytes, i * size), {size, false}).bits);
   }
-  return names;
-}
-
-void put_symbol(Buffer& out, Integer value, std::span<const Name> names) {
-  const auto name = std::ranges::find(names, value.bits, &Name::value);
-  if (name != names.end()) {
-    out.put(name->text);
-    return;
-  }
-  out.put("0x");
-  out.put_hex(value.bits);
+  out.put('}');
 }
 
 }  // namespace
+
+void put_prefixed_hex(Buffer& out, uint64_t value, size_t least_digits) {
+  out.put("0x");
+  out.put_hex(value, least_digits);
+}
 
 void put_flags(Buffer& out, uint64_t flags, std::span<const Name> names, std::string_view separator) {
   const size_t start = out.size();
@@ -51,8 +44,7 @@ void put_flags(Buffer& out, uint64_t flags, std::span<const Name> names, std::st
   }
   if (flags == 0) return;
   if (out.size() > start) out.put(separator);
-  out.put("0x");
-  out.put_hex(flags);
+  put_prefixed_hex(out, flags);
 }
 
 void put_bitmap(Buffer& out, std::string_view bytes, size_t bit_count) {
@@ -70,162 +62,122 @@ void put_hex_bytes(Buffer& out, std::string_view bytes, size_t count, std::strin
   }
 }
 
-// The branch that a conditional takes, or the node itself.
-const tep_print_arg* Evaluator::chosen(const tep_print_arg* node) const {
-  while (is_op(node, "?") && is_op(node->op.right, ":")) {
-    const tep_print_arg_op& branches = node->op.right->op;
-    node = number(node->op.left).bits != 0 ? branches.left : branches.right;
-  }
-  return node;
+const Expression& Evaluator::chosen(const Expression& conditional) const {
+  const std::vector<Expression>& operands = conditional.operands;
+  return operands[operands.size() - (number(operands[0]).bits != 0 ? 2 : 1)];
 }
 
-const tep_format_field* Evaluator::field_of(const tep_print_arg* node) const {
-  node = chosen(node);
-  if (node == nullptr) return nullptr;
-  switch (node->type) {
-    case TEP_PRINT_FIELD:
-      return tep_find_any_field(event_, node->field.name);
-    case TEP_PRINT_STRING:
-      return tep_find_any_field(event_, node->string.string);
-    case TEP_PRINT_BITMASK:
-    case TEP_PRINT_CPUMASK:
-      return tep_find_any_field(event_, node->bitmask.bitmask);
-    case TEP_PRINT_DYNAMIC_ARRAY:
-    case TEP_PRINT_DYNAMIC_ARRAY_LEN:
-      return node->dynarray.field;
-    case TEP_PRINT_TYPE:
-      return field_of(node->typecast.item);
-    default:
-      return nullptr;
-  }
+const Field* Evaluator::field_of(const Expression& expression) const {
+  if (expression.kind == Kind::kConditional) return field_of(chosen(expression));
+  return expression.kind == Kind::kCast ? field_of(expression.operands[0]) : expression.field;
 }
 
-std::string_view Evaluator::memory(const tep_format_field& field) const {
-  if ((field.flags & TEP_FIELD_IS_DYNAMIC) == 0) {
+std::string_view Evaluator::memory(const Field& field) const {
+  if (field.storage == Field::Storage::kInline) {
     return slice(record_, field.offset, field.size == 0 ? record_.size() : field.size);
   }
-  const size_t base = (field.flags & TEP_FIELD_IS_RELATIVE) != 0 ? field.offset + field.size : 0;
+  const size_t base = field.storage == Field::Storage::kRelLoc ? field.offset + field.size : 0;
   return slice(record_, base + read_as<uint16_t>(record_, field.offset),
                read_as<uint16_t>(record_, field.offset + 2));
 }
 
-std::string_view Evaluator::memory(const tep_print_arg* node) const {
-  const tep_format_field* const field = field_of(node);
+std::string_view Evaluator::memory(const Expression& expression) const {
+  const Field* const field = field_of(expression);
   return field != nullptr ? memory(*field) : "";
 }
 
-Integer Evaluator::number(const tep_format_field& field) const {
-  const IntegerType type{static_cast<size_t>(std::clamp(field.size, 1, 8)),
-                         (field.flags & TEP_FIELD_IS_SIGNED) != 0};
-  return convert(read_as<uint64_t>(record_, field.offset), type);
+Integer Evaluator::number(const Field& field) const {
+  return convert(read_as<uint64_t>(record_, field.offset), {std::clamp(field.size, 1U, 8U), field.is_signed});
 }
 
-Integer Evaluator::element(const tep_print_arg* array, const tep_print_arg* index) const {
-  const tep_format_field* const field = field_of(array);
+Integer Evaluator::element(const Expression& array, const Expression& index) const {
+  const Field* const field = field_of(array);
   if (field == nullptr) return {.is_known = false};
-  IntegerType type{std::clamp(field->elementsize, 1U, 8U), (field->flags & TEP_FIELD_IS_SIGNED) != 0};
-  if (array->type == TEP_PRINT_TYPE) {
-    const std::string_view pointer = array->typecast.type;
-    const IntegerType pointee = type_named(pointer.substr(0, pointer.find_last_not_of(" *") + 1));
+  const size_t size = field->count != 0 ? field->size / field->count : type_named(field->type).size;
+  IntegerType type{std::clamp<size_t>(size, 1, 8), field->is_signed};
+  if (array.kind == Kind::kCast) {
+    const IntegerType pointee = type_named(slice(array.text, 0, array.text.find_last_not_of(" *") + 1));
     if (pointee.size != 0) type = pointee;
   }
   return convert(read_as<uint64_t>(memory(*field), (number(index).bits % kLongestArray) * type.size), type);
 }
 
-Integer Evaluator::operation(const tep_print_arg_op& op) const {
-  if (op.op == std::string_view("[")) return element(op.left, op.right);
-  if (is_absent(op.left)) return apply_unary(op.op, number(op.right));
-  return apply_binary(op.op, number(op.left), number(op.right));
-}
-
-Integer Evaluator::number(const tep_print_arg* node) const {
-  node = chosen(node);
-  if (is_absent(node)) return {};
-  switch (node->type) {
-    case TEP_PRINT_ATOM:
-      return parse_literal(node->atom.atom);
-    case TEP_PRINT_FIELD: {
-      const tep_format_field* const field = field_of(node);
-      return field != nullptr ? number(*field) : Integer{.is_known = false};
-    }
-    case TEP_PRINT_DYNAMIC_ARRAY_LEN:
-      return {.bits = read_as<uint16_t>(record_, node->dynarray.field->offset + 2)};
-    case TEP_PRINT_TYPE: {
-      const Integer value = number(node->typecast.item);
-      const IntegerType type = type_named(node->typecast.type);
+Integer Evaluator::number(const Expression& expression) const {
+  const std::vector<Expression>& operands = expression.operands;
+  switch (expression.kind) {
+    case Kind::kConstant:
+      return expression.value;
+    case Kind::kField:
+      if (expression.field == nullptr) return {.is_known = false};
+      return expression.field->storage == Field::Storage::kInline ? number(*expression.field) : kAddress;
+    case Kind::kCast: {
+      const Integer value = number(operands[0]);
+      const IntegerType type = type_named(expression.text);
       return type.size == 0 || !value.is_known ? value : convert(value.bits, type);
     }
-    case TEP_PRINT_OP:
-      return operation(node->op);
+    case Kind::kBinary:
+      return calculate(*expression.op, number(operands[0]), number(operands[1]));
+    case Kind::kConditional: {
+      const Integer condition = number(operands[0]);
+      if (condition.bits == 0) return number(operands.back());
+      return operands.size() == 2 ? condition : number(operands[1]);
+    }
+    case Kind::kElement:
+      return element(operands[0], operands[1]);
+    case Kind::kLength:
+      return {.bits = read_as<uint16_t>(record_, expression.field->offset + 2)};
+    case Kind::kSwap: {
+      const size_t size = expression.value.bits;
+      return convert(std::byteswap(number(operands[0]).bits) >> (64 - (size * 8)), {size, false});
+    }
     default:
-      return {.bits = 1, .is_known = false};  // an address, which is never null
+      return kAddress;
   }
 }
 
-void Evaluator::put_array(Buffer& out, const tep_print_arg_int_array& array) const {
-  const std::string_view bytes = memory(array.field);
-  const size_t size = std::clamp<size_t>(number(array.el_size).bits, 1, 8);
-  const size_t count = std::min<size_t>(number(array.count).bits, kLongestArray / size);
-  out.put('{');
-  for (size_t i = 0; i < count; ++i) {
-    out.put(i == 0 ? "0x" : ",0x");
-    out.put_hex(convert(read_as<uint64_t>(bytes, i * size), {size, false}).bits);
-  }
-  out.put('}');
-}
-
-void Evaluator::put_field(Buffer& out, const tep_format_field& field) const {
-  if ((field.flags & TEP_FIELD_IS_STRING) != 0) {
+void Evaluator::put_field(Buffer& out, const Field& field) const {
+  const bool holds_bytes =
+      field.type.contains("char") || field.type.contains("u8") || field.type.contains("s8");
+  if (field.is_array && holds_bytes) {
     out.put(c_string_at(memory(field)));
-  } else if ((field.flags & TEP_FIELD_IS_ARRAY) != 0) {
+  } else if (field.is_array) {
     put_hex_bytes(out, memory(field), memory(field).size(), "");
-  } else if ((field.flags & TEP_FIELD_IS_POINTER) != 0) {
-    out.put("0x");
-    out.put_hex(number(field).bits);
+  } else if (field.type.contains('*')) {
+    put_prefixed_hex(out, number(field).bits);
   } else {
     out.put_integer(number(field).bits, number(field).is_signed);
   }
 }
 
-void Evaluator::put_text(Buffer& out, const tep_print_arg* node) const {
-  node = chosen(node);
-  if (is_absent(node)) return;
-  switch (node->type) {
-    case TEP_PRINT_ATOM:
-      out.put(node->atom.atom);
-      break;
-    case TEP_PRINT_TYPE:
-      put_text(out, node->typecast.item);
-      break;
-    case TEP_PRINT_FLAGS:
-      put_flags(out, number(node->flags.field).bits, names_in(node->flags.flags),
-                node->flags.delim != nullptr ? node->flags.delim : "");
-      break;
-    case TEP_PRINT_SYMBOL:
-      put_symbol(out, number(node->symbol.field), names_in(node->symbol.symbols));
-      break;
-    case TEP_PRINT_HEX:
-    case TEP_PRINT_HEX_STR:
-      put_hex_bytes(out, memory(node->hex.field), number(node->hex.size).bits,
-                    node->type == TEP_PRINT_HEX ? " " : "");
-      break;
-    case TEP_PRINT_INT_ARRAY:
-      put_array(out, node->int_array);
-      break;
-    case TEP_PRINT_BITMASK:
-    case TEP_PRINT_CPUMASK:
-      put_bitmap(out, memory(node), memory(node).size() * 8);
-      break;
+void Evaluator::put_text(Buffer& out, const Expression& expression) const {
+  const std::vector<Expression>& operands = expression.operands;
+  switch (expression.kind) {
+    case Kind::kConstant:
+    case Kind::kString:
+      return out.put(expression.text);
+    case Kind::kCast:
+      return put_text(out, operands[0]);
+    case Kind::kConditional:
+      return put_text(out, chosen(expression));
+    case Kind::kFlags:
+      return put_flags(out, number(operands[0]).bits, expression.names, operands[1].text);
+    case Kind::kSymbolic: {
+      const uint64_t value = number(operands[0]).bits;
+      const auto name = std::ranges::find(expression.names, value, &Name::value);
+      return name != expression.names.end() ? out.put(name->text) : put_prefixed_hex(out, value);
+    }
+    case Kind::kHex:
+      return put_hex_bytes(out, memory(operands[0]), number(operands[1]).bits, expression.text);
+    case Kind::kArray:
+      return put_array(out, memory(operands[0]), number(operands[1]).bits, number(operands[2]).bits);
+    case Kind::kBitmap:
+      return put_bitmap(out, memory(expression), memory(expression).size() * 8);
     default: {
-      const tep_format_field* const field = field_of(node);
-      if (field != nullptr && (field->flags & TEP_FIELD_IS_ARRAY) != 0) {
-        out.put(c_string_at(memory(*field)));
-      } else if (const uint64_t address = number(node).bits; address == 0) {
-        out.put("(null)");
-      } else {  // a string that stayed in the kernel's memory
-        out.put("0x");
-        out.put_hex(address);
-      }
+      if (expression.field != nullptr && expression.field->is_array)
+        return out.put(c_string_at(memory(expression)));
+      // The string stayed in the kernel's memory, so only its address can be shown.
+      const uint64_t address = number(expression).bits;
+      return address == 0 ? out.put("(null)") : put_prefixed_hex(out, address);
     }
   }
 }

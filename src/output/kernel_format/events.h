@@ -13,7 +13,7 @@
 
 namespace sonde::output::trace {
 
-class Event;
+struct Event;
 
 // Renders tracepoints by the kernel's own descriptions of them, each read when it is first needed.
 class Events {
@@ -35,9 +35,9 @@ class Events {
 
   const artifact::Artifact* artifact_;
   Names* names_;
-  std::map<std::pair<std::string, std::string>, std::unique_ptr<Event>> events_;  // null: no format
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<Event>>
+      events_;  // null where there is no format
   std::unordered_map<uint32_t, const Event*> by_site_;
-  std::string record_;
 };
 
 }  // namespace sonde::output::trace

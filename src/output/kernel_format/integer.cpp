@@ -1,9 +1,11 @@
 #include "output/kernel_format/integer.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <string>
 
-#include "output/data/aggregate.h"
-#include "output/data/value.h"
+#include "base/bytes.h"
 
 namespace sonde::output::trace {
 
@@ -16,53 +18,28 @@ IntegerType common_type(Integer a, Integer b) {
   return {type_of(a).size, a.is_signed && b.is_signed};
 }
 
-std::optional<bool> compare(std::string_view op, Wide a, Wide b) {
-  if (op == "==") return a == b;
-  if (op == "!=") return a != b;
-  if (op == "<") return a < b;
-  if (op == "<=") return a <= b;
-  if (op == ">") return a > b;
-  if (op == ">=") return a >= b;
-  if (op == "&&") return a != 0 && b != 0;
-  if (op == "||") return a != 0 || b != 0;
-  return std::nullopt;
-}
+using enum Operator::Gives;
 
-Wide calculate(char op, Wide a, Wide b) {
-  switch (op) {
-    case '+':
-      return a + b;
-    case '-':
-      return a - b;
-    case '*':
-      return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
-    case '/':
-      return b == 0 ? 0 : a / b;
-    case '%':
-      return b == 0 ? 0 : a % b;
-    case '&':
-      return a & b;
-    case '|':
-      return a | b;
-    case '^':
-      return a ^ b;
-    default:
-      return 0;
-  }
-}
-
-Integer combine(std::string_view op, Integer left, Integer right) {
-  if (op == "<<") return convert(left.bits << (right.bits & 63), type_of(left));
-  if (op == ">>") {
-    return convert(static_cast<uint64_t>(widen(left.bits, left.is_signed) >> (right.bits & 63)),
-                   type_of(left));
-  }
-  const IntegerType type = common_type(left, right);
-  const Wide a = widen(convert(left.bits, type).bits, type.is_signed);
-  const Wide b = widen(convert(right.bits, type).bits, type.is_signed);
-  if (const std::optional<bool> truth = compare(op, a, b)) return {.bits = *truth ? 1U : 0U};
-  return convert(static_cast<uint64_t>(calculate(op.empty() ? '\0' : op.front(), a, b)), type);
-}
+constexpr auto kOperators = std::to_array<Operator>({
+    {"||", 0, kTruth, [](Wide a, Wide b) -> Wide { return a != 0 || b != 0; }},
+    {"&&", 1, kTruth, [](Wide a, Wide b) -> Wide { return a != 0 && b != 0; }},
+    {"|", 2, kCommonType, [](Wide a, Wide b) -> Wide { return a | b; }},
+    {"^", 3, kCommonType, [](Wide a, Wide b) -> Wide { return a ^ b; }},
+    {"&", 4, kCommonType, [](Wide a, Wide b) -> Wide { return a & b; }},
+    {"==", 5, kTruth, [](Wide a, Wide b) -> Wide { return a == b; }},
+    {"!=", 5, kTruth, [](Wide a, Wide b) -> Wide { return a != b; }},
+    {"<", 6, kTruth, [](Wide a, Wide b) -> Wide { return a < b; }},
+    {"<=", 6, kTruth, [](Wide a, Wide b) -> Wide { return a <= b; }},
+    {">", 6, kTruth, [](Wide a, Wide b) -> Wide { return a > b; }},
+    {">=", 6, kTruth, [](Wide a, Wide b) -> Wide { return a >= b; }},
+    {"<<", 7, kLeftType, [](Wide a, Wide b) -> Wide { return a << (b & 63); }},
+    {">>", 7, kLeftType, [](Wide a, Wide b) -> Wide { return a >> (b & 63); }},
+    {"+", 8, kCommonType, [](Wide a, Wide b) -> Wide { return a + b; }},
+    {"-", 8, kCommonType, [](Wide a, Wide b) -> Wide { return a - b; }},
+    {"*", 9, kCommonType, [](Wide a, Wide b) -> Wide { return a * static_cast<int64_t>(b); }},
+    {"/", 9, kCommonType, [](Wide a, Wide b) -> Wide { return b == 0 ? 0 : a / b; }},
+    {"%", 9, kCommonType, [](Wide a, Wide b) -> Wide { return b == 0 ? 0 : a % b; }},
+});
 
 }  // namespace
 
@@ -103,22 +80,21 @@ Integer parse_literal(const char* text) {
   const bool says_unsigned = suffix.find_first_of("uU") != std::string_view::npos;
   const bool is_long = suffix.find_first_of("lL") != std::string_view::npos ||
                        bits > (is_decimal && !says_unsigned ? uint64_t{INT32_MAX} : UINT32_MAX);
-  const bool fits_signed = text[0] == '-' || bits <= (is_long ? INT64_MAX : INT32_MAX);
+  const bool fits_signed = bits <= (is_long ? INT64_MAX : INT32_MAX);
   return {.bits = bits, .is_signed = fits_signed && !says_unsigned, .is_long = is_long};
 }
 
-Integer apply_unary(std::string_view op, Integer operand) {
-  Integer result = operand;
-  if (op == "!") result = {.bits = operand.bits == 0 ? 1U : 0U};
-  if (op == "-") result = convert(-operand.bits, type_of(operand));
-  if (op == "~") result = convert(~operand.bits, type_of(operand));
-  result.is_known = operand.is_known;
-  return result;
+const Operator* find_operator(std::string_view text) {
+  const auto* const found = std::ranges::find(kOperators, text, &Operator::text);
+  return found == kOperators.end() ? nullptr : found;
 }
 
-Integer apply_binary(std::string_view op, Integer left, Integer right) {
+Integer calculate(const Operator& op, Integer left, Integer right) {
   if (!left.is_known || !right.is_known) return {.is_known = false};
-  return combine(op, left, right);
+  const IntegerType type = op.gives == kLeftType ? type_of(left) : common_type(left, right);
+  const Wide result = op.compute(widen(convert(left.bits, type).bits, type.is_signed),
+                                 widen(convert(right.bits, type).bits, type.is_signed));
+  return convert(static_cast<uint64_t>(result), op.gives == kTruth ? IntegerType{4, true} : type);
 }
 
 }  // namespace sonde::output::trace

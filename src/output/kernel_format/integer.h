@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "output/data/aggregate.h"
+
 // The integer arithmetic of C, for the expressions in a tracepoint's `print fmt`.
 namespace sonde::output::trace {
 
@@ -20,10 +22,20 @@ struct IntegerType {
   bool is_signed = false;
 };
 
+struct Operator {
+  enum class Gives : uint8_t { kTruth, kCommonType, kLeftType };
+
+  std::string_view text;
+  int precedence;  // higher binds more tightly
+  Gives gives;
+  Wide (*compute)(Wide, Wide);
+};
+
 IntegerType type_named(std::string_view name);
 Integer convert(uint64_t bits, IntegerType type);
 Integer parse_literal(const char* text);
-Integer apply_unary(std::string_view op, Integer operand);
-Integer apply_binary(std::string_view op, Integer left, Integer right);
+// Null if `text` is not a binary operator.
+const Operator* find_operator(std::string_view text);
+Integer calculate(const Operator& op, Integer left, Integer right);
 
 }  // namespace sonde::output::trace

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "output/data/value.h"
+#include "base/bytes.h"
 #include "output/kernel_format/evaluator.h"
 
 namespace sonde::output::trace {
@@ -15,8 +15,7 @@ namespace {
 void put_symbol(Buffer& out, const Pointer& pointer, Names& names) {
   const Symbol symbol = names.kernel_symbol(pointer.address);
   if (symbol.name.empty()) {
-    out.put("0x");
-    out.put_hex(pointer.address);
+    put_prefixed_hex(out, pointer.address);
     return;
   }
   out.put(symbol.name);
@@ -143,8 +142,7 @@ void put_pointer(Buffer& out, const Pointer& pointer, Names& names) {
   } else if (form == 'b') {
     (pointer.form == "bl" ? put_bit_ranges : put_bitmap)(out, pointer.memory, pointer.width);
   } else if (form == 'a') {
-    out.put("0x");
-    out.put_hex(read_as<uint64_t>(pointer.memory), 16);
+    put_prefixed_hex(out, read_as<uint64_t>(pointer.memory), 16);
   } else {
     out.put_hex(pointer.address, pointer.width == 0 ? 16 : 1);
   }

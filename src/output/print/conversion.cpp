@@ -42,6 +42,16 @@ std::string_view prefix_of(uint64_t bits, Conversion conversion, const Padding& 
 
 }  // namespace
 
+Padding padding_of(const FormatPiece& piece) {
+  return {.width = piece.width,
+          .precision = piece.precision ? static_cast<int32_t>(*piece.precision) : -1,
+          .left = piece.left,
+          .zero = piece.zero,
+          .plus = piece.plus,
+          .space = piece.space,
+          .alternate = piece.alternate};
+}
+
 void Padding::set_width(int64_t argument) {
   argument = std::clamp(argument, -kWidest, kWidest);
   left = left || argument < 0;

@@ -22,6 +22,9 @@ struct Padding {
   void set_precision(int64_t argument);
 };
 
+// Any `*` is left for the caller to fill in.
+Padding padding_of(const FormatPiece& piece);
+
 // As C's %d, %u, %o, %x or %X. `bits` is already cut to the conversion's length and extended again.
 void put_converted(Buffer& out, uint64_t bits, FormatPiece::Conversion conversion, const Padding& padding);
 

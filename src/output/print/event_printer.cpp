@@ -10,16 +10,6 @@ namespace {
 using artifact::Action;
 using Conversion = FormatPiece::Conversion;
 
-Padding padding_of(const FormatPiece& piece) {
-  return {.width = piece.width,
-          .precision = piece.precision ? static_cast<int32_t>(*piece.precision) : -1,
-          .left = piece.left,
-          .zero = piece.zero,
-          .plus = piece.plus,
-          .space = piece.space,
-          .alternate = piece.alternate};
-}
-
 // Symbols and the like hold the number that they stand for in their last word.
 uint64_t number_of(const Value& value) {
   if (value.is_number()) return value.bits();

@@ -89,6 +89,21 @@ TEST_F(TraceRecords, HelpersFollowTheKernel) {
       "0a 01 {0x10a,0xff02} {0x73,0x64,0x61,0x0}");
 }
 
+TEST_F(TraceRecords, UnaryOperatorsKeepTheTypeOfTheirOperand) {
+  EXPECT_EQ(format(R"("%ld %ld %lx %d %d", -REC->n, ~REC->n, ~(u32)REC->big, !REC->n, !!REC->big)"),
+            "6 5 fffff6fa 0 1");
+  EXPECT_EQ(format(R"("%Lu %d %lu", -1UL * -1UL, REC->n ?: 7, sizeof(REC->bytes))"), "1 -6 28");
+}
+
+TEST_F(TraceRecords, AMalformedPrintFmtGivesTheFields) {
+  for (const std::string& print_fmt :
+       std::vector<std::string>{"", "REC->n", R"("%d", (REC->n)", R"("%y", 1)", R"("%d", 1 +)",
+                                R"("%s", __print_hex(REC->bytes))", R"("%s", __get_str(absent))",
+                                R"("%d", ({ int a = 1; a; }))", R"("%d", )" + std::string(100'000, '(')}) {
+    EXPECT_TRUE(format(print_fmt).starts_with("n=-6 name=sda ")) << print_fmt.substr(0, 40);
+  }
+}
+
 TEST_F(TraceRecords, SymbolicUsesTheTableOfThatField) {
   describe(
       R"("%s %s", __print_symbolic(REC->n, {DMA_TO_DEVICE, "TO_DEVICE"}, {UNKNOWN, "NO"}), REC->big ? __print_flags(REC->big, ",", {1, "A"}, {2, "B"}) : "none")");
