@@ -1,45 +1,53 @@
-// Script files as editors save them.
+// Turns a script file, as an editor saved it, into UTF-8 with plain newlines.
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
 
 #include "ast/parse.h"
-#include "base/utf8.h"
 
 namespace sonde::ast {
 namespace {
 
-enum class Encoding : uint8_t { kUtf8, kLittle16, kBig16 };
-
-// A script starts with an ASCII character, so UTF-16 without a mark shows in its first two bytes.
-Encoding detect(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe")) return Encoding::kLittle16;
-  if (bytes.starts_with("\xfe\xff")) return Encoding::kBig16;
-  if (bytes.size() < 2 || (bytes[0] == 0) == (bytes[1] == 0)) return Encoding::kUtf8;
-  return bytes[0] == 0 ? Encoding::kBig16 : Encoding::kLittle16;
+// A script starts with a byte order mark or an ASCII character, so UTF-16 shows in its first two bytes.
+// Null stands for UTF-8, which needs no conversion.
+const char* encoding_of(std::string_view bytes) {
+  if (bytes.size() < 2) return nullptr;
+  if (bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
+  return bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0) ? "UTF-16BE" : nullptr;
 }
 
-std::string from_utf16(std::string_view bytes, Encoding encoding) {
-  const size_t high = encoding == Encoding::kBig16 ? 0 : 1;
-  const auto unit = [&](size_t at) -> char32_t {
-    if (at + 2 > bytes.size()) return 0xfffd;
-    return (static_cast<uint8_t>(bytes[at + high]) << 8) | static_cast<uint8_t>(bytes[at + 1 - high]);
-  };
+Result<std::string> to_utf8(std::string bytes) {
+  const char* const encoding = encoding_of(bytes);
+  if (encoding == nullptr) return bytes;
+  const iconv_t converter = iconv_open("UTF-8", encoding);
+  if (converter == reinterpret_cast<iconv_t>(-1))
+    return system_failure(errno, "cannot read {} text", encoding);
   std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t c = unit(at);
-    if ((c & 0xfc00) == 0xd800 && (unit(at + 2) & 0xfc00) == 0xdc00) {
-      at += 2;
-      c = 0x10000 + ((c & 0x3ff) << 10) + (unit(at) & 0x3ff);
-    } else if ((c & 0xf800) == 0xd800) {
-      c = 0xfffd;
-    }
-    append_utf8(text, c);
+  char* from = bytes.data();
+  for (size_t unread = bytes.size(); unread > 0;) {
+    std::array<char, 4096> piece{};
+    char* to = piece.data();
+    size_t room = piece.size();
+    const bool is_broken = iconv(converter, &from, &unread, &to, &room) == SIZE_MAX && errno != E2BIG;
+    text.append(piece.data(), to);
+    if (!is_broken) continue;
+    // Half of a character does no harm in a comment, and elsewhere the lexer points at it.
+    text += "\ufffd";
+    const size_t skipped = std::min<size_t>(unread, 2);
+    from += skipped;
+    unread -= skipped;
   }
+  iconv_close(converter);
   return text;
 }
 
 void normalise_line_ends(std::string& text) {
   size_t kept = text.find('\r');
   if (kept == std::string::npos) return;
-  // Among newlines, a lone carriage return is data: it may stand in a string.
+  // A lone carriage return ends a line only in a file without newlines. Otherwise it may be part of a string.
   const bool ends_lines = text.find('\n') == std::string::npos;
   for (size_t at = kept; at < text.size(); ++at) {
     if (text[at] == '\r' && text[at + 1] == '\n') continue;
@@ -59,8 +67,7 @@ Result<uint32_t> add_script(Sources& sources, std::string name, std::string_view
         .help("is this file a script?");
     return diagnosed();
   }
-  const Encoding encoding = detect(bytes);
-  std::string text = encoding == Encoding::kUtf8 ? std::string(bytes) : from_utf16(bytes, encoding);
+  std::string text = TRY(to_utf8(std::string(bytes)));
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   normalise_line_ends(text);

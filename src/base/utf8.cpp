@@ -6,7 +6,7 @@
 namespace sonde {
 namespace {
 
-// The least character that needs 1, 2, 3 and 4 bytes.
+// The smallest code points that need 1, 2, 3 and 4 bytes.
 constexpr std::array<char32_t, 4> kLeast{0, 0x80, 0x800, 0x10000};
 
 }  // namespace
@@ -25,14 +25,6 @@ CodePoint decode_utf8(std::string_view text) {
   }
   if (value < kLeast[size - 1] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff)) return {};
   return {.value = value, .size = size};
-}
-
-void append_utf8(std::string& out, char32_t value) {
-  size_t size = kLeast.size();
-  while (value < kLeast[size - 1]) --size;
-  const unsigned marker = size == 1 ? 0 : 0xff00U >> size;
-  out += static_cast<char>(marker | (value >> (6 * (size - 1))));
-  while (--size > 0) out += static_cast<char>(0x80 | ((value >> (6 * (size - 1))) & 0x3f));
 }
 
 }  // namespace sonde

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <string_view>
 
 namespace sonde {
@@ -13,7 +12,5 @@ struct CodePoint {
 
 // The first character of `text`. Overlong forms and surrogates are not valid.
 CodePoint decode_utf8(std::string_view text);
-
-void append_utf8(std::string& out, char32_t value);
 
 }  // namespace sonde

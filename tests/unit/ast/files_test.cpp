@@ -28,6 +28,23 @@ TEST(Encoding, EverySavedFormGivesTheSameText) {
   }
 }
 
+TEST(Encoding, HalfOfACharacterBecomesAReplacementCharacter) {
+  const std::u16string lone_surrogates = {u'/', u'/', 0xd83d, u'a', 0xde00, u'b'};
+  for (const bool is_big_endian : {false, true}) {
+    EXPECT_EQ(Parsed(utf16(lone_surrogates, is_big_endian) + "c").sources.text(1), "//\ufffda\ufffdb\ufffd");
+  }
+}
+
+TEST(Encoding, ALongFileIsConvertedWhole) {
+  std::u16string wide = u"//";
+  std::string narrow = "//";
+  for (int i = 0; i < 5000; ++i) {
+    wide += u"€😀";
+    narrow += "€😀";
+  }
+  EXPECT_EQ(Parsed(utf16(wide, false)).sources.text(1), narrow);
+}
+
 class Import : public testing::Test {
  protected:
   void SetUp() override { ASSERT_NE(mkdtemp(root_.data()), nullptr); }

@@ -76,10 +76,11 @@ TEST(FormatSpec, ExplainsWhatItRefuses) {
   EXPECT_THAT(parse_format("%99999999999999999999d").error().message, HasSubstr("too wide"));
 }
 
-TEST(Utf8, RoundTripsEveryLength) {
-  for (const char32_t value : {0x0, 0x7f, 0x80, 0x7ff, 0x800, 0xffff, 0x10000, 0x10ffff}) {
-    std::string text;
-    append_utf8(text, value);
+TEST(Utf8, DecodesEveryLength) {
+  const std::vector<std::pair<std::string, char32_t>> characters = {
+      {std::string(1, '\0'), 0}, {"\x7f", 0x7f},     {"\u0080", 0x80},        {"\u07ff", 0x7ff},
+      {"\u0800", 0x800},         {"\uffff", 0xffff}, {"\U00010000", 0x10000}, {"\U0010ffff", 0x10ffff}};
+  for (const auto& [text, value] : characters) {
     EXPECT_EQ(decode_utf8(text).value, value);
     EXPECT_EQ(decode_utf8(text).size, text.size());
   }
