@@ -64,14 +64,14 @@ struct Boolean {
   bool value;
 };
 struct String {
-  std::string value;
-};  // escapes resolved; may hold NULs
+  std::string value;  // with its escapes resolved, so it may hold NULs
+};
 struct Parameter {
-  uint32_t index;
-};  // $1; $# is 0
+  uint32_t index;  // 1 for $1, and 0 for $#
+};
 struct Variable {
-  std::string name;
-};  // with its $
+  std::string name;  // with its $
+};
 struct Identifier {
   std::string name;
 };
@@ -79,7 +79,7 @@ struct Map {
   std::string name;       // with its @
   NodeRef key = nullptr;  // @m[a, b] has a Tuple
 };
-struct Call {  // `name!(...)` too
+struct Call {  // name(...) and name!(...)
   Name name;
   std::vector<NodeRef> arguments;
 };
@@ -189,7 +189,7 @@ struct Node {
   }
 };
 
-// `text` is as written, with its quotes and $1, less any "name=": the providers split it.
+// `text` is as written, with its quotes and $1, but without a leading "name=". The providers split it.
 struct AttachPoint {
   std::string text;
   SourceRange range;

@@ -62,7 +62,7 @@ void Cursor::move_to(size_t position) {
   token_ = lex(source_, position);
   if (token_.kind != Kind::kOddSpace) return;
   const Token space = std::exchange(token_, after(token_));
-  // They come in crowds, from a page that the script was copied from.
+  // A script that was copied from a web page has many such spaces, so only the first is reported.
   if (std::exchange(saw_odd_space_, true)) return;
   report("unicode-space"_tag, range(space),
          describe_lookalike(decode_utf8(space.text).value) + " in the code")
@@ -158,7 +158,7 @@ void Cursor::resume() {
 }
 
 Diagnostic& Cursor::expected(std::string_view what) {
-  if (token_.kind < Kind::kMisquoted) {
+  if (!token_.is_mistake()) {
     return fail("unexpected-token"_tag, range(token_),
                 fmt::format("expected {}, found {}", what, describe(token_)));
   }

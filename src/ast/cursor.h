@@ -10,12 +10,12 @@
 
 namespace sonde::ast {
 
-// What the grammar knows of a token and its text does not show. The formatter lays tokens out by it.
+// The part that a token plays in the grammar, which decides the space around it in the formatter.
 enum class Role : uint8_t {
   kPlain,
-  kPrefix,     // clings to what follows: a unary operator, the end of a cast
-  kSuffix,     // clings to what precedes: the bracket of a call or an index, a postfix operator
-  kJoint,      // clings to both
+  kPrefix,     // no space after it: a unary operator, the end of a cast
+  kSuffix,     // no space before it: the bracket of a call or an index, a postfix operator
+  kJoint,      // no space on either side
   kOperator,   // binary: a long line may break after it
   kItem,       // starts a top-level item, or a further attach point
   kPredicate,  // opens a predicate
@@ -29,7 +29,7 @@ struct Transcript {
   struct Entry {
     Token token;
     Role role = Role::kPlain;
-    bool starts_line = false;  // as the first token of a statement or an item
+    bool starts_line = false;  // it is the first token of a statement or an item
   };
   std::vector<Entry> entries;
 };
@@ -37,7 +37,7 @@ struct Transcript {
 // The parser's place in a file, and its state of error.
 //
 // After fail() the cursor shows the end of the file, so every rule unwinds by itself without a further
-// message, until one that can find its footing calls resume().
+// message, until a rule that can skip to a known place calls resume().
 class Cursor {
  public:
   Cursor(const Sources& sources, uint32_t file, Diagnostics& diagnostics, Transcript* transcript);
@@ -63,10 +63,12 @@ class Cursor {
   [[nodiscard]] SourceRange gap() const;                      // just after the last token taken
 
   Diagnostic& warn(Tag tag, SourceRange range, std::string message);
-  Diagnostic& report(Tag tag, SourceRange range, std::string message);  // and parsing goes on
-  Diagnostic& fail(Tag tag, SourceRange range, std::string message);    // and parsing unwinds
-  Diagnostic& stop(Tag tag, SourceRange range, std::string message);    // and parsing ends
-  // Fails with "expected `what`", or with what is wrong with the token itself, and then drops any help.
+  // Each reports an error. Parsing goes on after report(), unwinds after fail(), and ends after stop().
+  Diagnostic& report(Tag tag, SourceRange range, std::string message);
+  Diagnostic& fail(Tag tag, SourceRange range, std::string message);
+  Diagnostic& stop(Tag tag, SourceRange range, std::string message);
+  // Fails with "expected `what`", unless the token itself is a mistake. Then that is reported instead,
+  // and any help that the caller adds is dropped.
   Diagnostic& expected(std::string_view what);
   void report_bad_token();
   void resume();

@@ -1,6 +1,6 @@
 #include "ast/dump.h"
 
-#include <array>
+#include <utility>
 
 #include "ast/parse.h"
 #include "base/json.h"
@@ -23,7 +23,7 @@ std::string joined(const std::vector<Name>& names, std::string_view separator) {
   return text;
 }
 
-// All of a node but its children.
+// Describes a node without its children.
 struct Label {
   std::string operator()(const Integer& node) const { return std::to_string(node.value); }
   std::string operator()(const Boolean& node) const { return node.value ? "true" : "false"; }
@@ -40,8 +40,19 @@ struct Label {
   std::string operator()(const Map& node) const { return node.name; }
   std::string operator()(const Call& node) const { return node.name.text + "()"; }
   std::string operator()(const Unary& node) const {
-    constexpr std::array kNames{"negate", "not", "complement", "dereference", "address"};
-    return kNames.at(static_cast<size_t>(node.op));
+    switch (node.op) {
+      case UnaryOp::kNegate:
+        return "negate";
+      case UnaryOp::kNot:
+        return "not";
+      case UnaryOp::kComplement:
+        return "complement";
+      case UnaryOp::kDereference:
+        return "dereference";
+      case UnaryOp::kAddressOf:
+        return "address";
+    }
+    std::unreachable();
   }
   std::string operator()(const Step& node) const {
     return fmt::format("{}{}", node.is_prefix ? "pre" : "post", node.is_increment ? "++" : "--");
@@ -71,8 +82,15 @@ struct Label {
   std::string operator()(const While& /*node*/) const { return "while"; }
   std::string operator()(const Unroll& /*node*/) const { return "unroll"; }
   std::string operator()(const Jump& node) const {
-    constexpr std::array kNames{"break", "continue", "return"};
-    return kNames.at(static_cast<size_t>(node.kind));
+    switch (node.kind) {
+      case Jump::Kind::kBreak:
+        return "break";
+      case Jump::Kind::kContinue:
+        return "continue";
+      case Jump::Kind::kReturn:
+        return "return";
+    }
+    std::unreachable();
   }
 };
 

@@ -21,7 +21,9 @@ struct Piece {
   Role role = Role::kPlain;
   Gap gap = Gap::kSpace;
   bool is_comment = false;
-  bool starts_statement = false;  // or is in line with statements, as a closing brace is
+  bool starts_statement = false;  // also set for a closing brace, which is indented like one
+
+  [[nodiscard]] bool starts_line() const { return gap == Gap::kLine || gap == Gap::kBlankLine; }
 };
 using Gap = Piece::Gap;
 using Entry = Transcript::Entry;
@@ -35,7 +37,7 @@ bool clings_to_previous(const Entry& entry) {
   return entry.role == Role::kSuffix || entry.role == Role::kJoint || is_among(entry.token.text, ") ] , ;");
 }
 
-// As "-" and "-" would, or "/" and "*".
+// Whether the two would read as another token with no space between them, as "-" and "-" would.
 bool would_merge(const Token& left, const Token& right) {
   if (left.kind != Token::Kind::kSymbol || right.kind != Token::Kind::kSymbol) return false;
   return lex(std::string(left.text).append(right.text), 0).text != left.text;
@@ -97,7 +99,7 @@ class Spacer {
 
   // Adds the comments in `between`, and then `next`. One blank line of the author's is kept.
   void add(std::string_view between, Piece next) {
-    Gap first_line = std::max(next.gap, Gap::kLine);
+    Gap first_line = next.starts_line() ? next.gap : Gap::kLine;
     bool has_comment = false;
     size_t newlines = 0;
     while (!between.empty()) {
@@ -154,18 +156,19 @@ class Printer {
  private:
   struct Bracket {
     size_t statement;     // the column of statements inside it
-    size_t continuation;  // and of the lines that carry one on
+    size_t continuation;  // the column of lines that continue a statement
   };
 
   [[nodiscard]] size_t column() const { return out_.size() - line_begin_; }
 
-  // The width from a soft break to the next one that is no deeper in brackets, as far as it matters.
+  // The width from a soft break to the next one that is no deeper in brackets.
+  // Counting stops once the line is too long.
   [[nodiscard]] size_t unbroken_width(size_t first) const {
     size_t width = 0;
     int depth = 0;
     for (size_t index = first; index < pieces_.size() && width <= kColumns; ++index) {
       const Piece& piece = pieces_[index];
-      const bool breaks = piece.gap >= Gap::kLine || (piece.gap == Gap::kSoftBreak && depth <= 0);
+      const bool breaks = piece.starts_line() || (piece.gap == Gap::kSoftBreak && depth <= 0);
       if (index > first && (breaks || piece.is_comment)) break;
       width += piece.text.size() + (piece.gap == Gap::kNone ? 0 : 1);
       if (is_among(piece.text, "( [")) ++depth;
@@ -181,7 +184,7 @@ class Printer {
     if (closes) brackets_.pop_back();
     const bool overflows = piece.gap == Gap::kSoftBreak && column() + unbroken_width(index) > kColumns &&
                            column() > hanging + kIndent;
-    if (index > 0 && (piece.gap >= Gap::kLine || overflows)) {
+    if (index > 0 && (piece.starts_line() || overflows)) {
       out_ += piece.gap == Gap::kBlankLine ? "\n\n" : "\n";
       line_begin_ = out_.size();
       const bool is_aligned = piece.starts_statement || piece.text == "else";

@@ -37,7 +37,7 @@ Shape string_shape(std::string_view text) {
   return {Kind::kOpenString, at};
 }
 
-// Wrong quotes still pair up, so that their contents cause no further errors.
+// Text in the wrong kind of quotes is still one token, so that its contents cause no further errors.
 Shape misquoted_shape(std::string_view text, CodePoint open) {
   constexpr size_t kFarthest = 1000;
   for (size_t at = open.size; at < std::min(text.size(), kFarthest) && text[at] != '\n';) {

@@ -20,7 +20,7 @@ struct Token {
     kMisquoted,  // in single, back or typographic quotes
     kOpenString,
     kOpenComment,
-    kOddSpace,  // a no-break space and its like
+    kOddSpace,  // a no-break space, or another space outside ASCII
     kStray,
   };
 
@@ -29,6 +29,13 @@ struct Token {
   std::string_view text;
 
   [[nodiscard]] uint32_t end() const { return begin + static_cast<uint32_t>(text.size()); }
+  // A name or a literal, as opposed to punctuation.
+  [[nodiscard]] bool is_atom() const {
+    return kind == Kind::kWord || kind == Kind::kVariable || kind == Kind::kParameter || kind == Kind::kMap ||
+           kind == Kind::kNumber || kind == Kind::kString;
+  }
+  [[nodiscard]] bool is_atom_or_end() const { return is_atom() || kind == Kind::kEnd; }
+  [[nodiscard]] bool is_mistake() const { return !is_atom_or_end() && kind != Kind::kSymbol; }
 };
 
 // The first token at or after `position`, past white space and comments.

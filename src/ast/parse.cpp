@@ -60,7 +60,7 @@ class Loader {
     if (seen_.empty()) seen_.insert(real_path(std::string(sources_.name(files_.front()))));
     const std::string path = join(directory, written.text);
     if (real_path(path).empty()) {
-      // bpftrace's library is made of scripts that can be imported by name. Ours is always there.
+      // bpftrace's library is made of scripts that are imported by name. Ours is built in, so it needs none.
       if (written.text != "stdlib" && !written.text.starts_with("stdlib/"))
         report_missing(path, written.range);
     } else if (S_ISDIR(mode_of(path))) {

@@ -162,7 +162,7 @@ NodeRef Parser::word() {
     missing_expression();
     return placeholder();
   }
-  if (first.text == "not" && in_.peek().kind < Kind::kSymbol && in_.peek().kind != Kind::kEnd) {
+  if (first.text == "not" && in_.peek().is_atom()) {
     in_.expected("an expression").help("write '!'");
     return placeholder();
   }
@@ -212,7 +212,7 @@ std::vector<NodeRef> Parser::list(const Token& open) {
 NodeRef Parser::parenthesised() {
   const bool is_test = in_predicate_ || is_among(in_.previous().text, "if while");
   const Token open = in_.take();
-  // In a condition, (pid = 1) is a slip for a comparison.
+  // In a condition, (pid = 1) is a mistyped comparison and not a record.
   if (in_.at(Kind::kWord) && in_.peek().text == "=" && !(is_test && names_a_value(in_.token().text))) {
     return record(open);
   }

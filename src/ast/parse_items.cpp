@@ -256,7 +256,7 @@ void Parser::missing_body(const Probe& probe) {
   in_.expected("'{'").help(std::move(help));
 }
 
-// No statement starts so.
+// Whether a top-level item starts here, in a way that no statement could.
 bool Parser::at_item() const {
   if (!in_.at(Kind::kWord)) return false;
   const Token next = in_.peek();

@@ -31,7 +31,7 @@ std::string help_for_word(std::string_view word, const Token& next) {
   return fmt::format("a call has parentheses: {}(...)", word);
 }
 
-// What to write instead, when a statement goes on where it should end.
+// Advice for a statement that has more tokens where its semicolon should be.
 std::string help_for_continuation(const Node* statement, const Token& next) {
   const auto* map = statement != nullptr ? statement->as<Map>() : nullptr;
   if (map != nullptr && is_among(next.text, "( {"))
@@ -79,7 +79,7 @@ void Parser::statement(Block& block) {
     return;
   }
   if (in_.at("import") && in_.peek().kind == Kind::kString) return import();
-  if (in_.at("case") && in_.peek().kind < Kind::kSymbol && in_.error_count() > errors_before_item_) {
+  if (in_.at("case") && in_.peek().is_atom_or_end() && in_.error_count() > errors_before_item_) {
     return skip_statement();  // its `switch` has been reported
   }
 
@@ -170,7 +170,7 @@ NodeRef Parser::for_loop() {
   const Token open = in_.token();
   const bool has_parentheses = in_.accept("(");
   if (!in_.at(Kind::kVariable) || in_.peek().text != ":") {
-    // The semicolons of a C loop would pass for the ends of statements.
+    // The head of a C loop is skipped whole, or its semicolons would be taken for the ends of statements.
     while (!in_.at("{") && !in_.at("}") && !in_.at(Kind::kEnd)) in_.take();
     in_.fail("loop-syntax"_tag, in_.span_from(begin), "a 'for' loop goes over a range or a map")
         .help("write for ($i : 0..10) { ... } or for ($kv : @map) { ... }");
@@ -211,8 +211,8 @@ void Parser::end_statement(const Node* statement) {
   if (in_.accept(";") || in_.at("}") || in_.at(Kind::kEnd) || (in_.at_line_start() && at_item())) return;
   const Token next = in_.token();
   const auto* word = statement != nullptr ? statement->as<Identifier>() : nullptr;
-  const bool starts_statement = next.kind < Kind::kSymbol && !is_among(next.text, "and or else");
-  if (word != nullptr && !in_.at_line_start() && (next.kind < Kind::kSymbol || next.text == "{")) {
+  const bool starts_statement = next.is_atom_or_end() && !is_among(next.text, "and or else");
+  if (word != nullptr && !in_.at_line_start() && (next.is_atom_or_end() || next.text == "{")) {
     in_.fail("unknown-statement"_tag, statement->range,
              fmt::format("no statement starts with '{}'", word->name))
         .help(help_for_word(word->name, next));

@@ -105,7 +105,7 @@ class Parser {
   // parse_types.cpp
   struct TypeShape {
     Token next;               // after the type
-    bool is_certain = false;  // no expression is written so
+    bool is_certain = false;  // the tokens cannot be an expression
     bool is_one_word = true;
   };
   [[nodiscard]] std::optional<TypeShape> type_ahead(Token first) const;

@@ -20,7 +20,8 @@ std::optional<size_t> group_end(std::string_view text, const Token& open, std::s
   return std::nullopt;
 }
 
-// Without a semicolon, only attributes can be told from the probe that follows a closing brace.
+// The end of what follows the closing brace of a C definition. If there is no semicolon, only attributes
+// count, because any other word may start a probe.
 std::optional<size_t> trailer_end(std::string_view text, size_t end) {
   Token next = lex(text, end);
   while (next.text.starts_with("__")) {

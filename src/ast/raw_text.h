@@ -6,7 +6,8 @@
 
 namespace sonde::ast {
 
-// Parts of a script that are not made of its tokens. Each function measures the one that `text` starts with.
+// Some parts of a script do not follow the lexer's rules. Each function gives the length of such a part at
+// the start of `text`.
 
 // A line for the C preprocessor, with its continuation lines.
 size_t directive_length(std::string_view text);

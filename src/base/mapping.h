@@ -49,7 +49,7 @@ class Mapping {
   size_t size_ = 0;
 };
 
-// A word that running programs read or write too.
+// Atomic access to a word that running BPF programs also read or write.
 template <typename T>
 std::atomic_ref<T> shared(T& word) {
   return std::atomic_ref<T>(word);

@@ -12,7 +12,7 @@
 namespace sonde {
 namespace {
 
-// A longer line is cut down to the part around the start of the span.
+// A longer line is cut down to the part around the start of the range.
 constexpr size_t kWindowBytes = 160;
 constexpr size_t kBytesBeforeSpan = 60;
 // Messages quote names from the script, which may be of any length.

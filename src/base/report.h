@@ -18,7 +18,7 @@ struct Report {
 
   Severity severity = Severity::kError;
   std::string_view tag;  // may be empty
-  Location location;     // may be no place
+  Location location;     // its file is empty if the report is about no place in the script
   std::string message;
   std::string help;
   std::vector<Note> notes;

@@ -53,7 +53,7 @@ bool wildcard_match(std::string_view pattern, std::string_view text) {
   if (star == std::string_view::npos) return pattern == text;
   if (!text.starts_with(pattern.substr(0, star))) return false;
   text.remove_prefix(star);
-  // Taking each piece between two stars at its first place never spoils a match.
+  // Each piece between two stars is matched as early as possible, which leaves the most text for the rest.
   for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
        pattern.remove_prefix(star + 1)) {
     const size_t place = text.find(pattern.substr(0, star));

@@ -22,7 +22,7 @@ namespace {
 
 constexpr const char* kCompiler = "clang-19";
 
-// A private folder with a vmlinux.h, which is gone with this object.
+// A private folder with a vmlinux.h, which is removed when this object is destroyed.
 class VmlinuxHeader {
  public:
   VmlinuxHeader() = default;
@@ -73,7 +73,8 @@ Result<std::string> read_back(const Fd& file) {
   return read_all(file.get());
 }
 
-// libclang cannot generate code. Clang optimises it too, for sonde links no such passes of LLVM.
+// libclang cannot generate code, so this runs the clang program. It also optimises the code, because sonde
+// does not link LLVM's optimiser.
 Result<std::string> run_compiler(const ClangCommand& command) {
   std::vector<std::string> words = {kCompiler, "-xc", "-g", "-emit-llvm", "-c", "-o", "-"};
   words.insert(words.end(), command.arguments.begin(), command.arguments.end());
@@ -105,7 +106,8 @@ Result<std::string> run_compiler(const ClangCommand& command) {
 }
 
 ClangCommand bpf_command(const std::string& path, std::span<const std::string> include_directories) {
-  // The C library's headers expect the host's folder and macro. Newer kernels embed structs without a name.
+  // The C library's headers need the host architecture's include folder and macro. -fms-extensions is for
+  // newer kernels, which embed structs without a member name.
   ClangCommand command{
       .file = path.starts_with('-') ? "./" + path : path,
       .arguments = {"--target=bpfel", "-O2", "-w", "-fno-stack-protector", "-fms-extensions"},

@@ -13,13 +13,13 @@ namespace {
 
 using Category = BtfIndex::Category;
 
-// The last one takes any name.
+// The empty keyword comes last, because it matches every name.
 constexpr std::array<std::pair<std::string_view, Category>, 4> kKeywords = {{{"struct ", Category::kStruct},
                                                                              {"union ", Category::kUnion},
                                                                              {"enum ", Category::kEnum},
                                                                              {"", Category::kTypedef}}};
 
-// A loop of typedefs or qualifiers in a damaged file ends here.
+// A damaged file may have a cycle of typedefs or qualifiers, so only this many are followed.
 constexpr int kMostQualifiers = 64;
 
 }  // namespace
@@ -64,7 +64,8 @@ std::optional<Function> BtfImporter::raw_tracepoint(std::string_view name) {
   const uint32_t id = index_.find(Category::kTypedef, "btf_trace_" + std::string(name));
   std::optional<Function> event;
   if (id != 0) event = prototype(unqualified(unqualified(id)->type));
-  // The typedef has no names, and a few events lack it, but some function of the tracepoint's macro has them.
+  // The typedef does not name its parameters, and a few events have no typedef. The functions that the
+  // tracepoint's macro defines do name them.
   for (const char* prefix : {"__probestub_", "__traceiter_", "__bpf_trace_"}) {
     std::optional<Function> named = function(prefix + std::string(name));
     if (!named || (event && named->parameters.size() != event->parameters.size())) continue;
@@ -89,7 +90,8 @@ Function BtfImporter::prototype(const btf_type* type) {
 
 Type BtfImporter::import(uint32_t id, std::string_view alias) {
   if (id < index_.first_id()) return base_ == nullptr ? table_.void_type() : base_->import(id, alias);
-  // Only members make cycles, and they are read later. One in a damaged file finds void here.
+  // Valid types form cycles only through members, which are read later. The entry is void until it is
+  // filled in, so that a cycle in a damaged file ends too.
   const auto [known, is_new] = imported_.try_emplace(id, table_.void_type());
   const btf_type* type = btf__type_by_id(btf_, id);
   if (!is_new || type == nullptr) return known->second;

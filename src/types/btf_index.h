@@ -20,7 +20,7 @@ class BtfIndex {
   [[nodiscard]] uint32_t first_id() const { return first_id_; }
   // Zero if there is none. For an enumerator, the id of its enum.
   uint32_t find(Category category, std::string_view name);
-  // Until `visit` returns false.
+  // Visits each name of the category, until `visit` returns false.
   void each(Category category, const std::function<bool(const char* name, uint32_t id)>& visit) const;
 
  private:

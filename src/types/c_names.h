@@ -16,10 +16,10 @@ Type fixed_c_type(TypeTable& table, std::string_view name);
 Type common_kernel_typedef(TypeTable& table, std::string_view name);
 std::vector<std::string> built_in_c_names();
 
-// Floats are their bits, and whatever is wider than a register is its bytes.
+// A float becomes an integer that holds its bits, and a number wider than a register an array of bytes.
 Type c_number(TypeTable& table, uint32_t bytes, bool is_signed);
 
-// Adds a member, or for one without a name its own members. `bit_count` is zero but for a bitfield.
+// Adds a member, or the members of an anonymous one. `bit_count` is zero unless it is a bitfield.
 void add_member(std::vector<Field>& fields, std::string_view name, Type type, uint64_t bit_position,
                 uint32_t bit_count);
 

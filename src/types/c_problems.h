@@ -5,7 +5,7 @@
 
 namespace sonde::types {
 
-// Words one of Clang's errors. `is_exact` tells that `span` is the error's own place; otherwise it is
+// Reports one of Clang's errors. `is_exact` tells that `span` is the error's own place; otherwise it is
 // the line that brought its file in.
 void report_c_problem(const ClangUnit::Problem& problem, SourceRange range, bool is_exact,
                       Diagnostics& diagnostics);

@@ -163,7 +163,7 @@ std::optional<std::string> Catalog::find_define(std::string_view name) {
   std::optional<std::string> body = all.macros ? all.macros->find(name) : std::nullopt;
   if (const auto plain = all.plain_defines.find(name); plain != all.plain_defines.end()) body = plain->second;
   if (!body && all.includes_kernel_headers && !find_script_enumerator(name)) return stable_kernel_macro(name);
-  // The C library defines many an enumerator as itself, so that #ifdef can see it.
+  // The C library has `#define X X` for many enumerators, so that #ifdef can see them.
   return body == name ? std::nullopt : body;
 }
 

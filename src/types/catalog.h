@@ -61,7 +61,7 @@ class Catalog {
   Catalog(const Catalog&) = delete;
   Catalog& operator=(const Catalog&) = delete;
 
-  // Once, before any look-up. Clang's errors become diagnostics on the script's own lines.
+  // Call this once, before any look-up. Clang's errors become diagnostics on the script's own lines.
   Result<> add_c(const CInput& input, const Sources& sources, Diagnostics& diagnostics);
 
   // "struct inode", "enum pid_type", "pid_t" or "unsigned long"; null if there is none. Pointers that
@@ -84,7 +84,7 @@ class Catalog {
   // The arguments of a raw tracepoint, with their names where BTF has them.
   std::optional<Function> raw_tracepoint(std::string_view name, std::string_view module);
   // The prototype of the function at a link-time address of a binary, from its debug information.
-  // A parameter that is not an integer or a pointer has its true type too, or kUnknown for floats.
+  // A floating-point parameter has the type kUnknown.
   std::optional<Function> user_function(const std::string& binary, uint64_t address);
 
   // Candidates for "did you mean": slow, so only for errors.

@@ -9,7 +9,10 @@
 namespace sonde::types {
 namespace {
 
-bool is_signed_kind(CXTypeKind kind) { return kind >= CXType_Char_S && kind <= CXType_Int128; }
+bool is_signed_kind(CXTypeKind kind) {
+  return kind == CXType_Char_S || kind == CXType_SChar || kind == CXType_WChar || kind == CXType_Short ||
+         kind == CXType_Int || kind == CXType_Long || kind == CXType_LongLong || kind == CXType_Int128;
+}
 
 bool is_tag_kind(CXCursorKind kind) {
   return kind == CXCursor_StructDecl || kind == CXCursor_UnionDecl || kind == CXCursor_EnumDecl;
@@ -22,7 +25,7 @@ ClangImporter::ClangImporter(TypeTable& table, std::unique_ptr<ClangUnit> unit, 
   index(unit_->root());
 }
 
-// What a kernel header got wrong is left out, and so comes from BTF.
+// A definition that Clang found invalid is left out, so that a look-up takes it from BTF instead.
 void ClangImporter::index(CXCursor parent) {
   for (const CXCursor& cursor : unit_->children(parent)) {
     if (cursor.kind == CXCursor_EnumConstantDecl) enumerators_.try_emplace(clang_.name_of(cursor), parent);
@@ -183,7 +186,7 @@ bool ClangImporter::is_stand_in(CXCursor declaration) const {
   return unit_->file_of(declaration) == kStandInFile;
 }
 
-// "struct X", or the name of the typedef that alone names it, or nothing.
+// Gives "struct X". A struct without a tag has the name of its typedef, or an empty name.
 std::string ClangImporter::tag_name(CXCursor declaration) const {
   if (clang_.Cursor_isAnonymous(declaration) != 0) return "";
   return clang_.take(clang_.getTypeSpelling(clang_.getCursorType(declaration)));

@@ -23,7 +23,7 @@ class ClangImporter : public Importer {
   void list_types(std::vector<std::string>& names) override;
   void list_constants(std::vector<std::string>& names) override;
 
-  // Those that the file defines for others to call.
+  // The functions that the file defines and that are not static.
   std::map<std::string, Function> functions();
   [[nodiscard]] const ClangUnit& unit() const { return *unit_; }
 

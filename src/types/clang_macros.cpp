@@ -52,7 +52,7 @@ ClangMacros::Body ClangMacros::body_of(CXCursor macro) const {
   return body;
 }
 
-// Character literals, C's keywords, macros with parameters, and annotations such as __force.
+// Whether scripts lack this part of C: a character literal, a keyword, a macro with parameters, or __force.
 bool ClangMacros::is_foreign(CXToken token, const std::string& spelling) const {
   if (spelling.ends_with('\'') || spelling == "__force" || clang_.getTokenKind(token) == CXToken_Keyword)
     return true;

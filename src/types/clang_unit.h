@@ -38,7 +38,7 @@ class ClangUnit {
     [[nodiscard]] bool is_missing_file() const { return message.contains("' file not found"); }
   };
 
-  // Errors in the C are no failure: see problems().
+  // This succeeds even if the C has errors: problems() lists them.
   static Result<std::unique_ptr<ClangUnit>> parse(ClangCommand command);
   ~ClangUnit();
   ClangUnit(const ClangUnit&) = delete;

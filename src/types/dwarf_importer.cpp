@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kDeepestScope = 32;
 
-// With split debug information, each unit is that of its .dwo file, and only its outline has the addresses.
+// With split debug information, the unit is in a .dwo file, and only its skeleton has the addresses.
 template <typename Visit>
 void each_unit(Dwarf* dwarf, Visit visit) {
   Dwarf_CU* unit = nullptr;
@@ -35,7 +35,7 @@ std::string_view plain_name(Dwarf_Die die) {
   return name == nullptr ? "" : name;
 }
 
-// Empty for what is no type that a script can name.
+// The name is empty if the entry is not a type that a script can name.
 std::string type_name(Dwarf_Die die, std::string_view alias = {}) {
   const std::string name(plain_name(die));
   if (name.empty()) return std::string(alias);
@@ -112,7 +112,7 @@ void DwarfImporter::index_names() {
   if (std::exchange(has_names_, true)) return;
   // dwz moves what several binaries share into a file of its own.
   for (Dwarf* dwarf : {dwarf_, dwarf_getalt(dwarf_)})
-    each_unit(dwarf, [this](Dwarf_Die unit, Dwarf_Die /*outline*/) { index_children(unit, 0); });
+    each_unit(dwarf, [this](Dwarf_Die unit, Dwarf_Die /*skeleton*/) { index_children(unit, 0); });
 }
 
 void DwarfImporter::index_children(Dwarf_Die parent, int depth) {
@@ -141,9 +141,9 @@ std::optional<Dwarf_Die> DwarfImporter::covering(const CodeMap& code, uint64_t a
 }
 
 std::optional<Function> DwarfImporter::function_at(uint64_t address) {
-  // Not through .debug_aranges, which Clang does not write.
+  // Clang does not write .debug_aranges, so the ranges come from the units themselves.
   if (units_.empty())
-    each_unit(dwarf_, [this](Dwarf_Die unit, Dwarf_Die outline) { add_ranges(outline, unit, units_); });
+    each_unit(dwarf_, [this](Dwarf_Die unit, Dwarf_Die skeleton) { add_ranges(skeleton, unit, units_); });
   std::optional<Dwarf_Die> unit = covering(units_, address);
   if (!unit) return std::nullopt;
   const auto [code, is_new] = functions_.try_emplace(unit->addr);
@@ -178,7 +178,8 @@ Type DwarfImporter::type_of(Dwarf_Die owner, std::string_view alias) {
 
 Type DwarfImporter::import(Dwarf_Die die, std::string_view alias) {
   die = referred_entry(die, DW_AT_signature).value_or(die);
-  // Only members make cycles, and they are read later. One in a damaged file finds void here.
+  // Valid types form cycles only through members, which are read later. The entry is void until it is
+  // filled in, so that a cycle in a damaged file ends too.
   const auto [known, is_new] = imported_.try_emplace(die.addr, table_.void_type());
   if (!is_new) return known->second;
   const Type converted = convert(die, alias);

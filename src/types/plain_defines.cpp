@@ -42,7 +42,7 @@ std::string take_identifier(std::string_view& text) {
   return identifier;
 }
 
-// Each step returns whether the line was plain.
+// Each method returns false if its line needs Clang.
 class PlainReader {
  public:
   explicit PlainReader(const std::function<bool()>& has_btf) : has_btf_(has_btf) {}

@@ -58,7 +58,7 @@ class MainFile {
   }
 
   // The kernel's headers are made for its own compiler and order of inclusion, and clash with the C
-  // library's. The first definition of a name holds, and what Clang cannot make of them is in BTF.
+  // library's. The first definition of a name holds, and BTF supplies those that Clang rejects.
   [[nodiscard]] bool is_excused(const Problem& problem) const {
     return problem.is_in_system_header && !kernel_headers_.empty() && !problem.is_missing_file();
   }
@@ -127,13 +127,13 @@ class MainFile {
   std::set<std::string> undefined_;
 };
 
-// Answers Clang's complaints with what the kernel has.
+// Supplies the headers, types and constants that Clang reports as missing, from the kernel's BTF.
 class KernelSupply {
  public:
   KernelSupply(Catalog& catalog, ClangCommand& command, bool has_btf)
       : catalog_(catalog), command_(command), has_btf_(has_btf) {}
 
-  // Whether another parse will get further.
+  // Returns whether anything was supplied, so that another parse will get further.
   bool answer(const std::vector<Problem>& problems) {
     bool is_better = false;
     for (const Problem& problem : problems) is_better = supply_header(problem) || is_better;

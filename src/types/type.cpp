@@ -99,7 +99,7 @@ Type TypeTable::opaque(Kind kind, uint32_t capacity) {
 
 Type TypeTable::define(TypeInfo info) { return &types_.emplace_back(std::move(info)); }
 
-// Scalars have their natural alignment and all else begins on a word, so that it moves by words.
+// Scalars have their natural alignment and all else is aligned to 8 bytes, to be copied word by word.
 Type TypeTable::product(Kind kind, const std::vector<std::string>& names, const std::vector<Type>& elements) {
   TypeInfo info{.kind = kind};
   for (size_t i = 0; i < elements.size(); ++i) {

@@ -61,10 +61,10 @@ struct Field {
 struct TypeInfo {
   Kind kind = Kind::kUnknown;
   uint32_t size = 0;  // bytes of storage; for strings and buffers a multiple of 8
-  uint32_t count =
-      0;  // elements of an array (0: no bound), capacity of a string or buffer, frames of a stack
+  // The elements of an array (0 if it has no bound), the capacity of a string or buffer, or a stack's frames.
+  uint32_t count = 0;
   bool is_signed = false;
-  // An integer that only literals of zero and above have shaped, so it may yet become unsigned.
+  // The type of an integer that comes only from literals that are not negative, so it may become unsigned.
   bool is_flexible = false;
   bool is_text = false;  // an array of C's plain or signed char, which reads as a string
   Space space = Space::kUnknown;
@@ -75,7 +75,7 @@ struct TypeInfo {
   bool is_complete = true;  // false for a struct that was only declared
   std::vector<artifact::Layout::Enumerator> enumerators;
 
-  // A struct's members of anonymous structs and unions are its own. They are read on first use,
+  // The fields include the members of anonymous structs and unions. They are read on first use,
   // since the kernel's structs refer to thousands of others.
   [[nodiscard]] const std::vector<Field>& fields() const;
   [[nodiscard]] const Field* field(std::string_view field_name) const;
@@ -104,7 +104,7 @@ class TypeTable {
   Type tuple(const std::vector<Type>& elements);
   Type record(const std::vector<std::string>& names, const std::vector<Type>& elements);
   Type stack(Kind kind, uint32_t frames, artifact::StackMode mode);
-  // A kind from kInet on that is not a stack. `capacity` is the bytes of a kTraceRecord.
+  // A value that only the runtime can print, other than a stack. `capacity` is the bytes of a kTraceRecord.
   Type opaque(Kind kind, uint32_t capacity = 0);
 
   // A new C struct, union or enum, distinct from every other. Importers keep their own index.
