@@ -120,9 +120,9 @@ Family output_family() {
                            .accepts = Accepts::kConstantString,
                            .advice = R"(put the format first, as in printf("%s\n", comm); or use print())"},
                           formatted[1]},
-           .help =
-               "Prints as C does. `%s` takes anything that is not a plain number or a pointer; `%r`, `%rx` "
-               "and `%rh` take buffers, and `%gr` takes GFP flags.",
+           .help = "Prints as C does. `%s` takes any printable value, but a `char` pointer needs `str()`; "
+                   "`%r`, `%rx` "
+                   "and `%rh` take buffers, and `%gr` takes GFP flags.",
            .lower = lower_printf},
           {.name = "print",
            .parameters = {param::required("value or @map", Accepts::kMapOrValue),

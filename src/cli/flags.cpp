@@ -207,7 +207,7 @@ constexpr std::array kFlags{
   Flag{0, "mode", "MODE", kTroubleshooting, kCompiler, "codegen, compiler-bench, test, bench or format", set_mode},
   Flag{0, "emit-llvm", "FILE", kTroubleshooting, kCompiler, "write FILE.original.ll and FILE.optimized.ll", store<&Arguments::llvm_path>},
   Flag{0, "emit-elf", "FILE", kTroubleshooting, kCompiler, "write the BPF object, and run nothing", store<&Arguments::elf_path>},
-  Flag{0, "verify-llvm-ir", "", kTroubleshooting, kCompiler, "check the generated LLVM IR", ignore},
+  Flag{0, "verify-llvm-ir", "", kTroubleshooting, kCompiler, "no effect: accepted for bpftrace's sake", ignore},
 };
 // clang-format on
 

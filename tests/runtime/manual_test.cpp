@@ -64,6 +64,16 @@ TEST(Manual, ManPagesNameEveryOption) {
   }
 }
 
+TEST(Manual, TheManPageNamesEveryConfigVariable) {
+  const std::string language = contents(source_path("docs/language.md"));
+  const size_t start = language.find("| Variable | Default |");
+  const std::string table = language.substr(start, language.find("\n\n", start) - start);
+  const std::string page = contents(source_path("man/sonde.8"));
+  const auto names = find_all(table, R"((?m)(?:^\| |\G, )`(\w+)`)");
+  EXPECT_GT(names.size(), 20);
+  for (const Words& name : names) EXPECT_TRUE(page.contains(".BR " + name[0] + " ")) << name[0];
+}
+
 TEST(Manual, EveryToolIsListed) {
   const std::string page = contents(source_path("docs/tools.md"));
   Words listed;
