@@ -2,6 +2,7 @@
 
 #include "providers/family.h"
 #include "providers/kernel/syscall_events.h"
+#include "providers/user/usdt_arguments.h"
 
 namespace sonde::providers {
 namespace {
@@ -40,17 +41,20 @@ void report(const Problem& problem, SourceRange range, const artifact::Config& c
                    .fix = problem.help});
 }
 
-Outcome<Matches> match_request(const Request& request, const Environment& env) {
-  const AttachPoint point = TRY(parse_attach_point(request.text, env.options.parameters));
-  return match_attach_point(point, request.needs, env);
+Outcome<Matches> match_request(const Request& request, sites::Environment env) {
+  const sites::AttachPoint point = TRY(sites::parse_attach_point(request.text, env.options.parameters));
+  env.reads_args = needs_args(request.needs);
+  Matches matches = TRY(match_attach_point(point, env));
+  if (request.needs.numbered) even_out_arguments(matches);
+  return matches;
 }
 
 Outcome<Context> context_of(const Match& match, bool in_span, const Needs& needs, const Environment& env) {
   Context context{.hook = match.hook,
                   .family = std::string(match.family->name),
                   .has_registers = traits(match.hook).is(Mechanism::kSampling)};
-  if (match.family->describe != nullptr) TRY(match.family->describe(match, needs, env, context));
-  if (in_span) context.family = kSpan.name;
+  if (const auto describe = provider_of(match).describe) TRY(describe(match, needs, env, context));
+  if (in_span) context.family = sites::kSpan.name;
   return context;
 }
 
@@ -145,7 +149,7 @@ void check_iterator_alone(const std::vector<Request>& requests, const std::vecto
 std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const Options& options,
                                      const artifact::Config& config, host::Host& host,
                                      types::Catalog& catalog, Diagnostics& diagnostics) {
-  const Environment env{.options = options, .config = config, .host = host, .catalog = catalog};
+  const Environment env{{.options = options, .config = config, .host = host}, catalog};
   std::vector<Matches> matches(requests.size());
   std::vector<NeededMatch> all;
   for (size_t i = 0; i < requests.size(); ++i) {

@@ -1,94 +1,40 @@
 #pragma once
 
-#include <memory>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "host/host.h"
-#include "providers/attach_point.h"
-#include "providers/problem.h"
+#include "host/sites/matcher.h"
 #include "providers/provider.h"
 
 namespace sonde::providers {
 
-struct Family;
+using sites::Match;
+using sites::Matches;
+using sites::missing;
+using sites::Outcome;
+using sites::Problem;
 
-// What a family may consult.
-struct Environment {
-  const Options& options;
-  const artifact::Config& config;
-  host::Host& host;
+struct Environment : sites::Environment {
   types::Catalog& catalog;
-  bool is_listing = false;
 
-  [[nodiscard]] bool assumes_present() const { return options.assume_present || options.portable; }
-  // Whether anyone will read why a probe is missing. Suggestions take a search of all the names.
-  [[nodiscard]] bool explains_absence() const {
-    return !is_listing && config.missing_probes != artifact::Config::Policy::kAllow;
-  }
-  // Whether the kernel has a probe type, unless the script is not to run here.
-  [[nodiscard]] Outcome<> require(host::Feature feature) const;
   [[nodiscard]] types::Type integer(uint32_t bytes, bool is_signed) const {
     return catalog.table().integer(bytes, is_signed);
   }
 };
 
-// One place that an attach point names.
-struct Match {
-  const Family* family = nullptr;  // that describes it
-  artifact::Hook hook = artifact::Hook::kBegin;
-  artifact::Site site;
-  std::string binary;     // as the host knows it, for a place in user space
-  std::string arguments;  // of a USDT probe
-  std::string listed_as;  // if not as Site::name
-  SpanKind span_kind = SpanKind::kNone;
-  std::shared_ptr<Match> entry;  // of a span, whose return this is
-};
-using Matches = std::vector<Match>;
-
-// A kind of probe. To add one, define it in a file of its own and name it in families.cpp.
-struct Family {
-  std::string_view name;
-  std::string_view aliases;  // separated by spaces
-  std::string_view usage;    // the help for a malformed attach point
-  // The parts that find a word, written {}, among all of its probes; empty if they cannot be listed.
-  std::string_view search;
-  size_t min_parts = 0;
-  size_t max_parts = 0;
-
-  // Never empty: when nothing matches, the problem says why.
-  Outcome<Matches> (*match)(std::span<const std::string> parts, const Needs& needs,
-                            const Environment& env) = nullptr;
-  // Fills in what the hook and the family's name leave open. Null if that is nothing.
+// What a probe's body can read at the sites of a family. Either function may be null.
+struct Provider {
+  // Fills in what the hook and the family's name leave open.
   Outcome<> (*describe)(const Match& match, const Needs& needs, const Environment& env,
                         Context& context) = nullptr;
-  // What -lv shows under a probe. May be null.
+  // What -lv shows under a probe.
   std::vector<std::string> (*details)(const Match& match, const Environment& env) = nullptr;
 };
 
-extern const Family kBegin, kEnd, kTest, kBench, kSelf;
-extern const Family kInterval, kProfile;
-extern const Family kSoftware, kHardware;
-extern const Family kWatchpoint;
-extern const Family kTracepoint;
-extern const Family kRawTracepoint;
-extern const Family kKprobe, kKretprobe;
-extern const Family kFentry, kFexit;
-extern const Family kUprobe, kUretprobe;
-extern const Family kUsdt;
-extern const Family kIterator;
-extern const Family kSpan;
+extern const Provider kTracepoint, kRawTracepoint, kKprobe, kFentry, kUprobe, kUsdt, kIterator;
+extern const Provider kSyscallSpan, kOffCpuSpan;
 
-std::span<const Family* const> families();
-const Family* find_family(std::string_view name);  // or by an alias
-
-// Checks the number of parts, and asks the family.
-Outcome<Matches> match_family(const Family& family, std::span<const std::string> parts, const Needs& needs,
-                              const Environment& env);
-// The provider may have wildcards.
-Outcome<Matches> match_attach_point(const AttachPoint& point, const Needs& needs, const Environment& env);
+const Provider& provider_of(const Match& match);
 
 inline bool needs_args(const Needs& needs) {
   return needs.all_fields || needs.record || !needs.fields.empty();

@@ -41,7 +41,7 @@ Result<std::string> list_types(std::string_view keyword, std::string_view patter
     kinds = {static_cast<uint32_t>(keyword == "struct" ? BTF_KIND_STRUCT : BTF_KIND_UNION)};
   std::map<std::string_view, KernelType> found;
   for (const uint32_t kind : kinds) {
-    const auto types = find_kernel_types("*", kind, pattern, host);
+    const auto types = sites::find_kernel_types("*", kind, pattern, host);
     if (!types) return std::unexpected(as_error(types.error()));
     for (const KernelType& type : *types) found.emplace(type.name, type);
   }
@@ -68,13 +68,13 @@ std::vector<std::string> split_search(std::string_view search) {
 
 // A search may leave out what an attach point may not: the type, or all but the type.
 std::string completed(std::string_view item, const Options& options) {
-  const Family* family = find_family(item.substr(0, item.find(':')));
+  const sites::Family* family = sites::find_family(item.substr(0, item.find(':')));
   if (!item.contains(':'))
     return family != nullptr && item.size() > 2 && family->min_parts > 0
                ? completed(fmt::format("{}:*", item), options)
                : fmt::format("*:{}", item);
   const bool has_one_part = std::ranges::count(item, ':') == 1;
-  if (!has_one_part || (family != &kUprobe && family != &kUretprobe && family != &kUsdt))
+  if (!has_one_part || (family != &sites::kUprobe && family != &sites::kUretprobe && family != &sites::kUsdt))
     return std::string(item);
   const std::string_view part = item.substr(item.find(':') + 1);
   if (options.pid != 0 && !part.contains('/')) return fmt::format("{}:*:{}", family->name, part);
@@ -91,8 +91,8 @@ void append_matches(const Matches& matches, bool verbose, const Environment& env
   for (const auto& [name, match] : sorted) {
     text += fmt::format("{}\n", name);
     const Match& described = match->entry ? *match->entry : *match;
-    if (!verbose || described.family->details == nullptr) continue;
-    for (const std::string& line : described.family->details(described, env))
+    if (!verbose || provider_of(described).details == nullptr) continue;
+    for (const std::string& line : provider_of(described).details(described, env))
       text += fmt::format("    {}\n", line);
   }
 }
@@ -103,17 +103,16 @@ Result<std::string> list_attach_points(const std::vector<std::string>& texts, co
                                        const artifact::Config& config, host::Host& host) {
   types::TypeTable table;
   types::Catalog catalog(table, host);
-  const Environment env{
-      .options = options, .config = config, .host = host, .catalog = catalog, .is_listing = true};
+  const Environment env{{.options = options, .config = config, .host = host, .is_listing = true}, catalog};
   std::string text;
   for (const std::string& each : texts) {
-    const Outcome<AttachPoint> point = parse_attach_point(each, options.parameters);
+    const Outcome<sites::AttachPoint> point = sites::parse_attach_point(each, options.parameters);
     if (!point) return std::unexpected(as_error(point.error()));
-    const Outcome<Matches> matches = match_attach_point(*point, {}, env);
+    const Outcome<Matches> matches = match_attach_point(*point, env);
     if (matches) {
       append_matches(*matches, options.verbose, env, text);
     } else if (matches.error().kind != Problem::Kind::kMissing &&
-               find_family(point->provider) != &kHardware && texts.size() == 1) {
+               sites::find_family(point->provider) != &sites::kHardware && texts.size() == 1) {
       return std::unexpected(as_error(matches.error()));
     }
   }

@@ -11,6 +11,7 @@
 #include "artifact/probe.h"
 #include "base/diagnostics.h"
 #include "base/options.h"
+#include "host/sites/matcher.h"
 #include "types/catalog.h"
 
 namespace sonde::providers {
@@ -70,7 +71,7 @@ struct Context {
   types::Scope scope;
 };
 
-enum class SpanKind : uint8_t { kNone, kSyscall, kFunction, kOffCpu };
+using sites::SpanKind;
 
 // Sites that can share one program, because they agree on everything that the body uses.
 struct Group {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "host/binary/dwarf_entries.h"
 #include "types/c_names.h"
-#include "types/dwarf_walk.h"
 
 namespace sonde::types {
 namespace {
@@ -26,7 +26,7 @@ void each_unit(Dwarf* dwarf, Visit visit) {
 
 // The type of `owner` without its typedefs and qualifiers.
 std::optional<Dwarf_Die> bare_type_of(Dwarf_Die owner) {
-  std::optional<Dwarf_Die> type = referred_entry(owner, DW_AT_type);
+  std::optional<Dwarf_Die> type = host::referred_entry(owner, DW_AT_type);
   return type && dwarf_peel_type(&*type, &*type) == 0 ? type : std::nullopt;
 }
 
@@ -55,20 +55,20 @@ std::string type_name(Dwarf_Die die, std::string_view alias = {}) {
 }
 
 uint32_t size_of(Dwarf_Die die) {
-  return static_cast<uint32_t>(number_attribute(die, DW_AT_byte_size).value_or(0));
+  return static_cast<uint32_t>(host::number_attribute(die, DW_AT_byte_size).value_or(0));
 }
 
 bool is_declaration(Dwarf_Die die) { return dwarf_hasattr(&die, DW_AT_declaration) != 0; }
 
 bool is_signed_encoding(Dwarf_Die die) {
-  const uint64_t encoding = number_attribute(die, DW_AT_encoding).value_or(0);
+  const uint64_t encoding = host::number_attribute(die, DW_AT_encoding).value_or(0);
   return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 }
 
 // Nothing for a virtual base class, whose place is only known at run time.
 std::optional<uint64_t> bit_position(Dwarf_Die member, Type type) {
-  if (const auto position = number_attribute(member, DW_AT_data_bit_offset)) return position;
-  std::optional<uint64_t> bytes = number_attribute(member, DW_AT_data_member_location);
+  if (const auto position = host::number_attribute(member, DW_AT_data_bit_offset)) return position;
+  std::optional<uint64_t> bytes = host::number_attribute(member, DW_AT_data_member_location);
   Dwarf_Attribute attribute;
   if (!bytes && dwarf_attr(&member, DW_AT_data_member_location, &attribute) != nullptr) {
     Dwarf_Op* ops = nullptr;
@@ -78,10 +78,10 @@ std::optional<uint64_t> bit_position(Dwarf_Die member, Type type) {
   }
   const uint64_t start = bytes.value_or(0) * 8;
   // Before DWARF 4 a bitfield's place counts from the most significant bit of its storage.
-  const std::optional<uint64_t> from_top = number_attribute(member, DW_AT_bit_offset);
+  const std::optional<uint64_t> from_top = host::number_attribute(member, DW_AT_bit_offset);
   if (!from_top) return start;
-  return start + (number_attribute(member, DW_AT_byte_size).value_or(type->size) * 8) - *from_top -
-         number_attribute(member, DW_AT_bit_size).value_or(0);
+  return start + (host::number_attribute(member, DW_AT_byte_size).value_or(type->size) * 8) - *from_top -
+         host::number_attribute(member, DW_AT_bit_size).value_or(0);
 }
 
 }  // namespace
@@ -116,7 +116,7 @@ void DwarfImporter::index_names() {
 }
 
 void DwarfImporter::index_children(Dwarf_Die parent, int depth) {
-  for (Dwarf_Die die : children_of(parent)) {
+  for (Dwarf_Die die : host::children_of(parent)) {
     const int tag = dwarf_tag(&die);
     if (tag == DW_TAG_enumerator) enumerators_.try_emplace(std::string(plain_name(die)), parent);
     if (tag == DW_TAG_subprogram || tag == DW_TAG_member || is_declaration(die)) continue;
@@ -156,9 +156,9 @@ std::optional<Function> DwarfImporter::function_at(uint64_t address) {
   if (!instance) return std::nullopt;
 
   // An instance of an inline function may list its parameters in any order, or not at all.
-  const Dwarf_Die die = referred_entry(*instance, DW_AT_abstract_origin).value_or(*instance);
+  const Dwarf_Die die = host::referred_entry(*instance, DW_AT_abstract_origin).value_or(*instance);
   Function function{.result = parameter_type(die)};
-  for (Dwarf_Die child : children_of(die)) {
+  for (Dwarf_Die child : host::children_of(die)) {
     if (dwarf_tag(&child) != DW_TAG_formal_parameter) continue;
     function.parameters.push_back({.name = std::string(plain_name(child)), .type = parameter_type(child)});
   }
@@ -167,17 +167,17 @@ std::optional<Function> DwarfImporter::function_at(uint64_t address) {
 
 Type DwarfImporter::parameter_type(Dwarf_Die owner) {
   const std::optional<Dwarf_Die> bare = bare_type_of(owner);
-  const uint64_t encoding = bare ? number_attribute(*bare, DW_AT_encoding).value_or(0) : 0;
+  const uint64_t encoding = bare ? host::number_attribute(*bare, DW_AT_encoding).value_or(0) : 0;
   return encoding == DW_ATE_float || encoding == DW_ATE_complex_float ? table_.unknown() : type_of(owner);
 }
 
 Type DwarfImporter::type_of(Dwarf_Die owner, std::string_view alias) {
-  const std::optional<Dwarf_Die> type = referred_entry(owner, DW_AT_type);
+  const std::optional<Dwarf_Die> type = host::referred_entry(owner, DW_AT_type);
   return type ? import(*type, alias) : table_.void_type();
 }
 
 Type DwarfImporter::import(Dwarf_Die die, std::string_view alias) {
-  die = referred_entry(die, DW_AT_signature).value_or(die);
+  die = host::referred_entry(die, DW_AT_signature).value_or(die);
   // Valid types form cycles only through members, which are read later. The entry is void until it is
   // filled in, so that a cycle in a damaged file ends too.
   const auto [known, is_new] = imported_.try_emplace(die.addr, table_.void_type());
@@ -218,7 +218,8 @@ Type DwarfImporter::convert(Dwarf_Die die, std::string_view alias) {
 }
 
 Type DwarfImporter::number(Dwarf_Die die) {
-  if (number_attribute(die, DW_AT_encoding) == DW_ATE_boolean && size_of(die) == 1) return table_.boolean();
+  if (host::number_attribute(die, DW_AT_encoding) == DW_ATE_boolean && size_of(die) == 1)
+    return table_.boolean();
   return c_number(table_, size_of(die), is_signed_encoding(die));
 }
 
@@ -226,11 +227,11 @@ Type DwarfImporter::array(Dwarf_Die die) {
   const std::optional<Dwarf_Die> element = bare_type_of(die);
   bool is_text = element && (plain_name(*element) == "char" || plain_name(*element) == "signed char");
   Type type = type_of(die);
-  std::vector<Dwarf_Die> dimensions = children_of(die);
+  std::vector<Dwarf_Die> dimensions = host::children_of(die);
   std::ranges::reverse(dimensions);
   for (const Dwarf_Die& dimension : dimensions) {
-    const std::optional<uint64_t> last = number_attribute(dimension, DW_AT_upper_bound);
-    const uint64_t count = last ? *last + 1 : number_attribute(dimension, DW_AT_count).value_or(0);
+    const std::optional<uint64_t> last = host::number_attribute(dimension, DW_AT_upper_bound);
+    const uint64_t count = last ? *last + 1 : host::number_attribute(dimension, DW_AT_count).value_or(0);
     type = table_.array(type, static_cast<uint32_t>(count), std::exchange(is_text, false));
   }
   return type;
@@ -243,8 +244,8 @@ Type DwarfImporter::enumeration(Dwarf_Die die, std::string_view alias) {
                 .origin = Origin::kDebugInfo,
                 .name = type_name(die, alias)};
   if (info.size > sizeof(uint64_t)) return c_number(table_, info.size, false);
-  for (const Dwarf_Die& child : children_of(die)) {
-    const std::optional<uint64_t> value = number_attribute(child, DW_AT_const_value);
+  for (const Dwarf_Die& child : host::children_of(die)) {
+    const std::optional<uint64_t> value = host::number_attribute(child, DW_AT_const_value);
     if (value)
       info.enumerators.push_back(
           {.name = std::string(plain_name(child)), .value = static_cast<int64_t>(*value)});
@@ -257,7 +258,7 @@ Type DwarfImporter::enumeration(Dwarf_Die die, std::string_view alias) {
 
 Type DwarfImporter::define_once(Dwarf_Die die, TypeInfo info) {
   if (info.name.empty()) return table_.define(std::move(info));
-  Type& known = named_[{info.name, info.size, number_attribute(die, DW_AT_decl_line).value_or(0)}];
+  Type& known = named_[{info.name, info.size, host::number_attribute(die, DW_AT_decl_line).value_or(0)}];
   if (known == nullptr) known = table_.define(std::move(info));
   return known;
 }
@@ -279,13 +280,13 @@ Type DwarfImporter::structure(Dwarf_Die die, std::string_view alias) {
 std::vector<Field> DwarfImporter::members(Dwarf_Die die) {
   std::vector<Field> inherited;
   std::vector<Field> own;
-  for (Dwarf_Die child : children_of(die)) {
+  for (Dwarf_Die child : host::children_of(die)) {
     const int tag = dwarf_tag(&child);
     if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || is_declaration(child)) continue;
     const Type type = type_of(child);
     if (const std::optional<uint64_t> position = bit_position(child, type)) {
       add_member(tag == DW_TAG_member ? own : inherited, plain_name(child), type, *position,
-                 static_cast<uint32_t>(number_attribute(child, DW_AT_bit_size).value_or(0)));
+                 static_cast<uint32_t>(host::number_attribute(child, DW_AT_bit_size).value_or(0)));
     }
   }
   std::erase_if(inherited,

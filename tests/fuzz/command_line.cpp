@@ -4,7 +4,6 @@
 #include "fuzz.h"
 #include "host/kernel/features.h"
 #include "runtime/process/command.h"
-#include "runtime/relocate/site_search.h"
 
 namespace sonde::fuzz {
 namespace {
@@ -22,7 +21,6 @@ std::string in_shell_quotes(const std::vector<std::string>& words) {
 void check_command_line(std::string_view input) {
   std::ignore = cli::parse_duration(input);
   std::ignore = host::parse_disabled_features(input);
-  runtime::parse_attach_point(input);
   const Result<std::vector<std::string>> words = runtime::split_command(input);
   if (!words) return;
   require(runtime::split_command(in_shell_quotes(*words)) == *words, "quoted words split back");

@@ -1,89 +1,12 @@
 // kprobe and kretprobe.
-
-#include <algorithm>
-
-#include "base/text.h"
 #include "providers/family.h"
 #include "providers/kernel/kernel_btf.h"
-#include "providers/kernel/kernel_functions.h"
 #include "providers/registers.h"
 
 namespace sonde::providers {
 namespace {
 
 using artifact::Hook;
-
-Match kprobe_match(Hook hook, const std::string& module, const FunctionOffset& function) {
-  std::string name = hook == Hook::kKprobe ? "kprobe:" : "kretprobe:";
-  if (!module.empty()) name += module + ":";
-  name += function.name;
-  if (function.offset != 0) name += fmt::format("+{}", function.offset);
-  return {.hook = hook,
-          .site = {.name = name,
-                   .target = module == kVmlinux ? "" : module,
-                   .symbol = function.name,
-                   .symbol_offset = function.offset}};
-}
-
-Outcome<Matches> match_kernel_address(Hook hook, const std::string& text, const Environment& env) {
-  const uint64_t address = TRY(parse_count(text, "address"));
-  if (!env.options.unsafe)
-    return needs_unsafe("a kprobe on a bare address needs --unsafe", "name the function, or pass --unsafe");
-  TRY(env.require(host::Feature::kKprobes));
-  Match match = kprobe_match(hook, "", {.name = text});
-  match.site.symbol.clear();
-  match.site.address = address;
-  return Matches{match};
-}
-
-Outcome<Matches> match_kernel_functions(Hook hook, const std::string& module, const std::string& pattern,
-                                        const Environment& env) {
-  Matches matches;
-  for (const host::KernelSymbol& function : *TRY(env.host.traceable_functions())) {
-    const std::string_view home = function.module.empty() ? kVmlinux : function.module;
-    if (!wildcard_match(pattern, function.name) || (!module.empty() && !wildcard_match(module, home)))
-      continue;
-    const bool is_repeat = module.empty() && !matches.empty() && matches.back().site.symbol == function.name;
-    if (is_repeat || is_used_by_bpf(function.name)) continue;
-    matches.push_back(
-        kprobe_match(hook, module.empty() ? "" : std::string(home), {.name = std::string(function.name)}));
-  }
-  if (matches.empty()) return untraceable_function(module, pattern, env);
-  return matches;
-}
-
-// The kernel checks that an offset starts an instruction, but not that it is still in the function.
-Outcome<> check_kernel_offset(const FunctionOffset& function, host::Host& host) {
-  const std::vector<host::KernelSymbol>& symbols = host.kernel_symbols();
-  const auto start = std::ranges::find(symbols, function.name, &host::KernelSymbol::name);
-  if (start == symbols.end()) return {};
-  const auto next = std::ranges::upper_bound(symbols, start->address, {}, &host::KernelSymbol::address);
-  if (next == symbols.end() || function.offset < next->address - start->address) return {};
-  return malformed(fmt::format("the offset {} is beyond the end of {}", function.offset, function.name),
-                   fmt::format("the function has at most {} bytes", next->address - start->address));
-}
-
-template <Hook kHook>
-Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Needs& /*needs*/,
-                              const Environment& env) {
-  if (parts.size() == 1 && starts_with_digit(parts[0])) return match_kernel_address(kHook, parts[0], env);
-  const std::string module = parts.size() == 2 ? parts[0] : "";
-  const FunctionOffset function = TRY(parse_function_offset(parts.back()));
-  if (function.name.empty()) return malformed("a kprobe needs the name of a function");
-  if (kHook == Hook::kKretprobe && function.offset != 0)
-    return malformed("a return probe cannot have an offset");
-  TRY(env.require(host::Feature::kKprobes));
-  if (has_wildcard(join_parts(parts))) return match_kernel_functions(kHook, module, function.name, env);
-  if (!env.assumes_present()) {
-    // The list has one name for each address, and leaves out notrace functions, which some kernels allow.
-    const bool is_listed = TRY(env.host.is_traceable(function.name, module == kVmlinux ? "" : module));
-    if (!is_listed && (!env.options.unsafe || !env.host.kernel_symbol(function.name))) {
-      return untraceable_function(module, function.name, env);
-    }
-    if (function.offset != 0) TRY(check_kernel_offset(function, env.host));
-  }
-  return Matches{kprobe_match(kHook, module, function)};
-}
 
 Outcome<> describe_kprobe(const Match& match, const Needs& /*needs*/, const Environment& env,
                           Context& context) {
@@ -106,23 +29,6 @@ std::vector<std::string> kprobe_details(const Match& match, const Environment& e
 
 }  // namespace
 
-const Family kKprobe{.name = "kprobe",
-                     .aliases = "k",
-                     .usage = "kprobe:FUNCTION, kprobe:MODULE:FUNCTION or kprobe:FUNCTION+OFFSET",
-                     .search = "{}",
-                     .min_parts = 1,
-                     .max_parts = 2,
-                     .match = match_kprobe<Hook::kKprobe>,
-                     .describe = describe_kprobe,
-                     .details = kprobe_details};
-
-const Family kKretprobe{.name = "kretprobe",
-                        .aliases = "kr",
-                        .usage = "kretprobe:FUNCTION or kretprobe:MODULE:FUNCTION",
-                        .min_parts = 1,
-                        .max_parts = 2,
-                        .match = match_kprobe<Hook::kKretprobe>,
-                        .describe = describe_kprobe,
-                        .details = kprobe_details};
+const Provider kKprobe{.describe = describe_kprobe, .details = kprobe_details};
 
 }  // namespace sonde::providers

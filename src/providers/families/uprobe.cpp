@@ -1,179 +1,13 @@
 // uprobe and uretprobe.
-
-#include "base/text.h"
-#include "host/binary/demangle.h"
 #include "providers/family.h"
 #include "providers/registers.h"
 #include "providers/user/calling_convention.h"
-#include "providers/user/source_lines.h"
 #include "providers/user/user_arguments.h"
-#include "providers/user/user_functions.h"
 
 namespace sonde::providers {
 namespace {
 
 using artifact::Hook;
-using Symbol = host::Binary::Symbol;
-
-std::string function_name(std::string_view symbol, const Environment& env) {
-  return env.config.cpp_demangle ? host::demangle(symbol) : std::string(symbol);
-}
-
-// The names of these matches are what follows the binary; finish_uprobes() completes them.
-Outcome<Match> address_match(const NamedBinary& file, uint64_t address, const Environment& env) {
-  Match match = TRY(code_match(file, address));
-  match.site.name = std::to_string(address);
-  if (const Symbol* function = file.binary->function_at(address)) {
-    match.site.symbol = function_name(function->name, env);
-    match.site.symbol_offset = address - function->address;
-  }
-  return match;
-}
-
-Outcome<Matches> match_user_address(const NamedBinary& file, const std::string& text,
-                                    const Environment& env) {
-  const uint64_t address = TRY(parse_count(text, "address"));
-  const Match match = TRY(address_match(file, address, env));
-  if (match.site.symbol.empty() && !env.options.unsafe) {
-    return needs_unsafe(fmt::format(
-        "no symbol covers {:#x}, so it cannot be checked that an instruction starts there", address));
-  }
-  TRY(check_instruction_start(file, address - match.site.symbol_offset, match.site.symbol_offset, env));
-  return Matches{match};
-}
-
-Outcome<Matches> match_source_line(const NamedBinary& file, const SourceLine& line, const Environment& env) {
-  Dwarf* dwarf = env.host.dwarf(file.path);
-  if (dwarf == nullptr) {
-    return missing(fmt::format("{} has no debug information to find lines in", file.path),
-                   "build it with -g, install its debug package, or pass --debuginfo DIRECTORY");
-  }
-  Matches matches;
-  for (const uint64_t address : TRY(addresses_of_line(dwarf, line))) {
-    // The lines of code that the linker dropped are still listed.
-    if (Outcome<Match> match = address_match(file, address, env)) matches.push_back(*std::move(match));
-  }
-  if (matches.empty())
-    return missing(fmt::format("the code of {}:{} is not in {}", line.file, line.line, file.path));
-  return matches;
-}
-
-Outcome<Matches> match_user_functions(const NamedBinary& file, const FunctionQuery& query, uint64_t offset,
-                                      const Environment& env) {
-  Matches matches;
-  for (const auto& [symbol, address] : TRY(find_user_functions(file, query, env))) {
-    if (symbol->kind == Symbol::Kind::kFunction && symbol->size != 0 && offset >= symbol->size) {
-      return malformed(fmt::format("the offset {} is beyond the end of {}", offset, symbol->name),
-                       fmt::format("the function has {} bytes", symbol->size));
-    }
-    Outcome<Match> match = code_match(file, address + offset);
-    if (!match && has_wildcard(query.pattern)) continue;
-    if (!match) return std::unexpected(match.error());
-    TRY(check_instruction_start(file, address, offset, env));
-    match->site.name = fmt::format("{}{}{}", query.is_cpp ? "cpp:" : "", symbol->name,
-                                   offset == 0 ? "" : fmt::format("+{}", offset));
-    match->site.symbol = function_name(symbol->name, env);
-    match->site.symbol_offset = offset;
-    if (query.is_cpp && match->site.symbol != symbol->name)
-      match->listed_as = fmt::format("cpp:\"{}\"", match->site.symbol);
-    matches.push_back(*std::move(match));
-  }
-  return matches;
-}
-
-// With --unsafe, any file may be taken to hold code.
-std::optional<Match> raw_file_match(std::span<const std::string> parts, const Environment& env) {
-  if (!env.options.unsafe || parts.size() != 2 || !starts_with_digit(parts[1])) return std::nullopt;
-  const std::vector<std::string> paths = env.host.find_binaries(parts[0], env.options.pid);
-  const Outcome<uint64_t> offset = parse_count(parts[1], "offset");
-  if (paths.size() != 1 || !offset) return std::nullopt;
-  const Result<const host::Binary*> binary = env.host.binary(paths[0]);
-  if (binary || binary.error().code != ENOEXEC) return std::nullopt;
-  return Match{.site = {.name = std::to_string(*offset),
-                        .target = paths[0],
-                        .address = *offset,
-                        .file_offset = *offset},
-               .binary = paths[0]};
-}
-
-// "binary@file:line[:column]"
-Outcome<Matches> match_line_form(std::span<const std::string> parts, const Environment& env) {
-  const size_t at = parts[0].rfind('@');
-  if (parts.size() > 3)
-    return malformed("a source line is written BINARY@FILE:LINE or BINARY@FILE:LINE:COLUMN");
-  SourceLine line{.file = parts[0].substr(at + 1)};
-  line.line = TRY(parse_count(parts[1], "line"));
-  if (parts.size() == 3) line.column = TRY(parse_count(parts[2], "column"));
-  const std::vector<NamedBinary> files = TRY(open_binaries(parts[0].substr(0, at), env));
-  if (files.size() > 1) return malformed("a source line needs one binary, not a wildcard");
-  return match_source_line(files[0], line, env);
-}
-
-// "binary:[cpp:]function[+offset]" or "binary:address"
-Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is_return,
-                                     const Environment& env) {
-  const bool is_cpp = parts.size() > 2 && parts[1] == "cpp";
-  const FunctionOffset function = TRY(parse_function_offset(join_parts(parts.subspan(is_cpp ? 2 : 1))));
-  if (parts[0].empty() || function.name.empty()) return malformed("a uprobe needs a binary and a function");
-  if (parts.size() > 2 && !is_cpp && !function.name.contains("::")) {
-    return malformed(fmt::format("unknown language '{}'", parts[1]),
-                     "the only one is cpp, as in uprobe:./app:cpp:\"shape::area\"");
-  }
-  if (parts[0] == "*" && env.options.pid == 0) {
-    return malformed("'*' stands for the binaries of one process", "pass -p PID, or name a binary");
-  }
-  const std::vector<NamedBinary> files = TRY(open_binaries(parts[0], env));
-  if (starts_with_digit(parts[1])) {
-    if (files.size() > 1) return malformed("an address needs one binary, not a wildcard");
-    return match_user_address(files[0], parts[1], env);
-  }
-  const FunctionQuery query{.pattern = function.name, .is_cpp = is_cpp, .is_return = is_return};
-  Matches matches;
-  for (const NamedBinary& file : files) {
-    for (Match& match : TRY(match_user_functions(file, query, function.offset, env)))
-      matches.push_back(std::move(match));
-  }
-  if (!matches.empty()) return matches;
-  if (files.size() == 1 && env.explains_absence()) return missing_user_function(files[0], query);
-  return missing(fmt::format("none of the {} binaries that match '{}' has a function '{}'", files.size(),
-                             parts[0], function.name));
-}
-
-Outcome<> check_return_probe(const Match& match, const Environment& env) {
-  if (match.site.symbol_offset != 0) {
-    return malformed("a return probe must be at the start of a function", "leave out the offset or the line");
-  }
-  const Result<const host::Binary*> binary = env.host.binary(match.binary);
-  if (!binary || !(*binary)->is_go || env.options.unsafe || env.is_listing) return {};
-  return needs_unsafe(
-      fmt::format("{} is a Go program, which a uretprobe would crash", match.binary),
-      "Go moves its stacks, and finds the return address changed; use uprobes on the function's "
-      "return instructions, or pass --unsafe");
-}
-
-Outcome<Matches> finish_uprobes(Matches matches, Hook hook, const Environment& env) {
-  for (Match& match : matches) {
-    if (hook == Hook::kUretprobe) TRY(check_return_probe(match, env));
-    const std::string prefix =
-        fmt::format("{}:{}:", hook == Hook::kUprobe ? "uprobe" : "uretprobe", match.binary);
-    match.hook = hook;
-    match.site.name.insert(0, prefix);
-    if (!match.listed_as.empty()) match.listed_as.insert(0, prefix);
-  }
-  return matches;
-}
-
-template <Hook kHook>
-Outcome<Matches> match_uprobe(std::span<const std::string> parts, const Needs& /*needs*/,
-                              const Environment& env) {
-  TRY(env.require(host::Feature::kUprobes));
-  if (std::optional<Match> match = raw_file_match(parts, env)) return finish_uprobes({*match}, kHook, env);
-  const bool is_line = parts[0].contains('@') && starts_with_digit(parts[1]) &&
-                       env.host.find_binaries(parts[0], env.options.pid).empty();
-  Matches matches =
-      TRY(is_line ? match_line_form(parts, env) : match_function_form(parts, kHook == Hook::kUretprobe, env));
-  return finish_uprobes(std::move(matches), kHook, env);
-}
 
 void describe_user_arguments(const Match& match, const host::Binary& binary, const Environment& env,
                              Context& context) {
@@ -198,28 +32,8 @@ Outcome<> describe_uprobe(const Match& match, const Needs& needs, const Environm
   return {};
 }
 
-// An unquoted C++ name has colons of its own.
-constexpr size_t kMostUprobeParts = 64;
-
 }  // namespace
 
-const Family kUprobe{
-    .name = "uprobe",
-    .aliases = "u",
-    .usage = "uprobe:BINARY:FUNCTION, such as uprobe:libc:malloc, or uprobe:BINARY@FILE:LINE",
-    .min_parts = 2,
-    .max_parts = kMostUprobeParts,
-    .match = match_uprobe<Hook::kUprobe>,
-    .describe = describe_uprobe,
-    .details = spell_user_parameters};
-
-const Family kUretprobe{.name = "uretprobe",
-                        .aliases = "ur",
-                        .usage = "uretprobe:BINARY:FUNCTION, such as uretprobe:libc:malloc",
-                        .min_parts = 2,
-                        .max_parts = kMostUprobeParts,
-                        .match = match_uprobe<Hook::kUretprobe>,
-                        .describe = describe_uprobe,
-                        .details = spell_user_parameters};
+const Provider kUprobe{.describe = describe_uprobe, .details = spell_user_parameters};
 
 }  // namespace sonde::providers

@@ -1,70 +1,8 @@
-#include <algorithm>
-
-#include "base/suggest.h"
-#include "base/text.h"
 #include "providers/family.h"
 #include "providers/user/usdt_arguments.h"
-#include "providers/user/user_code.h"
 
 namespace sonde::providers {
 namespace {
-
-std::unexpected<Problem> missing_marker(const std::vector<NamedBinary>& files,
-                                        std::span<const std::string> parts) {
-  const std::string wanted = join_parts(parts.subspan(1));
-  std::vector<std::string> names;
-  for (const NamedBinary& file : files) {
-    for (const host::Binary::Marker& marker : file.binary->markers) {
-      names.push_back(parts.size() == 3 ? marker.provider + ":" + marker.name : marker.name);
-    }
-  }
-  if (files.size() == 1 && names.empty()) {
-    return missing(fmt::format("{} has no USDT probes", files[0].path),
-                   "it was built without them; a uprobe needs only a symbol");
-  }
-  std::string help = did_you_mean(wanted, names);
-  if (help.empty() && parts[0] == "*")
-    help = "'*' looks only in processes that are running already; name the binary";
-  if (help.empty()) help = fmt::format("sonde -l 'usdt:{}:*' lists them", parts[0]);
-  return missing(fmt::format("no USDT probe of {} matches '{}'", parts[0], wanted), help);
-}
-
-// Where some of the probes have an argument, it reads as zero in the others.
-void even_out_arguments(Matches& matches) {
-  const auto count = [](const Match& match) { return std::ranges::count(match.arguments, '@'); };
-  const auto most = count(*std::ranges::max_element(matches, {}, count));
-  for (Match& match : matches) {
-    for (auto own = count(match); own < most; ++own) match.arguments += " 8@$0";
-  }
-}
-
-Outcome<Matches> match_usdt(std::span<const std::string> parts, const Needs& needs, const Environment& env) {
-  const std::vector<std::string> everywhere{"*", parts[0]};
-  if (parts.size() == 1) {
-    if (env.options.pid == 0 && parts[0] != "*") return malformed("a USDT probe needs a binary, or -p");
-    parts = everywhere;
-  }
-  TRY(env.require(host::Feature::kUprobes));
-  const std::vector<NamedBinary> files = TRY(open_binaries(parts[0].empty() ? "*" : parts[0], env));
-  const std::string provider = parts.size() == 3 && !parts[1].empty() ? parts[1] : "*";
-  Matches matches;
-  for (const NamedBinary& file : files) {
-    for (const host::Binary::Marker& marker : file.binary->markers) {
-      if (!wildcard_match(provider, marker.provider) || !wildcard_match(parts.back(), marker.name)) continue;
-      Outcome<Match> match = code_match(file, marker.address);
-      if (!match) continue;  // the linker dropped its function
-      match->site.symbol = marker.provider + ":" + marker.name;
-      match->site.name = fmt::format("usdt:{}:{}", file.path, match->site.symbol);
-      if (marker.semaphore != 0)
-        match->site.semaphore_offset = file.binary->file_offset(marker.semaphore).value_or(0);
-      match->arguments = marker.arguments;
-      matches.push_back(*std::move(match));
-    }
-  }
-  if (matches.empty()) return missing_marker(files, parts);
-  if (needs.numbered) even_out_arguments(matches);
-  return matches;
-}
 
 Outcome<> describe_usdt(const Match& match, const Needs& needs, const Environment& env, Context& context) {
   context.space = types::Space::kUser;
@@ -92,13 +30,6 @@ std::vector<std::string> usdt_details(const Match& match, const Environment& env
 
 }  // namespace
 
-const Family kUsdt{.name = "usdt",
-                   .aliases = "U",
-                   .usage = "usdt:BINARY:PROBE or usdt:BINARY:PROVIDER:PROBE",
-                   .min_parts = 1,
-                   .max_parts = 3,
-                   .match = match_usdt,
-                   .describe = describe_usdt,
-                   .details = usdt_details};
+const Provider kUsdt{.describe = describe_usdt, .details = usdt_details};
 
 }  // namespace sonde::providers

@@ -4,25 +4,11 @@
 
 #include <algorithm>
 
-#include "base/suggest.h"
-#include "base/text.h"
 #include "host/kernel/btf.h"
 #include "providers/registers.h"
 
 namespace sonde::providers {
 namespace {
-
-void add_matching(std::string_view module, const btf* types, uint32_t kind, std::string_view names,
-                  std::vector<KernelType>& found) {
-  std::vector<KernelType> own;
-  host::for_each_btf_type(types, kind, [&](uint32_t id, std::string_view name) {
-    if (!name.empty() && wildcard_match(names, name)) own.push_back({module, types, id, name});
-  });
-  std::ranges::sort(own, [](const KernelType& a, const KernelType& b) {
-    return a.name != b.name ? a.name < b.name : a.id < b.id;
-  });
-  found.insert(found.end(), own.begin(), std::ranges::unique(own, {}, &KernelType::name).begin());
-}
 
 std::string spell(const btf* types, uint32_t id, int depth) {
   constexpr int kMaxDepth = 32;
@@ -63,33 +49,6 @@ std::string spell(const btf* types, uint32_t id, int depth) {
 
 }  // namespace
 
-Outcome<std::vector<KernelType>> find_kernel_types(std::string_view modules, uint32_t kind,
-                                                   std::string_view names, host::Host& host) {
-  std::vector<KernelType> found;
-  const btf* vmlinux = TRY(host.kernel_btf());
-  if (wildcard_match(modules, kVmlinux)) add_matching(kVmlinux, vmlinux, kind, names, found);
-  for (const std::string& module : host.btf_modules()) {
-    if (!found.empty() && !has_wildcard(names)) break;
-    const btf* types = wildcard_match(modules, module) ? host.module_btf(module) : nullptr;
-    if (types != nullptr) add_matching(module, types, kind, names, found);
-  }
-  if (modules != kVmlinux && !has_wildcard(modules) && host.module_btf(modules) == nullptr) {
-    const std::string help = did_you_mean(modules, host.btf_modules());
-    return missing(fmt::format("the module '{}' is not loaded, or has no BTF", modules),
-                   help.empty() ? fmt::format("load it with: modprobe {}", modules) : help);
-  }
-  return found;
-}
-
-std::string suggest_kernel_name(uint32_t kind, std::string_view prefix, std::string_view name,
-                                host::Host& host) {
-  std::vector<std::string> names;
-  const auto all = find_kernel_types("*", kind, fmt::format("{}*", prefix), host);
-  for (const KernelType& type : all.value_or(std::vector<KernelType>{}))
-    names.emplace_back(type.name.substr(prefix.size()));
-  return did_you_mean(name, names);
-}
-
 Place word_place(uint32_t word, types::Type type) {
   return {.offset = word * 8, .size = type->size, .is_signed = type->is_signed};
 }
@@ -119,6 +78,17 @@ std::vector<std::string> spell_parameters(const KernelType& function) {
                         : fmt::format("{} {}", spell_btf_type(function.types, parameter.type),
                                       btf__name_by_offset(function.types, parameter.name_off)));
   }
+  return lines;
+}
+
+std::vector<std::string> spell_kernel_function(const artifact::Site& site, bool with_result,
+                                               host::Host& host) {
+  const btf* types = site.target.empty() ? host.kernel_btf().value_or(nullptr) : host.module_btf(site.target);
+  const uint32_t id = types == nullptr ? 0 : host::find_btf_type(types, site.symbol, BTF_KIND_FUNC);
+  if (id == 0) return {};
+  std::vector<std::string> lines = spell_parameters({.types = types, .id = id});
+  const uint32_t result = btf__type_by_id(types, btf__type_by_id(types, id)->type)->type;
+  if (with_result && result != 0) lines.push_back(spell_btf_type(types, result) + " retval");
   return lines;
 }
 

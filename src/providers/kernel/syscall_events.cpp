@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "arch/arch.h"
-#include "arch/syscalls.h"
-#include "providers/registers.h"
 
 namespace sonde::providers {
 namespace {
@@ -21,20 +19,15 @@ bool can_use_raw_hook(const Needs& needs, const Environment& env) {
       needs.fields, [](const std::string& name) { return name.starts_with("__") && name != "__syscall_nr"; });
 }
 
-void choose_hook(const std::vector<NeededMatch>& matches, std::string_view prefix, Hook hook,
-                 const Environment& env) {
+void choose_hook(const std::vector<NeededMatch>& matches, Hook hook, const Environment& env) {
   std::vector<std::pair<Match*, uint32_t>> movable;
   std::set<uint32_t> numbers;
   for (const auto& [match, needs] : matches) {
-    const std::string_view event = match->site.symbol;
-    if (match->hook != Hook::kTracepoint || match->site.target != kSyscallSubsystem ||
-        !event.starts_with(prefix))
-      continue;
-    const std::optional<uint32_t> number = arch::syscall_number_of_event(event.substr(prefix.size()));
-    if (!number) continue;
+    const auto raw = match->hook == Hook::kTracepoint ? sites::raw_syscall_of(match->site) : std::nullopt;
+    if (!raw || raw->hook != hook) continue;
     if (!can_use_raw_hook(*needs, env)) return;
-    movable.emplace_back(match, *number);
-    numbers.insert(*number);
+    movable.emplace_back(match, raw->number);
+    numbers.insert(raw->number);
   }
   if (numbers.size() < kManyEvents) return;
   for (const auto& [match, number] : movable) {
@@ -46,19 +39,17 @@ void choose_hook(const std::vector<NeededMatch>& matches, std::string_view prefi
 }  // namespace
 
 void choose_syscall_hooks(const std::vector<NeededMatch>& matches, const Environment& env) {
-  choose_hook(matches, kEnterPrefix, Hook::kSyscallEnter, env);
-  choose_hook(matches, kExitPrefix, Hook::kSyscallExit, env);
+  choose_hook(matches, Hook::kSyscallEnter, env);
+  choose_hook(matches, Hook::kSyscallExit, env);
 }
 
-// A record has the number, and then a word for each argument or one for the result. The raw hooks have
-// a pointer to the registers, and then the number or the result.
+// The raw hooks have a pointer to the registers, and then the number or the result.
 Place raw_syscall_place(Hook hook, const Place& place) {
-  constexpr uint32_t kFirstWord = 16;
-  if (place.offset < kFirstWord)
+  if (place.offset < kFirstSyscallWord)
     return {.kind = Place::Kind::kSyscallNumber, .size = place.size, .is_signed = place.is_signed};
   if (hook == Hook::kSyscallExit)
     return {.offset = sizeof(uint64_t), .size = place.size, .is_signed = place.is_signed};
-  const size_t index = (place.offset - kFirstWord) / sizeof(uint64_t);
+  const size_t index = (place.offset - kFirstSyscallWord) / sizeof(uint64_t);
   if (index >= arch::kSyscallArguments.size()) return {.kind = Place::Kind::kUnavailable};
   return {.kind = Place::Kind::kMemory,
           .size = place.size,

@@ -2,13 +2,13 @@
 
 #include <vector>
 
+#include "host/sites/syscall_events.h"
 #include "providers/family.h"
 
 namespace sonde::providers {
 
-inline constexpr std::string_view kSyscallSubsystem = "syscalls";
-inline constexpr std::string_view kEnterPrefix = "sys_enter_";
-inline constexpr std::string_view kExitPrefix = "sys_exit_";
+// A syscall event has the number, and from here a word for each argument or one for the result.
+inline constexpr uint32_t kFirstSyscallWord = 16;
 
 struct NeededMatch {
   Match* match = nullptr;

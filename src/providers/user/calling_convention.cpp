@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "arch/arch.h"
-#include "providers/user/dwarf_entries.h"
+#include "host/binary/dwarf_entries.h"
 
 namespace sonde::providers {
 namespace {
@@ -24,17 +24,17 @@ uint32_t byte_size(Dwarf_Die type) {
 
 // A destructor, or a copy or move constructor, that the class provides itself. Clang says so outright.
 bool forbids_copying_bits(Dwarf_Die method, Dwarf_Die type) {
-  if (number_attribute(method, DW_AT_virtuality).value_or(0) != 0) return true;
-  if (has_attribute(method, DW_AT_artificial) || has_attribute(method, DW_AT_deleted) ||
-      number_attribute(method, DW_AT_defaulted) == DW_DEFAULTED_in_class) {
+  if (host::number_attribute(method, DW_AT_virtuality).value_or(0) != 0) return true;
+  if (host::has_attribute(method, DW_AT_artificial) || host::has_attribute(method, DW_AT_deleted) ||
+      host::number_attribute(method, DW_AT_defaulted) == DW_DEFAULTED_in_class) {
     return false;
   }
-  const std::string_view name = text_attribute(method, DW_AT_name);
-  const std::string_view class_name = text_attribute(type, DW_AT_name);
+  const std::string_view name = host::text_attribute(method, DW_AT_name);
+  const std::string_view class_name = host::text_attribute(type, DW_AT_name);
   if (name != class_name.substr(0, class_name.find('<'))) return name.starts_with('~');
-  const std::vector<Dwarf_Die> parameters = children_of(method);
-  std::optional<Dwarf_Die> reference = parameters.size() == 2 ? bare_type(parameters[1]) : std::nullopt;
-  const std::optional<Dwarf_Die> source = reference ? bare_type(*reference) : std::nullopt;
+  const std::vector<Dwarf_Die> parameters = host::children_of(method);
+  std::optional<Dwarf_Die> reference = parameters.size() == 2 ? host::bare_type(parameters[1]) : std::nullopt;
+  const std::optional<Dwarf_Die> source = reference ? host::bare_type(*reference) : std::nullopt;
   return reference && source && source->addr == type.addr && dwarf_tag(&*reference) != DW_TAG_pointer_type;
 }
 
@@ -48,19 +48,20 @@ bool is_misaligned(Dwarf_Die type, uint64_t offset) {
 void classify(Dwarf_Die type, uint32_t offset, int depth, Passing& passing);
 
 void classify_members(Dwarf_Die type, uint32_t offset, int depth, Passing& passing) {
-  const std::optional<uint64_t> stated = number_attribute(type, DW_AT_calling_convention);
+  const std::optional<uint64_t> stated = host::number_attribute(type, DW_AT_calling_convention);
   // A compiler leaves out the members of a class with virtual functions, or with an explicit instantiation.
-  passing.by_reference |= stated == DW_CC_pass_by_reference || has_attribute(type, DW_AT_declaration);
-  for (Dwarf_Die member : children_of(type)) {
+  passing.by_reference |= stated == DW_CC_pass_by_reference || host::has_attribute(type, DW_AT_declaration);
+  for (Dwarf_Die member : host::children_of(type)) {
     const int tag = dwarf_tag(&member);
     if (tag == DW_TAG_subprogram && !stated) passing.by_reference |= forbids_copying_bits(member, type);
-    const bool is_stored =
-        (tag == DW_TAG_member || tag == DW_TAG_inheritance) && !has_attribute(member, DW_AT_declaration);
-    if (const std::optional<Dwarf_Die> inner = is_stored ? bare_type(member) : std::nullopt) {
+    const bool is_stored = (tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
+                           !host::has_attribute(member, DW_AT_declaration);
+    if (const std::optional<Dwarf_Die> inner = is_stored ? host::bare_type(member) : std::nullopt) {
       const uint64_t position =
-          number_attribute(member, DW_AT_data_member_location)
-              .value_or(number_attribute(member, DW_AT_data_bit_offset).value_or(0) / 8);
-      passing.is_packed |= !has_attribute(member, DW_AT_bit_size) && is_misaligned(*inner, offset + position);
+          host::number_attribute(member, DW_AT_data_member_location)
+              .value_or(host::number_attribute(member, DW_AT_data_bit_offset).value_or(0) / 8);
+      passing.is_packed |=
+          !host::has_attribute(member, DW_AT_bit_size) && is_misaligned(*inner, offset + position);
       classify(*inner, offset + position, depth + 1, passing);
     }
   }
@@ -70,20 +71,20 @@ void classify_scalar(Dwarf_Die type, uint32_t offset, Passing& passing) {
   Passing::Scalar scalar{.offset = offset,
                          .size = byte_size(type),
                          .is_base_type = dwarf_tag(&type) == DW_TAG_base_type,
-                         .is_long_double = text_attribute(type, DW_AT_name) == "long double"};
-  const std::optional<uint64_t> encoding = number_attribute(type, DW_AT_encoding);
+                         .is_long_double = host::text_attribute(type, DW_AT_name) == "long double"};
+  const std::optional<uint64_t> encoding = host::number_attribute(type, DW_AT_encoding);
   if (encoding == DW_ATE_float) scalar.kind = Passing::Scalar::Kind::kFloat;
   if (encoding == DW_ATE_complex_float) scalar.kind = Passing::Scalar::Kind::kComplex;
   passing.add(scalar);
 }
 
 void classify(Dwarf_Die type, uint32_t offset, int depth, Passing& passing) {
-  if (depth > kMaxTypeDepth) return;
+  if (depth > host::kMaxTypeDepth) return;
   if (is_class(type)) {
     classify_members(type, offset, depth, passing);
   } else if (dwarf_tag(&type) != DW_TAG_array_type) {
     classify_scalar(type, offset, passing);
-  } else if (const std::optional<Dwarf_Die> element = bare_type(type)) {
+  } else if (const std::optional<Dwarf_Die> element = host::bare_type(type)) {
     const uint32_t end = std::min(byte_size(type), arch::kLargestInRegisters);
     for (uint32_t at = 0; at < end; at += std::max(byte_size(*element), 1U))
       classify(*element, offset + at, depth + 1, passing);
@@ -92,7 +93,7 @@ void classify(Dwarf_Die type, uint32_t offset, int depth, Passing& passing) {
 
 Passing passing_of(Dwarf_Die owner) {
   Passing passing;
-  if (const std::optional<Dwarf_Die> type = bare_type(owner)) {
+  if (const std::optional<Dwarf_Die> type = host::bare_type(owner)) {
     passing.size = byte_size(*type);
     classify(*type, 0, 0, passing);
   }
@@ -136,7 +137,7 @@ Argument argument_at(const arch::ArgumentPlace& place, uint32_t size, types::Typ
 }  // namespace
 
 CallingConvention::CallingConvention(Dwarf_Die function, bool is_32_bit) : convention_(is_32_bit) {
-  const std::optional<Dwarf_Die> result = bare_type(function);
+  const std::optional<Dwarf_Die> result = host::bare_type(function);
   if (result && is_class(*result)) convention_.return_struct(passing_of(function));
 }
 

@@ -64,4 +64,13 @@ std::vector<Argument> parse_usdt_arguments(std::string_view text, const host::Bi
   return arguments;
 }
 
+void even_out_arguments(sites::Matches& matches) {
+  if (matches.empty()) return;
+  const auto count = [](const sites::Match& match) { return std::ranges::count(match.arguments, '@'); };
+  const auto most = count(*std::ranges::max_element(matches, {}, count));
+  for (sites::Match& match : matches) {
+    for (auto own = count(match); own < most; ++own) match.arguments += " 8@$0";
+  }
+}
+
 }  // namespace sonde::providers

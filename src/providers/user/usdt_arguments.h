@@ -13,4 +13,7 @@ namespace sonde::providers {
 std::vector<Argument> parse_usdt_arguments(std::string_view text, const host::Binary& binary,
                                            uint64_t address, types::Type type);
 
+// Where some of the USDT probes have an argument, it reads as zero in the others.
+void even_out_arguments(sites::Matches& matches);
+
 }  // namespace sonde::providers

@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
+#include "host/binary/dwarf_entries.h"
 #include "providers/user/calling_convention.h"
-#include "providers/user/dwarf_entries.h"
 #include "providers/user/dwarf_location.h"
 
 namespace sonde::providers {
 namespace {
 
 std::string spell_dwarf_type(Dwarf_Die owner, int depth) {
-  std::optional<Dwarf_Die> type = referred_entry(owner, DW_AT_type);
-  if (!type || depth > kMaxTypeDepth) return "void";
-  std::string name(text_attribute(*type, DW_AT_name));
+  std::optional<Dwarf_Die> type = host::referred_entry(owner, DW_AT_type);
+  if (!type || depth > host::kMaxTypeDepth) return "void";
+  std::string name(host::text_attribute(*type, DW_AT_name));
   const auto inner = [&] { return spell_dwarf_type(*type, depth + 1); };
   switch (dwarf_tag(&*type)) {
     case DW_TAG_pointer_type:
@@ -59,7 +59,7 @@ std::optional<Dwarf_Die> function_entry(Dwarf* dwarf, uint64_t address) {
   if (Dwarf_Die unit; dwarf_addrdie(dwarf, address, &unit) != nullptr)
     dwarf_getfuncs(&unit, visit, &search, 0);
   if (search.found) return search.found;
-  for (CompileUnit& unit : units_of(dwarf)) {
+  for (host::CompileUnit& unit : host::units_of(dwarf)) {
     if (!search.found && dwarf_haspc(&unit.lines, address) == 1)
       dwarf_getfuncs(&unit.entries, visit, &search, 0);
   }
@@ -67,26 +67,26 @@ std::optional<Dwarf_Die> function_entry(Dwarf* dwarf, uint64_t address) {
 }
 
 std::vector<Dwarf_Die> parameters_of(Dwarf_Die function) {
-  std::vector<Dwarf_Die> parameters = children_of(function);
+  std::vector<Dwarf_Die> parameters = host::children_of(function);
   std::erase_if(parameters, [](Dwarf_Die& child) { return dwarf_tag(&child) != DW_TAG_formal_parameter; });
   return parameters;
 }
 
 // A copy of an inline function may list its parameters in any order, or not at all.
 Dwarf_Die declaration_of(Dwarf_Die function) {
-  return referred_entry(function, DW_AT_abstract_origin).value_or(function);
+  return host::referred_entry(function, DW_AT_abstract_origin).value_or(function);
 }
 
 // Go does not, nor do the copies of a function that a compiler specialises.
 bool follows_abi(Dwarf_Die function, const Match& match, const host::Binary& binary) {
   const std::string& name = match.site.symbol;
-  return !binary.is_go && number_attribute(function, DW_AT_calling_convention) != DW_CC_nocall &&
+  return !binary.is_go && host::number_attribute(function, DW_AT_calling_convention) != DW_CC_nocall &&
          !name.contains(".isra") && !name.contains(".constprop") && !name.contains(".part");
 }
 
 std::optional<Place> stated_place(Dwarf_Die function, const Argument& argument, const Match& match) {
   for (const Dwarf_Die& parameter : parameters_of(function)) {
-    if (text_attribute(parameter, DW_AT_name) != argument.name) continue;
+    if (host::text_attribute(parameter, DW_AT_name) != argument.name) continue;
     if (match.site.symbol_offset != 0)
       return place_inside(parameter, function, match.binary, match.site.address);
     return argument.type->is_scalar() ? register_at_entry(parameter, match.site.address) : std::nullopt;
@@ -140,7 +140,7 @@ std::vector<std::string> spell_user_parameters(const Match& match, const Environ
   if (!function) return lines;
   for (const Dwarf_Die& parameter : parameters_of(declaration_of(*function))) {
     lines.push_back(
-        fmt::format("{} {}", spell_dwarf_type(parameter, 0), text_attribute(parameter, DW_AT_name)));
+        fmt::format("{} {}", spell_dwarf_type(parameter, 0), host::text_attribute(parameter, DW_AT_name)));
   }
   return lines;
 }

@@ -71,6 +71,7 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
     }
   }
   for (const auto& [program, failed] : failures) TRY(report(artifact_.programs[program], failed));
+  if (options_.verbose) list_sites(failures);
   // Counted events start now, so that all the probes on one see its first occurrence.
   for (const Link& link : links_) {
     if (link.event && runs_last_first(artifact_, artifact_.programs[link.program])) {
@@ -101,6 +102,20 @@ Result<> Probes::report(const Program& program, const std::vector<Attacher::Fail
     console_.warning("probe-skipped"_tag, program.location, error);
   }
   return {};
+}
+
+void Probes::list_sites(const std::map<uint32_t, std::vector<Attacher::Failure>>& failures) const {
+  for (const auto& [index, failed] : failures) {
+    const Program& program = artifact_.programs[index];
+    if (program.is_internal) continue;
+    for (const uint32_t number : program.sites) {
+      if (std::ranges::count(failed, number, &Attacher::Failure::site) != 0) continue;
+      const artifact::Site& site = artifact_.sites[number];
+      const bool is_in_file = traits(program.hook).is(artifact::Mechanism::kUprobe);
+      console_.verbose("Site " + site.name +
+                       (is_in_file ? fmt::format(" at file offset {:#x}", site.file_offset) : ""));
+    }
+  }
 }
 
 Result<> Probes::open_counters() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -41,6 +42,7 @@ class Probes {
 
  private:
   Result<> attach_all(const Interrupts& interrupts);
+  void list_sites(const std::map<uint32_t, std::vector<Attacher::Failure>>& failures) const;
   Result<> open_counters();
   Result<> report(const artifact::Program& program, const std::vector<Attacher::Failure>& failures);
 

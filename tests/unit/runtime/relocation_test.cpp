@@ -157,10 +157,10 @@ TEST(Retarget, RefusesAFunctionWhoseArgumentsHaveChanged) {
   host::FakeHost host;
   note_prototypes(artifact, host);
   Site& site = artifact.sites[0];
-  EXPECT_THAT(site.build_id, testing::StartsWith("file*, int8*, int64, "));
-  site.build_id += "int32, ";
+  EXPECT_THAT(site.prototype, testing::StartsWith("file*, int8*, int64, "));
+  site.prototype += "int32, ";
   EXPECT_TRUE(check_prototype(artifact::Hook::kFentry, site, host));
-  site.build_id = "int32, file*, ";
+  site.prototype = "int32, file*, ";
   EXPECT_THAT(check_prototype(artifact::Hook::kFentry, site, host).error().message,
               HasSubstr("was compiled for (int32, file*)"));
 }

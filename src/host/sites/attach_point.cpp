@@ -1,11 +1,11 @@
-#include "providers/attach_point.h"
+#include "host/sites/attach_point.h"
 
 #include <algorithm>
 
 #include "base/number.h"
 #include "base/text.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 namespace {
 
 Outcome<std::string> with_parameters(std::string_view text, std::span<const std::string> parameters) {
@@ -88,4 +88,4 @@ Outcome<FunctionOffset> parse_function_offset(std::string_view text) {
 
 bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

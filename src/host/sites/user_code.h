@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "providers/family.h"
+#include "host/sites/matcher.h"
 
 // What uprobe and usdt have in common.
 
-namespace sonde::providers {
+namespace sonde::sites {
 
 struct NamedBinary {
   std::string path;  // as the host knows it
@@ -20,4 +20,4 @@ Outcome<std::vector<NamedBinary>> open_binaries(const std::string& name, const E
 // A uprobe at a link-time address, without its names.
 Outcome<Match> code_match(const NamedBinary& file, uint64_t address);
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

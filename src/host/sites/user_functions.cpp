@@ -1,4 +1,4 @@
-#include "providers/user/user_functions.h"
+#include "host/sites/user_functions.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "host/binary/demangle.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 namespace {
 
 using Symbol = host::Binary::Symbol;
@@ -149,4 +149,4 @@ Outcome<> check_instruction_start(const NamedBinary& file, uint64_t function, ui
                       "the check needs libcapstone and code that it can decode; pass --unsafe to do without");
 }
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

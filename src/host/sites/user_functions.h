@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "providers/user/user_code.h"
+#include "host/sites/user_code.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 
 struct UserFunction {
   const host::Binary::Symbol* symbol = nullptr;
@@ -29,4 +29,4 @@ std::unexpected<Problem> missing_user_function(const NamedBinary& file, const Fu
 Outcome<> check_instruction_start(const NamedBinary& file, uint64_t function, uint64_t offset,
                                   const Environment& env);
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

@@ -2,30 +2,27 @@
 
 #include <csignal>
 
-#include "providers/family.h"
+#include "host/sites/matcher.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 namespace {
 
 using artifact::Hook;
 
 template <Hook kHook>
-Outcome<Matches> match_moment(std::span<const std::string> /*parts*/, const Needs& /*needs*/,
-                              const Environment& /*env*/) {
+Outcome<Matches> match_moment(std::span<const std::string> /*parts*/, const Environment& /*env*/) {
   return Matches{{.hook = kHook, .site = {.name = kHook == Hook::kBegin ? "begin" : "end"}}};
 }
 
 template <Hook kHook>
-Outcome<Matches> match_named(std::span<const std::string> parts, const Needs& /*needs*/,
-                             const Environment& /*env*/) {
+Outcome<Matches> match_named(std::span<const std::string> parts, const Environment& /*env*/) {
   const std::string_view family = kHook == Hook::kTest ? "test" : "bench";
   if (parts[0].empty()) return malformed(fmt::format("a {} probe needs a name", family));
   return Matches{
       {.hook = kHook, .site = {.name = fmt::format("{}:{}", family, parts[0]), .symbol = parts[0]}}};
 }
 
-Outcome<Matches> match_signal(std::span<const std::string> parts, const Needs& /*needs*/,
-                              const Environment& /*env*/) {
+Outcome<Matches> match_signal(std::span<const std::string> parts, const Environment& /*env*/) {
   if (parts[0] != "signal") return malformed(fmt::format("unknown self event '{}'", parts[0]));
   const std::string& name = parts[1];
   if (name != "SIGUSR1" && name != "SIGUSR2") {
@@ -37,21 +34,11 @@ Outcome<Matches> match_signal(std::span<const std::string> parts, const Needs& /
       {.hook = Hook::kSignal, .site = {.name = "self:signal:" + name, .symbol = name, .signal = number}}};
 }
 
-Outcome<> describe_special(const Match& /*match*/, const Needs& /*needs*/, const Environment& /*env*/,
-                           Context& context) {
-  context.family = "special";
-  return {};
-}
-
 }  // namespace
 
-const Family kBegin{.name = "begin",
-                    .usage = "begin { ... }",
-                    .match = match_moment<Hook::kBegin>,
-                    .describe = describe_special};
+const Family kBegin{.name = "begin", .usage = "begin { ... }", .match = match_moment<Hook::kBegin>};
 
-const Family kEnd{
-    .name = "end", .usage = "end { ... }", .match = match_moment<Hook::kEnd>, .describe = describe_special};
+const Family kEnd{.name = "end", .usage = "end { ... }", .match = match_moment<Hook::kEnd>};
 
 const Family kTest{
     .name = "test", .usage = "test:NAME", .min_parts = 1, .max_parts = 1, .match = match_named<Hook::kTest>};
@@ -62,11 +49,7 @@ const Family kBench{.name = "bench",
                     .max_parts = 1,
                     .match = match_named<Hook::kBench>};
 
-const Family kSelf{.name = "self",
-                   .usage = "self:signal:SIGUSR1",
-                   .min_parts = 2,
-                   .max_parts = 2,
-                   .match = match_signal,
-                   .describe = describe_special};
+const Family kSelf{
+    .name = "self", .usage = "self:signal:SIGUSR1", .min_parts = 2, .max_parts = 2, .match = match_signal};
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

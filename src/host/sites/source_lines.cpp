@@ -1,4 +1,4 @@
-#include "providers/user/source_lines.h"
+#include "host/sites/source_lines.h"
 
 #include <dwarf.h>
 
@@ -10,13 +10,13 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
-#include "providers/user/dwarf_entries.h"
+#include "host/binary/dwarf_entries.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 namespace {
 
 std::string full_path(Dwarf_Die& unit, std::string_view file) {
-  const std::string_view directory = text_attribute(unit, DW_AT_comp_dir);
+  const std::string_view directory = host::text_attribute(unit, DW_AT_comp_dir);
   std::vector<std::string_view> kept;
   const std::string joined =
       file.starts_with('/') ? std::string(file) : fmt::format("{}/{}", directory, file);
@@ -38,7 +38,7 @@ bool names_file(std::string_view wanted, std::string_view path) {
 }
 
 // Tells apart the functions, and their inlined copies.
-const void* innermost_function(CompileUnit& unit, uint64_t address) {
+const void* innermost_function(host::CompileUnit& unit, uint64_t address) {
   Dwarf_Die* scopes = nullptr;
   const int count = dwarf_getscopes(&unit.entries, address, &scopes);
   const void* function = unit.entries.addr;
@@ -58,7 +58,7 @@ struct LineSearch {
   std::map<const void*, uint64_t> first_addresses;
 };
 
-void search_unit(CompileUnit& unit, const SourceLine& wanted, LineSearch& search) {
+void search_unit(host::CompileUnit& unit, const SourceLine& wanted, LineSearch& search) {
   Dwarf_Lines* rows = nullptr;
   size_t count = 0;
   if (dwarf_getsrclines(&unit.lines, &rows, &count) != 0) return;
@@ -94,7 +94,7 @@ void search_unit(CompileUnit& unit, const SourceLine& wanted, LineSearch& search
 
 Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine& wanted) {
   LineSearch search;
-  for (CompileUnit& unit : units_of(dwarf)) search_unit(unit, wanted, search);
+  for (host::CompileUnit& unit : host::units_of(dwarf)) search_unit(unit, wanted, search);
   if (search.files.empty()) {
     const std::vector<std::string> names(search.other_files.begin(), search.other_files.end());
     return missing(fmt::format("the binary has no code from a file '{}'", wanted.file),
@@ -119,4 +119,4 @@ Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine&
                                             : fmt::format("the next line with one is {}", *next));
 }
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

@@ -7,7 +7,7 @@
 #include "base/diagnostics.h"
 #include "base/result.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 
 // Why an attach point cannot be bound: a diagnostic that has no place yet.
 struct Problem {
@@ -44,4 +44,4 @@ inline std::unexpected<Problem> needs_unsafe(std::string message,
   return std::unexpected(Problem(Problem::Kind::kUnsafe, std::move(message), std::move(help)));
 }
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

@@ -1,8 +1,8 @@
-#include "providers/user/dwarf_entries.h"
+#include "host/binary/dwarf_entries.h"
 
 #include <dwarf.h>
 
-namespace sonde::providers {
+namespace sonde::host {
 
 std::vector<CompileUnit> units_of(Dwarf* dwarf) {
   std::vector<CompileUnit> units;
@@ -14,6 +14,30 @@ std::vector<CompileUnit> units_of(Dwarf* dwarf) {
     if (type == DW_UT_compile || type == DW_UT_skeleton) units.push_back(unit);
   }
   return units;
+}
+
+std::vector<Dwarf_Die> children_of(Dwarf_Die parent) {
+  std::vector<Dwarf_Die> children;
+  Dwarf_Die child;
+  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+    children.push_back(child);
+  }
+  return children;
+}
+
+std::optional<Dwarf_Die> referred_entry(Dwarf_Die entry, unsigned attribute) {
+  Dwarf_Attribute found;
+  Dwarf_Die target;
+  if (dwarf_formref_die(dwarf_attr_integrate(&entry, attribute, &found), &target) == nullptr)
+    return std::nullopt;
+  return target;
+}
+
+std::optional<uint64_t> number_attribute(Dwarf_Die entry, unsigned attribute) {
+  Dwarf_Attribute found;
+  Dwarf_Word value = 0;
+  if (dwarf_formudata(dwarf_attr_integrate(&entry, attribute, &found), &value) != 0) return std::nullopt;
+  return value;
 }
 
 std::string_view text_attribute(Dwarf_Die entry, unsigned attribute) {
@@ -32,4 +56,4 @@ std::optional<Dwarf_Die> bare_type(Dwarf_Die owner) {
   return referred_entry(*type, DW_AT_signature).value_or(*type);
 }
 
-}  // namespace sonde::providers
+}  // namespace sonde::host

@@ -1,4 +1,4 @@
-#include "providers/kernel/kernel_functions.h"
+#include "host/sites/kernel_functions.h"
 
 #include <bpf/btf.h>
 
@@ -8,10 +8,9 @@
 #include "arch/arch.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "host/kernel/btf.h"
-#include "providers/kernel/kernel_btf.h"
+#include "host/sites/kernel_types.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 
 bool is_used_by_bpf(std::string_view function) {
   constexpr std::array<std::string_view, 14> kPatterns{
@@ -60,15 +59,4 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
   return missing(message, help);
 }
 
-std::vector<std::string> spell_kernel_function(const artifact::Site& site, bool with_result,
-                                               host::Host& host) {
-  const btf* types = site.target.empty() ? host.kernel_btf().value_or(nullptr) : host.module_btf(site.target);
-  const uint32_t id = types == nullptr ? 0 : host::find_btf_type(types, site.symbol, BTF_KIND_FUNC);
-  if (id == 0) return {};
-  std::vector<std::string> lines = spell_parameters({.types = types, .id = id});
-  const uint32_t result = btf__type_by_id(types, btf__type_by_id(types, id)->type)->type;
-  if (with_result && result != 0) lines.push_back(spell_btf_type(types, result) + " retval");
-  return lines;
-}
-
-}  // namespace sonde::providers
+}  // namespace sonde::sites

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "providers/problem.h"
+#include "host/sites/problem.h"
 
 struct Dwarf;
 
-namespace sonde::providers {
+namespace sonde::sites {
 
 struct SourceLine {
   std::string file;  // a path, or its last components
@@ -19,4 +19,4 @@ struct SourceLine {
 // The address of the line's first statement in each function, or inlined copy, that has the line.
 Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine& wanted);
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

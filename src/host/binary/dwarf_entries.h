@@ -7,13 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "types/dwarf_walk.h"
-
-namespace sonde::providers {
-
-using types::children_of;
-using types::number_attribute;
-using types::referred_entry;
+namespace sonde::host {
 
 // Damaged debug information may have cycles.
 inline constexpr int kMaxTypeDepth = 32;
@@ -25,10 +19,14 @@ struct CompileUnit {
 
 std::vector<CompileUnit> units_of(Dwarf* dwarf);
 
+std::vector<Dwarf_Die> children_of(Dwarf_Die parent);
+
 // These follow abstract origins and specifications. `attribute` is a DW_AT_*.
+std::optional<Dwarf_Die> referred_entry(Dwarf_Die entry, unsigned attribute);
+std::optional<uint64_t> number_attribute(Dwarf_Die entry, unsigned attribute);
 std::string_view text_attribute(Dwarf_Die entry, unsigned attribute);
 bool has_attribute(Dwarf_Die entry, unsigned attribute);
 // The type of `owner`, past typedefs and qualifiers; nothing for void.
 std::optional<Dwarf_Die> bare_type(Dwarf_Die owner);
 
-}  // namespace sonde::providers
+}  // namespace sonde::host

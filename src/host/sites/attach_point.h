@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "providers/problem.h"
+#include "host/sites/problem.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 
 // "u:/bin/sh:main" is the provider "u" with the parts "/bin/sh" and "main".
 struct AttachPoint {
@@ -33,4 +33,4 @@ Outcome<FunctionOffset> parse_function_offset(std::string_view text);
 
 bool starts_with_digit(std::string_view text);
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

@@ -1,4 +1,4 @@
-#include "providers/user/user_code.h"
+#include "host/sites/user_code.h"
 
 #include <fcntl.h>
 
@@ -8,7 +8,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 namespace {
 
 std::unexpected<Problem> missing_binary(const std::string& name) {
@@ -62,4 +62,4 @@ Outcome<Match> code_match(const NamedBinary& file, uint64_t address) {
                  "a probe goes on a program or library, not on an object file or a debug file");
 }
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

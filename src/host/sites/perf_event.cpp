@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "host/kernel/perf_events.h"
-#include "providers/family.h"
+#include "host/sites/matcher.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 namespace {
 
 constexpr uint64_t kDefaultPeriod = 1'000'000;
@@ -84,13 +84,11 @@ Outcome<Matches> match_event(std::string_view family, std::span<const std::strin
   return Matches{event_match(family, event, sampling)};
 }
 
-Outcome<Matches> match_software(std::span<const std::string> parts, const Needs& /*needs*/,
-                                const Environment& env) {
+Outcome<Matches> match_software(std::span<const std::string> parts, const Environment& env) {
   return match_event("software", parts, env);
 }
 
-Outcome<Matches> match_hardware(std::span<const std::string> parts, const Needs& /*needs*/,
-                                const Environment& env) {
+Outcome<Matches> match_hardware(std::span<const std::string> parts, const Environment& env) {
   return match_event("hardware", parts, env);
 }
 
@@ -112,4 +110,4 @@ const Family kHardware{.name = "hardware",
                        .max_parts = 16,
                        .match = match_hardware};
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

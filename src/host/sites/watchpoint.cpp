@@ -1,9 +1,9 @@
 #include <linux/hw_breakpoint.h>
 
 #include "arch/arch.h"
-#include "providers/family.h"
+#include "host/sites/matcher.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 namespace {
 
 Outcome<uint32_t> parse_access(const std::string& mode) {
@@ -15,8 +15,7 @@ Outcome<uint32_t> parse_access(const std::string& mode) {
   return malformed(fmt::format("'{}' is not a watchpoint mode", mode), "the modes are w, rw and x");
 }
 
-Outcome<Matches> match_watchpoint(std::span<const std::string> parts, const Needs& /*needs*/,
-                                  const Environment& env) {
+Outcome<Matches> match_watchpoint(std::span<const std::string> parts, const Environment& env) {
   const uint64_t address = TRY(parse_count(parts[0], "address"));
   const uint64_t length = TRY(parse_count(parts[1], "length"));
   const uint32_t access = TRY(parse_access(parts[2]));
@@ -47,4 +46,4 @@ const Family kWatchpoint{.name = "watchpoint",
                          .max_parts = 3,
                          .match = match_watchpoint};
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

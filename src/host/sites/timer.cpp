@@ -3,9 +3,9 @@
 #include <limits>
 
 #include "base/clock.h"
-#include "providers/family.h"
+#include "host/sites/matcher.h"
 
-namespace sonde::providers {
+namespace sonde::sites {
 namespace {
 
 using artifact::Hook;
@@ -20,8 +20,7 @@ Outcome<uint64_t> nanoseconds_in(std::string_view unit) {
 }
 
 template <Hook kHook>
-Outcome<Matches> match_timer(std::span<const std::string> parts, const Needs& /*needs*/,
-                             const Environment& /*env*/) {
+Outcome<Matches> match_timer(std::span<const std::string> parts, const Environment& /*env*/) {
   const std::string_view family = kHook == Hook::kInterval ? "interval" : "profile";
   const bool has_unit = parts.size() == 2;
   if (has_unit && starts_with_digit(parts[0])) {
@@ -69,4 +68,4 @@ const Family kProfile{.name = "profile",
                       .max_parts = 2,
                       .match = match_timer<Hook::kProfile>};
 
-}  // namespace sonde::providers
+}  // namespace sonde::sites

@@ -1,0 +1,129 @@
+// fentry and fexit.
+
+#include <bpf/btf.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "host/sites/kernel_functions.h"
+#include "host/sites/kernel_types.h"
+#include "host/sites/matcher.h"
+
+namespace sonde::sites {
+namespace {
+
+using artifact::Hook;
+
+constexpr std::string_view kBpfTarget = "bpf";
+
+std::string_view family_of(Hook hook) { return hook == Hook::kFentry ? "fentry" : "fexit"; }
+
+Match fentry_match(Hook hook, const KernelType& function) {
+  return {.hook = hook,
+          .site = {.name = fmt::format("{}:{}:{}", family_of(hook), function.module, function.name),
+                   .target = function.target(),
+                   .symbol = std::string(function.name)}};
+}
+
+// Why a BPF trampoline cannot call the function; empty if it can.
+std::string_view unsuitable_prototype(const KernelType& function, int64_t max_words) {
+  const btf* types = function.types;
+  const btf_type* prototype = btf__type_by_id(types, btf__type_by_id(types, function.id)->type);
+  const int result = btf__resolve_type(types, prototype->type);
+  if (result > 0 && btf_is_composite(btf__type_by_id(types, result))) return "returns a struct";
+  int64_t words = 0;
+  for (const btf_param& parameter : std::span(btf_params(prototype), btf_vlen(prototype))) {
+    if (parameter.type == 0) return "takes a variable number of arguments";
+    const int64_t size = btf__resolve_size(types, parameter.type);
+    if (size <= 0 || size > 16) return "takes a large struct by value";
+    words += (size + 7) / 8;
+  }
+  return words > max_words ? "has too many arguments" : "";
+}
+
+Outcome<Matches> match_bpf_programs(Hook hook, std::span<const std::string> parts, const Environment& env) {
+  const std::string id = parts.size() == 2 ? parts[0] : "*";
+  if (!has_wildcard(id)) TRY(parse_count(id, "program id"));
+  TRY(env.host.require(host::Feature::kPrivileges));
+  Matches matches;
+  for (const auto& [program, name] : env.host.bpf_functions()) {
+    if (!wildcard_match(id, std::to_string(program)) || !wildcard_match(parts.back(), name)) continue;
+    matches.push_back({.hook = hook,
+                       .site = {.name = fmt::format("{}:bpf:{}:{}", family_of(hook), program, name),
+                                .target = std::string(kBpfTarget),
+                                .symbol = name,
+                                .bpf_program = program}});
+  }
+  if (!matches.empty()) return matches;
+  return missing(fmt::format("no loaded BPF program matches '{}'", join_parts(parts)),
+                 "sonde -l 'fentry:bpf:*' lists those that have BTF");
+}
+
+// One program that does not load would fail the script, so this keeps to what every kernel takes.
+Outcome<Matches> match_fentry_pattern(Hook hook, const std::string& module, const std::string& pattern,
+                                      const Environment& env) {
+  constexpr int64_t kWordsInRegisters = 6;
+  const std::vector<host::KernelSymbol>& traceable = *TRY(env.host.traceable_functions());
+  Matches matches;
+  for (const KernelType& function :
+       TRY(find_kernel_types(module.empty() ? "*" : module, BTF_KIND_FUNC, pattern, env.host))) {
+    const auto named = std::ranges::equal_range(traceable, function.name, {}, &host::KernelSymbol::name);
+    if (std::ranges::count(named, function.target(), &host::KernelSymbol::module) != 0 &&
+        !is_used_by_bpf(function.name) && unsuitable_prototype(function, kWordsInRegisters).empty()) {
+      matches.push_back(fentry_match(hook, function));
+    }
+  }
+  if (matches.empty()) return untraceable_function(module, pattern, env);
+  return matches;
+}
+
+Outcome<Matches> match_fentry_function(Hook hook, const std::string& module, const std::string& name,
+                                       const Environment& env) {
+  constexpr int64_t kMostWords = 12;
+  const auto found = find_kernel_types(module.empty() ? "*" : module, BTF_KIND_FUNC, name, env.host);
+  if (found && !found->empty()) {
+    const std::string_view why = unsuitable_prototype(found->front(), kMostWords);
+    if (why.empty()) return Matches{fentry_match(hook, found->front())};
+    return missing(fmt::format("{} cannot attach to {}, which {}", family_of(hook), name, why),
+                   "use a kprobe instead");
+  }
+  if (env.assumes_present())
+    return Matches{fentry_match(hook, {.module = module.empty() ? kVmlinux : module, .name = name})};
+  if (!found) return std::unexpected(found.error());
+  if (!TRY(env.host.is_traceable(name, module))) return untraceable_function(module, name, env);
+  return missing(fmt::format("BTF does not describe the function '{}'", name), "use a kprobe instead");
+}
+
+template <Hook kHook>
+Outcome<Matches> match_fentry(std::span<const std::string> parts, const Environment& env) {
+  const bool is_bpf = parts.size() > 1 && parts[0] == kBpfTarget;
+  if (parts.size() == 3 && !is_bpf)
+    return malformed(fmt::format("this {} probe has too many parts", family_of(kHook)));
+  if (parts.back().contains('+'))
+    return malformed(fmt::format("an {} probe cannot have an offset", family_of(kHook)),
+                     "use a kprobe for that");
+  TRY(env.require(host::Feature::kFentry));
+  if (is_bpf) return match_bpf_programs(kHook, parts.subspan(1), env);
+  const std::string module = parts.size() == 2 ? parts[0] : "";
+  if (has_wildcard(parts.back())) return match_fentry_pattern(kHook, module, parts.back(), env);
+  return match_fentry_function(kHook, module, parts.back(), env);
+}
+
+}  // namespace
+
+const Family kFentry{.name = "fentry",
+                     .aliases = "f kfunc",
+                     .usage = "fentry:FUNCTION, fentry:MODULE:FUNCTION or fentry:bpf:PROGRAM",
+                     .search = "{}",
+                     .min_parts = 1,
+                     .max_parts = 3,
+                     .match = match_fentry<Hook::kFentry>};
+
+const Family kFexit{.name = "fexit",
+                    .aliases = "fr kretfunc",
+                    .usage = "fexit:FUNCTION, fexit:MODULE:FUNCTION or fexit:bpf:PROGRAM",
+                    .min_parts = 1,
+                    .max_parts = 3,
+                    .match = match_fentry<Hook::kFexit>};
+
+}  // namespace sonde::sites

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "artifact/config.h"
+#include "artifact/probe.h"
+#include "base/options.h"
+#include "host/host.h"
+#include "host/sites/attach_point.h"
+#include "host/sites/problem.h"
+
+// Which places of this machine an attach point names, and which of them are unsafe to probe. The compiler,
+// -l and the runner of bundles all ask here.
+namespace sonde::sites {
+
+struct Family;
+
+// What a family may consult.
+struct Environment {
+  const Options& options;
+  const artifact::Config& config;
+  host::Host& host;
+  bool is_listing = false;
+  bool reads_args = false;  // the body of the probe does, so their types must be known
+
+  [[nodiscard]] bool assumes_present() const { return options.assume_present || options.portable; }
+  // Whether anyone will read why a probe is missing. Suggestions take a search of all the names.
+  [[nodiscard]] bool explains_absence() const {
+    return !is_listing && config.missing_probes != artifact::Config::Policy::kAllow;
+  }
+  // Whether the kernel has a probe type, unless the script is not to run here.
+  [[nodiscard]] Outcome<> require(host::Feature feature) const;
+};
+
+enum class SpanKind : uint8_t { kNone, kSyscall, kFunction, kOffCpu };
+
+// One place that an attach point names.
+struct Match {
+  const Family* family = nullptr;  // that it belongs to
+  artifact::Hook hook = artifact::Hook::kBegin;
+  artifact::Site site;
+  std::string binary;     // as the host knows it, for a place in user space
+  std::string arguments;  // of a USDT probe
+  std::string listed_as;  // if not as Site::name
+  SpanKind span_kind = SpanKind::kNone;
+  std::shared_ptr<Match> entry;  // of a span, whose return this is
+};
+using Matches = std::vector<Match>;
+
+// A kind of probe. To add one, define it in a file of its own and name it in matcher.cpp.
+struct Family {
+  std::string_view name;
+  std::string_view aliases;  // separated by spaces
+  std::string_view usage;    // the help for a malformed attach point
+  // The parts that find a word, written {}, among all of its probes; empty if they cannot be listed.
+  std::string_view search;
+  size_t min_parts = 0;
+  size_t max_parts = 0;
+
+  // Never empty: when nothing matches, the problem says why.
+  Outcome<Matches> (*match)(std::span<const std::string> parts, const Environment& env) = nullptr;
+};
+
+extern const Family kBegin, kEnd, kTest, kBench, kSelf;
+extern const Family kInterval, kProfile;
+extern const Family kSoftware, kHardware;
+extern const Family kWatchpoint;
+extern const Family kTracepoint;
+extern const Family kRawTracepoint;
+extern const Family kKprobe, kKretprobe;
+extern const Family kFentry, kFexit;
+extern const Family kUprobe, kUretprobe;
+extern const Family kUsdt;
+extern const Family kIterator;
+extern const Family kSpan;
+// These two match nothing themselves: they mark the halves of spans.
+extern const Family kSyscallSpan, kOffCpuSpan;
+
+std::span<const Family* const> families();
+const Family* find_family(std::string_view name);  // or by an alias
+
+// Checks the number of parts, and asks the family.
+Outcome<Matches> match_family(const Family& family, std::span<const std::string> parts,
+                              const Environment& env);
+// The provider may have wildcards.
+Outcome<Matches> match_attach_point(const AttachPoint& point, const Environment& env);
+
+}  // namespace sonde::sites
