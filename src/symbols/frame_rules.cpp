@@ -108,12 +108,12 @@ std::optional<FrameRules> FrameRules::of(Dwarf_Frame* frame) {
   FrameRules rules;
   Dwarf_Op* ops = nullptr;
   size_t count = 0;
-  if (dwarf_frame_info(frame, nullptr, nullptr, &rules.is_signal_frame_) != kInstructionPointer ||
+  if (dwarf_frame_info(frame, nullptr, nullptr, &rules.is_signal_frame_) != arch::kDwarfReturnAddress ||
       dwarf_frame_cfa(frame, &ops, &count) != 0) {
     return std::nullopt;
   }
   rules.frame_address_ = copy_expression(ops, count);
-  for (int number = 0; number <= kInstructionPointer; ++number) {
+  for (int number = 0; number <= arch::kDwarfReturnAddress; ++number) {
     std::array<Dwarf_Op, 3> storage{};
     if (dwarf_frame_register(frame, number, storage.data(), &ops, &count) == 0 && count > 0) {
       rules.saved_.push_back({.number = number, .place = copy_expression(ops, count)});
@@ -128,15 +128,15 @@ std::optional<Registers> FrameRules::caller(const Registers& registers, const St
   if (!frame_address) return std::nullopt;
 
   Registers caller = registers;
-  caller[kStackPointer] = *frame_address;
-  caller[kInstructionPointer] = 0;
+  caller[arch::kDwarfStackPointer] = *frame_address;
+  caller[arch::kDwarfReturnAddress] = 0;
   for (const Saved& saved : saved_) {
     std::optional<uint64_t> value = evaluator.run(saved.place, *frame_address);
     if (value && saved.place.back().code != DW_OP_stack_value) value = stack.read(*value);
     // In an epilogue the slot may lie below the copy, but then the register is already restored.
     if (value) caller[saved.number] = *value;
   }
-  return caller[kInstructionPointer] == 0 ? std::nullopt : std::optional(caller);
+  return caller[arch::kDwarfReturnAddress] == 0 ? std::nullopt : std::optional(caller);
 }
 
 }  // namespace sonde::symbols

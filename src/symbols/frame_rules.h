@@ -5,16 +5,14 @@
 #include <optional>
 #include <string_view>
 #include <vector>
+#include "arch/arch.h"
 
 struct Dwarf_Frame_s;
 
 namespace sonde::symbols {
 
-// The registers of x86-64 by their DWARF numbers.
-using Registers = std::array<uint64_t, 17>;
-inline constexpr int kFramePointer = 6;
-inline constexpr int kStackPointer = 7;
-inline constexpr int kInstructionPointer = 16;
+// By their DWARF numbers.
+using Registers = std::array<uint64_t, arch::kDwarfRegisters>;
 
 // A copy of the top of a stack.
 struct StackCopy {

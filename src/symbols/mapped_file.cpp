@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "arch/arch.h"
 #include "host/binary/call_frames.h"
 #include "host/binary/debug_file.h"
 #include "host/binary/elf_symbols.h"
@@ -14,7 +15,6 @@ namespace {
 
 using ElfFile = std::shared_ptr<host::ElfFile>;
 
-constexpr uint64_t kPageSize = 4096;
 constexpr size_t kMostCachedRules = 1 << 16;
 
 ElfFile open_elf(const std::string& path) { return host::ElfFile::open(path).value_or(nullptr); }
@@ -102,7 +102,7 @@ MappedFile::Contents& MappedFile::contents() {
 
 std::optional<uint64_t> MappedFile::address_of(uint64_t offset) {
   for (const host::Binary::Segment& segment : contents().segments) {
-    if (segment.is_code && offset >= segment.file_offset / kPageSize * kPageSize &&
+    if (segment.is_code && offset >= segment.file_offset / arch::page_size() * arch::page_size() &&
         offset < segment.file_offset + segment.file_size) {
       return segment.address + offset - segment.file_offset;
     }

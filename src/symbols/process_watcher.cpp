@@ -4,7 +4,6 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>
@@ -15,14 +14,15 @@
 #include <iterator>
 #include <string>
 
+#include "arch/arch.h"
 #include "base/bytes.h"
+#include "host/kernel/perf_events.h"
 
 namespace sonde::symbols {
 namespace {
 
-constexpr size_t kPageSize = 4096;
 // For each CPU: the reports of some 400 short processes, and within what perf lets any user lock.
-constexpr size_t kRingBytes = 64 * kPageSize;
+constexpr size_t kRingBytes = size_t{256} << 10;
 constexpr pid_t kEveryThread = -1;
 
 struct TaskRecord {
@@ -56,8 +56,7 @@ Fd open_event(pid_t thread, int cpu) {
   // Every report wakes the reader, which must get hold of a file before it is deleted.
   attributes.watermark = 1;
   attributes.wakeup_watermark = 1;
-  return Fd(
-      static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+  return host::open_perf_event(attributes, thread, cpu);
 }
 
 uint64_t head_of(perf_event_mmap_page& ring) {
@@ -78,7 +77,7 @@ host::Region region_of(std::string_view record) {
 }  // namespace
 
 void ProcessWatcher::Unmap::operator()(perf_event_mmap_page* ring) const {
-  munmap(ring, kPageSize + kRingBytes);
+  munmap(ring, arch::page_size() + kRingBytes);
 }
 
 Result<ProcessWatcher> ProcessWatcher::open(std::span<const pid_t> threads) {
@@ -98,7 +97,8 @@ Result<> ProcessWatcher::open_cpu(int cpu, std::span<const pid_t> threads) {
     if (!event && (errno == ENODEV || errno == ESRCH)) continue;  // an offline CPU, or a thread that exited
     if (!event) return system_failure(errno, "cannot follow the mappings of processes");
     if (ring_owner < 0) {
-      void* ring = mmap(nullptr, kPageSize + kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+      void* ring =
+          mmap(nullptr, arch::page_size() + kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
       if (ring == MAP_FAILED) return system_failure(errno, "cannot map a buffer for reports about processes");
       rings_.emplace_back(static_cast<perf_event_mmap_page*>(ring));
       ring_owner = event.get();
@@ -138,7 +138,7 @@ std::vector<Report> ProcessWatcher::take_until(uint64_t time) {
 
 void ProcessWatcher::drain(perf_event_mmap_page& ring) {
   const uint64_t head = head_of(ring);
-  const std::string_view data(reinterpret_cast<const char*>(&ring) + kPageSize, kRingBytes);
+  const std::string_view data(reinterpret_cast<const char*>(&ring) + arch::page_size(), kRingBytes);
   const size_t size = head - ring.data_tail;
   std::string bytes(data.substr(ring.data_tail % kRingBytes, size));
   bytes += data.substr(0, size - bytes.size());

@@ -11,6 +11,7 @@ inline constexpr std::string_view kName = "x86_64";  // as uname and bundles hav
 // The e_machine of the ELF files that run here.
 inline constexpr uint16_t kElfMachine = 62;
 inline constexpr uint16_t kElfMachineOf32Bits = 3;
+inline constexpr uint32_t kLibraryCacheFlags = 0x303;  // of the 64-bit libraries in /etc/ld.so.cache
 
 // Struct pt_regs, and offsets in it.
 inline constexpr uint32_t kRegisterWords = 21;

@@ -30,7 +30,13 @@ std::optional<uint32_t> register_offset(std::string_view name) {
 std::span<const std::string_view> register_names() { return kRegisters; }
 
 std::optional<uint32_t> dwarf_register_offset(uint64_t number) {
-  return number < kInDwarf.size() ? register_offset(kInDwarf.at(number)) : std::nullopt;
+  static constexpr auto kOffsets = [] {
+    std::array<uint32_t, kDwarfRegisters> offsets{};
+    for (size_t i = 0; i < offsets.size(); ++i)
+      offsets[i] = (std::ranges::find(kRegisters, kInDwarf[i]) - kRegisters.begin()) * sizeof(uint64_t);
+    return offsets;
+  }();
+  return number < kOffsets.size() ? std::optional(kOffsets[number]) : std::nullopt;
 }
 
 bool is_callee_saved(uint64_t number) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "arch/arch.h"
 #include "host/binary/debug_file.h"
 #include "host/binary/elf_file.h"
 #include "host/binary/elf_symbols.h"
@@ -70,7 +71,7 @@ Result<Binary> read_binary(const std::string& path, const std::vector<std::strin
   const std::shared_ptr<ElfFile> file = TRY(ElfFile::open(path));
   GElf_Ehdr header;
   if (gelf_getehdr(file->elf(), &header) == nullptr) return failure("{} has a damaged ELF header", path);
-  if (header.e_machine != EM_X86_64 && header.e_machine != EM_386) {
+  if (header.e_machine != arch::kElfMachine && header.e_machine != arch::kElfMachineOf32Bits) {
     return failure("{} is for another kind of processor", path);
   }
   Binary binary{.path = file->path(),

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "arch/arch.h"
 #include "base/bytes.h"
 #include "base/directory.h"
 #include "base/file.h"
@@ -152,7 +153,6 @@ std::vector<std::string> search_binaries(const std::string& name, int pid) {
 std::vector<std::string_view> parse_library_cache(std::string_view cache) {
   constexpr size_t kCountOffset = 20;
   constexpr size_t kHeaderSize = 48;
-  constexpr uint32_t kX8664Library = 0x303;
   struct Entry {
     uint32_t flags, name, path, os_version;
     uint64_t hardware;
@@ -166,7 +166,7 @@ std::vector<std::string_view> parse_library_cache(std::string_view cache) {
     const size_t offset = kHeaderSize + (i * sizeof(Entry));
     if (offset + sizeof(Entry) > cache.size()) break;
     const auto entry = read_as<Entry>(cache, offset);
-    if (entry.flags == kX8664Library) paths.push_back(c_string_at(cache, entry.path));
+    if (entry.flags == arch::kLibraryCacheFlags) paths.push_back(c_string_at(cache, entry.path));
   }
   return paths;
 }

@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 
+#include "arch/arch.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -50,7 +51,7 @@ Result<> Packets::open(const Object& object, host::Host& host) {
   for (const int cpu : host.online_cpus()) {
     Buffer buffer{.event = TRY(open_packet_event(cpu))};
     const int event = buffer.event.get();
-    buffer.pages = TRY(Mapping::of(event, (pages + 1) * static_cast<size_t>(sysconf(_SC_PAGESIZE))));
+    buffer.pages = TRY(Mapping::of(event, (pages + 1) * arch::page_size()));
     if (bpf_map_update_elem(array.fd, &cpu, &event, BPF_ANY) != 0) {
       return system_failure(errno, "cannot give the programs a buffer for packets");
     }

@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "arch/arch.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/helper_thread.h"
@@ -27,7 +28,7 @@ uint64_t footprint(uint32_t header) {
 
 Result<Ring> Ring::open(int map, size_t size) {
   Ring ring;
-  ring.page_ = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  ring.page_ = arch::page_size();
   ring.size_ = size;
   ring.consumer_ = TRY(Mapping::of(map, ring.page_));
   ring.data_ = TRY(Mapping::of(map, ring.page_ + size, ring.page_, PROT_READ));
