@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "artifact/layout.h"
+#include "base/enum_table.h"
 
 namespace sonde::artifact {
 
@@ -141,10 +142,8 @@ const ColumnStorage& storage_of(const Column& column);
 
 // Whether a table that is indexed by Column::Kind has each kind's row in its place.
 constexpr bool has_row_for_each_kind(const auto& table) {
-  for (size_t i = 0; i < table.size(); ++i) {
-    if (static_cast<size_t>(table[i].kind) != i) return false;
-  }
-  return table.size() == Column::kKindCount;
+  return table.size() == Column::kKindCount &&
+         is_in_enum_order(table, [](const auto& row) { return row.kind; });
 }
 
 inline constexpr uint32_t kQuantileBits = 6;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 namespace sonde {
 
@@ -8,7 +9,7 @@ namespace sonde {
 template <typename Rows, typename Key>
 constexpr bool is_in_enum_order(const Rows& rows, Key key) {
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (static_cast<size_t>(rows[i].*key) != i) return false;
+    if (static_cast<size_t>(std::invoke(key, rows[i])) != i) return false;
   }
   return true;
 }

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "arch/arch.h"
 #include "providers/list.h"
 #include "providers/provider.h"
-#include "providers/registers.h"
 #include "providers/user/usdt_arguments.h"
 #include "support/fake_host.h"
 
@@ -209,7 +209,7 @@ TEST_F(Providers, TheRawHookTakesAllOfAScriptsSyscallsOrNone) {
   const auto moved =
       bind_all({wildcard, {.text = "t:syscalls:sys_enter_openat", .needs = {.fields = {"mode"}}}});
   EXPECT_EQ(moved[1].at(0).context.args.value_or(std::vector<Argument>{}).at(4).place,
-            (Place{.kind = Place::Kind::kMemory, .displacement = reg::kR10}));
+            (Place{.kind = Place::Kind::kMemory, .displacement = arch::kSyscallArguments[3]}));
   const auto kept = bind_all({wildcard, {.text = "t:syscalls:sys_enter_read", .needs = {.record = true}}});
   EXPECT_EQ(kept[0].at(0).context.hook, Hook::kTracepoint);
 }
@@ -275,11 +275,11 @@ TEST_F(Providers, UsdtArgumentsTakeEveryForm) {
   constexpr auto kMemory = Place::Kind::kMemory;
   constexpr auto kUser = types::Space::kUser;
   const std::vector<std::pair<std::string, Place>> cases{
-      {"-4@%edi", {.offset = reg::kDi, .size = 4, .is_signed = true}},
+      {"-4@%edi", {.offset = arch::kCallArguments[0], .size = 4, .is_signed = true}},
       {"1@%ah", {.offset = arch::kResult + 1, .size = 1}},
-      {"1@%sil", {.offset = reg::kSi, .size = 1}},
-      {"2@%r9w", {.offset = reg::kR9, .size = 2}},
-      {"%r10", {.offset = reg::kR10}},
+      {"1@%sil", {.offset = arch::kCallArguments[1], .size = 1}},
+      {"2@%r9w", {.offset = arch::kCallArguments[5], .size = 2}},
+      {"%r10", {.offset = arch::kSyscallArguments[3]}},
       {"8f@%rax", {.offset = arch::kResult}},
       {"1@$-1", {.kind = Place::Kind::kImmediate, .size = 1, .displacement = 255}},
       {"8@$counter", {.kind = Place::Kind::kImmediate, .displacement = 0x4010}},
@@ -287,15 +287,16 @@ TEST_F(Providers, UsdtArgumentsTakeEveryForm) {
        {.kind = kMemory, .offset = arch::kStackPointer, .displacement = -16, .space = kUser}},
       {"8@4(%rdi, %rsi, 8)",
        {.kind = kMemory,
-        .offset = reg::kDi,
+        .offset = arch::kCallArguments[0],
         .displacement = 4,
-        .index_offset = reg::kSi,
+        .index_offset = arch::kCallArguments[1],
         .scale = 8,
         .space = kUser}},
-      {"8@4+counter(%rip)", {.kind = kMemory, .offset = reg::kIp, .displacement = 0x3014, .space = kUser}},
+      {"8@4+counter(%rip)",
+       {.kind = kMemory, .offset = arch::kInstructionPointer, .displacement = 0x3014, .space = kUser}},
       {"8@counter(,%rax,4)",
        {.kind = kMemory,
-        .offset = reg::kIp,
+        .offset = arch::kInstructionPointer,
         .displacement = 0x3010,
         .index_offset = arch::kResult,
         .scale = 4,
