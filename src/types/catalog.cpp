@@ -5,15 +5,15 @@
 #include <utility>
 
 #include "host/host.h"
-#include "types/bpf_source.h"
 #include "types/btf_importer.h"
+#include "types/c/bpf_source.h"
+#include "types/c/clang_importer.h"
+#include "types/c/clang_macros.h"
+#include "types/c/kernel_macros.h"
+#include "types/c/plain_defines.h"
+#include "types/c/script_c.h"
 #include "types/c_names.h"
-#include "types/clang_importer.h"
-#include "types/clang_macros.h"
 #include "types/dwarf_importer.h"
-#include "types/kernel_macros.h"
-#include "types/plain_defines.h"
-#include "types/script_c.h"
 
 namespace sonde::types {
 

@@ -7,7 +7,7 @@
 #include "host/kernel/tracepoint_format.h"
 #include "runtime/load/verifier_log.h"
 #include "symbols/perf_map.h"
-#include "types/plain_defines.h"
+#include "types/c/plain_defines.h"
 
 namespace sonde::fuzz {
 namespace {

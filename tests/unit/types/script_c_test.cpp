@@ -4,8 +4,8 @@
 
 #include "layout_text.h"
 #include "support/fake_host.h"
+#include "types/c/plain_defines.h"
 #include "types/catalog.h"
-#include "types/plain_defines.h"
 
 namespace sonde::types {
 namespace {

@@ -1,4 +1,4 @@
-#include "types/script_c.h"
+#include "types/c/script_c.h"
 
 #include <algorithm>
 #include <cctype>
@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "base/file.h"
-#include "types/c_problems.h"
-#include "types/clang_macros.h"
-#include "types/kernel_headers.h"
-#include "types/plain_defines.h"
-#include "types/stand_ins.h"
+#include "types/c/c_problems.h"
+#include "types/c/clang_macros.h"
+#include "types/c/kernel_headers.h"
+#include "types/c/plain_defines.h"
+#include "types/c/stand_ins.h"
 
 namespace sonde::types {
 namespace {

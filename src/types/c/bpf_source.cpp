@@ -1,4 +1,4 @@
-#include "types/bpf_source.h"
+#include "types/c/bpf_source.h"
 
 #include <bpf/btf.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "host/host.h"
-#include "types/c_problems.h"
+#include "types/c/c_problems.h"
 
 namespace sonde::types {
 namespace {

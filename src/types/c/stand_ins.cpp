@@ -1,4 +1,4 @@
-#include "types/stand_ins.h"
+#include "types/c/stand_ins.h"
 
 #include <fmt/core.h>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "types/libclang.h"
+#include "types/c/libclang.h"
 
 namespace sonde::types {
 

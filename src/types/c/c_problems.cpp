@@ -1,4 +1,4 @@
-#include "types/c_problems.h"
+#include "types/c/c_problems.h"
 
 namespace sonde::types {
 

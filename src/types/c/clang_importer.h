@@ -5,7 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "types/clang_unit.h"
+#include "types/c/clang_unit.h"
 #include "types/importer.h"
 
 namespace sonde::types {

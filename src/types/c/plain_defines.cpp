@@ -1,4 +1,4 @@
-#include "types/plain_defines.h"
+#include "types/c/plain_defines.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,4 +1,4 @@
-#include "types/clang_macros.h"
+#include "types/c/clang_macros.h"
 
 #include <algorithm>
 #include <span>

@@ -1,10 +1,10 @@
-#include "types/clang_importer.h"
+#include "types/c/clang_importer.h"
 
 #include <algorithm>
 #include <utility>
 
+#include "types/c/stand_ins.h"
 #include "types/c_names.h"
-#include "types/stand_ins.h"
 
 namespace sonde::types {
 namespace {

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
+#include "types/c/clang_unit.h"
 #include "types/catalog.h"
-#include "types/clang_unit.h"
 
 namespace sonde::types {
 

@@ -1,4 +1,4 @@
-#include "types/kernel_headers.h"
+#include "types/c/kernel_headers.h"
 #include "arch/arch.h"
 
 #include <sys/utsname.h>

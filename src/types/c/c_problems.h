@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/diagnostics.h"
-#include "types/clang_unit.h"
+#include "types/c/clang_unit.h"
 
 namespace sonde::types {
 

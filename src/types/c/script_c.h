@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "types/c/clang_unit.h"
 #include "types/catalog.h"
-#include "types/clang_unit.h"
 
 namespace sonde::types {
 

@@ -1,4 +1,4 @@
-#include "types/kernel_macros.h"
+#include "types/c/kernel_macros.h"
 #include "arch/arch.h"
 
 #include <algorithm>

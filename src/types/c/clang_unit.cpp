@@ -1,4 +1,4 @@
-#include "types/clang_unit.h"
+#include "types/c/clang_unit.h"
 
 #include <unistd.h>
 

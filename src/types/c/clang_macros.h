@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "types/clang_unit.h"
+#include "types/c/clang_unit.h"
 
 namespace sonde::types {
 

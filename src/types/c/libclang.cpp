@@ -1,4 +1,4 @@
-#include "types/libclang.h"
+#include "types/c/libclang.h"
 
 #include "base/shared_library.h"
 
