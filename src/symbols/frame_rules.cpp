@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <span>
+#include <utility>
 
 namespace sonde::symbols {
 namespace {
@@ -113,7 +114,7 @@ std::optional<FrameRules> FrameRules::of(Dwarf_Frame* frame) {
     return std::nullopt;
   }
   rules.frame_address_ = copy_expression(ops, count);
-  for (int number = 0; number <= arch::kDwarfReturnAddress; ++number) {
+  for (int number = 0; std::cmp_less(number, arch::kDwarfRegisters); ++number) {
     std::array<Dwarf_Op, 3> storage{};
     if (dwarf_frame_register(frame, number, storage.data(), &ops, &count) == 0 && count > 0) {
       rules.saved_.push_back({.number = number, .place = copy_expression(ops, count)});

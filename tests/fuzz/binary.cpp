@@ -30,7 +30,6 @@ void find_probe_sites(const std::string& path) {
 
 // The file's own bytes serve as the stack.
 void name_and_unwind(const std::string& path, std::string_view bytes) {
-  constexpr size_t arch::kDwarfReturnAddress = 16;
   constexpr size_t kMostFrames = 8;
   symbols::MappedFile file(path, Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
   const std::vector<std::string> directories;
@@ -38,7 +37,7 @@ void name_and_unwind(const std::string& path, std::string_view bytes) {
   abi::StackSample sample{.size = bytes.size()};
   for (uint64_t address = kCodeStart; address < kCodeEnd; address += 29) {
     file.symbol(address, true, {directories});
-    sample.registers[arch::kDwarfReturnAddress] = address;
+    sample.registers[arch::kInstructionPointer / sizeof(uint64_t)] = address;
     const auto frames = symbols::unwind_stack(
         sample, bytes, kMostFrames, [&](uint64_t at) { return file.frame_rules(at, {directories}); });
     require(!frames.empty() && frames.size() <= kMostFrames,
