@@ -11,6 +11,7 @@ TEST_P(PortableGoldenIr, PassesTheVerifier) {
   std::string script = contents(GetParam());
   REQUIRE(has_match(script, "k(ret)?probe:") ? "root kprobes" : "root");
   script = replace_all(script, "probe:f ", "probe:vfs_read ");
+  script = replace_all(script, ":app:tick ", ":fixture:registers ");
   script = replace_all(script, "/bin/app", fixture("target"));
   EXPECT_TRUE(succeeded(run_script(script, {"--dry-run", "-c", fixture("target") + " ints"})));
 }

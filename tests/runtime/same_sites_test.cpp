@@ -99,7 +99,7 @@ TEST(SameSites, OfTestsAndBenchmarks) {
   REQUIRE("root");
   const Scratch scratch;
   for (const std::string mode : {"test", "bench"}) {
-    compile(mode + ":one", scratch.path(mode));
+    EXPECT_TRUE(succeeded(run_script(script_for(mode + ":one"), {"--" + mode, "--aot", scratch.path(mode)})));
     EXPECT_TRUE(printed_match(run({"sonde-run", "--" + mode, scratch.path(mode)}), "one"));
   }
 }

@@ -129,7 +129,7 @@ TEST(Retarget, RefusesAMissingEventByName) {
   const Retargeted result = retargeted({.name = "t:sched:sched_sleep", .hook = artifact::Hook::kTracepoint},
                                        {sched_event("sched_sleep", false)});
   EXPECT_FALSE(result.succeeded);
-  EXPECT_THAT(result.messages, HasSubstr("this kernel has no tracepoint:sched:sched_sleep"));
+  EXPECT_THAT(result.messages, HasSubstr("this kernel has no tracepoint sched:sched_sleep"));
 }
 
 TEST(Retarget, FindsAFunctionInAnotherBuild) {
