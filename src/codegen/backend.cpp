@@ -21,11 +21,11 @@
 
 // TargetSelect.h would declare these among those of every other target.
 extern "C" {
-void LLVMInitializeBPFTargetInfo();  // NOLINT(readability-identifier-naming)
-void LLVMInitializeBPFTarget();      // NOLINT(readability-identifier-naming)
-void LLVMInitializeBPFTargetMC();    // NOLINT(readability-identifier-naming)
-void LLVMInitializeBPFAsmPrinter();  // NOLINT(readability-identifier-naming)
-void LLVMInitializeBPFAsmParser();   // NOLINT(readability-identifier-naming)
+void LLVMInitializeBPFTargetInfo();
+void LLVMInitializeBPFTarget();
+void LLVMInitializeBPFTargetMC();
+void LLVMInitializeBPFAsmPrinter();
+void LLVMInitializeBPFAsmParser();
 }
 
 namespace sonde::codegen {
@@ -184,7 +184,7 @@ struct Escape {
 [[noreturn]] void handle_fatal_error(void* opaque, const char* reason, bool /*is_crash*/) {
   Escape& escape = *static_cast<Escape*>(opaque);
   escape.reason = reason;
-  std::longjmp(escape.target, 1);  // NOLINT(cert-err52-cpp)
+  std::longjmp(escape.target, 1);
 }
 
 }  // namespace
@@ -194,7 +194,7 @@ void collect_errors(IrModule& ir) { ir.context->setDiagnosticHandlerCallBack(han
 Result<> survive_fatal_errors(const std::function<void()>& work) {
   const auto escape = std::make_unique<Escape>();
   const llvm::ScopedFatalErrorHandler handler(handle_fatal_error, escape.get());
-  if (setjmp(escape->target) != 0) return failure("{}", escape->reason);  // NOLINT(cert-err52-cpp)
+  if (setjmp(escape->target) != 0) return failure("{}", escape->reason);
   work();
   return {};
 }

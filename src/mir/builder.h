@@ -15,9 +15,9 @@ namespace sonde::mir {
 class Word {
  public:
   Word() = default;
-  Word(Reg reg) : reg_(reg) {}  // NOLINT(google-explicit-constructor)
+  Word(Reg reg) : reg_(reg) {}
   template <std::integral T>
-  Word(T value) : value_(static_cast<uint64_t>(value)) {}  // NOLINT(google-explicit-constructor)
+  Word(T value) : value_(static_cast<uint64_t>(value)) {}
 
   [[nodiscard]] bool is_constant() const { return !reg_; }
   [[nodiscard]] bool is(uint64_t wanted) const { return is_constant() && value_ == wanted; }

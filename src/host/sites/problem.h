@@ -21,7 +21,7 @@ struct Problem {
   Problem(Kind its_kind, std::string its_message, std::string its_help)
       : kind(its_kind), message(std::move(its_message)), help(std::move(its_help)) {}
   // Implicit, so that TRY passes on the failures of the host.
-  Problem(Error error)  // NOLINT(google-explicit-constructor)
+  Problem(Error error)
       : Problem(error.code == ENOENT ? Kind::kMissing : Kind::kUnsupported, std::move(error.message),
                 std::move(error.help)) {}
 

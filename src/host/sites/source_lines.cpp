@@ -47,7 +47,7 @@ const void* innermost_function(host::CompileUnit& unit, uint64_t address) {
     function = scope.addr;
     break;
   }
-  std::free(scopes);  // NOLINT(cppcoreguidelines-no-malloc): libdw allocated it
+  std::free(scopes);  // libdw allocated it
   return function;
 }
 

@@ -6,7 +6,6 @@
 
 #include "runtime/attach/new_abi.h"
 
-// NOLINTBEGIN(*-union-access): libbpf's options are unions
 namespace sonde::runtime {
 namespace {
 
@@ -165,4 +164,3 @@ int Attacher::link_uprobes(std::span<const uint32_t> sites) {
 }
 
 }  // namespace sonde::runtime
-// NOLINTEND(*-union-access)

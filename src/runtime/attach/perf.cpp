@@ -14,7 +14,6 @@
 #include "host/kernel/perf_events.h"
 #include "runtime/load/plan.h"
 
-// NOLINTBEGIN(*-union-access): perf_event_attr is made of unions
 namespace sonde::runtime {
 namespace {
 
@@ -191,4 +190,3 @@ Result<Fd> open_packet_event(int cpu) {
 }
 
 }  // namespace sonde::runtime
-// NOLINTEND(*-union-access)

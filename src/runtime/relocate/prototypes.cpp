@@ -7,7 +7,6 @@
 
 #include "host/kernel/btf.h"
 
-// NOLINTBEGIN(*-union-access): btf_type is made of unions
 namespace sonde::runtime {
 namespace {
 
@@ -84,4 +83,3 @@ Result<> check_prototype(Hook hook, const artifact::Site& site, host::Host& host
 }
 
 }  // namespace sonde::runtime
-// NOLINTEND(*-union-access)
