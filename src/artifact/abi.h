@@ -18,7 +18,8 @@ inline constexpr const char* kReadsCounterTimes = "__bt__reads_counter_times";
 // Globals that both sides write, each alone in a section ".data.<name without __bt__>".
 inline constexpr const char* kState = "__bt__state";  // State, then a MapState for each map
 inline constexpr const char* kLossCounters =
-    "__bt__event_loss_counter";  // u64 for each of Artifact::loss_counters
+    "__bt__event_loss_counter";                                // u64 for each of Artifact::loss_counters
+inline constexpr const char* kMapCaller = "__bt__map_caller";  // MapCaller
 
 // Maps. Only the ring always exists. The runtime sets max_entries where it depends on the machine.
 inline constexpr const char* kRing = "ringbuf";
@@ -61,6 +62,12 @@ struct MapState {
   uint64_t sharded_rows;
 };
 inline constexpr uint64_t kShardedRows = 16384;
+
+// While the runtime is in a system call on a map, it may hold the locks of an LRU map.
+struct MapCaller {
+  uint64_t calls;
+  uint64_t pid;  // in its own namespace
+};
 
 // An interval probe runs once in each period, however many timers fire in it.
 struct Ticks {

@@ -29,6 +29,7 @@ struct LossCounter {
     kScaledCount,      // a perf counter was multiplexed, so its value is an estimate; `detail` names it
     kWarning,          // `detail` is the message: division by zero, an index out of range, ...
     kOptionalWarning,  // the same, shown only with -k: a lookup of a missing key
+    kReentered,        // the probe fired inside another one
   };
 
   Cause cause = Cause::kRingFull;
@@ -113,6 +114,7 @@ struct SiteRow {
 
 // A compiled script as plain data: all that the compiler tells the runtime.
 struct Artifact {
+  uint32_t bundle_version = 0;  // of the file that it was read from, if any
   std::string architecture{arch::kName};
   std::string elf;
   Config config;

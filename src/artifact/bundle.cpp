@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <cereal/archives/portable_binary.hpp>
 #include <sstream>
 #include <type_traits>
@@ -55,6 +56,7 @@ void members(auto& io, Site& x) {
 void members(auto& io, Program& x) {
   io(x.symbol, x.name, x.location, x.hook, x.sleepable, x.bound_to_sites, x.is_internal, x.only_for_follow,
      x.dispatch_row, x.sites);
+  if (io.version() >= 2) io(x.copies_user_memory);
 }
 void members(auto& io, Action& x) {
   io(x.kind, x.format, x.arguments, x.map, x.table, x.cleared_next, x.after_print, x.location);
@@ -85,7 +87,7 @@ constexpr auto last_of(Column::Kind /*type*/) { return static_cast<Column::Kind>
 constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum; }
 auto last_of(Hook /*type*/) { return hooks().back().hook; }
 auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }
-constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kOptionalWarning; }
+constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kReentered; }
 constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kEventField; }
 constexpr auto last_of(Constant::Shape /*type*/) { return Constant::Shape::kAggregate; }
 constexpr auto last_of(Option::Kind /*type*/) { return Option::Kind::kString; }
@@ -205,7 +207,10 @@ std::unexpected<Error> damaged(std::string message) {
 // Version 1 ran on one architecture, and let several facts of a site share a member.
 void migrate_from_version_1(Artifact& artifact) {
   artifact.architecture = "x86_64";
-  for (const Program& program : artifact.programs) {
+  const bool samples_stacks =
+      std::ranges::count(artifact.actions, Action::Kind::kStackSample, &Action::kind) != 0;
+  for (Program& program : artifact.programs) {
+    program.copies_user_memory = samples_stacks;
     const HookTraits& hook = traits(program.hook);
     for (const uint32_t index : program.sites) {
       if (index >= artifact.sites.size()) continue;  // validate() refuses it
@@ -222,7 +227,7 @@ void migrate_from_version_1(Artifact& artifact) {
 }
 
 Result<Artifact> decode(std::string_view payload, uint32_t version) {
-  Artifact artifact;
+  Artifact artifact{.bundle_version = version};
   std::istringstream stream{std::string(payload)};
   try {
     Decoder decoder(stream, version);

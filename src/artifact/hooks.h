@@ -21,6 +21,9 @@ enum class Feature : uint8_t {
   kIterators,
   kWatchpoints,
   kHardwareCounters,
+  // These two are the absence of a fault that some releases of the kernel have.
+  kUserCopiesInInterrupts,
+  kReturnProbesUnderSeccomp,
 };
 
 // The kernel hook that a program is written for. Bundles store these numbers, so a new hook goes at the
@@ -93,7 +96,11 @@ struct HookTraits {
   bool is_rare = false;              // at a pace that the script's author has chosen
   bool filters_by_process = false;   // -p and --follow apply
   bool runs_in_traced_task = false;  // so a signal can be sent to it
-  bool may_have_interrupts_off = false;
+  bool may_have_interrupts_off =
+      false;                       // and may hold any lock of the kernel, those of its allocator included
+  bool may_run_in_helper = false;  // of another probe, as a probe on a lock function or in an NMI does
+  bool excludes_its_like =
+      false;  // the kernel lets only one program of all such hooks run on a CPU at a time
   bool yields_to_map_access = false;  // the kernel skips it on a CPU where a system call is using a BPF map
 
   [[nodiscard]] bool is(Mechanism other) const { return mechanism == other; }

@@ -42,8 +42,9 @@ struct Program {
   // Keeps state for other programs (spans, counters, --follow), so it is attached whatever -p says,
   // and is not counted among the probes.
   bool is_internal = false;
-  bool only_for_follow = false;  // not loaded without --follow
-  uint32_t dispatch_row = 0;     // Mechanism::kSyscallTable
+  bool only_for_follow = false;     // not loaded without --follow
+  bool copies_user_memory = false;  // see HelperTraits
+  uint32_t dispatch_row = 0;        // Mechanism::kSyscallTable
   // Only one, unless the hook has a cookie.
   std::vector<uint32_t> sites;
 };

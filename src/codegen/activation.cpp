@@ -38,6 +38,7 @@ Activation::Activation(const IrModule& ir, uint32_t routine, uint32_t function, 
       held_frame_ = allocate(emit_.getPtrTy(), "held_frame");
       emit_.CreateStore(llvm::ConstantPointerNull::get(emit_.getPtrTy()), held_frame_);
     }
+    if (plan_.routine->nesting_guard) enter_nesting(*plan_.routine->nesting_guard);
     if (plan_.routine->sleepable) join_sleepers();
   }
 }
@@ -64,6 +65,32 @@ llvm::Value* Activation::closure(uint32_t callback) {
   if (needs.frame) emit_.CreateStore(frame_, emit_.offset(closure_, kClosureFrame));
   if (needs.context) emit_.CreateStore(context_, emit_.offset(closure_, kClosureContext));
   return closure_;
+}
+
+// A run that is skipped returns by itself, since the common exit undoes what is added here.
+void Activation::enter_nesting(const mir::NestingGuard& guard) {
+  llvm::BasicBlock* entered = emit_.new_block("nesting.entered");
+  llvm::BasicBlock* skip = emit_.new_block("nesting.skip");
+  llvm::BasicBlock* test = emit_.new_block("nesting.test");
+  llvm::Value* slot =
+      emit_.CreateAnd(emit_.helper(BPF_FUNC_get_current_pid_tgid, {}), mir::NestingGuard::kSlots - 1);
+  llvm::Value* key = allocate(emit_.getInt32Ty(), "nesting_key");
+  emit_.CreateStore(emit_.convert(slot, emit_.getInt32Ty()), key);
+  nesting_ = emit_.helper(BPF_FUNC_map_lookup_elem, {ir_.maps[guard.map], key});
+  emit_.CreateCondBr(emit_.CreateIsNull(nesting_), skip, test);
+
+  emit_.SetInsertPoint(test);
+  llvm::Value* depth = emit_.CreateLoad(emit_.getInt64Ty(), nesting_, true, "nesting");
+  emit_.CreateCondBr(emit_.CreateICmpULT(depth, emit_.getInt64(mir::NestingGuard::kMostRuns)), entered, skip);
+
+  emit_.SetInsertPoint(skip);
+  llvm::Value* running = emit_.CreateLoad(
+      emit_.getInt64Ty(), address(plan_.routine->state + offsetof(abi::State, running)), true, "running");
+  emit_.atomic(llvm::AtomicRMWInst::Add, address(guard.skipped), running);
+  emit_.CreateRet(emit_.getInt64(traits(*plan_.routine->hook).result));
+
+  emit_.SetInsertPoint(entered);
+  emit_.atomic(llvm::AtomicRMWInst::Add, nesting_, emit_.getInt64(1));
 }
 
 void Activation::join_sleepers() {
@@ -156,6 +183,7 @@ void Activation::leave(llvm::Value* result) {
 void Activation::finish() {
   emit_.SetInsertPoint(exit_);
   if (held_frame_ != nullptr) release_frame();
+  if (nesting_ != nullptr) emit_.atomic(llvm::AtomicRMWInst::Add, nesting_, emit_.getInt64(~uint64_t{0}));
   if (sleepers_ != nullptr) emit_.atomic(llvm::AtomicRMWInst::Add, sleepers_, emit_.getInt64(~uint64_t{0}));
   llvm::Value* result =
       result_->getNumIncomingValues() == 0 ? emit_.getInt64(0) : result_->hasConstantValue();

@@ -33,6 +33,7 @@ class Activation {
   void open_closure();
   void join_sleepers();
   void release_frame();
+  void enter_nesting(const mir::NestingGuard& guard);
 
   const IrModule& ir_;
   const RoutinePlan& plan_;
@@ -48,6 +49,7 @@ class Activation {
   llvm::Value* context_ = nullptr;
   llvm::Value* closure_ = nullptr;
   llvm::Value* sleepers_ = nullptr;
+  llvm::Value* nesting_ = nullptr;
   llvm::DenseMap<uint32_t, llvm::Value*> pointers_;  // by slot: its variable, or its latest address
 };
 

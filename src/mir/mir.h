@@ -133,6 +133,18 @@ struct Function {
 };
 
 // A program, or a subroutine that programs share.
+// Keeps a program from running inside too many others, or inside a helper that holds a lock. `map` is a
+// per-CPU array with a u64 for each thread id modulo kSlots. A guarded program adds 1 to it for its run, and
+// any program adds kLockWeight around such a helper.
+struct NestingGuard {
+  static constexpr uint32_t kSlots = 256;
+  static constexpr uint64_t kMostRuns = 2;  // so an interrupt's probe can run on top of a task's
+  static constexpr uint64_t kLockWeight = 256;
+
+  uint32_t map = 0;
+  Address skipped;  // counts the runs that are left out while abi::State::running is set
+};
+
 struct Routine {
   // The first is the routine itself and the rest are its callbacks. A subroutine has no callbacks and
   // only a few words of slots, none of which needs the frame.
@@ -147,6 +159,7 @@ struct Routine {
   Address no_frame_counter;
   // A sleepable program's abi::State. It is among the `sleepers` from its first instruction to its last.
   Address state;
+  std::optional<NestingGuard> nesting_guard;
 };
 
 struct Global {

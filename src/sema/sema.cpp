@@ -5,7 +5,9 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "lower/context/program.h"
+#include "lower/context/safety.h"
 #include "lower/context/span.h"
+#include "lower/context/task_rows.h"
 #include "lower/context/thread_counters.h"
 #include "lower/maps/map_plan.h"
 #include "sema/declarations.h"
@@ -36,12 +38,15 @@ types::CInput c_input(const ast::Program& program, const Options& options) {
 lower::Settings make_settings(const Options& options, const artifact::Config& config,
                               const std::vector<BoundProbe>& probes) {
   lower::Settings settings{.options = options, .config = config};
+  std::vector<const providers::Group*> groups;
   for (const BoundProbe& bound : probes) {
+    groups.push_back(&bound.group);
     for (const artifact::Site& site : bound.group.sites) {
       settings.longest_site_name = std::max<uint32_t>(settings.longest_site_name, site.name.size());
       settings.longest_site_symbol = std::max<uint32_t>(settings.longest_site_symbol, site.symbol.size());
     }
   }
+  settings.nesting = lower::nesting_of(groups, options.portable);
   return settings;
 }
 
@@ -143,6 +148,8 @@ Lowered finish(Script& script, lower::Unit& unit) {
   if (unit.settings.options.may_follow()) lower::add_follow_program(unit);
   lower::add_counter_switch_program(unit);
   lower::add_span_exit_program(unit);
+  lower::add_task_free_program(unit);
+  lower::audit_helpers(unit);
   lower::describe_maps(unit);
   unit.finish(script.sources);
   return {.module = std::move(unit.module), .artifact = std::move(unit.artifact)};

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "host/host.h"
 #include "host/kernel/btf.h"
+#include "host/kernel/known_faults.h"
 
 namespace sonde::host {
 namespace {
@@ -170,6 +171,15 @@ Result<> probe_feature(Feature feature, Host& host) {
       return unless(has_event_source("breakpoint"), "watchpoints", "it needs CONFIG_HAVE_HW_BREAKPOINT");
     case Feature::kHardwareCounters:
       return host.check_counter("cycles");
+    case Feature::kUserCopiesInInterrupts: {
+      Result<> fixed = check_known_fault(feature, running_kernel_version());
+      // The lock is taken by the checks of CONFIG_HARDENED_USERCOPY.
+      const bool is_unhardened =
+          !fixed && !host.kernel_symbols().empty() && !host.kernel_symbol("__check_object_size");
+      return is_unhardened ? Result<>{} : fixed;
+    }
+    case Feature::kReturnProbesUnderSeccomp:
+      return check_known_fault(feature, running_kernel_version());
   }
   return {};
 }

@@ -69,7 +69,7 @@ Outcome<Matches> match_fentry_pattern(Hook hook, const std::string& module, cons
        TRY(find_kernel_types(module.empty() ? "*" : module, BTF_KIND_FUNC, pattern, env.host))) {
     const auto named = std::ranges::equal_range(traceable, function.name, {}, &host::KernelSymbol::name);
     if (std::ranges::count(named, function.target(), &host::KernelSymbol::module) != 0 &&
-        !is_used_by_bpf(function.name) && unsuitable_prototype(function, kWordsInRegisters).empty()) {
+        !is_unsafe_in_wildcard(function.name) && unsuitable_prototype(function, kWordsInRegisters).empty()) {
       matches.push_back(fentry_match(hook, function));
     }
   }
@@ -80,6 +80,11 @@ Outcome<Matches> match_fentry_pattern(Hook hook, const std::string& module, cons
 Outcome<Matches> match_fentry_function(Hook hook, const std::string& module, const std::string& name,
                                        const Environment& env) {
   constexpr int64_t kMostWords = 12;
+  if (is_called_by_trampolines(name) && !env.options.unsafe && !env.is_listing) {
+    return needs_unsafe(fmt::format("every {} probe runs through {}, so one on it could crash the kernel",
+                                    family_of(hook), name),
+                        "use a kprobe, or pass --unsafe");
+  }
   const auto found = find_kernel_types(module.empty() ? "*" : module, BTF_KIND_FUNC, name, env.host);
   if (found && !found->empty()) {
     const std::string_view why = unsuitable_prototype(found->front(), kMostWords);

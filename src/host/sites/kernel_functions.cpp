@@ -12,14 +12,18 @@
 
 namespace sonde::sites {
 
-bool is_used_by_bpf(std::string_view function) {
-  constexpr std::array<std::string_view, 14> kPatterns{
+bool is_called_by_trampolines(std::string_view function) {
+  constexpr std::array<std::string_view, 12> kPatterns{
       "migrate_disable",   "migrate_enable",   "rcu_read_unlock_strict", "__rcu_read_lock",
       "__rcu_read_unlock", "rcu_is_watching",  "preempt_count_add",      "preempt_count_sub",
-      "__bpf_prog_enter*", "__bpf_prog_exit*", "__bpf_tramp_*",          "bpf_dispatcher_*",
-      "arch_cpu_idle",     "default_idle*"};
+      "__bpf_prog_enter*", "__bpf_prog_exit*", "__bpf_tramp_*",          "bpf_dispatcher_*"};
   return std::ranges::any_of(kPatterns,
                              [&](std::string_view pattern) { return wildcard_match(pattern, function); });
+}
+
+bool is_unsafe_in_wildcard(std::string_view function) {
+  return is_called_by_trampolines(function) || function == "arch_cpu_idle" ||
+         function.starts_with("default_idle");
 }
 
 std::unexpected<Problem> untraceable_function(const std::string& module, const std::string& name,

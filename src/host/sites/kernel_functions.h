@@ -9,8 +9,10 @@
 
 namespace sonde::sites {
 
-// Every BPF program runs through these, so wildcards pass them over.
-bool is_used_by_bpf(std::string_view function);
+// An fentry probe on one of these would call itself before the kernel's check for recursion.
+bool is_called_by_trampolines(std::string_view function);
+// Those, and the functions that run while RCU is not watching. Wildcards pass them over.
+bool is_unsafe_in_wildcard(std::string_view function);
 
 // Why `name`, which may have wildcards, is not among the traceable functions. `module` may be empty.
 std::unexpected<Problem> untraceable_function(const std::string& module, const std::string& name,

@@ -43,7 +43,7 @@ Outcome<Matches> match_kernel_functions(Hook hook, const std::string& module, co
     if (!wildcard_match(pattern, function.name) || (!module.empty() && !wildcard_match(module, home)))
       continue;
     const bool is_repeat = module.empty() && !matches.empty() && matches.back().site.symbol == function.name;
-    if (is_repeat || is_used_by_bpf(function.name)) continue;
+    if (is_repeat || is_unsafe_in_wildcard(function.name)) continue;
     matches.push_back(
         kprobe_match(hook, module.empty() ? "" : std::string(home), {.name = std::string(function.name)}));
   }

@@ -8,6 +8,7 @@
 #include "arch/arch.h"
 #include "artifact/abi.h"
 #include "lower/context/arguments.h"
+#include "lower/context/safety.h"
 #include "lower/context/sites.h"
 #include "lower/context/task.h"
 
@@ -97,6 +98,7 @@ void enter_program(Emitter& e) {
   if (!e.hook().is(artifact::Mechanism::kRuntime)) {
     e.when(e.equal(e.load(e.unit.state(offsetof(abi::State, running))), 0), [&] { e.leave_probe(); });
   }
+  guard_nesting(e);
   if (dispatches_syscalls(e.context->hook)) dispatch_syscall(e);
   if (e.has_hook(Hook::kInterval)) claim_tick(e);
   // The kernel ends an iteration with one more call, which has no object.
@@ -126,6 +128,16 @@ void add_internal_program(Unit& unit, Hook hook, const std::string& event,
   e.program().is_internal = true;
   build(e);
   e.finish_program();
+}
+
+void add_internal_programs(Unit& unit, const std::string& event, size_t maps,
+                           const std::function<void(Emitter&, size_t)>& build) {
+  constexpr size_t kMapsInEach = 48;
+  for (size_t first = 0; first < maps; first += kMapsInEach) {
+    add_internal_program(unit, Hook::kRawTracepoint, event, [&](Emitter& e) {
+      for (size_t index = first; index < std::min(first + kMapsInEach, maps); ++index) build(e, index);
+    });
+  }
 }
 
 // A fork by any other process clears the bit, so a process id that comes round again is not followed.

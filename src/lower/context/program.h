@@ -13,6 +13,9 @@ void filter_process(Emitter& e);
 // Builds a program of sonde's own on a raw tracepoint.
 void add_internal_program(Unit& unit, artifact::Hook hook, const std::string& event,
                           const std::function<void(Emitter&)>& build);
+// On a raw tracepoint, with code for each of several maps. One program may use only 64.
+void add_internal_programs(Unit& unit, const std::string& event, size_t maps,
+                           const std::function<void(Emitter&, size_t)>& build);
 // Keeps abi::kFollowed up to date.
 void add_follow_program(Unit& unit);
 

@@ -9,6 +9,7 @@
 #include "lower/context/arguments.h"
 #include "lower/context/program.h"
 #include "lower/context/sites.h"
+#include "lower/context/task_rows.h"
 #include "lower/values/rvalue.h"
 #include "lower/values/storage.h"
 
@@ -81,15 +82,13 @@ uint32_t SpanPair::depth_limit() const {
 
 Word SpanPair::storage(Emitter& e, uint32_t task_argument, bool creates) {
   const size_t maps = e.unit.module.maps.size();
-  const uint32_t map = e.unit.bpf_map({.name = fmt::format("spans_{}", exit_.program_index()),
-                                       .type = BPF_MAP_TYPE_TASK_STORAGE,
-                                       .key_size = 4,
-                                       .value_size = kFrames + (depth_limit() * frame_size_),
-                                       .flags = BPF_F_NO_PREALLOC});
+  const uint32_t map = task_map(e.unit, fmt::format("spans_{}", exit_.program_index()),
+                                kFrames + (depth_limit() * frame_size_),
+                                entry_.may_have_interrupts_off() ? TaskRows::kHash : TaskRows::kStorage);
   if (map == maps && !is_off_cpu()) e.unit.add_span_store({.map = map, .probe = exit_.program().name});
   const Word task = is_off_cpu() ? e.load(Emitter::at(e.context_pointer(), int64_t{8} * task_argument))
                                  : e.pure_helper(BPF_FUNC_get_current_task_btf);
-  return task_storage(e, map, task, creates);
+  return creates ? find_or_add_task_row(e, map, task) : find_task_row(e, map, task);
 }
 
 // What tells this call from the others that are open: its site and, in user space, its stack frame.
@@ -189,19 +188,12 @@ Value at_entry(Emitter& e, const std::function<Value(Emitter&)>& compute) {
 }
 
 void add_span_exit_program(Unit& unit) {
-  if (unit.span_stores().empty()) return;
-  add_internal_program(unit, artifact::Hook::kRawTracepoint, "sched_process_exit", [](Emitter& e) {
+  add_internal_programs(unit, "sched_process_exit", unit.span_stores().size(), [](Emitter& e, size_t index) {
+    const Unit::SpanStore& spans = e.unit.span_stores()[index];
     enter_program(e);
-    for (const auto& [map, probe] : e.unit.span_stores()) {
-      const Word store = task_storage(e, map, e.pure_helper(BPF_FUNC_get_current_task_btf), false);
-      e.when(store, [&] { count_unpaired(e, probe, e.load(Emitter::at(store, kDepth))); });
-    }
+    const Word store = find_task_row(e, spans.map, e.pure_helper(BPF_FUNC_get_current_task_btf));
+    e.when(store, [&] { count_unpaired(e, spans.probe, e.load(Emitter::at(store, kDepth))); });
   });
-}
-
-Word task_storage(Emitter& e, uint32_t map, Word task, bool creates) {
-  return e.helper(BPF_FUNC_task_storage_get,
-                  {e.map(map), task, 0, creates ? BPF_LOCAL_STORAGE_GET_F_CREATE + 0 : 0});
 }
 
 }  // namespace sonde::lower

@@ -4,8 +4,8 @@
 
 #include "lower/core/emitter.h"
 
-// A span is two programs. The entry saves what the body will ask for in the thread's task storage,
-// which the kernel frees with the thread; the return finds it there and runs the body.
+// A span is two programs. The entry saves what the body will ask for in the thread's row (see
+// task_rows.h); the return finds it there and runs the body.
 namespace sonde::lower {
 
 class SpanPair {
@@ -45,8 +45,5 @@ Value at_entry(Emitter& e, const std::function<Value(Emitter&)>& compute);
 
 // Counts the spans that are still open when their thread exits.
 void add_span_exit_program(Unit& unit);
-
-// The task storage of the task at `task`, a pointer that the verifier knows. May be null.
-Word task_storage(Emitter& e, uint32_t map, Word task, bool creates);
 
 }  // namespace sonde::lower

@@ -7,7 +7,7 @@
 
 #include "artifact/abi.h"
 #include "lower/context/program.h"
-#include "lower/context/span.h"
+#include "lower/context/task_rows.h"
 
 namespace sonde::lower {
 namespace {
@@ -23,12 +23,9 @@ constexpr int64_t kSliceStart = 8;
 constexpr int64_t kSliceCpu = 16;
 constexpr uint32_t kReadTries = 4;
 
+// Any probe may be the first to read a thread's counter.
 uint32_t thread_storage(Unit& unit) {
-  return unit.bpf_map({.name = "thread_counts",
-                       .type = BPF_MAP_TYPE_TASK_STORAGE,
-                       .key_size = 4,
-                       .value_size = kEvents + (kEventSize * kMostPerfCounters),
-                       .flags = BPF_F_NO_PREALLOC});
+  return task_map(unit, "counts", kEvents + (kEventSize * kMostPerfCounters), TaskRows::kHash);
 }
 
 Address event_in(Word store, size_t event) {
@@ -75,7 +72,7 @@ Word read_thread_counter(Emitter& e, const std::string& event) {
     const Address scaled = Emitter::at(s.argument(0));
     const Address failed = Emitter::at(s.argument(1));
     const Word store =
-        task_storage(s, thread_storage(s.unit), s.pure_helper(BPF_FUNC_get_current_task_btf), true);
+        find_or_add_task_row(s, thread_storage(s.unit), s.pure_helper(BPF_FUNC_get_current_task_btf));
     const Address value = s.slot("value", sizeof(bpf_perf_event_value));
     // A uprobe can be preempted between its two reads.
     s.when(store, [&] {
@@ -108,8 +105,7 @@ void add_counter_switch_program(Unit& unit) {
   if (unit.artifact.perf_counters.empty()) return;
   add_internal_program(unit, artifact::Hook::kBtfTracepoint, "sched_switch", [](Emitter& e) {
     const auto store_of = [&](int64_t argument) {
-      return task_storage(e, thread_storage(e.unit), e.load(Emitter::at(e.context_pointer(), 8 * argument)),
-                          false);
+      return find_task_row(e, thread_storage(e.unit), e.load(Emitter::at(e.context_pointer(), 8 * argument)));
     };
     const Word previous = store_of(1);
     const Word next = store_of(2);

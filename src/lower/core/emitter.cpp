@@ -1,9 +1,12 @@
 #include "lower/core/emitter.h"
 
+#include <linux/bpf.h>
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
 
 #include "artifact/abi.h"
+#include "artifact/hazards.h"
 
 namespace sonde::lower {
 namespace {
@@ -52,6 +55,29 @@ void Emitter::finish_program() {
 }
 
 bool Emitter::runs_once() const { return hook().runs_once; }
+
+bool Emitter::may_have_interrupts_off() const {
+  return std::ranges::any_of(program().sites, [&](uint32_t site) {
+    return artifact::may_have_interrupts_off(context->hook, unit.artifact.sites[site]);
+  });
+}
+
+Word Emitter::helper(uint32_t id, const std::vector<Word>& arguments) {
+  using mir::NestingGuard;
+  const artifact::HelperTraits* const row = unit.guards_nesting() ? artifact::helper_traits(id) : nullptr;
+  if (row == nullptr || !row->takes_lock) return Builder::helper(id, arguments);
+  const Scope scope(*this);
+  const Address key =
+      word_slot("thread", bit_and(pure_helper(BPF_FUNC_get_current_pid_tgid), NestingGuard::kSlots - 1));
+  const Word nesting = Builder::helper(BPF_FUNC_map_lookup_elem, {map(unit.nesting_map()), pointer_to(key)});
+  const auto guarded = [&] {
+    atomic(mir::Op::kAtomicAdd, at(nesting), NestingGuard::kLockWeight);
+    const Word result = Builder::helper(id, arguments);
+    atomic(mir::Op::kAtomicAdd, at(nesting), 0 - NestingGuard::kLockWeight);
+    return result;
+  };
+  return choose(nesting, guarded, [] { return Word(-EBUSY); });
+}
 
 bool Emitter::is_in_uprobe() const { return hook().is(artifact::Mechanism::kUprobe); }
 

@@ -50,6 +50,10 @@ class Emitter : public mir::Builder {
   [[nodiscard]] const artifact::HookTraits& hook() const { return traits(context->hook); }
   [[nodiscard]] bool has_hook(artifact::Hook hook) const { return context->hook == hook; }
   [[nodiscard]] bool is_in_uprobe() const;
+  [[nodiscard]] bool may_have_interrupts_off() const;
+
+  // As the builder's, but guarded where the helper holds a lock.
+  Word helper(uint32_t id, const std::vector<Word>& arguments = {});
 
   // Null outside the body of a span.
   [[nodiscard]] SpanPair* span() const { return span_; }

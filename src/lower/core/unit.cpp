@@ -110,6 +110,24 @@ Address Unit::state(size_t offset) {
   return grow(global(abi::kState, ".data.state", true), 0, size) + static_cast<int64_t>(offset);
 }
 
+Address Unit::map_caller() {
+  return grow(global(abi::kMapCaller, ".data.map_caller", true), 0, sizeof(abi::MapCaller));
+}
+
+// For counter(), sonde adds programs on raw tracepoints, which the kernel does not keep apart from others.
+bool Unit::guards_nesting() const {
+  return settings.nesting == Nesting::kPossible ||
+         (settings.nesting == Nesting::kPreventedByKernel && inference.reads_counters);
+}
+
+uint32_t Unit::nesting_map() {
+  return bpf_map({.name = "nesting",
+                  .type = BPF_MAP_TYPE_PERCPU_ARRAY,
+                  .key_size = 4,
+                  .value_size = sizeof(uint64_t),
+                  .max_entries = mir::NestingGuard::kSlots});
+}
+
 Address Unit::map_state(const MapInfo& map, size_t offset) {
   return state(sizeof(abi::State) + (map.index * sizeof(abi::MapState)) + offset);
 }

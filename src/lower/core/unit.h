@@ -20,10 +20,14 @@ namespace sonde::lower {
 
 class Emitter;
 
+// Whether one of the script's probes could run inside a helper that another has called.
+enum class Nesting : uint8_t { kImpossible, kPreventedByKernel, kPossible };
+
 // What the command line and the config block have decided. The same in every pass.
 struct Settings {
   const Options& options;
   artifact::Config config;
+  Nesting nesting = Nesting::kImpossible;
   uint32_t longest_site_name = 0;
   uint32_t longest_site_symbol = 0;
 };
@@ -49,7 +53,7 @@ class Reporter {
 // The module and artifact that one pass over the script builds. Equal requests get one entry.
 class Unit {
  public:
-  // The task storage in which a span probe keeps its open calls.
+  // The map in which a span probe keeps its open calls.
   struct SpanStore {
     uint32_t map = 0;
     std::string probe;
@@ -68,6 +72,10 @@ class Unit {
   Address zeros(uint32_t size);
   Address runtime_word(const char* name);
   Address state(size_t offset);
+  Address map_caller();
+  // Whether programs need mir::NestingGuard, and its map.
+  [[nodiscard]] bool guards_nesting() const;
+  uint32_t nesting_map();
   Address map_state(const MapInfo& map, size_t offset);
   uint32_t bpf_map(const mir::MapDefinition& definition);
   uint32_t external(const mir::External& external);

@@ -11,19 +11,13 @@ namespace sonde::lower {
 namespace {
 
 using artifact::Column;
-using artifact::Hook;
 
 // The kernel keeps a few rows ready on each CPU, and cannot refill them while interrupts are off.
 constexpr uint32_t kReadySmallRows = 4;
 constexpr uint32_t kLargestSmallRow = 192;
 
-bool may_have_interrupts_off(const Emitter& e) {
-  const bool is_syscall = e.has_hook(Hook::kTracepoint) && e.first_site().target == "syscalls";
-  return e.hook().may_have_interrupts_off && !is_syscall;
-}
-
 void note_inserts(Emitter& e, MapInfo& map, const MapPlan& plan) {
-  if (!may_have_interrupts_off(e) || plan.is_direct) return;
+  if (!e.may_have_interrupts_off() || plan.is_direct) return;
   uint32_t& inserts = e.use_of(map).inserts;
   inserts +=
       1 + std::ranges::count_if(plan.columns, [](const Column& column) { return column.first_page != 0; });

@@ -19,7 +19,7 @@ struct Wording {
   std::string_view help;
 };
 
-constexpr std::array<Wording, 13> kWordings{{
+constexpr std::array<Wording, 14> kWordings{{
     {"ring_full", "Lost {0} event{1}: the ring buffer was full",
      "print less, aggregate in a map, or raise perf_rb_pages in the config block"},
     {"map_full", "Lost {0} update{1} of {2}: the map was full",
@@ -35,6 +35,8 @@ constexpr std::array<Wording, 13> kWordings{{
     {"unpaired_span", "Left out {0} span{1} whose entry and return were not both seen", ""},
     {"scaled_count", "Estimated {2} in {0} span{1}, because the counter was shared with other events",
      "read fewer hardware counters at once"},
+    {"reentered", "Skipped {0} run{1} of the probe inside another probe, where it could have hung the kernel",
+     "most such runs are caused by tracing itself; probe functions that BPF programs do not call"},
     {"missed_runs", "Lost {0} run{1} that the kernel skipped, because another probe was running on that CPU",
      ""},
     {"missed_ticks", "Lost {0} tick{1} of the timer, for which the probe did not get to run in time", ""},
@@ -68,6 +70,8 @@ std::string_view cause_name(Cause cause) {
       return "unpaired_span";
     case Cause::kScaledCount:
       return "scaled_count";
+    case Cause::kReentered:
+      return "reentered";
     default:
       return "warning";
   }

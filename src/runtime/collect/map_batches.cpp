@@ -13,6 +13,19 @@
 namespace sonde::runtime {
 namespace {
 
+// Held across a system call on a table, so that it neither hides events from probes nor deadlocks with them.
+class MapCall {
+ public:
+  explicit MapCall(const Object::Map& table) : calls_(table.caller->calls) { shared(calls_).fetch_add(1); }
+  MapCall(const MapCall&) = delete;
+  MapCall& operator=(const MapCall&) = delete;
+  ~MapCall() { shared(calls_).fetch_sub(1); }
+
+ private:
+  Unpreempted unpreempted_;
+  uint64_t& calls_;
+};
+
 struct Batch {
   std::string keys;
   std::string values;
@@ -32,7 +45,7 @@ class BatchReader {
       batch.keys.resize(room_ * table_.key_size);
       batch.values.resize(room_ * table_.value_size);
       batch.count = static_cast<uint32_t>(room_);
-      const Unpreempted guard;
+      const MapCall call(table_);
       batch.code = -bpf_map_lookup_batch(table_.fd, started_ ? cursor_.data() : nullptr, cursor_.data(),
                                          batch.keys.data(), batch.values.data(), &batch.count, nullptr);
       if (batch.code != ENOSPC) break;  // else one bucket has more rows than the batch
@@ -73,7 +86,7 @@ Result<> read_rows(const Object::Map& table, const RowVisitor& visit) {
 Result<> delete_rows(const Object::Map& table, std::string_view keys) {
   while (!keys.empty()) {
     auto count = static_cast<uint32_t>(keys.size() / table.key_size);
-    const Unpreempted guard;
+    const MapCall call(table);
     const int code = -bpf_map_delete_batch(table.fd, keys.begin(), &count, nullptr);
     if (code == 0) break;
     if (code != ENOENT && code != EBUSY) return system_failure(code, "cannot delete from a map");
@@ -85,7 +98,7 @@ Result<> delete_rows(const Object::Map& table, std::string_view keys) {
 bool add_zero_row(const Object::Map& table, std::string_view key) {
   if (table.fd < 0 || key.size() != table.key_size) return false;
   const std::string zeros(table.value_size, '\0');
-  const Unpreempted guard;
+  const MapCall call(table);
   return bpf_map_update_elem(table.fd, key.begin(), zeros.data(), BPF_NOEXIST) == 0 || errno == EEXIST;
 }
 

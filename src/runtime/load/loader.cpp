@@ -158,6 +158,10 @@ class Loader {
       bpf_program* const code = bpf_object__find_program_by_name(object, program.symbol.c_str());
       if (code == nullptr) return failure("the compiled object has no program {}", program.symbol);
       const artifact::HookTraits& hook = traits(program.hook);
+      if (program.copies_user_memory && hook.is(artifact::Mechanism::kSampling) && !options_.unsafe) {
+        if (const Result<> safe = host_.require(host::Feature::kUserCopiesInInterrupts); !safe)
+          return console_.error("unsafe-probe"_tag, program.location, safe.error());
+      }
       const uint32_t attach_type = uses_[i] == Use::kMultiLink ? hook.multi_attach_type : hook.attach_type;
       bpf_program__set_type(code, static_cast<bpf_prog_type>(hook.program_type));
       bpf_program__set_expected_attach_type(code, static_cast<bpf_attach_type>(attach_type));

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include <unistd.h>
 #include <algorithm>
 
 #include "base/bytes.h"
@@ -31,7 +32,10 @@ Result<std::unique_ptr<Object>> Object::load(const artifact::Artifact& artifact,
 Object::Map Object::map(const std::string& name) const {
   const bpf_map* const map = bpf_object__find_map_by_name(handle_.get(), name.c_str());
   if (map == nullptr) return {};
-  return {.fd = bpf_map__fd(map), .key_size = bpf_map__key_size(map), .value_size = bpf_map__value_size(map)};
+  return {.fd = bpf_map__fd(map),
+          .key_size = bpf_map__key_size(map),
+          .value_size = bpf_map__value_size(map),
+          .caller = map_caller_.at<abi::MapCaller>()};
 }
 
 Result<uint32_t> Object::run(size_t program) const {
@@ -66,6 +70,8 @@ Result<Mapping> Object::share_global(const std::string& name, size_t size) const
 Result<> Object::share_memory(const artifact::Artifact& artifact) {
   state_ =
       TRY(share_global(abi::kState, sizeof(abi::State) + (artifact.maps.size() * sizeof(abi::MapState))));
+  map_caller_ = TRY(share_global(abi::kMapCaller, sizeof(abi::MapCaller)));
+  map_caller_.at<abi::MapCaller>()->pid = getpid();
   counters_ = TRY(share_global(abi::kLossCounters, artifact.loss_counters.size() * sizeof(uint64_t)));
   if (const bpf_map* const direct = bpf_object__find_map_by_name(handle_.get(), abi::kDirect)) {
     direct_row_size_ = (size_t{bpf_map__value_size(direct)} + 7) / 8 * 8;

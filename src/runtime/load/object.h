@@ -37,6 +37,7 @@ class Object {
     int fd = -1;  // -1 if the object has no such map
     uint32_t key_size = 0;
     uint32_t value_size = 0;
+    abi::MapCaller* caller = nullptr;
   };
 
   static Result<std::unique_ptr<Object>> load(const artifact::Artifact& artifact, const Constants& constants,
@@ -83,6 +84,7 @@ class Object {
   std::vector<int> programs_;
   Mapping state_;
   Mapping counters_;
+  Mapping map_caller_;
   Mapping direct_;
   Mapping followed_;
   Mapping ticks_;

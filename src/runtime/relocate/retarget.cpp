@@ -3,8 +3,10 @@
 #include <bpf/btf.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <span>
 
+#include "artifact/hazards.h"
 #include "runtime/console.h"
 #include "runtime/relocate/parameters.h"
 #include "runtime/relocate/prototypes.h"
@@ -44,6 +46,25 @@ void name_kernel_enums(Layout& layout, host::Host& host) {
   if (const Result<const btf*> types = host.kernel_btf()) add_enumerators(*types, layout);
 }
 
+// The code in a bundle cannot be mended, and that of version 1 lacks the guards of artifact/hazards.h.
+void warn_if_unguarded(const artifact::Artifact& artifact, Console& console) {
+  if (artifact.bundle_version != 1) return;
+  const auto is_risky = [&](const artifact::Program& program) {
+    if (program.sites.empty()) return false;
+    const artifact::Site& site = artifact.sites[program.sites.front()];
+    const bool is_lock_probe = may_run_in_helper(program.hook, site) &&
+                               !traits(program.hook).excludes_its_like &&
+                               (site.symbol.contains("lock") || site.symbol.contains("contention"));
+    return is_lock_probe || (site.name.starts_with("span:") && may_have_interrupts_off(program.hook, site));
+  };
+  const auto risky = std::ranges::find_if(artifact.programs, is_risky);
+  if (risky == artifact.programs.end()) return;
+  console.warning(
+      "unsafe-probe"_tag, risky->location,
+      {.message = "this bundle is from an older sonde, whose code for this probe can hang a busy kernel",
+       .help = "compile the script again"});
+}
+
 }  // namespace
 
 Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Host& host) {
@@ -59,6 +80,7 @@ Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Ho
   output::Writer nothing_yet;
   output::Writer err(STDERR_FILENO, output::Writer::Buffering::kNone);
   Console console(artifact, options, nothing_yet, err);
+  warn_if_unguarded(artifact, console);
   TRY(match_sites_again(artifact, options, host, console));
   for (const artifact::Program& program : artifact.programs) {
     for (const uint32_t site : program.sites) {

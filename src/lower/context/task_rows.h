@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "lower/core/emitter.h"
+
+// Memory that belongs to a thread, and starts as zeros. The kernel's task storage is the fastest, but
+// creating it calls the allocator, which deadlocks under the scheduler's locks or its own. Probes that may
+// hold those use a hash map by the task's address, from which a program of sonde's deletes each task that is
+// freed.
+namespace sonde::lower {
+
+enum class TaskRows : uint8_t { kStorage, kHash };
+
+uint32_t task_map(Unit& unit, const std::string& name, uint32_t row_size, TaskRows kind);
+
+// `task` is a pointer that the verifier knows. The result may be null.
+Word find_task_row(Emitter& e, uint32_t map, Word task);
+Word find_or_add_task_row(Emitter& e, uint32_t map, Word task);
+
+void add_task_free_program(Unit& unit);
+
+}  // namespace sonde::lower
