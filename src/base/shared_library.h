@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <initializer_list>
+#include <string>
 
 namespace sonde {
 
@@ -14,6 +15,7 @@ class SharedLibrary {
   explicit SharedLibrary(std::initializer_list<const char*> names) {
     for (const char* name : names) {
       if (handle_ == nullptr) handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+      if (handle_ == nullptr && error_.empty()) error_ = dlerror();
     }
   }
 
@@ -25,11 +27,14 @@ class SharedLibrary {
   }
 
   [[nodiscard]] bool is_loaded() const { return handle_ != nullptr; }
+  // Why the first of the files could not be loaded.
+  [[nodiscard]] const std::string& error() const { return error_; }
   // Whether it is loaded, and has every function that was asked for.
   explicit operator bool() const { return is_loaded() && has_all_; }
 
  private:
   void* handle_ = nullptr;
+  std::string error_;
   bool has_all_ = true;
 };
 

@@ -24,7 +24,7 @@ void on_ending(int number) {
   if (!ending_since.compare_exchange_strong(since, now()) && number != SIGHUP && now() - since > kSecond) {
     die_by_signal(number);
   }
-  if (runtime::Interrupts* const run = current_run) run->request_end();
+  end_current_run();
 }
 
 Result<> handle(int number, void (*handler)(int)) {
@@ -69,6 +69,10 @@ Signals::Signals(Fd wakeup) : interrupts_(std::move(wakeup)) {
 }
 
 Signals::~Signals() { current_run = nullptr; }
+
+void end_current_run() {
+  if (runtime::Interrupts* const run = current_run) run->request_end();
+}
 
 void die_by_signal(int number) {
   std::ignore = std::signal(number, SIG_DFL);

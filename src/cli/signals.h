@@ -28,6 +28,9 @@ class Signals {
   runtime::Interrupts interrupts_;
 };
 
+// Asks the run to end, if there is one, and stops its probes at once. It is safe in a signal handler.
+void end_current_run();
+
 // Ends this process as the signal's default action does.
 void die_by_signal(int number);
 

@@ -35,7 +35,7 @@ Options:
   -V, --version        show the version
 )";
 
-// A trace that is frozen, or blocked on its own output, must not hang its client for ever.
+// A trace that is frozen must not hang its client for ever.
 constexpr time_t kAnswerSeconds = 60;
 
 std::unexpected<Error> misuse(std::string message) {

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/report.h"
+#include "cli/out_of_memory.h"
 #include "cli/signals.h"
 
 namespace sonde::cli {
@@ -19,6 +20,9 @@ void occupy_standard_descriptors() {
     if (fcntl(fd, F_GETFD) < 0) std::ignore = open("/dev/null", O_RDONLY);
   }
 }
+
+// It runs before the constructors of LLVM's globals, which allocate.
+[[gnu::constructor(101)]] void prepare_for_lack_of_memory() { exit_when_out_of_memory(); }
 
 // An error without a message has been printed already, with its place in the script.
 void print_error(const Error& error) {

@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <csetjmp>
+#include <new>
 #include <optional>
 #include <string_view>
 
@@ -179,6 +180,11 @@ struct Escape {
   std::jmp_buf target{};
   std::string reason;
 };
+
+// LLVM would print a message of its own and abort. This is set before the constructors of its globals run.
+[[gnu::constructor(101)]] void throw_when_llvm_lacks_memory() {
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+}
 
 // LLVM ends the process if this returns, and cannot be unwound.
 [[noreturn]] void handle_fatal_error(void* opaque, const char* reason, bool /*is_crash*/) {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/report.h"
+#include "base/scoped_value.h"
 
 namespace sonde::runtime {
 namespace {
@@ -33,8 +34,19 @@ void Console::verbose(std::string_view line) {
 }
 
 void Console::write(std::string_view text) {
+  postponed_ += text;
+  write_postponed();
+}
+
+void Console::postpone_during(const std::function<void()>& work) {
+  const ScopedValue postponing(is_postponing_, true);
+  work();
+}
+
+void Console::write_postponed() {
+  if (is_postponing_ || postponed_.empty()) return;
   out_.idle();
-  err_.write(text);
+  err_.write(std::exchange(postponed_, {}));
   err_.flush();
 }
 

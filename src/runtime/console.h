@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -25,11 +26,17 @@ class Console {
   void verbose(std::string_view line);
   void write(std::string_view text);
 
+  // Does `work`, and keeps its messages for write_postponed(). For work that must not wait for a reader.
+  void postpone_during(const std::function<void()>& work);
+  void write_postponed();
+
  private:
   const artifact::Artifact& artifact_;
   const Options& options_;
   output::Writer& out_;
   output::Writer& err_;
+  bool is_postponing_ = false;
+  std::string postponed_;
 };
 
 }  // namespace sonde::runtime

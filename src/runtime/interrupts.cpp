@@ -10,8 +10,12 @@ namespace sonde::runtime {
 
 void Interrupts::request_end() {
   is_end_requested_ = true;
-  if (uint64_t* const running = running_) shared(*running).store(0);
+  stop_probes();
   wake();
+}
+
+void Interrupts::stop_probes() const {
+  if (uint64_t* const running = running_) shared(*running).store(0);
 }
 
 void Interrupts::post_signal(int number) {

@@ -25,9 +25,11 @@ class Interrupts {
   [[nodiscard]] bool is_end_requested() const { return is_end_requested_; }
   // How often the signal has been posted since the last call.
   uint32_t take_signal(int number) { return counts_[static_cast<size_t>(number)].exchange(0); }
-  // Gets an edge with every interrupt.
+  // Makes the probes do nothing from now on. It is safe on any thread.
+  void stop_probes() const;
+  // Wakes its readers at every interrupt, and stays readable.
   [[nodiscard]] int descriptor() const { return wakeup_.get(); }
-  // Names the abi::State::running that request_end() zeroes. Null for none.
+  // Names the abi::State::running that stop_probes() zeroes. Null for none.
   void set_running_flag(uint64_t* running) { running_ = running; }
 
  private:

@@ -11,6 +11,15 @@
 #include "base/helper_thread.h"
 
 namespace sonde::runtime {
+namespace {
+
+// The work waits for the painter at its end, so the painter must not wait for a terminal that is stopped.
+void write_if_ready(std::string_view text) {
+  pollfd terminal{.fd = STDERR_FILENO, .events = POLLOUT};
+  if (poll(&terminal, 1, 0) > 0) std::ignore = write_all(STDERR_FILENO, text);
+}
+
+}  // namespace
 
 // A thread of its own, because one step, such as a system call, can take most of the time.
 struct Progress::Painter {
@@ -24,11 +33,10 @@ struct Progress::Painter {
     pollfd end{.fd = finished.get(), .events = POLLIN};
     while (poll(&end, 1, painted ? kNextMilliseconds : kFirstMilliseconds) <= 0) {
       const std::string of_total = total != 0 ? fmt::format(" of {}", total) : "";
-      std::ignore =
-          write_all(STDERR_FILENO, fmt::format("\r{}: {}{}\033[K\r", activity, done.load(), of_total));
+      write_if_ready(fmt::format("\r{}: {}{}\033[K\r", activity, done.load(), of_total));
       painted = true;
     }
-    if (painted) std::ignore = write_all(STDERR_FILENO, "\033[K");
+    if (painted) write_if_ready("\033[K");
   }
 };
 

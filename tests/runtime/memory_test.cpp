@@ -1,5 +1,6 @@
-// sonde's own memory over a long run.
+// sonde's own memory over a long run, and when it runs out.
 
+#include "base/file.h"
 #include "events.h"
 
 namespace sonde::test {
@@ -38,6 +39,49 @@ TEST(FlatMemory, UnwoundStacksNeverFillTheirMap) {
       run_script("config = { max_map_keys = 2000 }" + events_uprobe() + " { @x[dw_ustack(2)] = count(); }",
                  {"-c", events("-n 6000 -p 300")});
   EXPECT_TRUE(printed_match(traced, R"(event\+0\n +work\+\d+\n\]: 6000$)"));
+}
+
+// Raises the limit on address space from the least that sonde starts with, until the run succeeds.
+void expect_clear_errors_until_it_fits(const std::string& arguments, int step_kb) {
+  int shortages = 0;
+  Outcome limited{.status = 1};
+  for (int kb = 8000; limited.status != 0 && kb < 1'000'000; kb += step_kb) {
+    limited = run_shell(fmt::format("ulimit -c 0 -v {}; exec {}", kb, arguments));
+    // Until some limit has let it say something, it is the kernel or the dynamic loader that gives up.
+    if (limited.status == 0 || (shortages == 0 && !limited.err.contains("ERROR"))) continue;
+    ++shortages;
+    EXPECT_EQ(limited.status, 1) << kb << limited;
+    EXPECT_TRUE(has_match(limited.err, "(?i)ERROR: .*(memory|failed to map)")) << kb << limited;
+    EXPECT_FALSE(has_match(limited.err, "terminate called|LLVM ERROR|LIBCLANG FATAL")) << kb << limited;
+  }
+  EXPECT_GT(shortages, 0);
+  EXPECT_TRUE(succeeded(limited));
+}
+
+TEST(OutOfMemory, IsAnErrorInEveryStage) {
+  REQUIRE("root");
+  const Scratch scratch;
+  const std::string script =
+      scratch.write("script", "begin { for ($i : 0..20000) { @[$i] = quantiles(1); } }");
+  ASSERT_TRUE(succeeded(run_sonde({"--aot", scratch.path("bundle"), script})));
+  expect_clear_errors_until_it_fits("sonde -o /dev/null " + script, 1000);
+  expect_clear_errors_until_it_fits("sonde-run -o /dev/null " + scratch.path("bundle"), 1000);
+}
+
+TEST(OutOfMemory, IsAnErrorInClang) {
+  REQUIRE("root");
+  expect_clear_errors_until_it_fits("sonde -e '#include <sys/stat.h>\nbegin { print(sizeof(struct stat)); }'",
+                                    3000);
+}
+
+TEST(OutOfMemory, EndsTheCommand) {
+  REQUIRE("root");
+  const Outcome traced = run_shell(
+      R"(ulimit -v 300000; exec sonde -c 'sleep 1000' -e 'config = { max_cat_bytes = 1000000000 }
+         begin { printf("child %d\n", cpid); } interval:ms:200 { cat("/dev/zero"); }')");
+  EXPECT_TRUE(refused(traced, "ERROR: out of memory"));
+  const std::string stat = fmt::format("/proc/{}/stat", number_in(traced.out, R"(child (\d+))"));
+  EXPECT_TRUE(eventually([&] { return !read_file(stat).value_or("").contains(") S "); }));
 }
 
 // Each round runs a thousand processes, at addresses of their own.

@@ -176,6 +176,34 @@ TEST_F(Metrics, EveryKindOfMapIsCleanToPromtool) {
   EXPECT_TRUE(refused(run_script("interval:s:1 { }", {"--metrics", "70000"}), "not a port"));
 }
 
+TEST_F(Metrics, HalfSentRequestsAndABlockedLoopDelayNoScrape) {
+  for (const char* action : {"", R"(system("exec sleep 1000");)"}) {
+    const Process trace({"sonde", "--unsafe", "--metrics", "0", "-e",
+                         fmt::format("begin {{ @n = count(); {} }} interval:s:100 {{ }}", action)});
+    const std::string address = address_of(trace);
+    // Far more than the server holds at once, so that waiting for them to time out would take minutes.
+    const Process idlers(
+        {"bash", "-c",
+         fmt::format(R"(for i in $(seq 900); do exec {{fd}}<>/dev/tcp/{}; printf 'GET /met' >&$fd; done
+                                         echo connected; exec sleep 1000)",
+                     replace_all(address, ":", "/"))});
+    ASSERT_TRUE(idlers.wait_for("connected")) << idlers.so_far();
+    EXPECT_TRUE(get(address, "/metrics").contains("sonde_n_total 1\n"));
+  }
+}
+
+TEST_F(Metrics, PastIntervalsKeepTheirGreatestRowsAndCountTheRest) {
+  Process trace({"sonde", "--metrics", "0", "--every", "100ms", "-o", "/dev/null", "-e", R"(
+      begin { for ($i : 0..70000) { @n[$i] = count(); } @n[5] = count(); } interval:s:100 { })"});
+  const std::string address = address_of(trace);
+  std::string page;
+  ASSERT_TRUE(eventually([&] { return (page = get(address, "/metrics")).contains("metrics_full"); }));
+  EXPECT_TRUE(page.contains("sonde_n_total{key=\"5\"} 2\n"));
+  EXPECT_EQ(number_in(page, R"(cause="metrics_full".* (\d+))"), 70000 - 32768);
+  EXPECT_EQ(number_in(page, R"(left_out\{map="@n"\} (\d+))"), 32768 - 20000);
+  EXPECT_TRUE(trace.stop().err.contains("Forgot the totals of 37232 rows of @n"));
+}
+
 TEST_F(Metrics, PrometheusAddsUpTwoBundles) {
   const Scratch scratch;
   const std::string bundle = scratch.path("bundle");

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <new>
 
 #include "base/fd.h"
 #include "base/text.h"
@@ -105,6 +106,8 @@ Result<OwnedBtf> read_btf(const std::string& path, btf* base) {
   const libbpf_print_fn_t printer = libbpf_set_print(nullptr);
   OwnedBtf types(base == nullptr ? parse_mapped(path) : nullptr);
   if (!types) types.reset(btf__parse_split(path.c_str(), base));
+  // As an error, it would be taken for a kernel without BTF.
+  if (!types && errno == ENOMEM) throw std::bad_alloc();
   libbpf_set_print(printer);
   if (types) return types;
   if (access(path.c_str(), R_OK) != 0) return system_failure(errno, "cannot read BTF from {}", path);

@@ -171,6 +171,12 @@ Snapshot Snapshot::grouped(std::span<const uint32_t> group) const {
   return result;
 }
 
+Snapshot Snapshot::selected(std::span<const uint32_t> rows) const {
+  Snapshot result(*map_);
+  for (const uint32_t row : rows) result.absorb(result.find_or_add(keys_.tag(row), key(row)), *this, row);
+  return result;
+}
+
 Snapshot Snapshot::narrowed_to(const artifact::Map& narrowed) const {
   Snapshot copy = *this;
   copy.map_ = &narrowed;

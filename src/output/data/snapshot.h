@@ -60,6 +60,9 @@ class Snapshot {
   // A copy in which the rows with equal `group[row]` are one, under the key of the first.
   [[nodiscard]] Snapshot grouped(std::span<const uint32_t> group) const;
 
+  // A copy with only these rows.
+  [[nodiscard]] Snapshot selected(std::span<const uint32_t> rows) const;
+
   // A copy that belongs to `narrowed`, which is map() with some of its columns left out.
   [[nodiscard]] Snapshot narrowed_to(const artifact::Map& narrowed) const;
 

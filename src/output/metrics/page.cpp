@@ -82,7 +82,30 @@ std::vector<std::string> label_names(const Snapshot& snapshot) {
   return labels;
 }
 
+std::string labels_of(Value key, std::span<const std::string> names, ValuePrinter& values) {
+  std::string labels;
+  Buffer text;
+  for (size_t i = 0; i < names.size(); ++i) {
+    text.clear();
+    const Value part = key_part(key, i);
+    values.text(text, part, part.is_stack() ? Style::kCompact : Style::kPlain);
+    labels = with_label(std::move(labels), names[i], text.view());
+  }
+  return labels;
+}
+
 }  // namespace
+
+Snapshot merge_by_labels(const Snapshot& snapshot, ValuePrinter& values) {
+  const std::vector<std::string> names = label_names(snapshot);
+  KeyIndex distinct;
+  std::vector<uint32_t> group(snapshot.size());
+  for (size_t row = 0; row < snapshot.size(); ++row) {
+    group[row] = static_cast<uint32_t>(
+        distinct.insert(0, labels_of({snapshot.key_layout(row), snapshot.key(row)}, names, values)));
+  }
+  return snapshot.grouped(group);
+}
 
 bool is_metric(const artifact::Map& map) {
   using enum artifact::Layout::Kind;
@@ -112,18 +135,6 @@ void MetricsPage::add_series(std::string_view name, std::string_view suffix, std
   out_.put(labels.empty() ? " " : "} ");
   put_number(out_, value);
   out_.put('\n');
-}
-
-std::string MetricsPage::labels_of(Value key, std::span<const std::string> names) {
-  std::string labels;
-  Buffer text;
-  for (size_t i = 0; i < names.size(); ++i) {
-    text.clear();
-    const Value part = key_part(key, i);
-    values_->text(text, part, part.is_stack() ? Style::kCompact : Style::kPlain);
-    labels = with_label(std::move(labels), names[i], text.view());
-  }
-  return labels;
 }
 
 void MetricsPage::add_histogram(std::string_view name, const Aggregate& histogram,
@@ -188,21 +199,14 @@ void MetricsPage::add_plain(const Rows& rows, std::span<const std::string> label
 void MetricsPage::add_map(const Snapshot& snapshot) {
   const artifact::Map& map = snapshot.map();
   if (!is_metric(map)) return;
-  // Prometheus refuses two series with the same labels, however their keys differ.
   const std::vector<std::string> names = label_names(snapshot);
-  KeyIndex distinct;
-  std::vector<uint32_t> group(snapshot.size());
-  for (size_t row = 0; row < snapshot.size(); ++row) {
-    group[row] = static_cast<uint32_t>(
-        distinct.insert(0, labels_of({snapshot.key_layout(row), snapshot.key(row)}, names)));
-  }
-  const Snapshot merged = snapshot.grouped(group);
+  const Snapshot merged = merge_by_labels(snapshot, *values_);
 
   const size_t series = series_in_row(map);
   const Rows rows(merged, *values_, std::max<size_t>(kMaxSeriesPerMap / series, 1));
   left_out_.emplace_back(map.name, (rows.full_size() - rows.size()) * series);
   std::vector<std::string> labels(rows.size());
-  for (size_t row = 0; row < rows.size(); ++row) labels[row] = labels_of(rows.key(row), names);
+  for (size_t row = 0; row < rows.size(); ++row) labels[row] = labels_of(rows.key(row), names, *values_);
   if (map.columns.empty()) add_plain(rows, labels);
   for (const Column& column : map.columns) add_column(rows, column, labels);
   values_->frames().forget();

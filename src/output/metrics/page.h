@@ -18,6 +18,9 @@ inline constexpr size_t kMaxSeriesPerMap = 20'000;
 // Whether the map has numbers to show.
 bool is_metric(const artifact::Map& map);
 
+// Prometheus refuses two series with the same labels, however their keys differ. This makes such rows one.
+Snapshot merge_by_labels(const Snapshot& snapshot, ValuePrinter& values);
+
 // One answer to a scrape, in Prometheus's text format.
 class MetricsPage {
  public:
@@ -34,7 +37,6 @@ class MetricsPage {
   void add_column(const Rows& rows, const artifact::Column& column, std::span<const std::string> labels);
   void add_histogram(std::string_view name, const Aggregate& histogram, const std::string& labels);
   void add_summary(std::string_view name, const Aggregate& summary, const std::string& labels);
-  std::string labels_of(Value key, std::span<const std::string> names);
   void add_losses(std::span<const Loss> losses);
 
   ValuePrinter* values_;

@@ -19,7 +19,7 @@ struct Wording {
   std::string_view help;
 };
 
-constexpr std::array<Wording, 14> kWordings{{
+constexpr std::array<Wording, 16> kWordings{{
     {"ring_full", "Lost {0} event{1}: the ring buffer was full",
      "print less, aggregate in a map, or raise perf_rb_pages in the config block"},
     {"map_full", "Lost {0} update{1} of {2}: the map was full",
@@ -46,6 +46,10 @@ constexpr std::array<Wording, 14> kWordings{{
      "May have lost events: sonde was preempted {0} time{1} in a call on a map, and this kernel then skips "
      "tracepoints and kprobes without counting them",
      "give sonde CAP_SYS_NICE, or print maps only at exit"},
+    {"abandoned", "Gave up on {0} call{1} that would have delayed the end of the run",
+     "a command that must finish belongs in the end probe, or before exit()"},
+    {"metrics_full", "Forgot the total{1} of {0} row{1} of {2}: it has had too many keys",
+     "a key that comes back counts from zero; use keys that have fewer values"},
 }};
 
 }  // namespace

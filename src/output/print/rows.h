@@ -38,6 +38,7 @@ class Rows {
   [[nodiscard]] Aggregate aggregate(size_t row, const artifact::Column& column) const {
     return {snapshot(), order_[row], column};
   }
+  [[nodiscard]] Snapshot to_snapshot() const { return snapshot().selected(order_); }
 
  private:
   [[nodiscard]] const Snapshot& snapshot() const { return merged_ ? *merged_ : *original_; }

@@ -5,6 +5,8 @@
 
 #include <cerrno>
 
+#include "base/lendable_lock.h"
+
 namespace sonde::output {
 
 namespace {
@@ -39,6 +41,7 @@ void Writer::write_prefix(size_t size) {
   if (fd_ < 0) return;
   std::string_view rest = buffer_.view().substr(0, size);
   while (!rest.empty() && error_ == 0) {
+    const BlockingCall blocking;
     const ssize_t written = ::write(fd_, rest.data(), rest.size());
     if (written >= 0) {
       rest.remove_prefix(written);

@@ -11,6 +11,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/lendable_lock.h"
 #include "runtime/attach/perf.h"
 
 namespace sonde::runtime {
@@ -94,6 +95,7 @@ Result<> Packets::drain() {
   for (const Buffer& buffer : buffers_) drain(buffer);
   for (auto& [path, file] : files_) {
     if (file.pending.empty()) continue;
+    const BlockingCall blocking;
     if (const Result<> written = write_all(file.fd.get(), std::exchange(file.pending, {})); !written) {
       return system_failure(written.error().code, "cannot write to {}", path);
     }

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "base/bytes.h"
-#include "base/file.h"
+#include "runtime/collect/cat.h"
 #include "runtime/process/command.h"
 
 namespace sonde::runtime {
@@ -89,26 +89,52 @@ Result<> Reader::perform(uint32_t action, std::string_view arguments) {
 
 void Reader::cat(uint32_t action, std::string_view arguments) {
   const std::string path = context_.sink.formatted(action, arguments);
-  if (const Result<std::string> bytes = read_file(path, context_.artifact.config.max_cat_bytes)) {
-    context_.sink.cat_output(*bytes);
+  const Result<FileStart> start = [&] {
+    Patience::Wait wait(patience_,
+                        [this] { return context_.interrupts.is_end_requested() || now() >= deadline_; });
+    return read_for_cat(path, context_.artifact.config.max_cat_bytes, wait, [this] { context_.sink.idle(); });
+  }();
+  if (start) {
+    if (start->was_cut_short) ++abandoned_[action];
+    if (!start->was_cut_short || !start->bytes.empty()) context_.sink.cat_output(start->bytes);
   } else {
     std::ignore = context_.console.error(
         "cat-failed"_tag, context_.artifact.actions[action].location,
-        system_failure(bytes.error().code, "failed to open file '{}'", printable(path)).error());
+        system_failure(start.error().code, "failed to open file '{}'", printable(path)).error());
   }
 }
 
 void Reader::system(uint32_t action, std::string_view arguments) {
   const std::string command = context_.sink.formatted(action, arguments);
   context_.sink.idle();
-  Result<CommandOutput> output = run_in_shell(command);
-  if (output) context_.sink.system_output(output->text);
-  if (output && output->wait_status != 0) {
-    output = failure("the command '{}' {}", printable(command), describe_ending(output->wait_status));
+  Result<CommandOutput> output = [&] {
+    Patience::Wait wait(patience_, [this] { return should_hurry_commands(); });
+    return run_in_shell(command, wait, [this](std::string_view text) { context_.sink.system_output(text); });
+  }();
+  if (output && !output->wait_status) ++abandoned_[action];
+  if (output && (output->wait_status || !output->text.empty())) context_.sink.system_output(output->text);
+  if (output && output->wait_status.value_or(0) != 0) {
+    output = failure("the command '{}' {}", printable(command), describe_ending(*output->wait_status));
   }
   if (!output)
     std::ignore = context_.console.error("system-failed"_tag, context_.artifact.actions[action].location,
                                          output.error());
+}
+
+bool Reader::should_hurry_commands() const {
+  if (context_.interrupts.is_end_requested() && !was_end_requested_before_) return true;
+  return !in_end_probes_ && now() >= deadline_ && shared(object_.state().exiting).load() == 0;
+}
+
+void Reader::hurry_at(uint64_t deadline) {
+  deadline_ = deadline;
+  patience_ = {};
+}
+
+void Reader::expect_end_probes() {
+  in_end_probes_ = true;
+  was_end_requested_before_ = context_.interrupts.is_end_requested();
+  patience_ = {};
 }
 
 Result<> Reader::finish_turn() {
@@ -185,6 +211,13 @@ bool Reader::was_busy() {
 std::vector<output::Loss> Reader::losses() const {
   std::vector<output::Loss> all = counters_.losses();
   std::ranges::copy(packets_.losses(), std::back_inserter(all));
+  for (const auto& [index, count] : abandoned_) {
+    const artifact::Action& action = context_.artifact.actions[index];
+    all.push_back({.cause = "abandoned",
+                   .probe = action.kind == Action::kCat ? "cat()" : "system()",
+                   .count = count,
+                   .location = action.location});
+  }
   return all;
 }
 

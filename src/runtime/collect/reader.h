@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -11,6 +12,8 @@
 #include "runtime/collect/map_store.h"
 #include "runtime/collect/packets.h"
 #include "runtime/collect/ring.h"
+#include "runtime/deadline.h"
+#include "runtime/process/patience.h"
 #include "runtime/run_context.h"
 
 namespace sonde::runtime {
@@ -39,12 +42,18 @@ class Reader {
   // before any record that cannot wait.
   Result<> run_begin(size_t program, const std::function<void()>& announce);
 
+  // From this time on, or from a request for the end, cat() and system() are soon given up: see Patience.
+  // A command that the script has asked for before its exit() is hurried only by the request.
+  void hurry_at(uint64_t deadline);
+  // The commands of the end probes are hurried only by a request that comes after this call.
+  void expect_end_probes();
+
   // Whether anything has come since the last call.
   bool was_busy();
   [[nodiscard]] uint64_t error_count() const { return errors_; }
 
   void warn_with_counts() { counters_.warn_with_counts(context_.sink); }
-  // What the programs could not record or send.
+  // What the programs could not record or send, and the actions that were given up.
   [[nodiscard]] std::vector<output::Loss> losses() const;
 
  private:
@@ -52,6 +61,7 @@ class Reader {
   Result<> perform(uint32_t action, std::string_view arguments);
   void cat(uint32_t action, std::string_view arguments);
   void system(uint32_t action, std::string_view arguments);
+  [[nodiscard]] bool should_hurry_commands() const;
   Result<> finish_turn();
 
   const RunContext& context_;
@@ -62,6 +72,11 @@ class Reader {
   Ring::Visitor handler_;
   LossCounters counters_;
   Packets packets_;
+  Patience patience_;
+  uint64_t deadline_ = kNever;
+  bool in_end_probes_ = false;
+  bool was_end_requested_before_ = false;   // before the end probes
+  std::map<uint32_t, uint64_t> abandoned_;  // how often each action was given up
   Result<> status_;
   uint64_t errors_ = 0;
   uint64_t seen_ = 0;

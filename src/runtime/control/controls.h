@@ -11,8 +11,8 @@
 
 namespace sonde::runtime {
 
-// A running trace, as the control socket and the metrics server see it. Each server has an fd() that
-// the event loop watches, and a serve() that the loop calls when it is readable and a few times a second.
+// A running trace, as the control socket and the metrics server see it. These can be called while the output
+// is blocked, so none of them may write to it: see session/standby.h.
 class Controls {
  public:
   struct Status {

@@ -1,8 +1,11 @@
 #include "runtime/control/metrics_server.h"
 
 #include <microhttpd.h>
+#include <sys/socket.h>
 
+#include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "base/shared_library.h"
 #include "output/metrics/page.h"
@@ -12,7 +15,9 @@ namespace sonde::runtime {
 
 namespace {
 
-constexpr unsigned kMostConnections = 64;
+constexpr unsigned kMostClients = 64;
+// The library stops accepting at its limit, so that must leave room for the clients that are being dropped.
+constexpr unsigned kMostConnections = 2 * kMostClients;
 constexpr unsigned kIdleSeconds = 10;
 // Each round moves one buffer for each connection. What is left waits for the next call.
 constexpr int kRoundsInOneCall = 64;
@@ -22,6 +27,7 @@ struct Microhttpd {
   decltype(&MHD_start_daemon) start_daemon;
   decltype(&MHD_stop_daemon) stop_daemon;
   decltype(&MHD_get_daemon_info) get_daemon_info;
+  decltype(&MHD_get_connection_info) get_connection_info;
   decltype(&MHD_get_timeout) get_timeout;
   decltype(&MHD_run) run;
   decltype(&MHD_create_response_from_buffer) create_response;
@@ -36,6 +42,7 @@ Result<Microhttpd> load_microhttpd() {
   library.bind(http.start_daemon, "MHD_start_daemon");
   library.bind(http.stop_daemon, "MHD_stop_daemon");
   library.bind(http.get_daemon_info, "MHD_get_daemon_info");
+  library.bind(http.get_connection_info, "MHD_get_connection_info");
   library.bind(http.get_timeout, "MHD_get_timeout");
   library.bind(http.run, "MHD_run");
   library.bind(http.create_response, "MHD_create_response_from_buffer");
@@ -44,7 +51,8 @@ Result<Microhttpd> load_microhttpd() {
   library.bind(http.destroy_response, "MHD_destroy_response");
   if (library) return http;
   return std::unexpected(
-      Error{.message = fmt::format("--metrics cannot load its HTTP library: {}", dlerror()),
+      Error{.message = fmt::format("--metrics cannot load its HTTP library: {}",
+                                   library.is_loaded() ? "it lacks a function" : library.error()),
             .help = "install libmicrohttpd12"});
 }
 
@@ -61,11 +69,35 @@ Result<std::string> scrape(Controls& controls, output::ValuePrinter& values) {
 }  // namespace
 
 struct MetricsServer::State {
+  struct Client {
+    MHD_Connection* connection;
+    bool has_asked = false;
+  };
+
   Microhttpd http{};
   Controls* controls = nullptr;
   MHD_Daemon* daemon = nullptr;
   std::optional<output::ValuePrinter> values;
   std::optional<Result<std::string>> page;  // shared by the requests of one serve()
+  std::vector<Client> clients;              // the one that connected or asked last is at the back
+
+  void forget(MHD_Connection* connection) {
+    std::erase_if(clients, [&](const Client& client) { return client.connection == connection; });
+  }
+
+  // Idle clients must not keep a new one out. Of those that have sent a whole request and those that have
+  // not, the larger group loses its oldest, so that neither kind can crowd out the other.
+  void admit(MHD_Connection* connection) {
+    if (clients.size() >= kMostClients) {
+      const bool most_have_asked = std::ranges::count_if(clients, &Client::has_asked) > kMostClients / 2;
+      const auto oldest = std::ranges::find(clients, most_have_asked, &Client::has_asked);
+      // The library closes the connection when it sees its end.
+      shutdown(http.get_connection_info(oldest->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+               SHUT_RDWR);
+      clients.erase(oldest);
+    }
+    clients.push_back({.connection = connection});
+  }
 
   MHD_Result reply(MHD_Connection* connection, unsigned status, std::string body) const {
     MHD_Response* const response = http.create_response(body.size(), body.data(), MHD_RESPMEM_MUST_COPY);
@@ -77,6 +109,8 @@ struct MetricsServer::State {
   }
 
   MHD_Result answer(MHD_Connection* connection, std::string_view path, std::string_view method) {
+    forget(connection);
+    clients.push_back({.connection = connection, .has_asked = true});
     if (path != "/metrics") return reply(connection, MHD_HTTP_NOT_FOUND, "The metrics are at /metrics.\n");
     if (method != "GET" && method != "HEAD")
       return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n");
@@ -106,8 +140,14 @@ Result<std::unique_ptr<MetricsServer>> MetricsServer::open(const std::string& ad
                                                void**) {
     return static_cast<State*>(self)->answer(connection, path, method);
   };
+  const MHD_NotifyConnectionCallback on_connection = [](void* self, MHD_Connection* connection, void**,
+                                                        MHD_ConnectionNotificationCode code) {
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) static_cast<State*>(self)->admit(connection);
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED) static_cast<State*>(self)->forget(connection);
+  };
   state.daemon = state.http.start_daemon(MHD_USE_EPOLL, 0, nullptr, nullptr, handler, &state,  //
                                          MHD_OPTION_LISTEN_SOCKET, listener.socket.get(),      //
+                                         MHD_OPTION_NOTIFY_CONNECTION, on_connection, &state,  //
                                          MHD_OPTION_CONNECTION_LIMIT, kMostConnections,        //
                                          MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds, MHD_OPTION_END);
   if (state.daemon == nullptr) return failure("cannot start the metrics server on {}", listener.address);

@@ -18,13 +18,6 @@ constexpr int kGraceMilliseconds = 2000;
 // The gate opens within microseconds of the wake-up, unless begin runs a command or its output blocks.
 constexpr uint64_t kMostSpins = uint64_t{1} << 28;
 
-int wait_for(pid_t pid, int flags) {
-  int status = 0;
-  while (waitpid(pid, &status, flags) < 0 && errno == EINTR) {
-  }
-  return status;
-}
-
 }  // namespace
 
 Result<Fd> watch_process(pid_t pid) {
@@ -61,7 +54,7 @@ Result<std::unique_ptr<Child>> Child::fork_held(const std::string& command) {
   }
 
   child->pid_ = pid;
-  if (const int status = wait_for(pid, WUNTRACED); !WIFSTOPPED(status)) {
+  if (const int status = wait_for_child(pid, WUNTRACED); !WIFSTOPPED(status)) {
     child->wait_status_ = status;
     return failure("the process for '{}' {} before it could run", child->path_, describe_ending(status));
   }
@@ -80,7 +73,7 @@ void Child::release() {
 }
 
 Result<int> Child::reap() {
-  if (!wait_status_) wait_status_ = wait_for(pid_, 0);
+  if (!wait_status_) wait_status_ = wait_for_child(pid_);
   if (const int code = gate_.at<Gate>()->exec_error; code != 0) {
     auto error = system_failure(code, "cannot run '{}'", path_);
     if (code == ENOENT) error.error().help = "its interpreter is missing: see its #! line";
@@ -99,7 +92,7 @@ void Child::terminate() {
     }
   }
   kill(pid_, SIGKILL);
-  wait_status_ = wait_for(pid_, 0);
+  wait_status_ = wait_for_child(pid_);
 }
 
 }  // namespace sonde::runtime

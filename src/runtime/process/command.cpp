@@ -12,8 +12,10 @@
 #include <cstdlib>
 #include <optional>
 
+#include "base/directory.h"
 #include "base/fd.h"
-#include "base/file.h"
+#include "host/kernel/processes.h"
+#include "runtime/process/child.h"
 
 namespace sonde::runtime {
 namespace {
@@ -35,6 +37,36 @@ int execution_error(const std::string& path) {
   if (stat(path.c_str(), &status) != 0) return errno;
   if (S_ISDIR(status.st_mode)) return EISDIR;
   return access(path.c_str(), X_OK) == 0 ? 0 : errno;
+}
+
+// The shell shares our process group, so that it can use the terminal. What it has started is therefore found
+// by descent. That is asked to end, and not waited for.
+void kill_shell(pid_t shell) {
+  kill(shell, SIGSTOP);
+  // The numbers in a /proc of another pid namespace would name strangers.
+  if (real_path("/proc/self") == fmt::format("/proc/{}", getpid())) {
+    for (const pid_t pid : host::process_tree(shell)) kill(pid, SIGTERM);
+  }
+  kill(shell, SIGKILL);
+}
+
+// False if the wait gets too long before the end of the output.
+bool collect_output(int pipe, Patience::Wait& wait, std::string& text,
+                    const std::function<void(std::string_view)>& overflow) {
+  constexpr size_t kMostBytes = size_t{8} << 20;
+  std::array<char, 16384> chunk{};
+  while (wait.until_readable(pipe)) {
+    const ssize_t size = read(pipe, chunk.data(), chunk.size());
+    if (size <= 0) return true;
+    text.append(chunk.data(), static_cast<size_t>(size));
+    if (text.size() > kMostBytes) {
+      const size_t piece = std::min(text.rfind('\n'), text.size() - 1) + 1;
+      overflow(std::string_view(text).substr(0, piece));
+      text.erase(0, piece);
+    }
+    if (wait.is_too_long()) break;
+  }
+  return false;
 }
 
 }  // namespace
@@ -92,7 +124,17 @@ std::vector<char*> argument_vector(std::vector<std::string>& words) {
 // It is SIGKILL because the child may be stopped, and then no other signal would end it.
 bool die_with(pid_t parent) { return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent; }
 
-Result<CommandOutput> run_in_shell(const std::string& command) {
+int wait_for_child(pid_t pid, int flags) {
+  int status = 0;
+  while (waitpid(pid, &status, flags) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+Result<CommandOutput> run_in_shell(const std::string& command, Patience::Wait& wait,
+                                   const std::function<void(std::string_view)>& overflow) {
+  CommandOutput output;
+  if (wait.is_too_long()) return output;
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return system_failure(errno, "cannot make a pipe");
   const Fd reading(ends[0]);
@@ -109,9 +151,13 @@ Result<CommandOutput> run_in_shell(const std::string& command) {
   }
   writing.reset();
 
-  CommandOutput output{.text = read_all(reading.get()).value_or("")};
-  while (waitpid(pid, &output.wait_status, 0) < 0 && errno == EINTR) {
-  }
+  const Result<Fd> shell = watch_process(pid);
+  const bool has_ended = shell && collect_output(reading.get(), wait, output.text, overflow) &&
+                         wait.until_readable(shell->get());
+  if (!has_ended) kill_shell(pid);
+  const int status = wait_for_child(pid);
+  if (!shell) return std::unexpected(shell.error());
+  if (has_ended) output.wait_status = status;
   return output;
 }
 

@@ -15,12 +15,6 @@ namespace {
 // the longer the ring stays empty.
 constexpr uint64_t kBusySleep = 10 * kMillisecond;
 constexpr uint64_t kIdleSleep = 80 * kMillisecond;
-constexpr uint64_t kHousekeepingPeriod = 250 * kMillisecond;
-constexpr uint64_t kNever = UINT64_MAX;
-
-uint64_t after(uint64_t start, uint64_t duration) {
-  return duration == 0 || duration > kNever - start ? kNever : start + duration;
-}
 
 class EventLoop {
  public:
@@ -30,15 +24,15 @@ class EventLoop {
         ring_(ring),
         servers_(servers),
         next_housekeeping_(now()),
-        end_time_(after(next_housekeeping_, context.options.duration_ns)),
-        next_interval_(after(next_housekeeping_, context.options.every_ns)) {}
+        next_interval_(after(session.began_at(), context.options.every_ns)) {}
 
   Result<Ending> run() {
     TRY(watch_sources());
     while (true) {
+      context_.console.write_postponed();
       if (context_.out.failed()) return Ending::kOutputGone;
       if (ending_) return *ending_;
-      if (session_.is_over() || now() >= end_time_) return Ending::kAsked;
+      if (session_.is_over() || session_.is_time_up()) return Ending::kAsked;
       TRY(session_.deliver_signals());
       const bool caught_up = TRY(session_.reader().read_some());
       TRY(keep_time());
@@ -70,14 +64,14 @@ class EventLoop {
   Result<> keep_time() {
     next_tick_ = session_.make_up_ticks();
     const uint64_t time = now();
-    if (time >= next_interval_ && time < end_time_) {
+    if (time >= next_interval_ && time < session_.end_time()) {
       // Intervals that a slow reader has missed become part of this one.
       next_interval_ =
           after(time - ((time - next_interval_) % context_.options.every_ns), context_.options.every_ns);
       if (session_.status().running) TRY(session_.print_interval());
     }
     if (time >= next_housekeeping_) {
-      next_housekeeping_ = time + kHousekeepingPeriod;
+      next_housekeeping_ = time + kServingPeriod;
       context_.names.symbolizer().poll();
       TRY(session_.collect_garbage());
       for (const Server& server : servers_) server.serve();
@@ -87,8 +81,7 @@ class EventLoop {
 
   uint64_t sleep_time() {
     sleep_ = session_.reader().was_busy() ? kBusySleep : std::min(sleep_ + kMillisecond, kIdleSleep);
-    const uint64_t time = now();
-    return std::min(sleep_, std::max(std::min({end_time_, next_interval_, next_tick_}), time) - time);
+    return std::min(sleep_, time_until(std::min({session_.end_time(), next_interval_, next_tick_})));
   }
 
   const RunContext& context_;
@@ -99,7 +92,6 @@ class EventLoop {
   std::optional<Ending> ending_;
   uint64_t sleep_ = kBusySleep;
   uint64_t next_housekeeping_;
-  uint64_t end_time_;
   uint64_t next_interval_;
   uint64_t next_tick_ = kNever;
 };

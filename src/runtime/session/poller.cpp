@@ -2,9 +2,11 @@
 
 #include <sys/epoll.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/clock.h"
+#include "base/lendable_lock.h"
 
 namespace sonde::runtime {
 
@@ -23,8 +25,14 @@ Result<> Poller::watch(int fd, When when, std::function<void()> handler) {
 
 void Poller::wait(uint64_t timeout_ns) {
   std::array<epoll_event, 16> events{};
-  const auto milliseconds = static_cast<int>((timeout_ns + kMillisecond - 1) / kMillisecond);
-  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), milliseconds);
+  constexpr uint64_t kLongestSleep = 3600 * kSecond;  // so that the milliseconds fit an int
+  const auto milliseconds =
+      static_cast<int>((std::min(timeout_ns, kLongestSleep) + kMillisecond - 1) / kMillisecond);
+  int count = 0;
+  {
+    const BlockingCall blocking;
+    count = epoll_wait(epoll_.get(), events.data(), events.size(), milliseconds);
+  }
   for (size_t i = 0; std::cmp_less(i, count); ++i) {
     if (const std::function<void()>& handler = handlers_[events[i].data.u64]) handler();
   }

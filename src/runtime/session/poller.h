@@ -19,7 +19,7 @@ class Poller {
   };
 
   Result<> watch(int fd, When when, std::function<void()> handler = {});
-  // A signal ends the sleep too.
+  // It may return early, as it does for a signal.
   void wait(uint64_t timeout_ns);
 
  private:

@@ -5,6 +5,7 @@
 #include "runtime/process/command.h"
 #include "runtime/session/event_loop.h"
 #include "runtime/session/iterator.h"
+#include "runtime/session/standby.h"
 #include "runtime/session/test_runner.h"
 
 namespace sonde::runtime {
@@ -31,6 +32,7 @@ class Run {
     const Result<int> status = context_.options.mode == Options::Mode::kTrace ? trace() : test_or_bench();
     context_.on_stopping();
     servers_.clear();
+    context_.console.write_postponed();
     const Result<> ended = session_->end();
     report_losses();
     const Result<> written = context_.sink.finish();
@@ -51,6 +53,8 @@ class Run {
     Ring ring = TRY(Ring::open(object_->map(abi::kRing).fd, ring_size(context_.artifact)));
     session_ = std::make_unique<Session>(context_, *object_, std::move(ring));
     servers_ = TRY(open_servers(context_.options, *session_));
+    for (Server& server : servers_)
+      server.serve = std::bind_front(&Console::postpone_during, &context_.console, std::move(server.serve));
     if (!context_.artifact.uses_user_symbols) return {};
     // Probes see the whole machine even with -c, and so must the symbolizer.
     const pid_t root = context_.options.follow && child != 0 ? child : 0;
@@ -83,6 +87,15 @@ class Run {
   }
 
   Result<int> trace() {
+    if (!has_more_to_come() || iterator() != nullptr) return begin_and_serve();
+    const std::unique_ptr<Standby> standby = TRY(Standby::start(context_, *session_, servers_));
+    const Result<int> status = begin_and_serve();
+    context_.interrupts.stop_probes();
+    TRY(standby->status());
+    return status;
+  }
+
+  Result<int> begin_and_serve() {
     TRY(session_->begin([this] {
       if (context_.options.quiet) return;
       for (const Server& server : servers_) context_.console.write(server.greeting);

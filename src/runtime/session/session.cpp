@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/clock.h"
+#include "output/metrics/totals.h"
 #include "runtime/collect/print_map.h"
 #include "runtime/process/follow.h"
 
@@ -32,7 +33,8 @@ Session::Session(const RunContext& context, const Object& object, Ring ring)
               context.host, context.console),
       reader_(context, object, ring_, maps_, probes_),
       garbage_collector_(context.names.symbolizer(), context.names.stacks(), ring_),
-      maps_by_name_(context.artifact.maps.size()) {
+      maps_by_name_(context.artifact.maps.size()),
+      begins_paused_(context.options.paused) {
   std::iota(maps_by_name_.begin(), maps_by_name_.end(), 0);
   std::ranges::sort(maps_by_name_, {},
                     [&](uint32_t map) -> const std::string& { return context.artifact.maps[map].name; });
@@ -61,6 +63,8 @@ Result<> Session::begin(std::function<void()> announce) {
     if (announce) std::exchange(announce, nullptr)();
   };
   object_.state().start_time = now(CLOCK_BOOTTIME);
+  // A begin probe that blocks before the others are live must not hang a run with --for either.
+  reader_.hurry_at(after(now(), context_.options.duration_ns));
   if (context_.options.follow && context_.child != nullptr)
     follow_process(object_.followed(), context_.child->pid());
   for (size_t i = 0; i < context_.artifact.programs.size(); ++i) {
@@ -68,12 +72,15 @@ Result<> Session::begin(std::function<void()> announce) {
   }
 
   const bool goes_on = !is_over();
-  if (goes_on && context_.options.paused) {
+  if (goes_on && begins_paused_) {
     probes_.detach();
     probes_.wait_until_detached();
   }
   if (goes_on && context_.child != nullptr) context_.child->wake();
-  if (goes_on && !context_.options.paused) go_live();
+  if (goes_on && !begins_paused_) go_live();
+  began_at_ = now();
+  end_time_ = after(began_at_, context_.options.duration_ns);
+  reader_.hurry_at(end_time_);
   announce_once();
   // What begin has printed comes before anything that the child prints.
   TRY(reader_.read_all());
@@ -91,24 +98,24 @@ void Session::go_live() {
   maps_.set_concurrent(true);
   barrier_.set_needed(!probes_.links().empty());
   shared(state.running).store(1);
+  // The end may have come since the caller looked, and the store has then undone its stop.
+  if (is_over() || is_time_up()) context_.interrupts.stop_probes();
   // Again, for the processes that were forked before the programs began to watch.
   if (may_have_forked) follow_tree(object_.followed(), root);
   probes_.enable();
 }
 
-// The links close in the background, so that the results do not wait for them.
 Result<> Session::halt() {
-  shared(object_.state().running).store(0);
+  context_.interrupts.stop_probes();
   live_ = false;
   probes_.detach();
   TRY(barrier_.wait());
   barrier_.set_needed(false);
-  TRY(reader_.read_all());
-  maps_.set_concurrent(false);
   return {};
 }
 
 Result<> Session::deliver_signals() {
+  if (began_at_ == 0) return {};  // they are kept until the probes are live
   std::map<uint64_t, uint32_t> arrivals;
   for (size_t i = 0; i < context_.artifact.programs.size(); ++i) {
     const artifact::Program& program = context_.artifact.programs[i];
@@ -123,15 +130,24 @@ Result<> Session::deliver_signals() {
 
 Result<> Session::print_interval() {
   const std::map<uint32_t, output::Snapshot> taken = TRY(maps_.take_aggregations());
+  // This comes first, because a scrape can come while the printing is blocked.
+  if (!context_.options.metrics_address.empty()) {
+    for (const auto& [map, rows] : taken) add_to_past_intervals(map, rows);
+  }
   for (const uint32_t map : maps_by_name_) {
-    const auto rows = taken.find(map);
-    if (rows == taken.end()) continue;
-    print_map(context_, rows->second);
-    if (context_.options.metrics_address.empty()) continue;
-    past_intervals_.try_emplace(map, context_.artifact.maps[map]).first->second.merge(rows->second);
+    if (const auto rows = taken.find(map); rows != taken.end()) print_map(context_, rows->second);
   }
   context_.sink.end_interval();
   return {};
+}
+
+void Session::add_to_past_intervals(uint32_t map, const output::Snapshot& rows) {
+  output::Snapshot& totals = past_intervals_.try_emplace(map, rows.map()).first->second;
+  totals.merge(rows);
+  if (totals.size() <= output::kMostTotals) return;
+  output::ValuePrinter values(context_.artifact, context_.names);
+  if (const size_t forgotten = output::trim_totals(totals, values); forgotten != 0)
+    forgotten_rows_[map] += forgotten;
 }
 
 Result<> Session::collect_garbage() {
@@ -149,6 +165,9 @@ Result<> Session::collect_garbage() {
 
 Result<> Session::end() {
   TRY(halt());
+  TRY(reader_.read_all());
+  maps_.set_concurrent(false);
+  reader_.expect_end_probes();
   object_.state().exiting = 0;
   for (size_t i = 0; i < context_.artifact.programs.size(); ++i) {
     if (is_due(i, Hook::kEnd)) TRY(reader_.run(i));
@@ -167,7 +186,9 @@ Result<> Session::end() {
 
 Result<> Session::start() {
   if (live_) return {};
-  if (is_over()) return failure("the trace is ending");
+  if (is_over() || is_time_up()) return failure("the trace is ending");
+  begins_paused_ = false;
+  if (began_at_ == 0) return {};
   if (!probes_.attach(context_.interrupts))
     return failure("the probes could not be attached; the tracer's standard error says why");
   shared(object_.state().epoch).fetch_add(1);
@@ -176,6 +197,7 @@ Result<> Session::start() {
 }
 
 Result<> Session::stop() {
+  begins_paused_ = true;
   if (!live_) return {};
   TRY(halt());
   probes_.wait_until_detached();
@@ -198,6 +220,12 @@ std::vector<output::Loss> Session::losses() {
   std::vector<output::Loss> all = reader_.losses();
   for (const std::vector<output::Loss>& more : {probes_.losses(), maps_.losses()}) {
     all.insert(all.end(), more.begin(), more.end());
+  }
+  for (const auto& [map, count] : forgotten_rows_) {
+    all.push_back({.cause = "metrics_full",
+                   .probe = "--metrics",
+                   .detail = context_.artifact.maps[map].name,
+                   .count = count});
   }
   return merge_losses(all);
 }

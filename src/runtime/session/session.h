@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -9,6 +10,7 @@
 #include "runtime/collect/map_store.h"
 #include "runtime/collect/reader.h"
 #include "runtime/control/controls.h"
+#include "runtime/deadline.h"
 
 namespace sonde::runtime {
 
@@ -33,11 +35,18 @@ class Session final : public Controls {
   Result<> print_interval();
   // Call a few times a second: frees the names that no result can need any more.
   Result<> collect_garbage();
+  // Stops the probes. Their links close in the background, and their records stay in the ring.
+  Result<> halt();
   // Stops, runs the end probes, and prints the maps.
   Result<> end();
 
-  // A probe has called exit(), or the caller has asked for the end.
+  // A probe has called exit(), or the caller has asked for the end. It is safe on any thread.
   [[nodiscard]] bool is_over() const;
+  // When --for runs out; kNever until begin has run. These two are safe on any thread too.
+  [[nodiscard]] uint64_t end_time() const { return end_time_; }
+  [[nodiscard]] bool is_time_up() const { return now() >= end_time_; }
+  // When the begin probes had run. --for and --every count from then.
+  [[nodiscard]] uint64_t began_at() const { return began_at_; }
   [[nodiscard]] int exit_code() const { return static_cast<int>(object_.state().exit_code & 0xff); }
   [[nodiscard]] const Probes& probes() const { return probes_; }
   Reader& reader() { return reader_; }
@@ -54,7 +63,7 @@ class Session final : public Controls {
  private:
   [[nodiscard]] bool is_due(size_t program, artifact::Hook hook) const;
   void go_live();
-  Result<> halt();
+  void add_to_past_intervals(uint32_t map, const output::Snapshot& rows);
 
   const RunContext& context_;
   const Object& object_;
@@ -66,6 +75,10 @@ class Session final : public Controls {
   GarbageCollector garbage_collector_;
   std::vector<uint32_t> maps_by_name_;
   std::map<uint32_t, output::Snapshot> past_intervals_;  // kept only for metrics
+  std::map<uint32_t, uint64_t> forgotten_rows_;          // how many rows each of those has had no room for
+  uint64_t began_at_ = 0;
+  std::atomic<uint64_t> end_time_ = kNever;
+  bool begins_paused_;
   bool live_ = false;
 };
 

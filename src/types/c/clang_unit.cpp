@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <utility>
 
 namespace sonde::types {
@@ -41,9 +42,13 @@ Result<std::unique_ptr<ClangUnit>> ClangUnit::parse(ClangCommand command) {
   }
   unsigned options = CXTranslationUnit_DetailedPreprocessingRecord | CXTranslationUnit_KeepGoing;
   if (kept.skips_bodies) options |= CXTranslationUnit_SkipFunctionBodies;
+  // Otherwise libclang parses on a new thread, and aborts if there is no memory for one. The variable is
+  // removed again so that no child inherits it.
+  setenv("LIBCLANG_NOTHREADS", "1", 1);
   const CXErrorCode status = clang.parseTranslationUnit2(
       unit->index_, kept.file.c_str(), arguments.data(), static_cast<int>(arguments.size()), files.data(),
       static_cast<unsigned>(files.size()), options, &unit->unit_);
+  unsetenv("LIBCLANG_NOTHREADS");
   if (status != CXError_Success)
     return failure("Clang gave up on the C (libclang error {})", static_cast<int>(status));
   return unit;

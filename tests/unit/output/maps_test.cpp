@@ -6,6 +6,7 @@
 
 #include "output/data/aggregate.h"
 #include "output/metrics/page.h"
+#include "output/metrics/totals.h"
 #include "output/print/text_table.h"
 #include "scene.h"
 
@@ -298,6 +299,20 @@ sonde_size_bucket{le="+Inf"} 3
 sonde_size_sum 77
 sonde_size_count 3
 )"));
+}
+
+TEST_F(Metrics, TrimmingTheTotalsChangesNoSeriesThatIsShown) {
+  Snapshot map = aggregation("@n", integer(8), {kCountColumn});
+  for (uint64_t key = 1; key <= kMostTotals + 1; ++key) map.add_row(0, tagged(raw(key)), words({key}));
+  const auto series = [&] {
+    const std::string page = page_of(map);
+    return page.substr(0, page.find("sonde_trace"));
+  };
+  const std::string before = series();
+  ValuePrinter values(script, names);
+  EXPECT_EQ(trim_totals(map, values), (kMostTotals / 2) + 1);
+  EXPECT_EQ(map.size(), kMostTotals / 2);
+  EXPECT_TRUE(series() == before);
 }
 
 TEST_F(Metrics, BeyondTheCapTheSmallestRowsAreLeftOutAndCounted) {

@@ -32,10 +32,13 @@ TEST(Command, FindsOnlyWhatCanRun) {
 }
 
 TEST(Command, GivesOutputAndEnding) {
-  const CommandOutput output = *run_in_shell("echo one; exit 3");
+  Patience patience;
+  Patience::Wait wait(patience, [] { return false; });
+  const CommandOutput output = *run_in_shell("echo one; exit 3", wait, nullptr);
   EXPECT_EQ(output.text, "one\n");
-  EXPECT_EQ(describe_ending(output.wait_status), "exited with status 3");
-  EXPECT_EQ(describe_ending(run_in_shell("kill -TERM $$")->wait_status), "was killed by SIGTERM");
+  EXPECT_EQ(describe_ending(*output.wait_status), "exited with status 3");
+  EXPECT_EQ(describe_ending(*run_in_shell("kill -TERM $$", wait, nullptr)->wait_status),
+            "was killed by SIGTERM");
 }
 
 TEST(Child, RunsOnceReleased) {
