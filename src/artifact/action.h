@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "artifact/layout.h"
 
@@ -39,6 +40,8 @@ struct Action {
   bool cleared_next = false;  // kPrintMap: this probe may go on to clear or zero the map
   bool after_print = false;   // kClearMap, kZeroMap: this probe may have printed the map before
   uint32_t location = 0;
+  // kSystem: the positions of the arguments that can only be the script's own literals or parameters.
+  std::vector<uint32_t> own_arguments;
 };
 
 struct ActionTraits {

@@ -27,6 +27,7 @@ void members(auto& io, Config& x) {
   io(x.cache_user_symbols, x.cpp_demangle, x.lazy_symbolication, x.license, x.log_size, x.max_bpf_progs,
      x.max_cat_bytes, x.max_map_keys, x.max_probes, x.max_strlen, x.missing_probes, x.on_stack_limit,
      x.perf_rb_pages, x.print_maps_on_exit, x.show_debug_info, x.stack_mode, x.str_trunc_trailer);
+  if (io.version() >= 2) io(x.quote_system_args);
 }
 void members(auto& io, Layout& x) {
   io(x.kind, x.size, x.is_signed, x.marks_cut, x.count, x.stack_mode, x.name, x.fields, x.enumerators);
@@ -51,15 +52,17 @@ void members(auto& io, Site& x) {
     x.syscall = static_cast<uint32_t>(number);
   } else {
     io(x.from_wildcard, x.prototype, x.syscall, x.signal, x.bpf_program, x.watch_access, x.watch_length);
+    io(x.is_32_bit, x.operands);
   }
 }
 void members(auto& io, Program& x) {
   io(x.symbol, x.name, x.location, x.hook, x.sleepable, x.bound_to_sites, x.is_internal, x.only_for_follow,
      x.dispatch_row, x.sites);
-  if (io.version() >= 2) io(x.copies_user_memory);
+  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build);
 }
 void members(auto& io, Action& x) {
   io(x.kind, x.format, x.arguments, x.map, x.table, x.cleared_next, x.after_print, x.location);
+  if (io.version() >= 2) io(x.own_arguments);
 }
 void members(auto& io, LossCounter& x) { io(x.cause, x.probe, x.detail, x.location); }
 void members(auto& io, Constant& x) {
@@ -211,6 +214,7 @@ void migrate_from_version_1(Artifact& artifact) {
       std::ranges::count(artifact.actions, Action::Kind::kStackSample, &Action::kind) != 0;
   for (Program& program : artifact.programs) {
     program.copies_user_memory = samples_stacks;
+    program.bound_to_build = program.bound_to_sites;
     const HookTraits& hook = traits(program.hook);
     for (const uint32_t index : program.sites) {
       if (index >= artifact.sites.size()) continue;  // validate() refuses it

@@ -161,6 +161,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {"on_stack_limit", set_number<&Config::on_stack_limit, 0, kMaxInt32>, kCompiler},
     {"perf_rb_pages", set_number<&Config::perf_rb_pages, 1, 1 << 18>, kRuntime},
     {"print_maps_on_exit", set_flag<&Config::print_maps_on_exit>, kRuntime},
+    {"quote_system_args", set_flag<&Config::quote_system_args>, kRuntime},
     {"show_debug_info", set_flag<&Config::show_debug_info>, kRuntime},
     {"stack_mode", set_stack_mode, kCompiler},
     {"str_trunc_trailer", set_trailer, kRuntime},

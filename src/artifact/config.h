@@ -29,6 +29,7 @@ struct Config {
   uint64_t on_stack_limit = 32;
   uint64_t perf_rb_pages = 0;  // 0: not set
   bool print_maps_on_exit = true;
+  bool quote_system_args = true;
   bool show_debug_info = false;
   StackMode stack_mode = StackMode::kBpftrace;
   std::string str_trunc_trailer = "..";

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 #include "artifact/hooks.h"
+#include "base/file.h"
 
 namespace sonde::artifact {
 
@@ -19,6 +21,9 @@ struct Site {
   uint64_t file_offset = 0;       // uprobes
   uint64_t semaphore_offset = 0;  // USDT
   std::string build_id;           // of the binary that the offsets are right for
+  FileVersion file;               // that they were read from, on this machine; not kept in bundles
+  bool is_32_bit = false;         // that binary, whose functions then take their arguments elsewhere
+  std::string operands;           // USDT: where its note says that the arguments are
   // The argument types that a program on fentry, fexit or a raw tracepoint was compiled for; only in bundles.
   std::string prototype;
   uint64_t period = 0;     // nanoseconds of a timer, or events between samples
@@ -29,6 +34,8 @@ struct Site {
   uint32_t watch_access = 0;  // HW_BREAKPOINT_* bits
   uint32_t watch_length = 0;
   bool from_wildcard = false;
+  // The attach cookie of a site that was found at run time, and that programs are to take for a compiled one.
+  std::optional<uint32_t> stands_for;
 };
 
 struct Program {
@@ -39,6 +46,8 @@ struct Program {
   bool sleepable = false;
   // Compiled for these very sites: the program uses their argument types, or has their names built in.
   bool bound_to_sites = false;
+  // Has types or addresses of its binary built in, which another build of that may have changed.
+  bool bound_to_build = false;
   // Keeps state for other programs (spans, counters, --follow), so it is attached whatever -p says,
   // and is not counted among the probes.
   bool is_internal = false;

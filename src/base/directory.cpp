@@ -4,7 +4,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <unistd.h>
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <cstdlib>
 #include <memory>
 #include <string_view>
@@ -44,6 +47,11 @@ std::string real_path(const std::string& path) {
   if (path.contains('\0')) return {};
   const std::unique_ptr<char, decltype(&free)> resolved(realpath(path.c_str(), nullptr), free);
   return resolved ? resolved.get() : "";
+}
+
+std::string link_target(const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  return readlink(path.c_str(), target.data(), target.size() - 1) > 0 ? target.data() : "";
 }
 
 bool is_regular_file(const std::string& path) {

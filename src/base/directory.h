@@ -21,6 +21,10 @@ std::vector<int> numbered_entries(const std::string& path);
 // Without symbolic links. Empty if there is no such file.
 std::string real_path(const std::string& path);
 
+// What a symbolic link says. Empty for anything else.
+std::string link_target(const std::string& path);
+inline constexpr int kMostLinks = 40;  // that the kernel follows in one path
+
 bool is_regular_file(const std::string& path);
 bool is_same_file(const std::string& a, const std::string& b);
 

@@ -34,6 +34,7 @@ class Sources {
  public:
   uint32_t add(std::string name, std::string text);
 
+  [[nodiscard]] uint32_t count() const { return static_cast<uint32_t>(files_.size()); }  // numbered from 1
   [[nodiscard]] std::string_view name(uint32_t file) const;
   [[nodiscard]] std::string_view text(uint32_t file) const;
   [[nodiscard]] std::string_view text(SourceRange range) const;

@@ -103,7 +103,7 @@ Value lower_getopt(Call& call) {
     longest = std::max<size_t>({longest, kShortestOptionString, e.config().max_strlen - 1});
   const Type type = e.types.string(static_cast<uint32_t>(longest + 1));
   constant.size = type->size;
-  return lower::copy_value(e, lower::memory_value(type, e.unit.constant(constant)), type);
+  return with_own_text(lower::copy_value(e, lower::memory_value(type, e.unit.constant(constant)), type));
 }
 
 Value lower_cgroupid(Call& call) {

@@ -49,7 +49,8 @@ Value lower_find(Call& call) {
   Emitter& e = call.e;
   if (!call[0].parts.empty()) return refuse_entry(call);
   const Value& variable = call[2];
-  const Value sample{.type = lower::map_value_type(e, *call[0].map)};
+  const Value sample{.type = lower::map_value_type(e, *call[0].map),
+                     .is_own_text = call[0].map->columns.empty() && !call[0].map->value.may_be_traced};
   // If the variable has just been widened, its slot is too small: the next pass stores the value.
   const bool fits = lower::widen_for(e, *variable.origin, sample, variable.text) &&
                     lower::join(e.types, variable.type, sample.type) != nullptr;

@@ -148,7 +148,7 @@ Value lower_uaddr(Call& call) {
     e.error("unknown-symbol"_tag, call.ranges[0], symbol.error().message).help(symbol.error().help);
     return e.unknown();
   }
-  e.program().bound_to_sites = true;
+  e.program().bound_to_sites = e.program().bound_to_build = true;
   const bool is_narrow = symbol->size == 1 || symbol->size == 2 || symbol->size == 4;
   const Type target = e.types.integer(is_narrow ? static_cast<uint32_t>(symbol->size) : 8, false);
   return lower::scalar_value(e.types.pointer(target, Space::kUser),

@@ -20,8 +20,14 @@ constexpr size_t kMostSeqArguments = 12;
 template <Action::Kind kKind>
 Value lower_formatted(Call& call) {
   if (std::optional<std::vector<Value>> values = format_arguments(call)) {
-    std::string format = with_constant_characters(call[0].text, *values);
-    lower::send(call.e, {.kind = kKind, .format = std::move(format)}, *std::move(values));
+    Action action{.kind = kKind, .format = with_constant_characters(call[0].text, *values)};
+    if (kKind == Action::Kind::kSystem) {
+      call.e.unit.inference.learn(call.e.unit.inference.calls_system);
+      for (uint32_t i = 0; i < values->size(); ++i) {
+        if (is_own((*values)[i])) action.own_arguments.push_back(i);
+      }
+    }
+    lower::send(call.e, std::move(action), *std::move(values));
   }
   return call.e.nothing();
 }
@@ -157,7 +163,9 @@ Family output_family() {
           {.name = "system",
            .parameters = formatted,
            .flags = kUnsafe,
-           .help = "Runs the formatted shell command and prints its output. Other output waits meanwhile.",
+           .help =
+               "Runs the formatted shell command and prints its output. Other output waits meanwhile. Traced "
+               "text is [one word of data](reliability.md#shell-commands), never code.",
            .lower = lower_formatted<Action::Kind::kSystem>},
       }};
 }

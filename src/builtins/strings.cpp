@@ -47,7 +47,8 @@ Value lower_str(Call& call) {
   const Value text = text_of(call, 0);
   if (text.is_unknown()) return text;
   const bool is_whole_parameter = call[0].is(Form::kParameter) && call.size() == 1;
-  return is_whole_parameter ? text : lower::resize_string(e, text, capacity, limit);
+  if (is_whole_parameter) return text;
+  return with_own_text(lower::resize_string(e, text, capacity, limit), is_own(text) && limit.is_constant());
 }
 
 template <Value (*kLower)(Call&, const Value&, const Value&)>

@@ -1,5 +1,5 @@
 # What both programs share. It must not depend on the compiler, or sonde-run would.
-add_library(sonde_cli STATIC arguments.cpp flags.cpp notify.cpp out_of_memory.cpp run.cpp signals.cpp tool.cpp usage.cpp)
+add_library(sonde_cli STATIC arguments.cpp flags.cpp notify.cpp out_of_memory.cpp outputs.cpp run.cpp signals.cpp tool.cpp usage.cpp)
 target_link_libraries(sonde_cli PUBLIC sonde_runtime)
 set_source_files_properties(tool.cpp PROPERTIES COMPILE_DEFINITIONS SONDE_VERSION="${PROJECT_VERSION}")
 

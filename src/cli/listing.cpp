@@ -4,6 +4,7 @@
 
 #include "artifact/bundle.h"
 #include "ast/parse.h"
+#include "cli/outputs.h"
 #include "cli/script.h"
 #include "cli/tool.h"
 #include "providers/list.h"
@@ -28,6 +29,7 @@ Result<std::vector<std::string>> attach_points_of(const Arguments& arguments) {
   const Result<ast::Program> program = parse();
   print_diagnostics(arguments, diagnostics, sources);
   if (!program) return std::unexpected(program.error());
+  TRY(check_outputs(arguments, imported_files(sources, &*program)));
   std::vector<std::string> texts;
   for (const ast::Probe& probe : program->probes) {
     for (const ast::AttachPoint& point : probe.attach_points) texts.push_back(point.text);

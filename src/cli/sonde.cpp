@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/listing.h"
+#include "cli/outputs.h"
 #include "cli/run.h"
 #include "cli/script.h"
 #include "cli/tool.h"
@@ -61,15 +62,15 @@ Result<std::string> time_compiler(const Arguments& arguments, host::Host& host) 
 
 Result<> write_products(const Arguments& arguments, const Compiled& compiled) {
   if (!arguments.llvm_path.empty()) {
-    TRY(write_file(arguments.llvm_path + ".original.ll", compiled.original_ir));
-    TRY(write_file(arguments.llvm_path + ".optimized.ll", compiled.optimized_ir));
+    TRY(replace_file(original_ir_path(arguments), compiled.original_ir));
+    TRY(replace_file(optimized_ir_path(arguments), compiled.optimized_ir));
   }
-  if (!arguments.elf_path.empty()) TRY(write_file(arguments.elf_path, compiled.artifact.elf));
+  if (!arguments.elf_path.empty()) TRY(replace_file(arguments.elf_path, compiled.artifact.elf));
   if (arguments.bundle_path.empty()) return {};
   if (const Result<> valid = artifact::validate(compiled.artifact); !valid) {
     return failure("cannot bundle this script: {}", valid.error().message);
   }
-  return write_file(arguments.bundle_path, artifact::write_bundle(compiled.artifact));
+  return replace_file(arguments.bundle_path, artifact::write_bundle(compiled.artifact));
 }
 
 Result<int> compile_and_run(Arguments& arguments, host::Host& host) {

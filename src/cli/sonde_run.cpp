@@ -1,4 +1,5 @@
 #include "artifact/bundle.h"
+#include "cli/outputs.h"
 #include "cli/run.h"
 #include "cli/tool.h"
 #include "runtime/relocate/retarget.h"
@@ -22,6 +23,7 @@ Result<int> run_bundle(Arguments& arguments) {
   }
   const std::unique_ptr<host::Host> host = host::make_system_host(arguments.host);
   TRY(runtime::retarget(artifact, arguments.options, *host));
+  TRY(check_outputs(arguments, {}, artifact));
   arguments.options.title = path;
   return run(artifact, arguments, *host);
 }

@@ -113,6 +113,7 @@ struct Options {
   std::vector<std::string> debuginfo_directories;  // --debuginfo
   std::string traceable_functions;                 // --traceable-functions
   std::vector<Feature> disabled_features;          // --no-feature
+  Reading reading = Reading::kMapped;              // of binaries
 };
 
 // Reads nothing yet.

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "host/binary/binary_search.h"
 #include "host/binary/debug_file.h"
+#include "host/binary/process_maps.h"
 #include "host/host.h"
 #include "host/kernel/bpf_programs.h"
 #include "host/kernel/btf.h"
@@ -58,10 +59,12 @@ std::vector<int> read_cpu_list(std::string_view name) {
   return cpus;
 }
 
-DebugInfo open_debug_info(const std::string& path, const Names& directories) {
-  const auto binary = ElfFile::open(path);
+DebugInfo open_debug_info(const std::string& path, const Options& options) {
+  const auto binary = ElfFile::open(path, options.reading);
   if (!binary) return DebugInfo();
-  return DebugInfo((*binary)->has_dwarf("info") ? *binary : find_debug_file(**binary, path, directories));
+  return DebugInfo((*binary)->has_dwarf("info")
+                       ? *binary
+                       : find_debug_file(**binary, path, options.debuginfo_directories));
 }
 
 class SystemHost final : public Host {
@@ -139,13 +142,13 @@ class SystemHost final : public Host {
   }
 
   Result<const Binary*> binary(const std::string& path) override {
-    return pointer_to(
-        once(binaries_, path, [&] { return read_binary(path, options_.debuginfo_directories); }));
+    return pointer_to(once(binaries_, path, [&] {
+      return read_binary(path, options_.debuginfo_directories, options_.reading);
+    }));
   }
 
   Dwarf* dwarf(const std::string& path) override {
-    return once(debug_info_, path, [&] { return open_debug_info(path, options_.debuginfo_directories); })
-        .dwarf();
+    return once(debug_info_, path, [&] { return open_debug_info(path, options_); }).dwarf();
   }
 
   Names debuginfo_directories() override { return options_.debuginfo_directories; }
@@ -160,7 +163,7 @@ class SystemHost final : public Host {
     link_map* map = nullptr;
     if (function == nullptr ||
         dladdr1(function, &info, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) == 0 ||
-        !is_same_file(info.dli_fname, path)) {
+        !runs_from(reinterpret_cast<uintptr_t>(function), path)) {
       return std::nullopt;
     }
     return reinterpret_cast<uintptr_t>(function) - map->l_addr;
@@ -217,6 +220,17 @@ class SystemHost final : public Host {
     return TRY(pointer_to(types))->get();
   }
 
+  // Whether our own code at `address` is from that file. After an upgrade, the dynamic linker still knows the
+  // old library by the name of the new one.
+  bool runs_from(uint64_t address, const std::string& path) {
+    const std::vector<Region>& own =
+        once(own_code_, [] { return parse_executable_regions(read_file("/proc/self/maps").value_or("")); });
+    return std::ranges::any_of(own, [&](const Region& region) {
+      return region.start <= address && address < region.end && !region.is_deleted() &&
+             is_same_file(region.path, path);
+    });
+  }
+
   bool is_in_btf(std::string_view function, std::string_view module) {
     if (module.empty() && has_kfunc(function)) return true;
     return std::ranges::any_of(btf_modules(), [&](const std::string& each) {
@@ -268,6 +282,7 @@ class SystemHost final : public Host {
   Cache<Names> searches_;
   Cache<Result<Binary>> binaries_;
   Cache<DebugInfo> debug_info_;
+  std::optional<std::vector<Region>> own_code_;
   std::map<Feature, std::optional<Result<>>> features_;
   Cache<Result<>> counters_;
   std::optional<uint32_t> possible_cpus_;

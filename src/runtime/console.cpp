@@ -26,7 +26,11 @@ std::unexpected<Error> Console::error(Tag tag, uint32_t location, const Error& c
 }
 
 void Console::warning(Tag tag, uint32_t location, const Error& cause) {
-  if (options_.warnings) write(render(Severity::kWarning, tag.name, place(artifact_, location), cause));
+  if (options_.warnings) caveat(tag, location, cause);
+}
+
+void Console::caveat(Tag tag, uint32_t location, const Error& cause) {
+  write(render(Severity::kWarning, tag.name, place(artifact_, location), cause));
 }
 
 void Console::verbose(std::string_view line) {

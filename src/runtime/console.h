@@ -23,6 +23,8 @@ class Console {
   // Prints at once, and gives the error to return for something that has been printed.
   std::unexpected<Error> error(Tag tag, uint32_t location, const Error& cause);
   void warning(Tag tag, uint32_t location, const Error& cause);
+  // A warning that the results are incomplete, which --no-warnings does not hide.
+  void caveat(Tag tag, uint32_t location, const Error& cause);
   void verbose(std::string_view line);
   void write(std::string_view text);
 

@@ -84,6 +84,7 @@ Value Evaluator::conditional(const void* node, Word test, const std::function<Va
           .help("both must have the same kind of type; to choose by type, use `if comptime`");
       return std::nullopt;
     }
+    if (!is_own(value)) script_.inference.note_traced(result);
     lower::store_value(e(), slot, result.type, value);
     return value.is_constant() || value.is(Form::kText) ? std::optional(std::move(value)) : std::nullopt;
   };
@@ -96,7 +97,7 @@ Value Evaluator::conditional(const void* node, Word test, const std::function<Va
   }
   if (sides_without_value == 2) return e().nothing();
   if (has_failed || result.type == nullptr) return e().unknown();
-  if (!known) return lower::load_value(e(), slot, result.type);
+  if (!known) return with_own_text(lower::load_value(e(), slot, result.type), !result.may_be_traced);
   known->type = result.type;
   known->is_literal = false;
   return *known;

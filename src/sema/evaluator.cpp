@@ -149,7 +149,7 @@ Value Evaluator::evaluate(const ast::Boolean& boolean, Use /*use*/) { return e()
 
 Value Evaluator::evaluate(const ast::String& string, Use /*use*/) {
   constexpr size_t kLongestLiteral = 32767;
-  if (string.value.size() <= kLongestLiteral) return e().literal(string.value);
+  if (string.value.size() <= kLongestLiteral) return with_own_text(e().literal(string.value));
   e().error("value-too-large"_tag, fmt::format("a string may have {} bytes", kLongestLiteral))
       .help("split it");
   return e().unknown();

@@ -142,6 +142,7 @@ std::optional<Value> Evaluator::library_constant(const std::string& name) {
   const std::optional<types::Enumerator> enumerator =
       e().unit.catalog.find_enumerator(name, e().context->scope);
   if (!enumerator) return std::nullopt;
+  e().program().bound_to_build |= enumerator->type->origin == types::Origin::kDebugInfo;
   return enumerator_value(e(), name, *enumerator);
 }
 

@@ -112,9 +112,10 @@ Value pointer_arithmetic(Emitter& e, BinaryOp op, const Value& left, const Value
 }
 
 std::optional<Value> literal_arithmetic(Emitter& e, const Value& left, const Value& right) {
-  if (right.is(Form::kText)) return e.literal(left.text + right.text);
+  if (right.is(Form::kText))
+    return with_own_text(e.literal(left.text + right.text), is_own(left) && is_own(right));
   if (!right.is_constant() || right.word.value() > left.text.size()) return std::nullopt;
-  return e.literal(left.text.substr(right.word.value()));
+  return with_own_text(e.literal(left.text.substr(right.word.value())), is_own(left));
 }
 
 }  // namespace
@@ -216,11 +217,14 @@ Value Evaluator::address_of(const ast::Node& operand) {
   const ScopedValue owner(environment_, place.environment);
   if (const auto* map = place.node->as<ast::Map>()) {
     lower::MapInfo* info = use_map(*map);
+    // A C function may write anything through the pointer.
+    if (info != nullptr) script_.inference.note_traced(info->value);
     return info == nullptr ? e().unknown() : lower::map_address(e(), *info, key_of(*map));
   }
   Value value = visit(*place.node);
   if (value.is_unknown()) return value;
   if (const auto* name = place.node->as<ast::Variable>()) {
+    if (value.origin != nullptr) script_.inference.note_traced(*value.origin);
     const Word address = e().scalar(e().pointer_to(use_variable(name->name)->address));
     return lower::scalar_value(e().types.pointer(value.type, Space::kKernel), address);
   }

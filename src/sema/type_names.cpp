@@ -99,7 +99,10 @@ Type Evaluator::named_type(const std::string& name) {
   for (const auto& [own, type] : own_types(e().types)) {
     if (own == name) return type;
   }
-  return e().unit.catalog.find_type(name, e().context->scope);
+  const Type type = e().unit.catalog.find_type(name, e().context->scope);
+  for (Type part = type; part != nullptr; part = part->element)
+    e().program().bound_to_build |= part->origin == types::Origin::kDebugInfo;
+  return type;
 }
 
 Type Evaluator::resolve_type(const ast::TypeName& name) {

@@ -92,6 +92,7 @@ Value Evaluator::read(Variable& variable) {
   Value value = lower::load_value(e(), variable.address, script_.inference.read(*variable.inferred));
   value.is_borrowed = value.is(Form::kMemory);
   value.origin = variable.inferred;
+  value.is_own_text = !variable.inferred->may_be_traced;
   value.provenance = variable.provenance;
   return value;
 }
@@ -104,6 +105,7 @@ void Evaluator::write(Variable& variable, const std::string& name, const Value& 
     if (value.origin != nullptr) value.origin->copied_to.insert(&inferred);
     return;
   }
+  if (!is_own(value)) script_.inference.note_traced(inferred);
   std::optional<Value> stored = value;
   if (inferred.is_declared) {
     stored = fit_declared(e(), value, inferred.type, name);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "arch/arch.h"
+#include "base/file.h"
 #include "host/binary/call_frames.h"
 #include "host/binary/debug_file.h"
 #include "host/binary/elf_symbols.h"
@@ -80,13 +81,13 @@ MappedFile::~MappedFile() = default;
 
 bool MappedFile::is_at_path() const {
   struct stat status{};
-  return stat(path_.c_str(), &status) == 0 && host::is_unchanged(status_, status);
+  return stat(path_.c_str(), &status) == 0 && version_of(status_) == version_of(status);
 }
 
 std::string MappedFile::current_path() const {
   if (is_at_path()) return path_;
   struct stat status{};
-  if (!handle_ || fstat(handle_.get(), &status) != 0 || !host::is_unchanged(status_, status)) return "";
+  if (!handle_ || fstat(handle_.get(), &status) != 0 || version_of(status_) != version_of(status)) return "";
   return "/proc/self/fd/" + std::to_string(handle_.get());
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <algorithm>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -13,14 +14,6 @@ namespace sonde::symbols {
 namespace {
 
 constexpr off_t kLargestMap = 256 << 20;
-
-// Anyone can write to /tmp, so links and special files are refused.
-Fd open_regular(const std::string& path) {
-  const Fd handle(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  struct stat status{};
-  if (!handle || fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return Fd(open(fmt::format("/proc/self/fd/{}", handle.get()).c_str(), O_RDONLY | O_CLOEXEC));
-}
 
 // Some compilers write 0x before their numbers. Zero if there is no number.
 uint64_t take_hexadecimal(std::string_view& line) {
@@ -45,13 +38,23 @@ Symbol PerfMap::search(uint64_t address) const {
   return {.name = entry->second.name, .offset = offset, .module = path_};
 }
 
+// A link, soft or hard, may have been made by another user than the file's owner. Opening a FIFO would block.
+Fd PerfMap::open_if_believed(const std::string& path) const {
+  const Fd handle(open(path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status{};
+  if (!handle || fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1)
+    return {};
+  if (status.st_uid != 0 && (!users_ || std::ranges::count(users_(), status.st_uid) == 0)) return {};
+  return Fd(open(path_of_descriptor(handle.get()).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
 void PerfMap::read_more() {
   if (!file_) {
     if (now() < next_open_) return;
     next_open_ = now() + kSecond;
     path_ = fmt::format("/tmp/perf-{}.map", host::innermost_pid(pid_));
-    file_ = open_regular(fmt::format("/proc/{}/root{}", pid_, path_));
-    if (!file_) file_ = open_regular(fmt::format("/tmp/perf-{}.map", pid_));
+    file_ = open_if_believed(fmt::format("/proc/{}/root{}", pid_, path_));
+    if (!file_) file_ = open_if_believed(fmt::format("/tmp/perf-{}.map", pid_));
   }
   if (!file_ || lseek(file_.get(), 0, SEEK_END) <= consumed_ || lseek(file_.get(), consumed_, SEEK_SET) < 0)
     return;

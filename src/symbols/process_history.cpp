@@ -7,12 +7,17 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "host/kernel/processes.h"
 
 namespace sonde::symbols {
 namespace {
 
 constexpr uint64_t kRefreshPause = kSecond / 10;
 constexpr size_t kMostViewers = 4;
+
+bool is_compiled_at_run_time(const host::Region& region) {
+  return region.inode == 0 ? !region.path.starts_with("[v") : region.is_deleted();
+}
 
 }  // namespace
 
@@ -45,6 +50,8 @@ void ProcessHistory::apply(const Report& report) {
       map(followed(report.pid, report.time), report.region);
       break;
     case Report::Kind::kExit:
+      // It may have changed its user since. A zombie still tells.
+      if (current != lives_.end() && !current->second.users.empty()) note_users(current);
       end(current);
       break;
   }
@@ -68,7 +75,27 @@ void ProcessHistory::map(Lives::iterator life, const host::Region& region) {
     viewers.push_back(elder->second.parent);
     elder = at(elder->second.parent, elder->first.second);
   }
+  // Code without a file comes from a just-in-time compiler, whose user must be known after it has gone.
+  if (is_compiled_at_run_time(region) && life->second.users.empty()) note_users(life);
   life->second.space.map(region.start, region.end, region.offset, files_.find(region, viewers));
+}
+
+void ProcessHistory::note_users(Lives::iterator life) {
+  std::vector<uid_t>& known = life->second.users;
+  for (const uid_t user : host::users_of(life->first.first)) {
+    if (std::ranges::count(known, user) == 0) known.push_back(user);
+  }
+}
+
+std::vector<uid_t> ProcessHistory::users(const abi::Image& image) {
+  auto life = life_of(image);
+  for (size_t elders = 0; life != lives_.end() && elders < kMostViewers; ++elders) {
+    // The id of a process that has ended may be another's by now.
+    if (!life->second.has_ended || (life->second.users.empty() && may_still_run(life))) note_users(life);
+    if (!life->second.users.empty()) return life->second.users;
+    life = at(life->second.parent, life->first.second);
+  }
+  return {};
 }
 
 void ProcessHistory::read_maps(Lives::iterator life) {

@@ -32,6 +32,9 @@ class ProcessHistory {
   // After a miss: reads /proc again if reports may not have told all. Returns whether it did.
   bool refresh(const abi::Image& image);
 
+  // Whom the process has been seen to run as. If it was gone before anyone looked, whom its parent runs as.
+  std::vector<uid_t> users(const abi::Image& image);
+
   void keep(const abi::Image& image);
   // Forgets each ended address space that has gone through two sweeps without keep().
   void sweep();
@@ -45,7 +48,8 @@ class ProcessHistory {
     uint64_t next_refresh = 0;
     uint64_t wanted_in = 0;  // the last sweep that it was kept for, or that came before its end
     pid_t parent = 0;
-    bool is_followed = true;  // by reports; if false, it is one reading of /proc
+    std::vector<uid_t> users;  // noted only where a perf map may matter
+    bool is_followed = true;   // by reports; if false, it is one reading of /proc
     bool has_ended = false;
   };
   using Lives = std::map<Key, Life>;
@@ -56,6 +60,7 @@ class ProcessHistory {
   void begin(const Report& report, Life life);
   void end(Lives::iterator life);
   void map(Lives::iterator life, const host::Region& region);
+  void note_users(Lives::iterator life);
   void read_maps(Lives::iterator life);
   bool may_still_run(Lives::iterator life);
 

@@ -147,8 +147,10 @@ Symbol Symbolizer::user(const abi::Image& image, uint64_t address) {
                            .value_or(SymbolTable::Match{});
     return {.name = match.name, .offset = match.offset, .module = place.file->path()};
   }
+  const auto users = [state = state_.get(), image] { return state->history.users(image); };
   PerfMap& compiled =
-      state_->perf_maps.try_emplace({image.pid, image.time}, static_cast<pid_t>(image.pid)).first->second;
+      state_->perf_maps.try_emplace({image.pid, image.time}, static_cast<pid_t>(image.pid), users)
+          .first->second;
   Symbol symbol = compiled.find(address);
   const MappedFile* unreadable = state_->history.find(image).file_at(address);
   if (symbol.name.empty() && unreadable != nullptr) symbol.module = unreadable->path();

@@ -27,6 +27,14 @@ class Bundles : public testing::Test {
   Scratch scratch_;
 };
 
+TEST_F(Bundles, TellParametersFromTracedTextInACommand) {
+  const std::string path =
+      bundle(R"(begin { system("%s %s", str($1), strftime("; echo b", nsecs)); })", {"--unsafe"});
+  EXPECT_TRUE(printed(run_bundle(path, {"--unsafe", "true; echo a"}), "a ; echo b"));
+  EXPECT_TRUE(
+      printed(run_bundle(path, {"--unsafe", "echo a"}, {.env = {"BPFTRACE_QUOTE_SYSTEM_ARGS=0"}}), "a\nb"));
+}
+
 TEST_F(Bundles, TakeParametersWhenTheyRun) {
   const std::string path =
       bundle(R"(begin { print(($1 + 1, str($2), $#, getopt("n", 5), getopt("s", "d"), getopt("b"))); })");

@@ -236,5 +236,47 @@ TEST(ScriptFiles, BeyondTheLimitsAreRefusedCleanly) {
   }
 }
 
+TEST(CommandLine, NoOutputReplacesAnInput) {
+  REQUIRE("root");
+  const Scratch scratch;
+  const Launch there{.directory = scratch.path()};
+  scratch.write("a.bt", R"(import "part.bt"; import "types.h"; begin { print(m()); })");
+  scratch.write("part.bt", "macro m() { 1 }");
+  scratch.write("types.h", "struct s { int a; };");
+  ASSERT_TRUE(succeeded(
+      run_shell(fmt::format("ln a.bt hard; ln -s a.bt ir.optimized.ll; sonde --aot bundle a.bt; cp {} app",
+                            fixture("target")),
+                there)));
+  const std::string before = run_shell("cksum *", there).out;
+  for (const char* command :
+       {"sonde -o a.bt a.bt", "sonde --aot hard a.bt", "sonde --emit-elf ./a.bt a.bt",
+        "sonde --emit-llvm ir a.bt", "sonde -o a.bt - < hard", "sonde --fmt -o a.bt a.bt",
+        "sonde -l -o part.bt a.bt", "sonde -o part.bt a.bt", "sonde --aot types.h a.bt",
+        "sonde --check -f json -o part.bt a.bt", "sonde-run -o bundle bundle",
+        "sonde -o app -c true -e 'uprobe:./app:main { }'"}) {
+    EXPECT_TRUE(refused(run_shell(command, there), "would overwrite")) << command;
+  }
+  EXPECT_TRUE(refused(run_shell("sonde --control a.bt a.bt", there), "is not a socket"));
+  EXPECT_EQ(run_shell("cksum *", there).out, before);
+}
+
+TEST(CommandLine, ABundleIsWrittenWholeOrNotAtAll) {
+  REQUIRE("root");
+  const Scratch scratch;
+  const Launch there{.directory = scratch.path()};
+  scratch.write("kept", "old", 0600);
+  for (const char* name : {"kept", "fresh"}) {
+    EXPECT_TRUE(
+        refused(run_shell(fmt::format("ulimit -f 1; sonde --aot {} -e 'begin {{ print(1); }}'", name), there),
+                "File too large"));
+  }
+  EXPECT_TRUE(printed(run_shell("ls -A; cat kept", there), "kept\nold"));
+  EXPECT_TRUE(printed(
+      run_shell(
+          "ln -s kept link; sonde --aot link -e 'begin { print(1); }'; sonde-run -q kept; stat -c %a kept",
+          there),
+      "1\n600"));
+}
+
 }  // namespace
 }  // namespace sonde::test

@@ -136,5 +136,16 @@ TEST_F(Endings, TheServiceManagerHearsOfReadiness) {
   }
 }
 
+TEST_F(Endings, OnlyACommandThatDiesByItselfIsReported) {
+  const std::string idle = "interval:s:60 { }";
+  const Outcome crashed = run_script(idle, {"-c", "sh -c 'kill -KILL $$'"});
+  EXPECT_TRUE(succeeded(crashed));
+  EXPECT_TRUE(crashed.err.contains("the command of -c was killed by SIGKILL")) << crashed;
+  EXPECT_EQ(run_script(idle, {"-c", "sh -c 'exit 3'"}).err, "");
+  EXPECT_EQ(run_script(idle, {"--for", "100ms", "-c", "sleep 60"}).err, "");
+  // Like Ctrl-C, this goes to the whole process group.
+  EXPECT_EQ(run_script(idle, {"-c", "sh -c 'kill -INT 0; sleep 60'"}).err, "");
+}
+
 }  // namespace
 }  // namespace sonde::test

@@ -226,6 +226,20 @@ TEST(Stacks, NameCompiledCodeFromAPerfMap) {
   }
 }
 
+TEST(Stacks, BelieveOnlyAPerfMapOfRootOrOfTheProcessUser) {
+  REQUIRE("root");
+  const auto is_named = [](const std::string& owner_and_user) {
+    const Outcome traced =
+        run_script("tracepoint:syscalls:sys_enter_getppid /pid == cpid/ { @[ustack] = count(); }",
+                   {"-c", fixture("chain") + " jit " + owner_and_user});
+    EXPECT_TRUE(printed_match(traced, "compile_and_run"));
+    for (const Words& path : find_all(traced.out, R"((/tmp/perf-\d+\.map))")) unlink(path[0].c_str());
+    return traced.out.contains("compiled+");
+  };
+  EXPECT_FALSE(is_named("54321"));
+  EXPECT_TRUE(is_named("54321 54321"));
+}
+
 TEST(Stacks, FillAMapWithFiftyThousand) {
   REQUIRE("root");
   const Outcome map =

@@ -67,8 +67,9 @@ std::string_view Binary::bytes(uint64_t address, uint64_t size) const {
   return offset && *offset < image.size() ? image.substr(*offset, size) : std::string_view();
 }
 
-Result<Binary> read_binary(const std::string& path, const std::vector<std::string>& debuginfo_directories) {
-  const std::shared_ptr<ElfFile> file = TRY(ElfFile::open(path));
+Result<Binary> read_binary(const std::string& path, const std::vector<std::string>& debuginfo_directories,
+                           Reading reading) {
+  const std::shared_ptr<ElfFile> file = TRY(ElfFile::open(path, reading));
   GElf_Ehdr header;
   if (gelf_getehdr(file->elf(), &header) == nullptr) return failure("{} has a damaged ELF header", path);
   if (header.e_machine != arch::kElfMachine && header.e_machine != arch::kElfMachineOf32Bits) {
@@ -76,6 +77,7 @@ Result<Binary> read_binary(const std::string& path, const std::vector<std::strin
   }
   Binary binary{.path = file->path(),
                 .build_id = file->build_id(),
+                .version = file->version(),
                 .is_relocated = header.e_type == ET_DYN,
                 .is_executable = header.e_type == ET_EXEC || is_marked_pie(*file),
                 .is_go = file->is_go(),

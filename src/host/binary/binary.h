@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/file.h"
 #include "base/result.h"
 
 namespace sonde::host {
@@ -42,6 +43,7 @@ struct Binary {
 
   std::string path;      // of the file to attach to: for "archive.zip!/member", the archive
   std::string build_id;  // in hexadecimal; empty if there is none
+  FileVersion version;   // of that file
   bool is_relocated = false;
   bool is_executable = false;
   bool is_go = false;
@@ -63,6 +65,10 @@ struct Binary {
   [[nodiscard]] std::string_view bytes(uint64_t address, uint64_t size) const;
 };
 
-Result<Binary> read_binary(const std::string& path, const std::vector<std::string>& debuginfo_directories);
+// A mapping is quicker, but reading it is fatal once someone has truncated the file.
+enum class Reading : bool { kMapped, kCopied };
+
+Result<Binary> read_binary(const std::string& path, const std::vector<std::string>& debuginfo_directories,
+                           Reading reading = Reading::kMapped);
 
 }  // namespace sonde::host

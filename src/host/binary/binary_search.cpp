@@ -25,23 +25,22 @@ using Paths = std::vector<std::string>;
 
 // The kernel would follow an absolute symbolic link from our root instead of from `root`.
 std::string resolve_under(const std::string& root, std::string rest) {
-  constexpr int kMaxLinks = 40;
   if (root.empty()) return rest;
   std::string done;
-  for (int links = 0; !rest.empty() && links < kMaxLinks;) {
+  for (int links = 0; !rest.empty() && links < kMostLinks;) {
     const size_t slash = std::min(rest.find('/'), rest.size());
     const std::string part = rest.substr(0, slash);
     rest.erase(0, slash + 1);
     if (part == "..") done.resize(done.empty() ? 0 : done.rfind('/'));
     if (part.empty() || part == "." || part == "..") continue;
-    std::array<char, PATH_MAX> target{};
-    if (readlink(fmt::format("{}{}/{}", root, done, part).c_str(), target.data(), target.size() - 1) <= 0) {
+    const std::string target = link_target(fmt::format("{}{}/{}", root, done, part));
+    if (target.empty()) {
       done += "/" + part;
       continue;
     }
     ++links;
     if (target[0] == '/') done.clear();
-    rest = fmt::format("{}/{}", target.data(), rest);
+    rest = fmt::format("{}/{}", target, rest);
   }
   return root + done;
 }

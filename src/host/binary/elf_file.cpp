@@ -21,11 +21,11 @@ std::unexpected<Error> not_elf(const std::string& path) {
 
 }  // namespace
 
-Result<std::shared_ptr<ElfFile>> ElfFile::open(const std::string& path) {
+Result<std::shared_ptr<ElfFile>> ElfFile::open(const std::string& path, Reading reading) {
   const size_t separator = is_regular_file(path) ? std::string::npos : path.find("!/");
   auto file = std::make_shared<ElfFile>();
   file->path_ = path.substr(0, separator);
-  TRY(file->map());
+  TRY(file->map(reading));
   file->contents_ = file->image();
   if (separator != std::string::npos) {
     file->contents_ = TRY(find_zip_member(file->image(), std::string_view(path).substr(separator + 2)));
@@ -36,15 +36,21 @@ Result<std::shared_ptr<ElfFile>> ElfFile::open(const std::string& path) {
   return file;
 }
 
-Result<> ElfFile::map() {
+Result<> ElfFile::map(Reading reading) {
   const Fd fd(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!fd || fstat(fd.get(), &status_) != 0) return system_failure(errno, "cannot open {}", path_);
   if (!S_ISREG(status_.st_mode) || status_.st_size == 0) return not_elf(path_);
   // Writable, because libelf updates the headers of the sections that it decompresses.
-  void* bytes =
-      mmap(nullptr, status_.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd.get(), 0);
+  const bool copies = reading == Reading::kCopied;
+  void* bytes = mmap(nullptr, status_.st_size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_NORESERVE | (copies ? MAP_ANONYMOUS : 0), copies ? -1 : fd.get(), 0);
   if (bytes == MAP_FAILED) return system_failure(errno, "cannot map {}", path_);
   mapping_ = static_cast<char*>(bytes);
+  for (off_t copied = 0; copies && copied < status_.st_size;) {
+    const ssize_t got = read(fd.get(), mapping_ + copied, status_.st_size - copied);
+    if (got <= 0) return system_failure(got == 0 ? ENODATA : errno, "cannot read {}", path_);
+    copied += got;
+  }
   return {};
 }
 
@@ -54,9 +60,8 @@ ElfFile::~ElfFile() {
 }
 
 bool ElfFile::was_overwritten() const {
-  struct stat now{};
-  return stat(path_.c_str(), &now) == 0 && now.st_dev == status_.st_dev && now.st_ino == status_.st_ino &&
-         !is_unchanged(status_, now);
+  const std::optional<FileVersion> current = version_of(path_);
+  return current && current->is_of_same_file(version()) && current != version();
 }
 
 Elf_Scn* ElfFile::section(std::string_view name) const {
@@ -136,11 +141,6 @@ std::string_view section_bytes(Elf_Scn* section) {
   const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section, nullptr);
   if (data == nullptr || data->d_buf == nullptr) return {};
   return {static_cast<const char*>(data->d_buf), data->d_size};
-}
-
-bool is_unchanged(const struct stat& before, const struct stat& after) {
-  return before.st_dev == after.st_dev && before.st_ino == after.st_ino && before.st_size == after.st_size &&
-         before.st_mtim.tv_sec == after.st_mtim.tv_sec && before.st_mtim.tv_nsec == after.st_mtim.tv_nsec;
 }
 
 Fd memory_file(std::string_view bytes) {

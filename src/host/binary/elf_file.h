@@ -20,7 +20,7 @@ namespace sonde::host {
 class ElfFile {
  public:
   // The error's code is ENOEXEC for a file that is not ELF.
-  static Result<std::shared_ptr<ElfFile>> open(const std::string& path);
+  static Result<std::shared_ptr<ElfFile>> open(const std::string& path, Reading reading = Reading::kMapped);
 
   ElfFile() = default;
   ElfFile(const ElfFile&) = delete;
@@ -29,6 +29,7 @@ class ElfFile {
 
   [[nodiscard]] Elf* elf() const { return elf_; }
   [[nodiscard]] const std::string& path() const { return path_; }  // of the archive, for a member
+  [[nodiscard]] FileVersion version() const { return version_of(status_); }
   [[nodiscard]] std::string_view image() const { return {mapping_, static_cast<size_t>(status_.st_size)}; }
   [[nodiscard]] std::string_view contents() const { return contents_; }  // the part of image() that is ELF
   [[nodiscard]] bool is_in_archive() const { return contents_.data() != mapping_; }
@@ -47,7 +48,7 @@ class ElfFile {
   [[nodiscard]] std::string build_id() const;
 
  private:
-  Result<> map();
+  Result<> map(Reading reading);
 
   std::string path_;
   char* mapping_ = nullptr;
@@ -57,9 +58,6 @@ class ElfFile {
 };
 
 std::string_view section_bytes(Elf_Scn* section);  // empty for null
-
-// Whether two answers of stat() describe one file, with no write between them.
-bool is_unchanged(const struct stat& before, const struct stat& after);
 
 // A file in memory that holds `bytes`, for a reader that takes only paths. None on failure.
 Fd memory_file(std::string_view bytes);

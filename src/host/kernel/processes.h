@@ -15,4 +15,7 @@ std::vector<pid_t> threads_of(pid_t pid);
 // The id that the process has in its own namespace.
 pid_t innermost_pid(pid_t pid);
 
+// The users that a process acts as, and the root of its user namespace, by their ids in our namespace.
+std::vector<uid_t> users_of(pid_t pid);
+
 }  // namespace sonde::host

@@ -89,7 +89,8 @@ std::optional<Match> raw_file_match(std::span<const std::string> parts, const En
   return Match{.site = {.name = std::to_string(*offset),
                         .target = paths[0],
                         .address = *offset,
-                        .file_offset = *offset},
+                        .file_offset = *offset,
+                        .file = version_of(paths[0]).value_or(FileVersion{})},
                .binary = paths[0]};
 }
 

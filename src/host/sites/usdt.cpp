@@ -47,7 +47,7 @@ Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environmen
       match->site.name = fmt::format("usdt:{}:{}", file.path, match->site.symbol);
       if (marker.semaphore != 0)
         match->site.semaphore_offset = file.binary->file_offset(marker.semaphore).value_or(0);
-      match->arguments = marker.arguments;
+      match->arguments = match->site.operands = marker.arguments;
       matches.push_back(*std::move(match));
     }
   }

@@ -55,7 +55,9 @@ Outcome<Match> code_match(const NamedBinary& file, uint64_t address) {
                  .site = {.target = binary.path,
                           .address = address,
                           .file_offset = address - segment.address + segment.file_offset,
-                          .build_id = binary.build_id},
+                          .build_id = binary.build_id,
+                          .file = binary.version,
+                          .is_32_bit = binary.is_32_bit},
                  .binary = file.path};
   }
   return missing(fmt::format("{} has no code at the address {:#x}", file.path, address),

@@ -167,13 +167,14 @@ std::optional<Value> named_argument(Emitter& e, const std::string& name, Optiona
   }
   if (argument == nullptr) return std::nullopt;
   return at_entry(e, [&](Emitter& entry) {
-    entry.program().bound_to_sites = true;
+    entry.program().bound_to_sites = entry.program().bound_to_build = true;
     return read_argument(entry, *argument);
   });
 }
 
 Word has_named_argument(Emitter& e, const std::string& name) {
   const bool is_here = find_argument(e, name) != nullptr;
+  e.program().bound_to_build = true;
   if (!relocates_arguments(e) || e.span() != nullptr) return is_here;
   Constant constant = field_constant(e, Constant::Kind::kEventField, name, e.types.void_type());
   constant.required = false;

@@ -1,6 +1,7 @@
 #include "lower/core/inference.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sonde::lower {
 namespace {
@@ -104,6 +105,17 @@ Type Inference::read(Inferred& source) {
   if (source.type != nullptr) return source.type;
   read_unknown = true;
   return table_.unknown();
+}
+
+// Only system() asks, so no other script takes another pass for this.
+void Inference::note_traced(Inferred& target) {
+  for (std::vector<Inferred*> work = {&target}; !work.empty();) {
+    Inferred* const next = work.back();
+    work.pop_back();
+    if (std::exchange(next->may_be_traced, true)) continue;
+    changed |= calls_system;
+    work.insert(work.end(), next->copied_to.begin(), next->copied_to.end());
+  }
 }
 
 void Inference::learn(bool& fact) {

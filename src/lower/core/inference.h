@@ -25,6 +25,7 @@ struct Inferred {
   types::Type type = nullptr;  // null until something is assigned
   SourceRange first_use;
   bool is_declared = false;       // the script has fixed it
+  bool may_be_traced = false;     // some value that it is given fails is_own()
   std::set<Inferred*> copied_to;  // so that widening runs down a chain of copies in one pass
 };
 
@@ -70,6 +71,7 @@ class Inference {
   void declare(Inferred& target, types::Type type, SourceRange where);
   // Its type so far, or the unknown type.
   types::Type read(Inferred& source);
+  void note_traced(Inferred& target);
   void learn(bool& fact);
   void note_change() { changed = true; }
 
@@ -78,6 +80,7 @@ class Inference {
 
   Guess guess = Guess::kNothing;
   bool reads_counters = false;
+  bool calls_system = false;
   // Of the current pass:
   bool changed = false;
   bool read_unknown = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -68,6 +69,7 @@ struct Value {
   uint32_t parameter = 0;
   bool is_literal = false;   // a number as written, or folded from such: it has the narrowest type
   bool is_borrowed = false;  // kMemory of a variable, which a later assignment changes
+  bool is_own_text = false;  // holds no text but the script's literals and parameters
   std::string text;          // for a field of args, its name
   std::vector<Value> parts;
   MapInfo* map = nullptr;
@@ -85,6 +87,17 @@ struct Value {
 };
 
 using Form = Value::Form;
+
+// Whether the traced system has no say in the text of a value, so that system() may take it for code.
+inline bool is_own(const Value& value) {
+  if (value.is(Form::kParts)) return std::ranges::all_of(value.parts, is_own);
+  return value.type->is_scalar() ? value.is_constant() : value.is_own_text;
+}
+
+inline Value with_own_text(Value value, bool is_own_text = true) {
+  value.is_own_text = is_own_text;
+  return value;
+}
 
 inline Value scalar_value(Type type, Word word) { return {.form = Form::kWord, .type = type, .word = word}; }
 

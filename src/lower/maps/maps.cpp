@@ -138,6 +138,7 @@ Value row_value(Emitter& e, const Rows& rows, Word row) {
 
 bool widen_for(Emitter& e, Inferred& target, const Value& value, const std::string& what) {
   if (value.is_unknown()) return false;
+  if (!is_own(value)) e.unit.inference.note_traced(target);
   if (e.unit.inference.widen(target, value.type, e.range)) {
     if (value.origin != nullptr && value.origin != &target) value.origin->copied_to.insert(&target);
     return true;
@@ -200,7 +201,7 @@ Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
   }
   Value value = load_value(e, result, type);
   if (map.columns.empty()) value.origin = &map.value;
-  return value;
+  return with_own_text(value, map.columns.empty() && !map.value.may_be_traced);
 }
 
 Word find_in_map(Emitter& e, MapInfo& map, const Value& key, const std::function<void(const Value&)>& found) {

@@ -48,7 +48,7 @@ Value parameter_string(Emitter& e, const Value& parameter) {
 Value parameter_value(Emitter& e, const Value& parameter) {
   const std::string* given = given_parameter(e, parameter.parameter);
   const std::optional<Number> number = given != nullptr ? parse_number(*given) : Number{};
-  if (!number) return parameter_string(e, parameter);
+  if (!number) return with_own_text(parameter_string(e, parameter));
   if (e.is_portable()) {
     Constant constant{.kind = Constant::Kind::kParameterInteger, .number = parameter.parameter};
     const bool is_built_in = e.facts().is_built_in && given != nullptr;
@@ -109,7 +109,7 @@ Value rvalue(Emitter& e, const Value& value) {
 }
 
 Value rvalue_as_string(Emitter& e, const Value& value) {
-  return value.is(Form::kParameter) ? parameter_string(e, value) : rvalue(e, value);
+  return value.is(Form::kParameter) ? with_own_text(parameter_string(e, value)) : rvalue(e, value);
 }
 
 Word truth(Emitter& e, const Value& value) {

@@ -196,7 +196,7 @@ Value load_value(Emitter& e, Address from, Type type) {
 Value copy_value(Emitter& e, const Value& value, Type type) {
   const Address slot = make_slot(e, "value", type);
   store_value(e, slot, type, value);
-  return memory_value(type, slot);
+  return with_own_text(memory_value(type, slot), is_own(value));
 }
 
 Value in_memory(Emitter& e, const Value& value) {
@@ -222,6 +222,7 @@ Value part_of(Emitter& e, const Value& product, size_t index) {
   }
   Value part = memory_value(field.type, address);
   part.is_borrowed = product.is_borrowed;
+  part.is_own_text = product.is_own_text;
   return part;
 }
 

@@ -16,6 +16,12 @@ uint64_t number_of(const Value& value) {
   return read_as<uint64_t>(value.bytes, std::max(value.layout.size, 8U) - 8);
 }
 
+bool gives_digits(Conversion conversion) {
+  using enum FormatPiece::Conversion;
+  return conversion == kSigned || conversion == kUnsigned || conversion == kOctal || conversion == kHex ||
+         conversion == kUpperHex || conversion == kPointer;
+}
+
 BufferStyle buffer_style(Conversion conversion) {
   if (conversion == Conversion::kBufferEscaped) return BufferStyle::kEscaped;
   return conversion == Conversion::kBufferSpaced ? BufferStyle::kSpaced : BufferStyle::kPrintable;
@@ -88,22 +94,44 @@ void EventPrinter::convert(Buffer& out, const FormatPiece& piece, const Padding&
   pad(out, start, padding.width, padding.left);
 }
 
+inline void EventPrinter::convert_next(Buffer& out, const FormatPiece& piece, const Value& arguments,
+                                       size_t& next, Style style) {
+  const size_t count = arguments.part_count();
+  Padding padding = padding_of(piece);
+  if (piece.width_from_argument && next < count) {
+    padding.set_width(static_cast<int64_t>(number_of(arguments.part(next++))));
+  }
+  if (piece.precision_from_argument && next < count) {
+    padding.set_precision(static_cast<int64_t>(number_of(arguments.part(next++))));
+  }
+  if (next < count) convert(out, piece, padding, arguments.part(next++), style);
+}
+
 void EventPrinter::format(Buffer& out, const std::vector<FormatPiece>& pieces, const Value& arguments,
                           Style style) {
-  const size_t count = arguments.part_count();
   size_t next = 0;
   for (const FormatPiece& piece : pieces) {
     out.put(piece.text);
-    if (piece.conversion == Conversion::kNone) continue;
-    Padding padding = padding_of(piece);
-    if (piece.width_from_argument && next < count) {
-      padding.set_width(static_cast<int64_t>(number_of(arguments.part(next++))));
-    }
-    if (piece.precision_from_argument && next < count) {
-      padding.set_precision(static_cast<int64_t>(number_of(arguments.part(next++))));
-    }
-    if (next < count) convert(out, piece, padding, arguments.part(next++), style);
+    if (piece.conversion != Conversion::kNone) convert_next(out, piece, arguments, next, style);
   }
+}
+
+std::vector<ShellPiece> EventPrinter::shell_pieces(uint32_t action, std::string_view arguments) {
+  const Action& what = values_->artifact().actions[action];
+  const Value tuple{what.arguments, arguments};
+  std::vector<ShellPiece> pieces;
+  size_t next = 0;
+  for (const FormatPiece& piece : pieces_of(action)) {
+    pieces.push_back({.text = piece.text});
+    if (piece.conversion == Conversion::kNone) continue;
+    Buffer text;
+    convert_next(text, piece, tuple, next, Style::kPlain);
+    const bool is_code = !values_->artifact().config.quote_system_args || gives_digits(piece.conversion) ||
+                         std::ranges::count(what.own_arguments, next - 1) != 0;
+    pieces.push_back({.text = text.str(), .is_data = !is_code});
+  }
+  values_->frames().forget();
+  return pieces;
 }
 
 void EventPrinter::join(Buffer& out, std::string_view separator, std::string_view strings, Style style) {

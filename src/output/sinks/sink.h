@@ -48,8 +48,10 @@ class Sink {
   // Prints a record of kPrintf, kErrorf, kWarnf, kPrint, kTime or kJoin. `arguments` is what follows
   // the abi::RecordHeader.
   virtual void event(uint32_t action, std::string_view arguments) = 0;
-  // The path of a kCat or the command of a kSystem.
+  // The path of a kCat, or the command of a kSystem as messages show it.
   virtual std::string formatted(uint32_t action, std::string_view arguments) = 0;
+  // The command of a kSystem as the shell is to get it.
+  virtual Result<std::string> shell_command(uint32_t action, std::string_view arguments) = 0;
   virtual void cat_output(std::string_view bytes) = 0;
   virtual void system_output(std::string_view bytes) = 0;
 

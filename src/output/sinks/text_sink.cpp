@@ -71,6 +71,10 @@ std::string TextSink::formatted(uint32_t action, std::string_view arguments) {
   return text.str();
 }
 
+Result<std::string> TextSink::shell_command(uint32_t action, std::string_view arguments) {
+  return output::shell_command(events_.shell_pieces(action, arguments));
+}
+
 void TextSink::cat_output(std::string_view bytes) {
   if (style_ == Style::kTerminal) {
     put_escaped(out_->buffer(), bytes, "\n\t");

@@ -17,6 +17,7 @@ class TextSink : public Sink {
 
   void event(uint32_t action, std::string_view arguments) override;
   std::string formatted(uint32_t action, std::string_view arguments) override;
+  Result<std::string> shell_command(uint32_t action, std::string_view arguments) override;
   void cat_output(std::string_view bytes) override;
   void system_output(std::string_view bytes) override;
   void attached_probes(uint64_t count) override;

@@ -67,7 +67,7 @@ Result<> Attacher::keep(int link, uint32_t site, Fd event) {
 
 Result<> Attacher::attach_to_event(uint32_t site, PerfScope scope) {
   Fd event = TRY(open_site_event(hook().hook, artifact_.sites[site], scope, host_));
-  const int link = link_to_event(object_.program_fd(program_), event, site);
+  const int link = link_to_event(object_.program_fd(program_), event, cookie_of(site));
   return keep(link, site, std::move(event));
 }
 
@@ -150,11 +150,12 @@ int Attacher::link_kprobes(std::span<const uint32_t> sites) {
 int Attacher::link_uprobes(std::span<const uint32_t> sites) {
   std::vector<uint64_t> offsets;
   std::vector<uint64_t> semaphores;
+  std::vector<uint64_t> cookies;
   for (const uint32_t site : sites) {
+    cookies.push_back(cookie_of(site));
     offsets.push_back(artifact_.sites[site].file_offset);
     semaphores.push_back(artifact_.sites[site].semaphore_offset);
   }
-  const std::vector<uint64_t> cookies(sites.begin(), sites.end());
   return link_uprobe_multi(object_.program_fd(program_), {.path = artifact_.sites[sites.front()].target,
                                                           .offsets = offsets,
                                                           .semaphores = semaphores,

@@ -45,6 +45,9 @@ class Attacher {
   int link_kprobes(std::span<const uint32_t> sites);
   int link_uprobes(std::span<const uint32_t> sites);
   uint64_t function_address(const artifact::Site& site);
+  [[nodiscard]] uint32_t cookie_of(uint32_t site) const {
+    return artifact_.sites[site].stands_for.value_or(site);
+  }
   [[nodiscard]] const artifact::HookTraits& hook() const { return traits(artifact_.programs[program_].hook); }
 
   const artifact::Artifact& artifact_;

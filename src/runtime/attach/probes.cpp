@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/attach/user_probes.h"
 #include "runtime/load/loader.h"
 
 namespace sonde::runtime {
@@ -35,6 +36,11 @@ Probes::Probes(const artifact::Artifact& artifact, const Options& options, const
       timekeeper_(artifact, object, host),
       skips_(artifact, object) {}
 
+Probes::~Probes() {
+  closer_.close(std::move(links_));
+  if (user_probes_) closer_.close(user_probes_->detach());
+}
+
 Result<> Probes::attach(const Interrupts& interrupts) {
   closer_.wait();
   Result<> attached = attach_all(interrupts);
@@ -60,17 +66,29 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
   order.insert(order.end(), reversed.rbegin(), reversed.rend());
   if (order.empty()) return {};
 
-  std::map<uint32_t, std::vector<Attacher::Failure>> failures;
+  const auto is_in_user_space = [&](uint32_t program) {
+    return traits(artifact_.programs[program].hook).is(artifact::Mechanism::kUprobe);
+  };
+  has_user_probes_ = std::ranges::any_of(order, is_in_user_space);
+  if (has_user_probes_) {
+    if (!user_probes_)
+      user_probes_ = std::make_unique<UserProbes>(artifact_, options_, object_, confinement_, host_);
+    user_probes_->catch_up();
+  }
+
+  Failures failures;
   {
     Progress progress("Attaching probes", sites, !options_.quiet && !options_.verbose);
     Attacher attacher(artifact_, object_, confinement_, host_, progress, links_);
     for (const uint32_t program : order) {
       if (interrupts.is_end_requested()) break;
       console_.verbose("Attaching " + artifact_.programs[program].name);
-      failures[program] = attacher.attach(program);
+      failures[program] =
+          is_in_user_space(program) ? user_probes_->attach(program, progress) : attacher.attach(program);
     }
   }
-  for (const auto& [program, failed] : failures) TRY(report(artifact_.programs[program], failed));
+  report_replacements();
+  for (const auto& [program, failed] : failures) TRY(report(program, failures));
   if (options_.verbose) list_sites(failures);
   // Counted events start now, so that all the probes on one see its first occurrence.
   for (const Link& link : links_) {
@@ -84,7 +102,9 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
 
 // A wildcard is not meant to vouch for each of its matches, so it fails only if all of them do, or if the
 // fault is ours.
-Result<> Probes::report(const Program& program, const std::vector<Attacher::Failure>& failures) {
+Result<> Probes::report(uint32_t index, const Failures& all) {
+  const Program& program = artifact_.programs[index];
+  const std::vector<Attacher::Failure>& failures = all.at(index);
   if (failures.empty()) return {};
   if (!program.is_internal) count_ -= failures.size();
   const auto named = std::ranges::find_if(failures, [&](const auto& failed) {
@@ -95,8 +115,10 @@ Result<> Probes::report(const Program& program, const std::vector<Attacher::Fail
   const Error error{.message = fmt::format("cannot attach {}{}: {}", artifact_.sites[first.site].name, others,
                                            first.cause.message),
                     .help = first.cause.help};
-  const bool has_kin = std::ranges::any_of(
-      links_, [&](const Link& link) { return artifact_.programs[link.program].name == program.name; });
+  const bool has_kin = std::ranges::any_of(all, [&](const auto& each) {
+    const Program& other = artifact_.programs[each.first];
+    return other.name == program.name && each.second.size() < other.sites.size();
+  });
   if (named != failures.end() || !has_kin) return report_missing(artifact_, program, error, console_);
   if (artifact_.config.missing_probes != artifact::Config::Policy::kAllow) {
     console_.warning("probe-skipped"_tag, program.location, error);
@@ -104,7 +126,7 @@ Result<> Probes::report(const Program& program, const std::vector<Attacher::Fail
   return {};
 }
 
-void Probes::list_sites(const std::map<uint32_t, std::vector<Attacher::Failure>>& failures) const {
+void Probes::list_sites(const Failures& failures) const {
   for (const auto& [index, failed] : failures) {
     const Program& program = artifact_.programs[index];
     if (program.is_internal) continue;
@@ -148,6 +170,18 @@ void Probes::detach() {
   for (const Fd& counter : counters_) ioctl(counter.get(), PERF_EVENT_IOC_DISABLE, 0);
   counters_.clear();
   closer_.close(std::exchange(links_, {}));
+  if (std::exchange(has_user_probes_, false)) closer_.close(user_probes_->detach());
+}
+
+void Probes::report_replacements() {
+  if (!user_probes_) return;
+  for (const Error& warning : user_probes_->take_warnings())
+    console_.caveat("binary-replaced"_tag, 0, warning);
+}
+
+void Probes::stop_following() {
+  if (user_probes_) user_probes_->finish();
+  report_replacements();
 }
 
 void Probes::unwatch(uint64_t address) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <vector>
 
@@ -15,6 +16,8 @@
 
 namespace sonde::runtime {
 
+class UserProbes;
+
 // The attachments of all of a script's programs. They can be made and dropped any number of times.
 class Probes {
  public:
@@ -22,7 +25,7 @@ class Probes {
          Confinement confinement, host::Host& host, Console& console);
   Probes(const Probes&) = delete;
   Probes& operator=(const Probes&) = delete;
-  ~Probes() { closer_.close(std::move(links_)); }
+  ~Probes();
 
   // After an error nothing is attached. The error has been printed.
   Result<> attach(const Interrupts& interrupts);
@@ -31,20 +34,29 @@ class Probes {
   // Returns at once; the links close in the background.
   void detach();
   void wait_until_detached() { closer_.wait(); }
+  // Prints what has become of replaced binaries since the last call.
+  void report_replacements();
+  // The same for the last time. Call it when the trace ends.
+  void stop_following();
+
   void unwatch(uint64_t address);
   Timekeeper& timekeeper() { return timekeeper_; }
 
   // As in "Attached N probes".
   [[nodiscard]] uint64_t count() const { return count_; }
+  [[nodiscard]] bool is_any_attached() const { return !links_.empty() || has_user_probes_; }
+  // All but those in user space.
   [[nodiscard]] const std::vector<Link>& links() const { return links_; }
   // The runs that the kernel skipped while the probes were enabled.
   [[nodiscard]] std::vector<output::Loss> losses() const { return skips_.losses(links_); }
 
  private:
+  using Failures = std::map<uint32_t, std::vector<Attacher::Failure>>;  // by program
+
   Result<> attach_all(const Interrupts& interrupts);
-  void list_sites(const std::map<uint32_t, std::vector<Attacher::Failure>>& failures) const;
+  void list_sites(const Failures& failures) const;
   Result<> open_counters();
-  Result<> report(const artifact::Program& program, const std::vector<Attacher::Failure>& failures);
+  Result<> report(uint32_t index, const Failures& all);
 
   const artifact::Artifact& artifact_;
   const Options& options_;
@@ -54,6 +66,8 @@ class Probes {
   Console& console_;
   LinkCloser closer_;
   std::vector<Link> links_;
+  std::unique_ptr<UserProbes> user_probes_;  // null if the script has none
+  bool has_user_probes_ = false;             // that are attached
   std::vector<Fd> counters_;
   std::set<uint64_t> unwatched_;
   uint64_t count_ = 0;

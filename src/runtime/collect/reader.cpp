@@ -107,9 +107,10 @@ void Reader::cat(uint32_t action, std::string_view arguments) {
 void Reader::system(uint32_t action, std::string_view arguments) {
   const std::string command = context_.sink.formatted(action, arguments);
   context_.sink.idle();
-  Result<CommandOutput> output = [&] {
+  Result<CommandOutput> output = [&]() -> Result<CommandOutput> {
+    const std::string code = TRY(context_.sink.shell_command(action, arguments));
     Patience::Wait wait(patience_, [this] { return should_hurry_commands(); });
-    return run_in_shell(command, wait, [this](std::string_view text) { context_.sink.system_output(text); });
+    return run_in_shell(code, wait, [this](std::string_view text) { context_.sink.system_output(text); });
   }();
   if (output && !output->wait_status) ++abandoned_[action];
   if (output && (output->wait_status || !output->text.empty())) context_.sink.system_output(output->text);

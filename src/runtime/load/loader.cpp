@@ -14,6 +14,7 @@
 #include "base/bytes.h"
 #include "runtime/attach/perf.h"
 #include "runtime/load/verifier_log.h"
+#include "runtime/relocate/sites.h"
 
 namespace sonde::runtime {
 namespace {
@@ -135,7 +136,7 @@ class Loader {
     resize(abi::kRing, ring_bytes);
     resize(abi::kScratch, cpu_slots * artifact_.frames_per_cpu);
     resize(abi::kDirect, cpu_slots);
-    resize(abi::kSites, artifact_.sites.size());
+    resize(abi::kSites, artifact_.sites.size() + spare_sites(artifact_));
     resize(abi::kSyscalls, dispatch_rows * abi::kSyscallSlots);
     resize(abi::kPackets, cpus);
     resize(abi::kTicks, tick_rows);

@@ -18,6 +18,15 @@ constexpr int kGraceMilliseconds = 2000;
 // The gate opens within microseconds of the wake-up, unless begin runs a command or its output blocks.
 constexpr uint64_t kMostSpins = uint64_t{1} << 28;
 
+// The wait status, without reaping the process.
+std::optional<int> peek_at_ending(pid_t pid, int flags) {
+  siginfo_t ending{};
+  while (waitid(P_PID, pid, &ending, WEXITED | WNOWAIT | flags) < 0 && errno == EINTR) {
+  }
+  if (ending.si_pid == 0) return std::nullopt;
+  return ending.si_code == CLD_EXITED ? W_EXITCODE(ending.si_status, 0) : W_EXITCODE(0, ending.si_status);
+}
+
 }  // namespace
 
 Result<Fd> watch_process(pid_t pid) {
@@ -72,14 +81,19 @@ void Child::release() {
   shared(gate_.at<Gate>()->open).store(1);
 }
 
-Result<int> Child::reap() {
-  if (!wait_status_) wait_status_ = wait_for_child(pid_);
+Result<int> Child::wait() {
+  const int status = wait_status_ ? *wait_status_ : peek_at_ending(pid_, 0).value_or(0);
   if (const int code = gate_.at<Gate>()->exec_error; code != 0) {
     auto error = system_failure(code, "cannot run '{}'", path_);
     if (code == ENOENT) error.error().help = "its interpreter is missing: see its #! line";
     return error;
   }
-  return *wait_status_;
+  return status;
+}
+
+std::optional<int> Child::death_by_signal() const {
+  const std::optional<int> status = wait_status_ ? std::nullopt : peek_at_ending(pid_, WNOHANG);
+  return status && WIFSIGNALED(*status) ? status : std::nullopt;
 }
 
 void Child::terminate() {

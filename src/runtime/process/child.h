@@ -32,8 +32,11 @@ class Child {
   void wake();
   void release();
 
-  // Waits for a child that has ended, and gives its wait status. The error is that of its exec.
-  Result<int> reap();
+  // Waits for the child to end, and gives its wait status. The error is that of its exec. The process stays a
+  // zombie until terminate(), so /proc still tells whose it was.
+  Result<int> wait();
+  // The wait status of a child that a signal has ended, unless terminate() sent that.
+  [[nodiscard]] std::optional<int> death_by_signal() const;
   // SIGTERM, and SIGKILL if that has not ended it after a while.
   void terminate();
 

@@ -133,17 +133,9 @@ class Resolver {
 
 Result<std::string> make_site_rows(const artifact::Artifact& artifact, host::Host& host, Console& console) {
   const artifact::SiteRow& row = artifact.site_row;
-  std::string rows(row.size * artifact.sites.size(), '\0');
-  if (rows.empty()) return rows;
-  const auto store_text = [&](size_t offset, size_t size, const std::string& text) {
-    if (size != 0) store(rows, offset, size - 1, text);
-  };
-  for (size_t i = 0; i < artifact.sites.size(); ++i) {
-    const size_t name_offset = (i * row.size) + sizeof(uint64_t);
-    store(rows, i * row.size, sizeof(uint64_t), bytes_of(artifact.sites[i].address));
-    store_text(name_offset, row.name_size, artifact.sites[i].name);
-    store_text(name_offset + row.name_size, row.symbol_size, artifact.sites[i].symbol);
-  }
+  std::string rows;
+  if (row.size == 0) return rows;
+  for (const artifact::Site& site : artifact.sites) rows += site_row(row, site);
   for (const auto& [program, constant] : row.fields) {
     for (const uint32_t site : artifact.programs[program].sites) {
       const Result<abi::FieldPlace> place = place_event_field(constant, artifact.sites[site], host);
@@ -155,6 +147,14 @@ Result<std::string> make_site_rows(const artifact::Artifact& artifact, host::Hos
 }
 
 }  // namespace
+
+std::string site_row(const artifact::SiteRow& row, const artifact::Site& site) {
+  std::string bytes(row.size, '\0');
+  store(bytes, 0, sizeof(uint64_t), bytes_of(site.address));
+  if (row.name_size != 0) store(bytes, sizeof(uint64_t), row.name_size - 1, site.name);
+  if (row.symbol_size != 0) store(bytes, sizeof(uint64_t) + row.name_size, row.symbol_size - 1, site.symbol);
+  return bytes;
+}
 
 Result<Constants> resolve_constants(const artifact::Artifact& artifact, const Options& options, pid_t child,
                                     host::Host& host, Console& console) {

@@ -20,4 +20,7 @@ struct Constants {
 Result<Constants> resolve_constants(const artifact::Artifact& artifact, const Options& options, pid_t child,
                                     host::Host& host, Console& console);
 
+// A row of abi::kSites, without the places of fields.
+std::string site_row(const artifact::SiteRow& row, const artifact::Site& site);
+
 }  // namespace sonde::runtime

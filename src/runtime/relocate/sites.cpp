@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "arch/operands.h"
 #include "base/text.h"
 #include "host/binary/demangle.h"
 #include "host/sites/matcher.h"
@@ -37,31 +38,87 @@ bool needs_matching(const Program& program, const Site& site) {
   return hook.is(Mechanism::kUprobe) || hook.is(Mechanism::kTracepoint);
 }
 
+// Tools such as patchelf move code within a file, and leave its build id as it is.
+bool has_same_offsets(const Site& site, const host::Binary& binary) {
+  const auto marker = std::ranges::find(binary.markers, site.address, &host::Binary::Marker::address);
+  const bool has_same_semaphore =
+      site.semaphore_offset == 0 ||
+      (marker != binary.markers.end() && binary.file_offset(marker->semaphore) == site.semaphore_offset);
+  return has_same_semaphore && binary.file_offset(site.address) == site.file_offset;
+}
+
+bool is_same_build(const Site& site, const host::Binary& binary) {
+  // A linker can be told to give every build one id.
+  const auto named = std::ranges::equal_range(binary.symbols, site.symbol, {}, &host::Binary::Symbol::name);
+  const bool has_moved = !named.empty() && std::ranges::none_of(named, [&](const host::Binary::Symbol& each) {
+    return each.kind != host::Binary::Symbol::Kind::kFunction ||
+           each.address + site.symbol_offset == site.address;
+  });
+  return !site.build_id.empty() && site.build_id == binary.build_id && !has_moved &&
+         has_same_offsets(site, binary);
+}
+
 bool is_same_code(const Site& site, const host::Binary& binary) {
-  if (!site.build_id.empty() || !binary.build_id.empty()) return site.build_id == binary.build_id;
+  if (!site.build_id.empty() || !binary.build_id.empty()) return is_same_build(site, binary);
   // Without build ids, the best evidence is that the probe's place is still what it was.
   const host::Binary::Symbol* const symbol = binary.find(site.symbol);
   const bool is_in_place = symbol != nullptr ? symbol->address + site.symbol_offset == site.address
                                              : std::ranges::count(binary.markers, site.address,
                                                                   &host::Binary::Marker::address) != 0;
-  return is_in_place && binary.file_offset(site.address) == site.file_offset;
+  return is_in_place && has_same_offsets(site, binary);
 }
 
-// One attach point of a bundle, with the programs that it became.
+// Whether a USDT probe has an argument in a global variable, whose address is another in each build.
+bool names_symbol(const std::string& operands) {
+  bool is_named = false;
+  for (const std::string& operand : arch::split_operands(operands)) {
+    arch::parse_operand(operand.substr(operand.find('@') + 1), 0, [&](std::string_view /*name*/) {
+      is_named = true;
+      return std::optional<uint64_t>();
+    });
+  }
+  return is_named;
+}
+
+// Whether the program would find its arguments at a match in the places that it has for a compiled site.
+bool reads_alike(const Program& program, const Site& compiled, const Site& match) {
+  if (compiled.is_32_bit != match.is_32_bit) return false;
+  return !program.bound_to_sites || (compiled.operands == match.operands && !names_symbol(match.operands));
+}
+
+std::string first_few(std::vector<std::string> names) {
+  constexpr size_t kMostNames = 8;
+  const std::string more =
+      names.size() > kMostNames ? fmt::format(" and {} more", names.size() - kMostNames) : "";
+  names.resize(std::min(names.size(), kMostNames));
+  return comma_separated(names) + more;
+}
+
+// A probed file has been replaced while the script runs.
+struct Replacement {
+  std::string path;
+  bool takes_new_sites = true;
+  std::vector<std::string> untraced;
+};
+
+// One attach point, with the programs that it became. A bundle's problems go to the console. With a
+// replacement there is none, and they are returned or noted there.
 class Rematch {
  public:
-  Rematch(artifact::Artifact& artifact, const Options& options, host::Host& host, Console& console,
-          std::vector<Program*> programs)
+  Rematch(artifact::Artifact& artifact, const Options& options, host::Host& host, Console* console,
+          std::vector<Program*> programs, Replacement* replacement = nullptr)
       : artifact_(artifact),
         options_(options),
         host_(host),
         console_(console),
-        programs_(std::move(programs)) {}
+        programs_(std::move(programs)),
+        replacement_(replacement) {}
 
   Result<> run() {
     const auto point = sites::parse_attach_point(first().name, options_.parameters);
     if (!point) return refuse(point.error());
     point_ = *point;
+    if (replacement_ != nullptr) aim_at(replacement_->path);
     TRY(sort_out_sites());
     if (!has_open_sites_ && !has_wildcard(binary_part()) && !has_wildcard(point_.provider)) return {};
 
@@ -76,6 +133,7 @@ class Rematch {
       const Match& half = first().is_internal && each.entry ? *each.entry : each;
       unclaimed_.emplace(identity(half.hook, half.site), half);
     }
+    if (replacement_ != nullptr) return fit_to_replacement(matches);
     for (Program* const program : programs_)
       std::erase_if(program->sites, [&](uint32_t index) { return !claim(*program, index); });
     add_new_sites();
@@ -84,7 +142,7 @@ class Rematch {
       return {};
     const Error nothing = matches ? failure("nothing on this machine matches {}", first().name).error()
                                   : Error{.message = matches.error().message, .help = matches.error().help};
-    return report_missing(artifact_, first(), nothing, console_);
+    return report_missing(artifact_, first(), nothing, *console_);
   }
 
  private:
@@ -103,6 +161,17 @@ class Rematch {
     if (binary_index() >= point_.parts.size()) return {};
     return point_.parts.size() == 1 || point_.parts[binary_index()].empty() ? "*"
                                                                             : point_.parts[binary_index()];
+  }
+
+  // Makes the attach point name that one file, however it came to name it before.
+  void aim_at(const std::string& path) {
+    if (point_.parts.size() == 1) point_.parts.insert(point_.parts.begin(), "");
+    std::string& part = point_.parts[binary_index()];
+    // A member of an archive and a source file follow the binary's name.
+    const size_t suffix = part.contains("!/")  ? part.find("!/")
+                          : path.contains('@') ? part.size()
+                                               : part.rfind('@');
+    part = (path.contains('/') ? "" : "./") + path + part.substr(std::min(suffix, part.size()));
   }
 
   // What makes a site here the same as one there. A function may be in a module on one kernel and built into
@@ -134,15 +203,22 @@ class Rematch {
           if (TRY(is_settled(*program, site, path->second))) settled_.insert(index);
         }
         has_open_sites_ |= !settled_.contains(index);
+        longest_name_ = std::max(longest_name_, site.name.size());
+        longest_symbol_ = std::max(longest_symbol_, site.symbol.size());
       }
     }
     return {};
   }
 
   Result<bool> is_settled(const Program& program, Site& site, const std::string& path) {
-    const host::Binary* const binary = host_.binary(path).value_or(nullptr);
-    if (binary != nullptr && is_same_code(site, *binary)) {
+    const Result<const host::Binary*> read = host_.binary(path);
+    if (!read && replacement_ != nullptr) return std::unexpected(read.error());
+    const host::Binary* const binary = read.value_or(nullptr);
+    // A file that has replaced another is taken for a new build, unless it proves to be the same.
+    const auto is_same = replacement_ != nullptr ? is_same_build : is_same_code;
+    if (binary != nullptr && is_same(site, *binary)) {
       site.target = binary->path;
+      site.file = binary->version;
       // What an IFUNC selects depends on the CPU. If it cannot be asked, the sites are all its choices.
       const host::Binary::Symbol* const symbol = binary->find(site.symbol);
       return symbol == nullptr || symbol->kind != host::Binary::Symbol::Kind::kIndirectFunction ||
@@ -152,8 +228,12 @@ class Rematch {
     if (binary == nullptr) return false;
     const bool is_source_line = binary_part().contains('@') && !path.contains('@');
     const bool is_at_entry = site.symbol_offset == 0 && !site.symbol.empty() && !is_source_line;
-    if (program.bound_to_sites || !is_at_entry) {
-      return console_.error(
+    if (replacement_ != nullptr && (program.bound_to_build || !is_at_entry)) {
+      return failure("{}", is_at_entry ? "it was compiled with the types or addresses of the old build"
+                                       : "that place may be other code in this build");
+    }
+    if (replacement_ == nullptr && (program.bound_to_sites || program.bound_to_build || !is_at_entry)) {
+      return console_->error(
           "not-relocatable"_tag, program.location,
           {.message = fmt::format(
                "{} is not the build that {} was compiled for, and {}", path, site.name,
@@ -194,9 +274,51 @@ class Rematch {
     return true;
   }
 
+  // Any number of matches may stand for one compiled site, which the programs then cannot tell them from.
+  Result<> fit_to_replacement(const sites::Outcome<sites::Matches>& matches) {
+    if (!matches && settled_.empty()) return failure("{}", matches.error().message);
+    std::multimap<Identity, std::pair<Program*, uint32_t>> compiled;
+    for (Program* const program : programs_) {
+      std::erase_if(program->sites, [&](uint32_t index) {
+        if (settled_.contains(index)) return !claim(*program, index);
+        compiled.emplace(identity(program->hook, artifact_.sites[index]), std::pair(program, index));
+        return true;
+      });
+    }
+    std::vector<std::string> misfits;
+    std::erase_if(unclaimed_, [&](const auto& each) {
+      Site found = each.second.site;
+      const auto [begin, end] = compiled.equal_range(each.first);
+      const auto twin = std::find_if(begin, end, [&](const auto& candidate) {
+        return reads_alike(*candidate.second.first, artifact_.sites[candidate.second.second], found);
+      });
+      if (begin == end) return !replacement_->takes_new_sites;
+      if (twin == end) {
+        misfits.push_back(found.symbol);
+        return true;
+      }
+      found.stands_for = twin->second.second;
+      twin->second.first->sites.push_back(static_cast<uint32_t>(artifact_.sites.size()));
+      artifact_.sites.push_back(std::move(found));
+      return true;
+    });
+    note_untraced(std::move(misfits), "the arguments are in other places");
+    add_new_sites();
+    return {};
+  }
+
+  void note_untraced(std::vector<std::string> names, std::string_view why) {
+    if (!names.empty() && !first().is_internal)
+      replacement_->untraced.push_back(
+          fmt::format("{} at {} ({})", first().name, first_few(std::move(names)), why));
+  }
+
   // The programs have room for names of a certain length only.
   [[nodiscard]] bool has_room_for(const Site& site) const {
     const artifact::SiteRow& row = artifact_.site_row;
+    // Only the programs of a bundle use all of a row.
+    if (!artifact_.is_portable && replacement_ != nullptr && row.size != 0)
+      return site.name.size() <= longest_name_ && site.symbol.size() <= longest_symbol_;
     return (row.name_size == 0 || site.name.size() < row.name_size) &&
            (row.symbol_size == 0 || site.symbol.size() < row.symbol_size);
   }
@@ -205,7 +327,8 @@ class Rematch {
   [[nodiscard]] Program* program_for(Hook hook) const {
     if (std::ranges::count(programs_, hook, &Program::hook) != 1) return nullptr;
     Program* const program = *std::ranges::find(programs_, hook, &Program::hook);
-    return traits(hook).has_cookie && !program->bound_to_sites ? program : nullptr;
+    return traits(hook).has_cookie && !program->bound_to_sites && !program->bound_to_build ? program
+                                                                                           : nullptr;
   }
 
   void add_new_sites() {
@@ -227,22 +350,22 @@ class Rematch {
   }
 
   void warn_of_untraced(std::vector<std::string> names) {
-    constexpr size_t kMostNames = 8;
+    if (replacement_ != nullptr)
+      return note_untraced(std::move(names), "the script was not compiled for these");
     if (names.empty() || first().is_internal) return;
-    const std::string more =
-        names.size() > kMostNames ? fmt::format(" and {} more", names.size() - kMostNames) : "";
-    names.resize(std::min(names.size(), kMostNames));
-    console_.warning("probe-skipped"_tag, first().location,
-                     {.message = fmt::format("the bundle has no code for these matches on this machine: {}{}",
-                                             comma_separated(names), more),
-                      .help = "to trace them, compile the script on a machine that has them"});
+    console_->warning("probe-skipped"_tag, first().location,
+                      {.message = fmt::format("the bundle has no code for these matches on this machine: {}",
+                                              first_few(std::move(names))),
+                       .help = "to trace them, compile the script on a machine that has them"});
   }
 
   // A machine that will not list its probes may still take those that the bundle was built with. If it
   // lacks the hook itself, attaching says so.
   Result<> keep_compiled_sites(const Problem& problem) {
-    if (first().is_internal || !has_wildcard(first().name) || !require_hook(first().hook, host_)) return {};
-    console_.warning(
+    if (replacement_ != nullptr || first().is_internal || !has_wildcard(first().name) ||
+        !require_hook(first().hook, host_))
+      return {};
+    console_->warning(
         "probe-skipped"_tag, first().location,
         {.message = "only the matches that the bundle was built with are traced: " + problem.message,
          .help = problem.help});
@@ -250,34 +373,96 @@ class Rematch {
   }
 
   Result<> refuse(const Problem& problem) {
-    return console_.error("cannot-attach"_tag, first().location,
-                          {.message = problem.message, .help = problem.help});
+    if (replacement_ != nullptr) return failure("{}", problem.message);
+    return console_->error("cannot-attach"_tag, first().location,
+                           {.message = problem.message, .help = problem.help});
   }
 
   artifact::Artifact& artifact_;
   const Options& options_;
   host::Host& host_;
-  Console& console_;
+  Console* console_;
   std::vector<Program*> programs_;
+  Replacement* replacement_;
   sites::AttachPoint point_;
   std::set<uint32_t> settled_;
+  size_t longest_name_ = 0;
+  size_t longest_symbol_ = 0;
   bool has_open_sites_ = false;
   bool has_rebuilt_binary_ = false;
   std::multimap<Identity, Match> unclaimed_;
 };
 
-}  // namespace
-
-Result<> match_sites_again(artifact::Artifact& artifact, const Options& options, host::Host& host,
-                           Console& console) {
+// The programs of each attach point. The hidden ones that serve it, such as a span's entry, come apart.
+auto attach_points_of(artifact::Artifact& artifact) {
   std::map<std::tuple<uint32_t, std::string, bool>, std::vector<Program*>> attach_points;
   for (Program& program : artifact.programs) {
     if (!program.sites.empty() && needs_matching(program, artifact.sites[program.sites.front()]))
       attach_points[{program.location, program.name, program.is_internal}].push_back(&program);
   }
-  for (auto& [point, programs] : attach_points)
-    TRY(Rematch(artifact, options, host, console, std::move(programs)).run());
+  return attach_points;
+}
+
+}  // namespace
+
+Result<> match_sites_again(artifact::Artifact& artifact, const Options& options, host::Host& host,
+                           Console& console) {
+  for (auto& [point, programs] : attach_points_of(artifact))
+    TRY(Rematch(artifact, options, host, &console, std::move(programs)).run());
   return {};
+}
+
+uint32_t spare_sites(const artifact::Artifact& artifact) {
+  constexpr uint32_t kSpareSites = 1024;
+  const bool probes_binaries = std::ranges::any_of(artifact.programs, is_in_user_space, &Program::hook);
+  return probes_binaries ? kSpareSites : 0;
+}
+
+Refit match_in_replacement(artifact::Artifact& artifact, const std::string& path, size_t most_sites,
+                           const Options& options, host::Host& host) {
+  // The compiled sites must stay as they are, since the next file is compared with them too.
+  artifact::Artifact fitted = artifact;
+  for (Program& program : fitted.programs) {
+    std::erase_if(program.sites, [&](uint32_t site) {
+      return !is_in_user_space(program.hook) || fitted.sites[site].target != path;
+    });
+  }
+  // The process of -p still maps the old file, which would be preferred.
+  Options by_path = options;
+  by_path.pid = 0;
+  Replacement replacement{.path = path, .takes_new_sites = !options.probe_filter};
+  std::set<std::pair<uint32_t, std::string>> refused;
+  for (auto& [point, programs] : attach_points_of(fitted)) {
+    const auto& [location, name, is_internal] = point;
+    const Result<> done = Rematch(fitted, by_path, host, nullptr, std::move(programs), &replacement).run();
+    if (!done && refused.emplace(location, name).second)
+      replacement.untraced.push_back(fmt::format("{} ({})", name, done.error().message));
+  }
+
+  Refit refit;
+  const size_t known = artifact.sites.size();
+  for (uint32_t i = 0; i < fitted.programs.size(); ++i) {
+    const Program& program = fitted.programs[i];
+    // Half of a span is of no use.
+    if (refused.contains({program.location, program.name})) continue;
+    for (const uint32_t index : program.sites) {
+      Site& site = fitted.sites[index];
+      if (index < known) site.stands_for = index;
+      if (!site.stands_for && artifact.sites.size() >= most_sites) {
+        replacement.untraced.push_back(site.name + " (too many sites have been added)");
+        continue;
+      }
+      if (!site.stands_for) {
+        site.target = path;
+        site.stands_for = static_cast<uint32_t>(artifact.sites.size());
+        artifact.programs[i].sites.push_back(*site.stands_for);
+        artifact.sites.push_back(site);
+      }
+      refit.sites[i].push_back(std::move(site));
+    }
+  }
+  refit.untraced = first_few(std::move(replacement.untraced));
+  return refit;
 }
 
 }  // namespace sonde::runtime

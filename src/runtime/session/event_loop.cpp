@@ -36,6 +36,7 @@ class EventLoop {
       TRY(session_.deliver_signals());
       const bool caught_up = TRY(session_.reader().read_some());
       TRY(keep_time());
+      session_.report_replacements();
       if (caught_up) context_.sink.idle();
       poller_.wait(caught_up && !session_.is_over() ? sleep_time() : 0);
     }

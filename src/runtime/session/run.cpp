@@ -1,5 +1,8 @@
 #include "runtime/session/run.h"
 
+#include <poll.h>
+#include <sys/wait.h>
+#include <csignal>
 #include <memory>
 
 #include "runtime/process/command.h"
@@ -12,6 +15,11 @@ namespace sonde::runtime {
 namespace {
 
 using artifact::Hook;
+
+bool has_lost_reader(int fd) {
+  pollfd output{.fd = fd};
+  return poll(&output, 1, 0) > 0;
+}
 
 // Takes a script through loading, attaching, tracing and ending. Closing the probes is slow, so it is left
 // to the destructor, after the last output.
@@ -36,7 +44,7 @@ class Run {
     const Result<> ended = session_->end();
     report_losses();
     const Result<> written = context_.sink.finish();
-    if (context_.child != nullptr) context_.child->terminate();
+    if (context_.child != nullptr) end_child();
     TRY(status);
     TRY(ended);
     TRY(written);
@@ -82,7 +90,7 @@ class Run {
   }
 
   [[nodiscard]] bool has_more_to_come() const {
-    if (context_.child != nullptr || !servers_.empty() || !session_->probes().links().empty()) return true;
+    if (context_.child != nullptr || !servers_.empty() || session_->probes().is_any_attached()) return true;
     return !probed_signals(context_.artifact).empty();
   }
 
@@ -111,7 +119,7 @@ class Run {
     if (ending == Ending::kOutputGone && !context_.out.failed())
       return system_failure(EPIPE, "cannot write the output");
     if (ending == Ending::kProcessEnded && context_.child != nullptr)
-      context_.console.verbose("The child " + describe_ending(TRY(context_.child->reap())));
+      context_.console.verbose("The child " + describe_ending(TRY(context_.child->wait())));
     return 0;
   }
 
@@ -121,6 +129,20 @@ class Run {
       return TRY(run_tests(context_, *object_, session_->reader())) ? 0 : 1;
     TRY(run_benchmarks(context_, *object_, session_->reader()));
     return 0;
+  }
+
+  void end_child() {
+    if (const std::optional<int> status = context_.child->death_by_signal()) {
+      // Ctrl-C and the like go to the whole process group, and so does the loss of a pipe's reader.
+      const int signal = WTERMSIG(*status);
+      const bool ended_both = signal == SIGINT || signal == SIGTERM || signal == SIGHUP
+                                  ? context_.interrupts.is_end_requested()
+                                  : signal == SIGPIPE && has_lost_reader(context_.out.fd());
+      if (!ended_both)
+        context_.console.caveat("command-killed"_tag, 0,
+                                {.message = "the command of -c " + describe_ending(*status)});
+    }
+    context_.child->terminate();
   }
 
   void report_losses() {

@@ -96,7 +96,7 @@ void Session::go_live() {
   if (may_have_forked) follow_tree(object_.followed(), root);
   live_ = true;
   maps_.set_concurrent(true);
-  barrier_.set_needed(!probes_.links().empty());
+  barrier_.set_needed(probes_.is_any_attached());
   shared(state.running).store(1);
   // The end may have come since the caller looked, and the store has then undone its stop.
   if (is_over() || is_time_up()) context_.interrupts.stop_probes();
@@ -165,6 +165,7 @@ Result<> Session::collect_garbage() {
 
 Result<> Session::end() {
   TRY(halt());
+  probes_.stop_following();
   TRY(reader_.read_all());
   maps_.set_concurrent(false);
   reader_.expect_end_probes();

@@ -31,6 +31,7 @@ class Session final : public Controls {
   Result<> deliver_signals();
   // Runs the interval probes that the kernel has skipped, and says when to call again.
   uint64_t make_up_ticks() { return probes_.timekeeper().make_up(); }
+  void report_replacements() { probes_.report_replacements(); }
   // Prints and clears the aggregations, for --every.
   Result<> print_interval();
   // Call a few times a second: frees the names that no result can need any more.

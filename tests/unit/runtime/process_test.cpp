@@ -45,7 +45,7 @@ TEST(Child, RunsOnceReleased) {
   const std::unique_ptr<Child> child = *Child::fork_held("sh -c 'exit 7'");
   EXPECT_EQ(waitpid(child->pid(), nullptr, WNOHANG), 0);
   child->release();
-  EXPECT_EQ(describe_ending(*child->reap()), "exited with status 7");
+  EXPECT_EQ(describe_ending(*child->wait()), "exited with status 7");
 }
 
 TEST(Child, NeverRunsIfItIsNotReleased) {

@@ -53,11 +53,28 @@ TEST(SymbolTable, NamesEveryAddressAsAProbeDoes) {
   }
 }
 
+TEST(PerfMap, IsNeitherALinkNorAFifo) {
+  const std::string path = fmt::format("/tmp/perf-{}.map", getpid());
+  const std::string real = path + ".real";
+  ASSERT_TRUE(write_file(real, "1000 20 name\n").has_value());
+  const auto name_once = [&](int made) {
+    EXPECT_EQ(made, 0);
+    PerfMap map(getpid(), [] { return std::vector{getuid()}; });
+    std::string name(map.find(0x1000).name);
+    unlink(path.c_str());
+    return name;
+  };
+  EXPECT_EQ(name_once(symlink(real.c_str(), path.c_str())), "");
+  EXPECT_EQ(name_once(link(real.c_str(), path.c_str())), "");
+  EXPECT_EQ(name_once(mkfifo(path.c_str(), 0600)), "");
+  EXPECT_EQ(name_once(rename(real.c_str(), path.c_str())), "name");
+}
+
 TEST(PerfMap, ReadsWholeLinesAsTheyAreAppended) {
   const std::string path = fmt::format("/tmp/perf-{}.map", getpid());
   const std::string first = "1000 20 JS:old name\n0x2000 10 hal";
   ASSERT_TRUE(write_file(path, first).has_value());
-  PerfMap map(getpid());
+  PerfMap map(getpid(), [] { return std::vector{getuid()}; });
   EXPECT_EQ(shown(map.find(0x1004)), "JS:old name+4 " + path);
   EXPECT_EQ(map.find(0x2000).name, "");
   EXPECT_TRUE(write_file(path, first + "f\n1000 8 new\n").has_value());
