@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "arch/arch.h"
+#include "artifact/old_commands.h"
 #include "artifact/validate.h"
 
 namespace sonde::artifact {
@@ -210,6 +211,11 @@ std::unexpected<Error> damaged(std::string message) {
 // Version 1 ran on one architecture, and let several facts of a site share a member.
 void migrate_from_version_1(Artifact& artifact) {
   artifact.architecture = "x86_64";
+  for (Action& action : artifact.actions) {
+    if (action.kind == Action::Kind::kSystem && action.location < artifact.locations.size())
+      action.own_arguments =
+          own_arguments_in_source(artifact.locations[action.location], action.arguments.fields.size());
+  }
   const bool samples_stacks =
       std::ranges::count(artifact.actions, Action::Kind::kStackSample, &Action::kind) != 0;
   for (Program& program : artifact.programs) {

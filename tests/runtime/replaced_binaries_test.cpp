@@ -1,6 +1,5 @@
 // A probe belongs to the file that it was resolved in, and a file that replaces that one is resolved anew.
 
-#include <csignal>
 #include <optional>
 
 #include "harness/harness.h"
@@ -105,6 +104,16 @@ TEST_F(PortableReplacement, WhileStoppedIsFollowedAtTheStart) {
   shell("sondectl socket stop; cp old app; sondectl socket start");
   expect_run(kOldOutput);
   EXPECT_TRUE(printed_match(stop(), "^@calls: 30$"));
+}
+
+TEST_F(PortableReplacement, IsFollowedIntoTheProcessOfP) {
+  Process server({"sh", "-c", "while [ ! -e go ]; do sleep 0.05; done; exec ./app"}, here());
+  start({"sonde", "-p", std::to_string(server.pid()), "-e", kCountWork});
+  replace("mv new app");
+  expect_run(kNewOutput);
+  shell("touch go");
+  EXPECT_TRUE(printed(server.finish(), kNewOutput));
+  EXPECT_TRUE(printed_match(stop(), "^@calls: 10$"));
 }
 
 TEST_F(PortableReplacement, IsFollowedByABundle) {
