@@ -1,6 +1,8 @@
 #include "runtime/attach/file_watcher.h"
 
+#include <linux/io_uring.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,6 +29,16 @@ FileWatcher::State state_of_new(const std::string& path) {
 }
 
 }  // namespace
+
+// The last close of an inotify descriptor waits some 15 ms for a grace period, and the exit would wait with
+// it. So the last reference is left to an io_uring, which the kernel takes down on a thread of its own.
+FileWatcher::~FileWatcher() {
+  io_uring_params parameters{};
+  const Fd ring(static_cast<int>(syscall(SYS_io_uring_setup, 1, &parameters)));
+  const int descriptor = inotify_.get();
+  syscall(SYS_io_uring_register, ring.get(), IORING_REGISTER_FILES, &descriptor, 1);
+  inotify_.reset();
+}
 
 void FileWatcher::watch_path(const std::string& path) { walk(path, paths_[path]); }
 

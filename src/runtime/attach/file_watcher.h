@@ -25,8 +25,10 @@ class FileWatcher {
     std::set<int> written;  // answers of watch_contents()
   };
 
-  // Closing the descriptor takes the kernel some milliseconds.
   FileWatcher() : inotify_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {}
+  FileWatcher(const FileWatcher&) = delete;
+  FileWatcher& operator=(const FileWatcher&) = delete;
+  ~FileWatcher();
 
   [[nodiscard]] int descriptor() const { return inotify_.get(); }
 

@@ -62,7 +62,7 @@ class ProbedFiles {
   std::optional<Change> take_change();
   // The paths whose change has not been taken, finished or not.
   [[nodiscard]] std::vector<std::string> changed_paths() const;
-  // Slow; look() must not be called afterwards.
+  // look() must not be called afterwards.
   void stop_watching();
 
  private:

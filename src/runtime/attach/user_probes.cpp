@@ -29,6 +29,7 @@ using Looking = ProbedFiles::Looking;
 constexpr uint64_t kPollPeriod = 250 * kMillisecond;
 // A file of this size is read within a millisecond or two.
 constexpr uint64_t kSmallFile = uint64_t{1} << 20;
+constexpr uint64_t kLargestCopy = uint64_t{64} << 20;
 // With no more deleted files than this, it is not worth reading what every process maps.
 constexpr size_t kMostIdleFiles = 4;
 
@@ -173,7 +174,7 @@ void UserProbes::watch() {
     if (is_due) next_poll = now() + kPollPeriod;
     if (files_.look(is_due ? Looking::kAtAll : Looking::kAtNews)) wakeups_.release();
   }
-  // Here the kernel's wait overlaps that for the links, and adds nothing to the exit.
+  // If this has to wait for the kernel, it does so while the results are printed.
   files_.stop_watching();
 }
 
@@ -228,10 +229,12 @@ Result<std::string> UserProbes::probe_new_file(const ProbedFiles::Change& change
     known_->programs = artifact_.programs;
     known_->sites = artifact_.sites;
   }
-  // A host keeps what it has read, so it takes a new one. What has been overwritten once may be again.
-  const std::unique_ptr<host::Host> host = host::make_system_host(
-      {.debuginfo_directories = debuginfo_directories_,
-       .reading = change.is_in_place ? host::Reading::kCopied : host::Reading::kMapped});
+  // The deploy may not be over, and a mapped file that is truncated would end sonde.
+  const bool copies = change.is_in_place || file->version.size <= kLargestCopy;
+  // A host keeps what it has read, so it takes a new one.
+  const std::unique_ptr<host::Host> host =
+      host::make_system_host({.debuginfo_directories = debuginfo_directories_,
+                              .reading = copies ? host::Reading::kCopied : host::Reading::kMapped});
   const size_t first_new = known_->sites.size();
   Refit refit = match_in_replacement(*known_, change.path, artifact_.sites.size() + spare_sites(artifact_),
                                      options_, *host);
