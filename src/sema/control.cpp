@@ -185,8 +185,13 @@ void Evaluator::map_loop(const ast::For& loop) {
   }
   const Address flag = e().word_slot("stopped", 0);
   const ScopedValue<std::optional<Address>> stopped(loop_stopped_, flag);
+  const auto holds_traced_text = [](const lower::Inferred& part) {
+    return part.may_be_traced && (part.type == nullptr || !part.type->is_scalar());
+  };
+  const bool is_own_text = !holds_traced_text(map.key) && !holds_traced_text(map.value);
   run_loop([&] {
-    lower::for_each_entry(e(), map, flag, [&](const Value& entry) { run_loop_body(loop, entry); });
+    lower::for_each_entry(
+        e(), map, flag, [&](const Value& entry) { run_loop_body(loop, with_own_text(entry, is_own_text)); });
   });
 }
 

@@ -90,8 +90,10 @@ using Form = Value::Form;
 
 // Whether the traced system has no say in the text of a value, so that system() may take it for code.
 inline bool is_own(const Value& value) {
-  if (value.is(Form::kParts)) return std::ranges::all_of(value.parts, is_own);
-  return value.type->is_scalar() ? value.is_constant() : value.is_own_text;
+  if (value.type->is_scalar()) return value.is_constant();
+  // A number in a tuple is printed as digits, and is judged anew when it is taken out.
+  const auto is_harmless = [](const Value& part) { return part.type->is_scalar() || is_own(part); };
+  return value.is_own_text || (value.is(Form::kParts) && std::ranges::all_of(value.parts, is_harmless));
 }
 
 inline Value with_own_text(Value value, bool is_own_text = true) {

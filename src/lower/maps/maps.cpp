@@ -270,6 +270,7 @@ Value add_to_map(Emitter& e, MapInfo& map, const OptionalKey& key, Word amount, 
   const bool has_key = use_key(e, map, key);
   if (!use_columns(e, map, {})) return e.unknown();
   e.unit.inference.learn(map.is_stepped);
+  e.unit.inference.note_traced(map.value);
   if (!widen_for(e, map.value, scalar_value(result, 0), "the value of " + map.name)) return e.unknown();
   const Address old = e.word_slot("old", 0);
   if (has_key && touch_map(e, map, false)) {
