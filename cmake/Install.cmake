@@ -41,13 +41,13 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 # dpkg-shlibdeps finds what is linked. The libraries named here are loaded on first use.
-set(loaded_by_both "libpfm4")
+set(loaded_by_both "libcapstone4, libpfm4")
 if(SONDE_WITH_CONTROL)
   string(APPEND loaded_by_both ", libmicrohttpd12")
 endif()
 
 set(CPACK_DEBIAN_COMPILER_PACKAGE_NAME sonde)
-set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${loaded_by_both}, libcapstone4, libclang1-19, libclang-common-19-dev")
+set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${loaded_by_both}, libclang1-19, libclang-common-19-dev")
 set(CPACK_DEBIAN_COMPILER_PACKAGE_RECOMMENDS "sonde-runtime (= ${PROJECT_VERSION}), libc6-dev, clang-19")
 set(CPACK_DEBIAN_COMPILER_DESCRIPTION
     "Compiles and runs tracing scripts, bpftrace's among them. Comes with ready-made tools.")

@@ -5,7 +5,42 @@
 #include <string_view>
 #include <vector>
 
+#include "arch/jump.h"
+
 namespace sonde::arch {
+
+// What an instruction does to the flow of control and to the stack.
+struct Instruction {
+  enum class Flow : uint8_t { kNext, kPadding, kSystemCall, kCall, kJump, kReturn, kStop };
+  enum class Stack : uint8_t {
+    kOther,
+    kPops,
+    kAccessedByStackPointer,  // at `stack_offset` from it, as for the next
+    kAccessedByFramePointer,
+    kGrowsByRegister,  // as for an array of variable length
+    kReplaced,         // the stack pointer gets a value from elsewhere than the frame pointer
+  };
+
+  uint64_t address = 0;
+  uint32_t size = 0;
+  Flow flow = Flow::kNext;
+  Jump jump;                          // of a jump or a call
+  std::optional<uint64_t> target;     // of one that does not compute it
+  std::optional<uint64_t> reference;  // the address of an operand in memory, if no register changes it
+  Stack stack = Stack::kOther;
+  int32_t stack_offset = 0;
+
+  [[nodiscard]] uint64_t end() const { return address + size; }
+};
+
+// The instruction that `code` begins with. Nothing if it is unknown, or if there is no disassembler.
+std::optional<Instruction> decode_instruction(std::string_view code, uint64_t address, bool is_32_bit);
+
+// Whether these two instructions are the end of a compiler's code for a switch statement.
+bool is_switch_jump(std::string_view previous, std::string_view jump);
+
+// The offsets in `code` of bytes that may belong to an Instruction::Stack::kReplaced. It decodes nothing.
+std::vector<size_t> possible_stack_switches(std::string_view code, bool is_32_bit);
 
 // The bytes of each instruction of `code`, as far as it can be decoded. The disassembler is loaded by the
 // first call; without it there are none.

@@ -42,6 +42,9 @@ inline constexpr const char* kPackets = "packets";
 // Mappable array of Ticks, by site, as far as the last site of an interval probe.
 inline constexpr const char* kTicks = "ticks";
 
+// Hash map named kOpenCallsPrefix + the index of a program at waypoints of returns: CallKey to OpenCall.
+inline constexpr const char* kOpenCallsPrefix = "calls_";
+
 struct State {
   uint64_t running;     // probes other than begin, end, test and bench do nothing while this is zero
   uint64_t exiting;     // set by exit(), which also zeroes `running`
@@ -75,6 +78,50 @@ struct Ticks {
   uint64_t start;    // CLOCK_MONOTONIC
   uint64_t last;     // the number of whole periods from `start` to its last run
   uint64_t skipped;  // periods before that one in which it did not run
+};
+
+struct WaypointCookie {
+  static constexpr uint8_t kKindMask = 7;  // of an artifact::Waypoint::Kind
+  // A program may be attached to one instruction several times. These mark its first and last run there.
+  static constexpr uint8_t kIsFirst = 8;
+  static constexpr uint8_t kIsLast = 16;
+  static constexpr uint8_t kIsThroughMemory = 32;
+
+  uint8_t flags;
+  uint8_t base;  // these three are those of an arch::Jump
+  uint8_t index;
+  uint8_t scale;
+  uint32_t number;  // the displacement of a computed jump, the `taken_when` of another, or else the site
+};
+
+// The stack frame of a call. The key with only a `pid` has a row too, whose `top` is zero if that process
+// has no other rows.
+struct CallKey {
+  uint32_t pid;        // in the initial namespace
+  uint32_t level;      // 0 for the call that made the frame, and one more for each tail call in it
+  uint64_t goroutine;  // 0 outside Go
+  uint64_t frame;      // where the return address is; in a goroutine, how far that is below the stack's top
+};
+// A goroutine begins with the bounds of its stack.
+struct GoStack {
+  uint64_t low;
+  uint64_t high;
+};
+inline constexpr uint32_t kMostCallsInFrame = 32;
+
+// What a span saves follows.
+struct OpenCall {
+  static constexpr uint64_t kRestarting = 1;
+  static constexpr uint64_t kInTailCall = 2;
+
+  uint64_t start;  // CLOCK_MONOTONIC
+  uint64_t site;
+  // The rest counts only at level 0.
+  uint64_t return_address;
+  uint64_t epoch;
+  uint64_t pid;      // in sonde's namespace
+  uint64_t top;      // the highest level in use
+  uint64_t heading;  // since the last entry: 0, one of the constants above, or the target of a computed jump
 };
 
 // The start of every key of a table; the script's key follows, padded with zeros to 8 bytes.

@@ -30,6 +30,8 @@ struct LossCounter {
     kWarning,          // `detail` is the message: division by zero, an index out of range, ...
     kOptionalWarning,  // the same, shown only with -k: a lookup of a missing key
     kReentered,        // the probe fired inside another one
+    kUnwound,          // a call of a user function ended without returning
+    kReturnUnseen,     // such a call returned, or may have, where no probe could see it
   };
 
   Cause cause = Cause::kRingFull;

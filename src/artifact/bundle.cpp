@@ -43,6 +43,10 @@ void members(auto& io, HashTable& x) { io(x.bpf_name, x.key); }
 void members(auto& io, Map& x) {
   io(x.name, x.has_key, x.tables, x.direct_cell, x.columns, x.value, x.value_size, x.is_accumulator, x.capacity);
 }
+void members(auto& io, Waypoint& x) {
+  io(x.kind, x.file_offset, x.library, x.library_build_id, x.spare_runs, x.jump.taken_when, x.jump.base, x.jump.index,
+     x.jump.scale, x.jump.is_through_memory, x.jump.displacement);
+}
 void members(auto& io, Site& x) {
   io(x.name, x.target, x.symbol, x.symbol_offset, x.address, x.file_offset, x.semaphore_offset, x.build_id,
      x.period, x.frequency);
@@ -53,13 +57,13 @@ void members(auto& io, Site& x) {
     x.syscall = static_cast<uint32_t>(number);
   } else {
     io(x.from_wildcard, x.prototype, x.syscall, x.signal, x.bpf_program, x.watch_access, x.watch_length);
-    io(x.is_32_bit, x.operands);
+    io(x.is_32_bit, x.operands, x.waypoints);
   }
 }
 void members(auto& io, Program& x) {
   io(x.symbol, x.name, x.location, x.hook, x.sleepable, x.bound_to_sites, x.is_internal, x.only_for_follow,
      x.dispatch_row, x.sites);
-  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build);
+  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build, x.uses_waypoints);
 }
 void members(auto& io, Action& x) {
   io(x.kind, x.format, x.arguments, x.map, x.table, x.cleared_next, x.after_print, x.location);
@@ -91,7 +95,8 @@ constexpr auto last_of(Column::Kind /*type*/) { return static_cast<Column::Kind>
 constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum; }
 auto last_of(Hook /*type*/) { return hooks().back().hook; }
 auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }
-constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kReentered; }
+constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kReturnUnseen; }
+constexpr auto last_of(Waypoint::Kind /*type*/) { return Waypoint::Kind::kKernelReturn; }
 constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kEventField; }
 constexpr auto last_of(Constant::Shape /*type*/) { return Constant::Shape::kAggregate; }
 constexpr auto last_of(Option::Kind /*type*/) { return Option::Kind::kString; }

@@ -4,10 +4,36 @@
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "arch/jump.h"
 #include "artifact/hooks.h"
 #include "base/file.h"
 
 namespace sonde::artifact {
+
+// An instruction at which a call of a user function is watched, so that its return address can stay as it is.
+struct Waypoint {
+  enum class Kind : uint8_t {
+    // Those of the program at the entry.
+    kEntry,
+    kRestart,       // a jump back to the entry, which begins no new call
+    kTailCall,      // a jump to the entry of another probed function
+    kComputedJump,  // a jump to code that may have no waypoints
+    // Those of the program at the return.
+    kOwnReturn,     // a return instruction of the function itself, if that could fork
+    kReturn,        // any other return instruction
+    kKernelReturn,  // the start of a tail call for which the kernel's return probe is safe
+  };
+
+  Kind kind = Kind::kEntry;
+  uint64_t file_offset = 0;
+  std::string library;  // the file, if it is not Site::target
+  std::string library_build_id;
+  FileVersion library_file;  // as Site::file
+  // A return ends one call for each site that has it, and this many more that came by computed jumps.
+  uint8_t spare_runs = 0;
+  arch::Jump jump;
+};
 
 // One place that a program is attached to. Its index in Artifact::sites is the attach cookie.
 struct Site {
@@ -36,6 +62,7 @@ struct Site {
   bool from_wildcard = false;
   // The attach cookie of a site that was found at run time, and that programs are to take for a compiled one.
   std::optional<uint32_t> stands_for;
+  std::vector<Waypoint> waypoints;  // see Program::uses_waypoints
 };
 
 struct Program {
@@ -54,6 +81,8 @@ struct Program {
   bool only_for_follow = false;     // not loaded without --follow
   bool copies_user_memory = false;  // see HelperTraits
   uint32_t dispatch_row = 0;        // Mechanism::kSyscallTable
+  // It is attached at its sites' waypoints instead, with an abi::WaypointCookie.
+  bool uses_waypoints = false;
   // Only one, unless the hook has a cookie.
   std::vector<uint32_t> sites;
 };

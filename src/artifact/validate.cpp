@@ -84,6 +84,7 @@ Result<> check_action(const Action& action, const Artifact& artifact) {
 
 Result<> check_program(const Program& program, const Artifact& artifact) {
   TRY(demand(program.location < artifact.locations.size() && program.dispatch_row < kPageNumbers, "program"));
+  TRY(demand(!program.uses_waypoints || traits(program.hook).is(Mechanism::kUprobe), "program"));
   for (const uint32_t site : program.sites) {
     TRY(demand(site < artifact.sites.size(), "attach point"));
     const uint64_t number = artifact.sites[site].signal;

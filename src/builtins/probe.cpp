@@ -7,6 +7,7 @@
 #include "builtins/families.h"
 #include "host/host.h"
 #include "lower/context/arguments.h"
+#include "lower/context/open_calls.h"
 #include "lower/context/sites.h"
 #include "lower/context/span.h"
 #include "lower/context/thread_counters.h"
@@ -83,7 +84,7 @@ Value lower_reg(Call& call) {
   Emitter& e = call.e;
   if (!e.context->has_registers) return call.wrong_probe(kRegisterProbes);
   const std::optional<uint32_t> offset = arch::register_offset(call[0].text);
-  if (offset) return e.unsigned_value(e.load(Emitter::at(e.context_pointer(), *offset)));
+  if (offset) return e.unsigned_value(lower::read_register(e, *offset));
   std::string names;
   for (const std::string_view name : arch::register_names()) names += fmt::format(" {}", name);
   return call.wrong_argument(0, "the name of a register", "the registers are" + names);

@@ -7,9 +7,11 @@
 #include "builtins/families.h"
 #include "host/host.h"
 #include "lower/context/arguments.h"
+#include "lower/context/open_calls.h"
 #include "lower/context/task.h"
 #include "lower/values/events.h"
 #include "lower/values/fields.h"
+#include "lower/values/memory.h"
 #include "lower/values/storage.h"
 
 namespace sonde::builtins {
@@ -50,6 +52,34 @@ void count_user_loss(Emitter& e) {
   e.when(lower::load_task_field(e, "mm"), [&] { e.count_loss(Cause::kStackLost); });
 }
 
+// Before a return instruction the frame pointer is already the caller's, so only the first frame is wrong.
+void begin_at_caller(Emitter& e, Address first, StackMode mode) {
+  const Word caller = lower::read_register(e, arch::kInstructionPointer);
+  if (mode != StackMode::kBuildId) {
+    e.store(first, caller);
+    return;
+  }
+  // The build id is that of the function's file, which is known to be the caller's only in the executable.
+  const Word here = e.load(Emitter::at(e.context_pointer(), arch::kInstructionPointer));
+  const Word memory = e.scalar(lower::load_task_field(e, "mm"));
+  const auto bound = [&](const char* member) {
+    return lower::read_word(e, e.add(memory, lower::kernel_offset(e, "struct mm_struct", member)),
+                            Space::kKernel);
+  };
+  const Word start = bound("start_code");
+  const Word size = e.subtract(bound("end_code"), start);
+  const Word is_in_executable =
+      e.bit_and(e.less(e.subtract(here, start), size), e.less(e.subtract(caller, start), size));
+  const Address place = first + offsetof(bpf_stack_build_id, offset);
+  e.when(
+      e.bit_or(is_in_executable, e.equal(here, caller)),
+      [&] { e.store(place, e.add(e.load(place), e.subtract(caller, here))); },
+      [&] {
+        e.store(first + offsetof(bpf_stack_build_id, status), BPF_STACK_BUILD_ID_IP + 0, 4);
+        e.store(place, caller);
+      });
+}
+
 template <Kind kKind>
 Value lower_stack(Call& call) {
   Emitter& e = call.e;
@@ -66,6 +96,8 @@ Value lower_stack(Call& call) {
   if (is_user) lower::store_image(e, stack);
   const Word status = e.helper(
       BPF_FUNC_get_stack, {e.context_pointer(), e.pointer_to(stack + header), (*type)->size - header, flags});
+  if (is_user && lower::runs_before_return(e))
+    e.when(e.less(0, status, true), [&] { begin_at_caller(e, stack + header, (*type)->stack_mode); });
   // Before Linux 6.11 a syscall tracepoint has the user's registers, from which no kernel stack unwinds.
   if (!is_user && e.has_hook(artifact::Hook::kTracepoint) && e.first_site().target == "syscalls") {
     e.when(e.equal(status, 0), [&] {
@@ -140,6 +172,10 @@ Value lower_dw_ustack(Call& call) {
     const Word saved = e.helper(BPF_FUNC_task_pt_regs, {e.pure_helper(BPF_FUNC_get_current_task_btf)});
     e.helper(BPF_FUNC_probe_read_kernel,
              {e.pointer_to(registers), sizeof(abi::StackSample::registers), saved});
+    if (lower::runs_before_return(e)) {
+      for (const uint32_t offset : {arch::kInstructionPointer, arch::kStackPointer})
+        e.store(registers + offset, lower::read_register(e, offset));
+    }
     const Word top = e.load(registers + arch::kStackPointer);
     const Word size = copy_user_stack(e, record + kFixed, top);
     restore_return_addresses(e, record + kFixed, top);

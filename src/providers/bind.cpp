@@ -41,10 +41,14 @@ void report(const Problem& problem, SourceRange range, const artifact::Config& c
                    .fix = problem.help});
 }
 
-Outcome<Matches> match_request(const Request& request, sites::Environment env) {
+Outcome<Matches> match_request(const Request& request, sites::Environment env, Diagnostics& diagnostics) {
   const sites::AttachPoint point = TRY(sites::parse_attach_point(request.text, env.options.parameters));
   env.reads_args = needs_args(request.needs);
+  std::vector<Error> warnings;
+  env.warnings = &warnings;
   Matches matches = TRY(match_attach_point(point, env));
+  for (const Error& warning : warnings)
+    diagnostics.warning("probe-skipped"_tag, request.range, warning.message).help(warning.help);
   if (request.needs.numbered) even_out_arguments(matches);
   return matches;
 }
@@ -74,17 +78,20 @@ bool same_arguments(const Context& a, const Context& b, const Needs& needs) {
 
 bool can_share_program(const Context& a, const Context& b, const Needs& needs) {
   return a.hook == b.hook && a.family == b.family && a.has_function == b.has_function &&
-         a.scope.binary == b.scope.binary && a.scope.modules == b.scope.modules &&
-         (!needs.record || a.record_size == b.record_size) && (!needs.numbered || a.numbered == b.numbered) &&
-         (!needs.retval || a.retval == b.retval) && (!needs_args(needs) || same_arguments(a, b, needs));
+         a.uses_waypoints == b.uses_waypoints && a.scope.binary == b.scope.binary &&
+         a.scope.modules == b.scope.modules && (!needs.record || a.record_size == b.record_size) &&
+         (!needs.numbered || a.numbered == b.numbered) && (!needs.retval || a.retval == b.retval) &&
+         (!needs_args(needs) || same_arguments(a, b, needs));
 }
 
 Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, const Environment& env) {
   std::vector<Group> groups;
   for (Match& match : matches) {
     Group own{.span_kind = match.span_kind};
-    own.context = TRY(context_of(match, match.entry != nullptr, needs, env));
-    if (match.entry) own.entry_context = TRY(context_of(*match.entry, true, needs, env));
+    const bool is_span = match.span_kind != SpanKind::kNone;
+    own.context = TRY(context_of(match, is_span, needs, env));
+    if (match.entry)
+      own.entry_context = TRY(context_of(*match.entry, is_span, is_span ? needs : Needs{}, env));
     const auto shared =
         !traits(match.hook).has_cookie ? groups.end() : std::ranges::find_if(groups, [&](const Group& group) {
           return can_share_program(group.context, own.context, needs) &&
@@ -153,7 +160,7 @@ std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const
   std::vector<Matches> matches(requests.size());
   std::vector<NeededMatch> all;
   for (size_t i = 0; i < requests.size(); ++i) {
-    Outcome<Matches> found = match_request(requests[i], env);
+    Outcome<Matches> found = match_request(requests[i], env, diagnostics);
     if (!found) report(found.error(), requests[i].range, config, diagnostics);
     matches[i] = std::move(found).value_or(Matches{});
     for (Match& match : matches[i]) {

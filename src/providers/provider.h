@@ -69,6 +69,8 @@ struct Context {
   types::Type context_type = nullptr;  // what `ctx` points to, where it has a type
   uint32_t record_size = 0;            // of a tracepoint, without its dynamic arrays
   types::Scope scope;
+  bool uses_waypoints = false;  // see artifact::Program
+  bool is_go = false;
 };
 
 using sites::SpanKind;
@@ -79,6 +81,7 @@ struct Group {
   std::vector<artifact::Site> sites;
   // For a span, `context` and `sites` are those of the return, and these are those of the entry:
   // entry_sites[i] pairs with sites[i]. For span:offcpu both hooks are kBtfTracepoint on sched_switch.
+  // A uretprobe that uses waypoints has an entry too, though it is no span.
   SpanKind span_kind = SpanKind::kNone;
   Context entry_context;
   std::vector<artifact::Site> entry_sites;

@@ -7,6 +7,7 @@
 
 #include "ast/parse.h"
 #include "lower/context/program.h"
+#include "lower/context/safety.h"
 #include "lower/context/span.h"
 #include "lower/context/task.h"
 #include "sema/evaluator.h"
@@ -37,7 +38,7 @@ void filter_sites(std::vector<BoundProbe>& all, const std::string& pattern, Diag
     for (size_t i = group.sites.size(); i-- > 0;) {
       if (regexec(regex.get(), group.sites[i].name.c_str(), 0, nullptr, 0) == 0) continue;
       group.sites.erase(group.sites.begin() + static_cast<ptrdiff_t>(i));
-      if (group.span_kind != SpanKind::kNone)
+      if (!group.entry_sites.empty())
         group.entry_sites.erase(group.entry_sites.begin() + static_cast<ptrdiff_t>(i));
     }
     has_match |= !group.sites.empty();
@@ -90,14 +91,18 @@ void lower_span(Script& script, lower::Unit& unit, const BoundProbe& bound, uint
   Emitter exit(unit, group.context, group.sites, point.text, point.range);
   entry.program().is_internal = true;
   const bool is_off_cpu = group.span_kind == SpanKind::kOffCpu;
+  // A coroutine may return on another thread, which has to close the call even if the predicate is false
+  // there.
+  const bool may_change_thread = group.context.uses_waypoints;
   std::vector<ast::NodeRef> terms;
   split_conjunction(bound.probe->predicate, terms);
   const auto later =
       std::ranges::find_if_not(terms, [&](ast::NodeRef term) { return is_about_the_thread(script, *term); });
   for (Emitter* side : {&entry, &exit}) {
-    lower::enter_program(*side);
+    group.context.uses_waypoints ? lower::guard_nesting(*side) : lower::enter_program(*side);
     if (is_off_cpu && side == &exit) continue;
     lower::filter_process(*side);
+    if (may_change_thread && side == &exit) continue;
     for (auto term = terms.begin(); term != later; ++term)
       Evaluator(script, *side, instance).leave_unless(**term);
   }
@@ -106,7 +111,8 @@ void lower_span(Script& script, lower::Unit& unit, const BoundProbe& bound, uint
     entry.leave_if(entry.equal(lower::id_in_initial_namespace(entry, lower::Id::kThread), 0), 0);
   lower::SpanPair pair(entry, exit, group.span_kind);
   Evaluator evaluator(script, exit, instance);
-  for (auto term = later; term != terms.end(); ++term) evaluator.leave_unless(**term);
+  for (auto term = may_change_thread ? terms.begin() : later; term != terms.end(); ++term)
+    evaluator.leave_unless(**term);
   evaluator.run(*bound.probe->body);
   pair.finish();
   entry.finish_program();
@@ -160,7 +166,7 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
 
 void lower_probe(Script& script, lower::Unit& unit, const BoundProbe& bound) {
   const uint32_t instance = script.instance({0, &bound});
-  if (bound.group.span_kind != SpanKind::kNone) {
+  if (!bound.group.entry_sites.empty()) {
     lower_span(script, unit, bound, instance);
     return;
   }

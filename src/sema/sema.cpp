@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "lower/context/open_calls.h"
 #include "lower/context/program.h"
 #include "lower/context/safety.h"
 #include "lower/context/span.h"
@@ -148,6 +149,7 @@ Lowered finish(Script& script, lower::Unit& unit) {
   if (unit.settings.options.may_follow()) lower::add_follow_program(unit);
   lower::add_counter_switch_program(unit);
   lower::add_span_exit_program(unit);
+  lower::add_open_calls_exit_program(unit);
   lower::add_task_free_program(unit);
   lower::audit_helpers(unit);
   lower::describe_maps(unit);

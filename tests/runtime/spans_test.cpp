@@ -32,7 +32,7 @@ TEST(PortableSpans, CallsThatNeverReturnAreCounted) {
   REQUIRE("root");
   const Outcome jumped = trace_spans("span:uprobe:{spans}:jump { @[arg0] = count(); }", "jump");
   EXPECT_TRUE(printed(jumped, "@[0]: 100"));
-  EXPECT_TRUE(has_match(jumped.err, "Left out 100 spans")) << jumped;
+  EXPECT_TRUE(has_match(jumped.err, "Left out 100 calls that never returned")) << jumped;
   const Outcome deep = trace_spans("span:uprobe:{spans}:descend { @[arg0 == retval] = count(); }", "deep");
   EXPECT_TRUE(printed(deep, "@[true]: 64"));
   EXPECT_TRUE(has_match(deep.err, "Left out 36 spans")) << deep;

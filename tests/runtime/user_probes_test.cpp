@@ -105,15 +105,6 @@ TEST(UserProbes, SeparateDebugFilesGiveSymbolsAndArguments) {
   EXPECT_TRUE(refused(trace_calls("u:{}:square { }", scratch.path("app")), "no function 'square'"));
 }
 
-TEST(UserProbes, AReturnProbeOnGoNeedsUnsafe) {
-  REQUIRE("root program:objcopy");
-  const Scratch scratch;
-  shell_in(scratch, fmt::format("objcopy --add-section .go.buildinfo=/etc/passwd {} app", fixture("calls")));
-  const std::string script = "uretprobe:{}:many /pid == cpid/ { print(retval); }";
-  EXPECT_TRUE(refused(trace_calls(script, scratch.path("app")), "Go program"));
-  EXPECT_TRUE(printed(trace_calls(script, scratch.path("app"), {"--unsafe"}), "34"));
-}
-
 TEST(UserProbes, ALibraryIsProbedInsideAZipArchive) {
   REQUIRE("root program:python3 program:gcc");
   const Scratch scratch;

@@ -66,12 +66,14 @@ void add_tracepoints(FakeHost& host) {
 
 // Code lies at 0x1000, in the file as in memory, and data at 0x4000.
 Binary make_binary(std::string path, std::vector<Binary::Symbol> symbols) {
+  static const std::string returns_at_once(0x4000, '\xc3');
   return {.path = std::move(path),
           .build_id = "0123456789abcdef",
           .is_relocated = true,
           .is_executable = true,
           .symbols = std::move(symbols),
-          .segments = {{0x1000, 0x1000, 0x1000, true}, {0x4000, 0x3000, 0x1000, false}}};
+          .segments = {{0x1000, 0x1000, 0x1000, true}, {0x4000, 0x3000, 0x1000, false}},
+          .image = returns_at_once};
 }
 
 void add_binaries(FakeHost& host) {

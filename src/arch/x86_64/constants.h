@@ -11,6 +11,7 @@ inline constexpr std::string_view kName = "x86_64";  // as uname and bundles hav
 // The e_machine of the ELF files that run here.
 inline constexpr uint16_t kElfMachine = 62;
 inline constexpr uint16_t kElfMachineOf32Bits = 3;
+inline constexpr uint32_t kIndirectRelocation = 37;    // R_X86_64_IRELATIVE
 inline constexpr uint32_t kLibraryCacheFlags = 0x303;  // of the 64-bit libraries in /etc/ld.so.cache
 
 // Struct pt_regs, and offsets in it.
@@ -27,11 +28,23 @@ inline constexpr uint32_t kMode = 136;
 inline constexpr uint64_t kModeMask = 3;
 inline constexpr uint64_t kUserMode = 3;
 
+// The bits of the flags that conditional jumps test: carry, parity, zero, sign and overflow.
+inline constexpr uint32_t kFlags = 144;
+inline constexpr std::array<uint32_t, 5> kConditionBits{0, 2, 6, 7, 11};
+
+// Go keeps the running goroutine in r14, and just below the thread pointer, which is this member of
+// task_struct.
+inline constexpr uint32_t kGoroutine = 8;
+inline constexpr const char* kThreadPointerField = "thread.fsbase";
+inline constexpr int64_t kGoroutineFromThreadPointer = -8;
+
 // The registers that unwinding follows, by their numbers in DWARF.
 inline constexpr uint32_t kDwarfRegisters = 17;
 inline constexpr uint32_t kDwarfFramePointer = 6;
 inline constexpr uint32_t kDwarfStackPointer = 7;
 inline constexpr uint32_t kDwarfReturnAddress = 16;
+inline constexpr uint32_t kDwarfFramePointerOf32Bits = 5;
+inline constexpr uint32_t kDwarfStackPointerOf32Bits = 4;
 
 // How far a call moves the stack pointer, and its return moves it back.
 inline constexpr uint32_t kCallPushes = 8;

@@ -85,7 +85,7 @@ Result<Binary> read_binary(const std::string& path, const std::vector<std::strin
                 .segments = file->segments(),
                 .markers = read_markers(*file),
                 .image = file->image(),
-                .storage = {file}};
+                .file = file};
   if (GElf_Shdr text; gelf_getshdr(file->section(".text"), &text) != nullptr) {
     binary.text_begin = text.sh_addr;
     binary.text_end = text.sh_addr + text.sh_size;

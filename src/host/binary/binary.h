@@ -12,6 +12,8 @@
 
 namespace sonde::host {
 
+class ElfFile;
+
 // What tracing needs of an ELF file. Addresses are those of link time.
 struct Binary {
   struct Symbol {
@@ -55,7 +57,8 @@ struct Binary {
   std::vector<Segment> segments;
   std::vector<Marker> markers;
   std::string_view image;                      // the whole of `path`
-  std::vector<std::shared_ptr<void>> storage;  // keeps the views valid
+  std::shared_ptr<ElfFile> file;               // null in a fake host
+  std::vector<std::shared_ptr<void>> storage;  // keeps the views into other files valid
 
   [[nodiscard]] std::optional<uint64_t> file_offset(uint64_t address) const;
   [[nodiscard]] const Symbol* find(std::string_view name) const;

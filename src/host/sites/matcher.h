@@ -19,6 +19,9 @@ namespace sonde::sites {
 
 struct Family;
 
+// How the returns of user functions are probed. A bundle may have the code for only one way.
+enum class ReturnProbes : uint8_t { kAsNeeded, kAtWaypoints, kByKernel };
+
 // What a family may consult.
 struct Environment {
   const Options& options;
@@ -26,6 +29,13 @@ struct Environment {
   host::Host& host;
   bool is_listing = false;
   bool reads_args = false;  // the body of the probe does, so their types must be known
+  ReturnProbes return_probes = ReturnProbes::kAsNeeded;
+  std::vector<Error>* warnings = nullptr;  // of what a wildcard has skipped
+
+  void warn(std::string message, std::string help) const {
+    if (warnings != nullptr && config.missing_probes != artifact::Config::Policy::kAllow)
+      warnings->push_back({.message = std::move(message), .help = std::move(help)});
+  }
 
   [[nodiscard]] bool assumes_present() const { return options.assume_present || options.portable; }
   // Whether anyone will read why a probe is missing. Suggestions take a search of all the names.
@@ -47,7 +57,8 @@ struct Match {
   std::string arguments;  // of a USDT probe
   std::string listed_as;  // if not as Site::name
   SpanKind span_kind = SpanKind::kNone;
-  std::shared_ptr<Match> entry;  // of a span, whose return this is
+  bool uses_waypoints = false;   // see artifact::Program
+  std::shared_ptr<Match> entry;  // of a span, or of a return probe that uses waypoints
 };
 using Matches = std::vector<Match>;
 

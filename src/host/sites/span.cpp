@@ -54,7 +54,7 @@ Outcome<Matches> match_function_span(const Family& entry_family, Hook entry_hook
     return malformed(fmt::format("this span:{} probe is incomplete", entry_family.name));
   Matches matches = TRY(match_family(exit_family, parts, env));
   for (Match& exit : matches) {
-    Match entry = exit;
+    Match entry = exit.entry ? *exit.entry : exit;
     entry.family = &entry_family;
     entry.hook = entry_hook;
     const std::string name =

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "host/binary/demangle.h"
 #include "host/sites/matcher.h"
+#include "host/sites/returns/returns.h"
 #include "host/sites/source_lines.h"
 #include "host/sites/user_functions.h"
 
@@ -137,39 +138,31 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
                              parts[0], function.name));
 }
 
-Outcome<> check_return_probe(const Match& match, const Environment& env) {
-  if (match.site.symbol_offset != 0) {
-    return malformed("a return probe must be at the start of a function", "leave out the offset or the line");
-  }
-  const Result<const host::Binary*> binary = env.host.binary(match.binary);
-  if (!binary || !(*binary)->is_go || env.options.unsafe || env.is_listing) return {};
-  return needs_unsafe(
-      fmt::format("{} is a Go program, which a uretprobe would crash", match.binary),
-      "Go moves its stacks, and finds the return address changed; use uprobes on the function's "
-      "return instructions, or pass --unsafe");
-}
-
-Outcome<Matches> finish_uprobes(Matches matches, Hook hook, const Environment& env) {
+Outcome<Matches> finish_uprobes(Matches matches, Hook hook, bool is_wildcard, const Environment& env) {
   for (Match& match : matches) {
-    if (hook == Hook::kUretprobe) TRY(check_return_probe(match, env));
+    if (hook == Hook::kUretprobe && match.site.symbol_offset != 0)
+      return malformed("a return probe must be at the start of a function",
+                       "leave out the offset or the line");
     const std::string prefix =
         fmt::format("{}:{}:", hook == Hook::kUprobe ? "uprobe" : "uretprobe", match.binary);
     match.hook = hook;
     match.site.name.insert(0, prefix);
     if (!match.listed_as.empty()) match.listed_as.insert(0, prefix);
   }
-  return matches;
+  if (hook == Hook::kUprobe || env.is_listing) return matches;
+  return plan_return_probes(std::move(matches), is_wildcard, env);
 }
 
 template <Hook kHook>
 Outcome<Matches> match_uprobe(std::span<const std::string> parts, const Environment& env) {
   TRY(env.require(host::Feature::kUprobes));
-  if (std::optional<Match> match = raw_file_match(parts, env)) return finish_uprobes({*match}, kHook, env);
+  if (std::optional<Match> match = raw_file_match(parts, env))
+    return finish_uprobes({*match}, kHook, false, env);
   const bool is_line = parts[0].contains('@') && starts_with_digit(parts[1]) &&
                        env.host.find_binaries(parts[0], env.options.pid).empty();
   Matches matches =
       TRY(is_line ? match_line_form(parts, env) : match_function_form(parts, kHook == Hook::kUretprobe, env));
-  return finish_uprobes(std::move(matches), kHook, env);
+  return finish_uprobes(std::move(matches), kHook, has_wildcard(join_parts(parts)), env);
 }
 
 // An unquoted C++ name has colons of its own.

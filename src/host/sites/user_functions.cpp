@@ -69,14 +69,14 @@ std::vector<uint64_t> ifunc_candidates(const host::Binary& binary, const Symbol&
   return candidates;
 }
 
+}  // namespace
+
 // An IFUNC's symbol is its resolver, which runs only while a program is linked.
 std::vector<uint64_t> implementations(const NamedBinary& file, const Symbol& symbol, const Environment& env) {
   if (symbol.kind != Symbol::Kind::kIndirectFunction || env.is_listing) return {symbol.address};
   if (const std::optional<uint64_t> chosen = env.host.resolve_ifunc(file.path, symbol.name)) return {*chosen};
   return ifunc_candidates(*file.binary, symbol);
 }
-
-}  // namespace
 
 Outcome<std::vector<UserFunction>> find_user_functions(const NamedBinary& file, const FunctionQuery& query,
                                                        const Environment& env) {

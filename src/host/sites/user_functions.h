@@ -22,6 +22,10 @@ struct FunctionQuery {
 Outcome<std::vector<UserFunction>> find_user_functions(const NamedBinary& file, const FunctionQuery& query,
                                                        const Environment& env);
 
+// The addresses of a function's code. For an IFUNC that is this machine's choice, or else all its choices.
+std::vector<uint64_t> implementations(const NamedBinary& file, const host::Binary::Symbol& symbol,
+                                      const Environment& env);
+
 // Why the query finds nothing in the file.
 std::unexpected<Problem> missing_user_function(const NamedBinary& file, const FunctionQuery& query);
 

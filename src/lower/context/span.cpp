@@ -7,6 +7,7 @@
 #include "arch/arch.h"
 #include "artifact/abi.h"
 #include "lower/context/arguments.h"
+#include "lower/context/open_calls.h"
 #include "lower/context/program.h"
 #include "lower/context/sites.h"
 #include "lower/context/task_rows.h"
@@ -26,6 +27,7 @@ constexpr uint32_t kFrames = 24;
 constexpr int64_t kStart = 0;
 constexpr int64_t kIdentity = 8;
 constexpr uint32_t kSavedValues = 16;
+static_assert(offsetof(abi::OpenCall, start) == kStart);
 
 // As many returns as the kernel keeps pending for a thread.
 constexpr uint32_t kDeepestSpan = 64;
@@ -33,8 +35,13 @@ constexpr uint32_t kLargestStorage = 60 * 1024;
 
 Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
 
-void count_unpaired(Emitter& e, const std::string& probe, Word number) {
-  e.atomic(mir::Op::kAtomicAdd, e.unit.loss_counters({Cause::kUnpairedSpan}, probe, {}, {}), number);
+void count_unpaired(Emitter& e, const std::string& probe, Word number, Cause cause = Cause::kUnpairedSpan) {
+  e.atomic(mir::Op::kAtomicAdd, e.unit.loss_counters({cause}, probe, {}, {}), number);
+}
+
+// Why a span is still open although its caller has gone on.
+Cause cause_of_abandoning(const Emitter& e) {
+  return e.is_in_uprobe() ? Cause::kUnwound : Cause::kUnpairedSpan;
 }
 
 }  // namespace
@@ -46,11 +53,16 @@ SpanPair::SpanPair(Emitter& entry, Emitter& exit, SpanKind kind)
       saved_(entry.lasting_slot("saved", kSavedValues)),
       restored_(exit.lasting_slot("saved", kSavedValues)),
       end_time_(exit.lasting_slot("end_time", 8)),
-      frame_size_(kSavedValues),
+      frame_size_(exit.context->uses_waypoints ? sizeof(abi::OpenCall) : kSavedValues),
       pairing_(exit.position()),
       body_(exit.new_block("body")) {
-  exit_.set_span(*this);
+  if (kind != SpanKind::kNone) exit_.set_span(*this);
   exit_.move_to(body_);
+  if (!exit_.context->uses_waypoints) return;
+  exit_.make_site_slot();
+  before_saving_ = entry_.position();
+  saving_ = entry_.new_block("saving");
+  entry_.move_to(saving_);
 }
 
 Value SpanPair::save(const Value& value) {
@@ -68,12 +80,29 @@ Word SpanPair::duration() { return exit_.subtract(exit_.load(end_time_), exit_.l
 void SpanPair::finish() {
   entry_.routine().slots[saved_.id].size = frame_size_;
   exit_.routine().slots[restored_.id].size = frame_size_;
-  build_push();
   const mir::Builder::Position after_body = exit_.position();
   exit_.move_to(pairing_);
-  build_pop();
+  if (exit_.context->uses_waypoints) {
+    pair_at_waypoints();
+  } else {
+    build_push();
+    build_pop();
+  }
   exit_.jump(body_);
   exit_.move_to(after_body);
+}
+
+void SpanPair::pair_at_waypoints() {
+  OpenCalls calls(entry_, exit_, frame_size_);
+  const mir::Builder::Position after_saving = entry_.position();
+  entry_.move_to(before_saving_);
+  calls.build_jumps();
+  entry_.jump(saving_);
+  entry_.move_to(after_saving);
+  calls.build_push(saved_);
+  const bool is_span = kind_ != SpanKind::kNone;
+  if (is_span) exit_.store(end_time_, exit_.helper(BPF_FUNC_ktime_get_ns));
+  calls.build_pop(restored_, is_span);
 }
 
 uint32_t SpanPair::depth_limit() const {
@@ -132,9 +161,9 @@ void SpanPair::build_push() {
     e.store(depth, 0);
     e.store(Emitter::at(store, kEpoch), epoch(e));
   });
-  const Word own = identity(e, arch::kCallPushes);
+  const Word own = identity(e, e.first_site().is_32_bit ? sizeof(uint32_t) : arch::kCallPushes);
   const auto abandon_from = [&](Word kept) {
-    count_unpaired(e, probe, e.subtract(e.load(depth), kept));
+    count_unpaired(e, probe, e.subtract(e.load(depth), kept), cause_of_abandoning(e));
     e.store(depth, kept);
   };
   if (e.is_in_uprobe()) {
@@ -172,7 +201,7 @@ void SpanPair::build_pop() {
   const Word found = search(e, store, identity(e, 0));
   e.when(e.equal(found, 0), leave_unpaired);
   const Word inner = e.subtract(e.load(Emitter::at(store, kDepth)), found);
-  e.when(inner, [&] { count_unpaired(e, probe, inner); });
+  e.when(inner, [&] { count_unpaired(e, probe, inner, cause_of_abandoning(e)); });
   const Word index = e.subtract(found, 1);
   copy_bytes(e, restored_, frame(e, store, index), frame_size_);
   e.store(Emitter::at(store, kDepth), index);

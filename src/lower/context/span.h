@@ -5,7 +5,9 @@
 #include "lower/core/emitter.h"
 
 // A span is two programs. The entry saves what the body will ask for in the thread's row (see
-// task_rows.h); the return finds it there and runs the body.
+// task_rows.h); the return finds it there and runs the body. A user
+// function that is probed at waypoints is paired by open_calls.h instead, for a uretprobe (SpanKind::kNone)
+// too.
 namespace sonde::lower {
 
 class SpanPair {
@@ -28,6 +30,7 @@ class SpanPair {
   Word search(Emitter& e, Word store, Word wanted);
   void build_push();
   void build_pop();
+  void pair_at_waypoints();
 
   Emitter& entry_;
   Emitter& exit_;
@@ -38,6 +41,8 @@ class SpanPair {
   uint32_t frame_size_;
   mir::Builder::Position pairing_;
   uint32_t body_;
+  mir::Builder::Position before_saving_;  // in the entry program, if it is at waypoints
+  uint32_t saving_ = 0;
 };
 
 // The value of `compute` in this program or, in a span's body, at the span's entry.

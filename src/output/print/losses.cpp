@@ -19,7 +19,7 @@ struct Wording {
   std::string_view help;
 };
 
-constexpr std::array<Wording, 16> kWordings{{
+constexpr std::array<Wording, 18> kWordings{{
     {"ring_full", "Lost {0} event{1}: the ring buffer was full",
      "print less, aggregate in a map, or raise perf_rb_pages in the config block"},
     {"map_full", "Lost {0} update{1} of {2}: the map was full",
@@ -33,6 +33,10 @@ constexpr std::array<Wording, 16> kWordings{{
     {"read_failed", "{0} read{1} of memory failed, and gave zero or an empty string",
      "the pointer was bad or its page was not resident; a syscall's strings are resident at its exit"},
     {"unpaired_span", "Left out {0} span{1} whose entry and return were not both seen", ""},
+    {"unwound", "Left out {0} call{1} that never returned",
+     "an exception, a panic, longjmp, or the end of the thread or process cut them short"},
+    {"return_unseen", "Left out {0} call{1} whose return could not be seen",
+     "the function ended in a jump to code without a probe, or too many calls were open"},
     {"scaled_count", "Estimated {2} in {0} span{1}, because the counter was shared with other events",
      "read fewer hardware counters at once"},
     {"reentered", "Skipped {0} run{1} of the probe inside another probe, where it could have hung the kernel",
@@ -72,6 +76,10 @@ std::string_view cause_name(Cause cause) {
       return "read_failed";
     case Cause::kUnpairedSpan:
       return "unpaired_span";
+    case Cause::kUnwound:
+      return "unwound";
+    case Cause::kReturnUnseen:
+      return "return_unseen";
     case Cause::kScaledCount:
       return "scaled_count";
     case Cause::kReentered:

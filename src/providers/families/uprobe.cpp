@@ -27,6 +27,8 @@ Outcome<> describe_uprobe(const Match& match, const Needs& needs, const Environm
   if (is_return) context.why_no_args = "the arguments are gone at the return; a span:uprobe probe keeps them";
   if (binary == nullptr) return {};
   context.scope.binary = match.binary;
+  context.uses_waypoints = match.uses_waypoints;
+  context.is_go = binary->is_go;
   if (binary->is_32_bit) place_words_of_32_bits(context.numbered);
   if (!is_return && needs_args(needs)) describe_user_arguments(match, *binary, env, context);
   return {};

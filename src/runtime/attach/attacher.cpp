@@ -15,6 +15,9 @@ std::string_view module_of(const artifact::Site& site) {
   return site.target == "vmlinux" ? std::string_view() : site.target;
 }
 
+uint32_t site_of(uint32_t site) { return site; }
+uint32_t site_of(const Breakpoint& breakpoint) { return breakpoint.site; }
+
 }  // namespace
 
 Attacher::Attacher(const artifact::Artifact& artifact, const Object& object, Confinement confinement,
@@ -39,12 +42,12 @@ std::vector<Attacher::Failure> Attacher::attach(uint32_t program) {
       for (const uint32_t site : sites) failures_.push_back({.site = site, .cause = kept.error()});
     }
     progress_.advance(sites.size());
+  } else if (hook().is(Mechanism::kUprobe)) {
+    attach_in_user_space();
+    progress_.advance(sites.size());
   } else if (object_.use(program) == Use::kMultiLink) {
-    const bool by_binary = hook().is(Mechanism::kUprobe);
-    std::map<std::string_view, std::vector<uint32_t>> groups;
-    for (const uint32_t site : sites)
-      groups[by_binary ? artifact_.sites[site].target : std::string_view()].push_back(site);
-    for (const auto& [binary, group] : groups) attach_many(group);
+    attach_many(std::span(sites));
+    progress_.advance(sites.size());
   } else {
     for (const uint32_t site : sites) {
       if (const Result<> attached = attach_site(site); !attached)
@@ -67,7 +70,7 @@ Result<> Attacher::keep(int link, uint32_t site, Fd event) {
 
 Result<> Attacher::attach_to_event(uint32_t site, PerfScope scope) {
   Fd event = TRY(open_site_event(hook().hook, artifact_.sites[site], scope, host_));
-  const int link = link_to_event(object_.program_fd(program_), event, cookie_of(site));
+  const int link = link_to_event(object_.program_fd(program_), event, site);
   return keep(link, site, std::move(event));
 }
 
@@ -81,8 +84,6 @@ Result<> Attacher::attach_site(uint32_t site) {
     return keep(bpf_raw_tracepoint_open(nullptr, program), site);
   if (hook().is(Mechanism::kRawTracepoint))
     return keep(bpf_raw_tracepoint_open(place.symbol.c_str(), program), site);
-  if (hook().is(Mechanism::kUprobe) && confinement_.user_probes != 0)
-    return attach_to_event(site, {.pid = confinement_.user_probes});
   const bool watches_user_memory = place.watch_access != 0 && static_cast<int64_t>(place.address) >= 0;
   if (watches_user_memory && confinement_.watchpoints != 0)
     return attach_to_event(site, {.pid = confinement_.watchpoints});
@@ -94,22 +95,49 @@ Result<> Attacher::attach_site(uint32_t site) {
   return attach_to_event(site, {.cpu = cpus_.front()});
 }
 
+void Attacher::attach_in_user_space() {
+  const std::vector<Breakpoint> breakpoints = breakpoints_of(artifact_.programs[program_], artifact_);
+  if (object_.use(program_) == Use::kMultiLink) {
+    std::map<std::pair<std::string_view, bool>, std::vector<Breakpoint>> groups;
+    for (const Breakpoint& each : breakpoints) groups[{each.path, each.is_return}].push_back(each);
+    for (const auto& [kind, group] : groups) attach_many(std::span(group));
+  } else {
+    for (const Breakpoint& each : breakpoints) {
+      if (const Result<> attached = attach_breakpoint(each); !attached)
+        failures_.push_back({.site = each.site, .cause = attached.error()});
+    }
+  }
+  // A site with waypoints may have failed at several.
+  std::ranges::sort(failures_, {}, &Failure::site);
+  failures_.erase(std::ranges::unique(failures_, {}, &Failure::site).begin(), failures_.end());
+}
+
+Result<> Attacher::attach_breakpoint(const Breakpoint& breakpoint) {
+  const artifact::Site place{.target = std::string(breakpoint.path),
+                             .file_offset = breakpoint.file_offset,
+                             .semaphore_offset = breakpoint.semaphore_offset};
+  const pid_t pid = confinement_.user_probes;
+  const Fd event =
+      TRY(open_site_event(breakpoint.is_return ? artifact::Hook::kUretprobe : artifact::Hook::kUprobe, place,
+                          pid != 0 ? PerfScope{.pid = pid} : PerfScope{.cpu = cpus_.front()}, host_));
+  return keep(link_to_event(object_.program_fd(program_), event, breakpoint.cookie), breakpoint.site);
+}
+
 // One site that the kernel refuses fails the whole link, so parts are tried until it is found. Each failure
 // waits for RCU, which is why there are more parts than two.
-void Attacher::attach_many(std::span<const uint32_t> sites) {
-  const bool in_kernel = hook().is(Mechanism::kKprobe);
-  const int link = in_kernel ? link_kprobes(sites) : link_uprobes(sites);
-  if (link < 0 && sites.size() > 1 && errno != EPERM && errno != EACCES && errno != EMFILE) {
+template <typename Place>
+void Attacher::attach_many(std::span<const Place> places) {
+  const int link = link_many(places);
+  if (link < 0 && places.size() > 1 && errno != EPERM && errno != EACCES && errno != EMFILE) {
     constexpr size_t kParts = 8;
-    const size_t step = (sites.size() + kParts - 1) / kParts;
-    for (size_t at = 0; at < sites.size(); at += step)
-      attach_many(sites.subspan(at, std::min(step, sites.size() - at)));
+    const size_t step = (places.size() + kParts - 1) / kParts;
+    for (size_t at = 0; at < places.size(); at += step)
+      attach_many(places.subspan(at, std::min(step, places.size() - at)));
     return;
   }
-  if (const Result<> kept = keep(link, sites.front()); !kept) {
-    for (const uint32_t site : sites) failures_.push_back({.site = site, .cause = kept.error()});
+  if (const Result<> kept = keep(link, site_of(places.front())); !kept) {
+    for (const Place& place : places) failures_.push_back({.site = site_of(place), .cause = kept.error()});
   }
-  progress_.advance(sites.size());
 }
 
 uint64_t Attacher::function_address(const artifact::Site& site) {
@@ -122,7 +150,7 @@ uint64_t Attacher::function_address(const artifact::Site& site) {
   return found == addresses_.end() ? 0 : found->second;
 }
 
-int Attacher::link_kprobes(std::span<const uint32_t> sites) {
+int Attacher::link_many(std::span<const uint32_t> sites) {
   // A name cannot say which module it means. Addresses can, but cost a reading of kallsyms.
   std::vector<const char*> names;
   std::vector<unsigned long> addresses;
@@ -147,20 +175,20 @@ int Attacher::link_kprobes(std::span<const uint32_t> sites) {
   return bpf_link_create(object_.program_fd(program_), 0, BPF_TRACE_KPROBE_MULTI, &how);
 }
 
-int Attacher::link_uprobes(std::span<const uint32_t> sites) {
+int Attacher::link_many(std::span<const Breakpoint> breakpoints) {
   std::vector<uint64_t> offsets;
   std::vector<uint64_t> semaphores;
   std::vector<uint64_t> cookies;
-  for (const uint32_t site : sites) {
-    cookies.push_back(cookie_of(site));
-    offsets.push_back(artifact_.sites[site].file_offset);
-    semaphores.push_back(artifact_.sites[site].semaphore_offset);
+  for (const Breakpoint& each : breakpoints) {
+    offsets.push_back(each.file_offset);
+    semaphores.push_back(each.semaphore_offset);
+    cookies.push_back(each.cookie);
   }
-  return link_uprobe_multi(object_.program_fd(program_), {.path = artifact_.sites[sites.front()].target,
+  return link_uprobe_multi(object_.program_fd(program_), {.path = std::string(breakpoints.front().path),
                                                           .offsets = offsets,
                                                           .semaphores = semaphores,
                                                           .cookies = cookies,
-                                                          .is_return = hook().is_return,
+                                                          .is_return = breakpoints.front().is_return,
                                                           .pid = confinement_.user_probes});
 }
 

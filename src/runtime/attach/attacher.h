@@ -12,6 +12,7 @@
 #include "host/host.h"
 #include "runtime/attach/links.h"
 #include "runtime/attach/perf.h"
+#include "runtime/attach/waypoints.h"
 #include "runtime/load/object.h"
 #include "runtime/progress.h"
 
@@ -41,13 +42,14 @@ class Attacher {
   Result<> attach_site(uint32_t site);
   Result<> attach_to_event(uint32_t site, PerfScope scope);
   Result<> keep(int link, uint32_t site, Fd event = {});
-  void attach_many(std::span<const uint32_t> sites);
-  int link_kprobes(std::span<const uint32_t> sites);
-  int link_uprobes(std::span<const uint32_t> sites);
+  void attach_in_user_space();
+  Result<> attach_breakpoint(const Breakpoint& breakpoint);
+  // Of sites in the kernel, or of breakpoints of one kind in one file.
+  template <typename Place>
+  void attach_many(std::span<const Place> places);
+  int link_many(std::span<const uint32_t> sites);
+  int link_many(std::span<const Breakpoint> breakpoints);
   uint64_t function_address(const artifact::Site& site);
-  [[nodiscard]] uint32_t cookie_of(uint32_t site) const {
-    return artifact_.sites[site].stands_for.value_or(site);
-  }
   [[nodiscard]] const artifact::HookTraits& hook() const { return traits(artifact_.programs[program_].hook); }
 
   const artifact::Artifact& artifact_;

@@ -140,10 +140,10 @@ Result<Fd> open_site_event(Hook hook, const Site& site, PerfScope scope, host::H
   return std::unexpected(explain_attach_error(errno, hook, site, host));
 }
 
-int link_to_event(int program, const Fd& event, uint32_t site) {
+int link_to_event(int program, const Fd& event, uint64_t cookie) {
   bpf_link_create_opts how{};
   how.sz = sizeof(how);
-  how.perf_event.bpf_cookie = site;
+  how.perf_event.bpf_cookie = cookie;
   return bpf_link_create(program, event.get(), BPF_PERF_EVENT, &how);
 }
 

@@ -22,8 +22,8 @@ struct PerfScope {
 Result<Fd> open_site_event(artifact::Hook hook, const artifact::Site& site, PerfScope scope,
                            host::Host& host);
 
-// Returns the link, or -1 with errno set. The site is the program's cookie.
-int link_to_event(int program, const Fd& event, uint32_t site);
+// Returns the link, or -1 with errno set.
+int link_to_event(int program, const Fd& event, uint64_t cookie);
 
 // Samples a second, for each event. The kernel lowers it by itself when samples take too long.
 uint64_t highest_sample_rate();

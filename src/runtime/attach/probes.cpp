@@ -63,6 +63,10 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
     (runs_last_first(artifact_, program) ? reversed : order).push_back(i);
     sites += program.sites.size();
   }
+  // A function's first instruction may be its return, and then every probe of the entry has to run first.
+  std::ranges::sort(reversed, {}, [&](uint32_t program) {
+    return std::pair(artifact_.programs[program].hook == Hook::kUretprobe, program);
+  });
   order.insert(order.end(), reversed.rbegin(), reversed.rend());
   if (order.empty()) return {};
 

@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <functional>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -92,7 +93,7 @@ UserProbes::UserProbes(const Artifact& artifact, const Options& options, const O
     const Result<ProbedFiles::File> file = files_.hold(path);
     if (file) {
       // If it has been replaced already, catch_up() finds that.
-      if ((*file)->version == resolved_in) add_batch(**file, std::move(by_program));
+      if ((*file)->version == resolved_in) add_batches(*file, std::move(by_program));
       continue;
     }
     for (const auto& [program, sites] : by_program) {
@@ -100,6 +101,31 @@ UserProbes::UserProbes(const Artifact& artifact, const Options& options, const O
         unopened_[program].push_back({.site = *site.stands_for, .cause = file.error()});
     }
   }
+}
+
+std::vector<UserProbes::Batch> UserProbes::add_batches(const ProbedFiles::File& file, SitesByProgram sites) {
+  std::map<std::string, SitesByProgram> by_library;
+  for (auto& [program, places] : sites) {
+    for (Site& site : places) {
+      std::map<std::string, std::vector<artifact::Waypoint>> by_file;
+      for (const artifact::Waypoint& each : std::exchange(site.waypoints, {}))
+        by_file[each.library].push_back(each);
+      for (auto& [library, waypoints] : by_file) {
+        if (!library.empty())
+          by_library[library][program].emplace_back(site).waypoints = std::move(waypoints);
+      }
+      site.waypoints = std::move(by_file[""]);
+    }
+  }
+  std::vector<Batch> batches{{file, &add_batch(*file, std::move(sites))}};
+  // A library that has changed since gets no probes, and the calls that return in it are counted as lost.
+  for (auto& [path, by_program] : by_library) {
+    const FileVersion resolved_in = by_program.begin()->second.front().waypoints.front().library_file;
+    if (const Result<ProbedFiles::File> library = files_.hold(path);
+        library && (*library)->version == resolved_in)
+      batches.emplace_back(*library, &add_batch(**library, std::move(by_program)));
+  }
+  return batches;
 }
 
 const Artifact& UserProbes::add_batch(ProbedFile& file, SitesByProgram sites) const {
@@ -252,10 +278,12 @@ Result<std::string> UserProbes::probe_new_file(const ProbedFiles::Change& change
 
   drop_sites_of(*file, refit.sites);
   if (refit.sites.empty()) return refit.untraced;
-  const Artifact& batch = add_batch(*file, std::move(refit.sites));
+  const std::vector<Batch> batches = add_batches(file, std::move(refit.sites));
   Progress silent("", 0, false);
   for (const uint32_t program : attached_) {
-    const std::vector<Attacher::Failure> failures = attach_batch(*file, batch, program, *host, silent);
+    std::vector<Attacher::Failure> failures;
+    for (const auto& [holder, batch] : batches)
+      std::ranges::move(attach_batch(*holder, *batch, program, *host, silent), std::back_inserter(failures));
     if (failures.empty()) continue;
     refit.untraced += fmt::format("{}{}{} ({})", refit.untraced.empty() ? "" : ", ",
                                   known_->sites[failures.front().site].name,

@@ -8,6 +8,7 @@
 #include <semaphore>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/options.h"
@@ -44,6 +45,10 @@ class UserProbes {
  private:
   using SitesByProgram = std::map<uint32_t, std::vector<artifact::Site>>;
 
+  using Batch = std::pair<ProbedFiles::File, const artifact::Artifact*>;
+
+  // One for the file, and one for each library that the sites have waypoints in.
+  std::vector<Batch> add_batches(const ProbedFiles::File& file, SitesByProgram sites);
   const artifact::Artifact& add_batch(ProbedFile& file, SitesByProgram sites) const;
   std::vector<Attacher::Failure> attach_batch(ProbedFile& file, const artifact::Artifact& batch,
                                               uint32_t program, host::Host& host, Progress& progress);

@@ -7,6 +7,8 @@
 #include <span>
 
 #include "artifact/hazards.h"
+#include "base/text.h"
+#include "host/sites/returns/returns.h"
 #include "runtime/console.h"
 #include "runtime/relocate/parameters.h"
 #include "runtime/relocate/prototypes.h"
@@ -65,6 +67,43 @@ void warn_if_unguarded(const artifact::Artifact& artifact, Console& console) {
        .help = "compile the script again"});
 }
 
+// A bundle's way of probing returns was chosen without knowing this kernel, and in version 1 without a
+// thought for the traced program.
+Result<> check_return_probes(const artifact::Artifact& artifact, const Options& options, host::Host& host,
+                             Console& console) {
+  for (const artifact::Program& program : artifact.programs) {
+    if (program.hook != artifact::Hook::kUretprobe) continue;
+    std::vector<artifact::Site> sites;
+    for (const uint32_t index : program.sites) {
+      const artifact::Site& site = artifact.sites[index];
+      if (!program.uses_waypoints ||
+          std::ranges::count(site.waypoints, artifact::Waypoint::Kind::kKernelReturn,
+                             &artifact::Waypoint::kind) != 0)
+        sites.push_back(site);
+    }
+    if (sites.empty()) continue;
+    if (const Result<> sound = host.require(host::Feature::kReturnProbesUnderSeccomp);
+        !sound && !options.unsafe) {
+      return console.error(
+          "unsafe-probe"_tag, program.location,
+          {.message = sound.error().message,
+           .help = "run the script itself, which can do without that probe, or pass --unsafe"});
+    }
+    if (artifact.bundle_version != 1) continue;
+    const std::vector<std::string> names =
+        sites::unsafe_for_kernel_probe(sites, {.options = options, .config = artifact.config, .host = host});
+    if (names.empty()) continue;
+    constexpr size_t kMostNames = 4;
+    console.warning(
+        "unsafe-probe"_tag, program.location,
+        {.message = fmt::format("this bundle is from an older sonde, whose return probe kills a program that "
+                                "unwinds or switches stacks in {}",
+                                comma_separated(names, kMostNames)),
+         .help = "compile the script again"});
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Host& host) {
@@ -82,6 +121,7 @@ Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Ho
   Console console(artifact, options, nothing_yet, err);
   warn_if_unguarded(artifact, console);
   TRY(match_sites_again(artifact, options, host, console));
+  TRY(check_return_probes(artifact, options, host, console));
   for (const artifact::Program& program : artifact.programs) {
     for (const uint32_t site : program.sites) {
       const Result<> same = check_prototype(program.hook, artifact.sites[site], host);

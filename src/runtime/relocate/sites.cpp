@@ -131,7 +131,7 @@ class Rematch {
     for (const Match& each : matches.value_or(sites::Matches{})) {
       // The entry of a span is an internal program.
       const Match& half = first().is_internal && each.entry ? *each.entry : each;
-      unclaimed_.emplace(identity(half.hook, half.site), half);
+      unclaimed_.emplace(identity(half.hook, half.uses_waypoints, half.site), half);
     }
     if (replacement_ != nullptr) return fit_to_replacement(matches);
     for (Program* const program : programs_)
@@ -146,7 +146,7 @@ class Rematch {
   }
 
  private:
-  using Identity = std::tuple<Hook, std::string, std::string, uint32_t>;
+  using Identity = std::tuple<Hook, std::string, std::string, uint32_t, bool>;
 
   [[nodiscard]] const Program& first() const { return *programs_.front(); }
 
@@ -176,11 +176,11 @@ class Rematch {
 
   // What makes a site here the same as one there. A function may be in a module on one kernel and built into
   // another, and a library may have another path.
-  [[nodiscard]] Identity identity(Hook hook, const Site& site) const {
+  [[nodiscard]] Identity identity(Hook hook, bool uses_waypoints, const Site& site) const {
     const bool needs_target = as_matched(hook) == Hook::kTracepoint || has_wildcard(binary_part());
     // The environment may have changed whether names are demangled.
     const std::string symbol = is_in_user_space(hook) ? host::demangle(site.symbol) : site.symbol;
-    return {as_matched(hook), needs_target ? site.target : "", symbol, site.bpf_program};
+    return {as_matched(hook), needs_target ? site.target : "", symbol, site.bpf_program, uses_waypoints};
   }
 
   // A library may lie elsewhere on this machine, or in the mount namespace of -p.
@@ -210,6 +210,34 @@ class Rematch {
     return {};
   }
 
+  // Only a build id vouches for the instructions inside a function, here or in a library that it jumps to.
+  bool has_same_waypoints(Site& site) {
+    if (site.build_id.empty() || replacement_ != nullptr) return false;
+    for (artifact::Waypoint& waypoint : site.waypoints) {
+      if (waypoint.library.empty()) continue;
+      // The process of -p may have another library of that name.
+      const host::Binary* const library =
+          options_.pid == 0 ? host_.binary(waypoint.library).value_or(nullptr) : nullptr;
+      if (library == nullptr || library->build_id.empty() || library->build_id != waypoint.library_build_id)
+        return false;
+      waypoint.library_file = library->version;
+    }
+    return true;
+  }
+
+  [[nodiscard]] sites::ReturnProbes return_probes() const {
+    if (artifact_.bundle_version == 1) return sites::ReturnProbes::kByKernel;
+    return !has_kernel_return_probe() ? sites::ReturnProbes::kAtWaypoints : sites::ReturnProbes::kAsNeeded;
+  }
+
+  // The entries of an attach point are matched apart from its returns, and must come out the same way.
+  [[nodiscard]] bool has_kernel_return_probe() const {
+    return std::ranges::any_of(artifact_.programs, [&](const Program& other) {
+      return other.location == first().location && other.name == first().name &&
+             other.hook == Hook::kUretprobe && !other.uses_waypoints;
+    });
+  }
+
   Result<bool> is_settled(const Program& program, Site& site, const std::string& path) {
     const Result<const host::Binary*> read = host_.binary(path);
     if (!read && replacement_ != nullptr) return std::unexpected(read.error());
@@ -219,6 +247,10 @@ class Rematch {
     if (binary != nullptr && is_same(site, *binary)) {
       site.target = binary->path;
       site.file = binary->version;
+      if (program.uses_waypoints && !has_same_waypoints(site)) {
+        has_rebuilt_binary_ = true;
+        return false;
+      }
       // What an IFUNC selects depends on the CPU. If it cannot be asked, the sites are all its choices.
       const host::Binary::Symbol* const symbol = binary->find(site.symbol);
       return symbol == nullptr || symbol->kind != host::Binary::Symbol::Kind::kIndirectFunction ||
@@ -250,13 +282,26 @@ class Rematch {
     Options options = options_;
     // The compiler has already been given --unsafe, if the binaries that it saw needed it.
     options.unsafe |= !settled_.empty() && !has_rebuilt_binary_ && !has_wildcard(binary_part());
-    return match_attach_point(point_, {.options = options, .config = artifact_.config, .host = host_});
+    std::vector<Error> warnings;
+    sites::Outcome<sites::Matches> matches = match_attach_point(point_, {.options = options,
+                                                                         .config = artifact_.config,
+                                                                         .host = host_,
+                                                                         .return_probes = return_probes(),
+                                                                         .warnings = &warnings});
+    for (const Error& warning : first().is_internal ? std::vector<Error>() : warnings) {
+      if (replacement_ != nullptr) {
+        replacement_->untraced.push_back(fmt::format("{} ({})", first().name, warning.message));
+      } else {
+        console_->warning("probe-skipped"_tag, first().location, warning);
+      }
+    }
+    return matches;
   }
 
   // Whether a compiled site exists here. If so it is brought up to date.
   bool claim(const Program& program, uint32_t index) {
     Site& site = artifact_.sites[index];
-    const auto [begin, end] = unclaimed_.equal_range(identity(program.hook, site));
+    const auto [begin, end] = unclaimed_.equal_range(identity(program.hook, program.uses_waypoints, site));
     if (settled_.contains(index)) {
       const auto same = std::find_if(
           begin, end, [&](const auto& each) { return each.second.site.address == site.address; });
@@ -281,7 +326,8 @@ class Rematch {
     for (Program* const program : programs_) {
       std::erase_if(program->sites, [&](uint32_t index) {
         if (settled_.contains(index)) return !claim(*program, index);
-        compiled.emplace(identity(program->hook, artifact_.sites[index]), std::pair(program, index));
+        compiled.emplace(identity(program->hook, program->uses_waypoints, artifact_.sites[index]),
+                         std::pair(program, index));
         return true;
       });
     }
@@ -324,11 +370,14 @@ class Rematch {
   }
 
   // The one program that was compiled for any site of that hook, or null.
-  [[nodiscard]] Program* program_for(Hook hook) const {
-    if (std::ranges::count(programs_, hook, &Program::hook) != 1) return nullptr;
-    Program* const program = *std::ranges::find(programs_, hook, &Program::hook);
-    return traits(hook).has_cookie && !program->bound_to_sites && !program->bound_to_build ? program
-                                                                                           : nullptr;
+  [[nodiscard]] Program* program_for(const Match& match) const {
+    const auto fits = [&](const Program* each) {
+      return each->hook == match.hook && each->uses_waypoints == match.uses_waypoints;
+    };
+    if (std::ranges::count_if(programs_, fits) != 1) return nullptr;
+    Program* const program = *std::ranges::find_if(programs_, fits);
+    return traits(match.hook).has_cookie && !program->bound_to_sites && !program->bound_to_build ? program
+                                                                                                 : nullptr;
   }
 
   void add_new_sites() {
@@ -339,7 +388,7 @@ class Rematch {
         match.hook = raw->hook;
         match.site.syscall = raw->number;
       }
-      if (Program* const program = has_room_for(match.site) ? program_for(match.hook) : nullptr) {
+      if (Program* const program = has_room_for(match.site) ? program_for(match) : nullptr) {
         program->sites.push_back(static_cast<uint32_t>(artifact_.sites.size()));
         artifact_.sites.push_back(std::move(match.site));
       } else {

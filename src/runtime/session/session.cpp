@@ -107,10 +107,12 @@ void Session::go_live() {
 
 Result<> Session::halt() {
   context_.interrupts.stop_probes();
+  if (live_) unwound_calls_.find_suspects();
   live_ = false;
   probes_.detach();
   TRY(barrier_.wait());
   barrier_.set_needed(false);
+  unwound_calls_.count_suspects();
   return {};
 }
 
@@ -219,7 +221,7 @@ Controls::Status Session::status() {
 
 std::vector<output::Loss> Session::losses() {
   std::vector<output::Loss> all = reader_.losses();
-  for (const std::vector<output::Loss>& more : {probes_.losses(), maps_.losses()}) {
+  for (const std::vector<output::Loss>& more : {probes_.losses(), maps_.losses(), unwound_calls_.losses()}) {
     all.insert(all.end(), more.begin(), more.end());
   }
   for (const auto& [map, count] : forgotten_rows_) {

@@ -9,6 +9,7 @@
 #include "runtime/collect/garbage_collector.h"
 #include "runtime/collect/map_store.h"
 #include "runtime/collect/reader.h"
+#include "runtime/collect/unwound_calls.h"
 #include "runtime/control/controls.h"
 #include "runtime/deadline.h"
 
@@ -80,6 +81,7 @@ class Session final : public Controls {
   uint64_t began_at_ = 0;
   std::atomic<uint64_t> end_time_ = kNever;
   bool begins_paused_;
+  UnwoundCalls unwound_calls_{context_.artifact, object_};
   bool live_ = false;
 };
 

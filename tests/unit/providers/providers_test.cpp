@@ -142,13 +142,11 @@ TEST_F(Providers, EachMistakeIsToldItsFix) {
       {"uprobe:app@main.c:3", "-g"},
       {"uprobe:*:main", "-p PID"},
       {"uprobe:$1:main", "$1"},
-      {"uretprobe:goapp:main.main", "Go program"},
       {"usdt:app:tock", "did you mean 'tick'"},
       {"iter:tsak", "did you mean 'task'"},
       {"self:signal:SIGKILL", "SIGUSR1"},
       {"span:syscal:read", "did you mean 'syscall'"},
       {"span:syscall:raed", "did you mean 'read'"},
-      {"span:uprobe:goapp:main.main", "Go program"},
       {"begin:now", "too many parts"},
   };
   for (const auto& [text, fix] : cases) EXPECT_THAT(refusal(text), HasSubstr(fix)) << text;
@@ -241,7 +239,16 @@ TEST_F(Providers, UserSitesHaveFileOffsets) {
   EXPECT_EQ(site("iter:task:list").target, "/sys/fs/bpf/list");
   options.unsafe = true;
   EXPECT_EQ(site("uprobe:app:0x1104").symbol_offset, 4);
-  EXPECT_EQ(site("uretprobe:goapp:main.main").file_offset, 0x1100);
+}
+
+TEST_F(Providers, TheKernelsReturnProbeIsUsedOnlyWhereItIsSafe) {
+  EXPECT_FALSE(groups("uretprobe:app:f").at(0).context.uses_waypoints);
+  const Group go = groups("uretprobe:goapp:main.main").at(0);
+  EXPECT_TRUE(go.context.uses_waypoints);
+  EXPECT_EQ(go.entry_sites.at(0).waypoints.at(0).kind, artifact::Waypoint::Kind::kEntry);
+  EXPECT_EQ(go.sites.at(0).waypoints.at(0).kind, artifact::Waypoint::Kind::kReturn);
+  host.missing_features.insert(host::Feature::kReturnProbesUnderSeccomp);
+  EXPECT_TRUE(groups("uretprobe:app:f").at(0).context.uses_waypoints);
 }
 
 TEST_F(Providers, SpansPairEntriesWithReturns) {
