@@ -36,6 +36,10 @@ struct Instruction {
 // The instruction that `code` begins with. Nothing if it is unknown, or if there is no disassembler.
 std::optional<Instruction> decode_instruction(std::string_view code, uint64_t address, bool is_32_bit);
 
+// Whether `code` begins with a vector instruction that Linux, if it overlooks the prefix, takes for a jump or
+// a return with the same opcode. It needs no disassembler.
+bool looks_like_jump_to_kernel(std::string_view code, bool is_32_bit);
+
 // Whether these two instructions are the end of a compiler's code for a switch statement.
 bool is_switch_jump(std::string_view previous, std::string_view jump);
 

@@ -21,9 +21,10 @@ enum class Feature : uint8_t {
   kIterators,
   kWatchpoints,
   kHardwareCounters,
-  // These two are the absence of a fault that some releases of the kernel have.
+  // These are the absence of a fault that some releases of the kernel have.
   kUserCopiesInInterrupts,
   kReturnProbesUnderSeccomp,
+  kProbesOnVectorInstructions,
 };
 
 // The kernel hook that a program is written for. Bundles store these numbers, so a new hook goes at the

@@ -115,6 +115,21 @@ TEST(Returns, WhatCanBeDoneNeitherWayIsRefusedOrSkipped) {
   EXPECT_EQ(find_all(wide.err, "skipped the functions.*: (undecodable)").size(), 1) << wide;
 }
 
+TEST(GuestReturns, AnInstructionThatTheKernelWouldRunWronglyIsNotProbed) {
+  REQUIRE("guest !linux>=7.3");
+  const std::string app = fixture("handmade");
+  EXPECT_TRUE(refused(trace(app, "uretprobe:APP:vector_or { }"), "would run wrongly"));
+  EXPECT_TRUE(succeeded(trace(app, "uprobe:APP:vector_or+4 { }")));
+  const Outcome wide = trace(app, "uprobe:APP:*or* { }");
+  EXPECT_TRUE(succeeded(wide));
+  EXPECT_TRUE(has_match(wide.err, "skipped the functions that begin with .*: vector_or")) << wide;
+
+  const Scratch scratch;
+  const std::string bundle = scratch.path("bundle");
+  ASSERT_TRUE(succeeded(run_sonde({"--aot", bundle, "-e", "uprobe:" + app + ":vector_or { }"})));
+  EXPECT_TRUE(refused(run({"sonde-run", "-c", app, bundle}), "would run wrongly"));
+}
+
 TEST(PortableReturns, BlocksOnOneInstructionRunEntriesFirstAndThenInOrder) {
   REQUIRE("root");
   // This program has a signal stack, so even a function that only returns has waypoints.

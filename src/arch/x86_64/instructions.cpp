@@ -244,6 +244,15 @@ std::optional<Instruction> decode_instruction(std::string_view code, uint64_t ad
   return instruction;
 }
 
+// These are the opcodes that arch_uprobe_analyze_insn() treats specially. It would skip vzeroupper too, but
+// no result depends on that.
+bool looks_like_jump_to_kernel(std::string_view code, bool is_32_bit) {
+  constexpr std::string_view kSpecial = "\x90\x9a\x9d\xc2\xc3\xca\xcb\xe8\xe9\xea\xeb\xff";
+  const Encoding encoding(code.substr(0, kLongestInstruction), is_32_bit);
+  if (!encoding.is_vector || (encoding.map == 1 && encoding.opcode == 0x77)) return false;
+  return (encoding.opcode & 0xf0) == 0x70 || kSpecial.contains(static_cast<char>(encoding.opcode));
+}
+
 bool is_switch_jump(std::string_view previous, std::string_view jump) {
   // Compilers put the prefix notrack on no other jump.
   if (jump.starts_with('\x3e')) return true;

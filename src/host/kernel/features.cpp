@@ -179,6 +179,7 @@ Result<> probe_feature(Feature feature, Host& host) {
       return is_unhardened ? Result<>{} : fixed;
     }
     case Feature::kReturnProbesUnderSeccomp:
+    case Feature::kProbesOnVectorInstructions:
       return check_known_fault(feature, running_kernel_version());
   }
   return {};

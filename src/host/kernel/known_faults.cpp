@@ -20,6 +20,7 @@ struct Fault {
 
 constexpr std::string_view kUserCopyHangs = "can deadlock when a timer or an NMI reads user memory";
 constexpr std::string_view kSeccompKills = "kills a program under seccomp, as in a container, at a uretprobe";
+constexpr std::string_view kVectorsGoWrong = "runs some vector instructions wrongly under a uprobe";
 
 constexpr auto kFaults = std::to_array<Fault>({
     // "mm: Fix copy_from_user_nofault()"
@@ -28,6 +29,8 @@ constexpr auto kFaults = std::to_array<Fault>({
     // "seccomp: passthrough uretprobe systemcall without filtering"
     {Feature::kReturnProbesUnderSeccomp, {6, 11, 0}, {6, 12, 14}, kSeccompKills},
     {Feature::kReturnProbesUnderSeccomp, {6, 13, 0}, {6, 13, 3}, kSeccompKills},
+    // 6.1 and 6.12 have it, and 7.3 is the first release that has been seen to be without it.
+    {Feature::kProbesOnVectorInstructions, {0, 0, 0}, {7, 3, 0}, kVectorsGoWrong},
 });
 
 KernelVersion leading_version(std::string_view text) {

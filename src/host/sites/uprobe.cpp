@@ -138,6 +138,27 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
                              parts[0], function.name));
 }
 
+// A bundle's sites are checked on the machine that runs it.
+Outcome<> drop_corrupting_probes(Matches& matches, bool is_wildcard, const Environment& env) {
+  if (env.assumes_present() || (env.options.unsafe && !is_wildcard)) return {};
+  std::vector<std::string> names;
+  std::erase_if(matches, [&](const Match& match) {
+    const host::Binary* const binary = env.host.binary(match.binary).value_or(nullptr);
+    if (binary == nullptr || !is_corrupted_by_probe(*binary, match.site.address, env.host)) return false;
+    names.push_back(match.site.symbol);
+    return true;
+  });
+  if (names.empty()) return {};
+  constexpr size_t kMostNames = 4;
+  const std::string message =
+      fmt::format("a vector instruction that this kernel would run wrongly under a probe: {}",
+                  comma_separated(names, kMostNames));
+  const std::string help = "a uprobe can go on the next instruction instead, as FUNCTION+OFFSET";
+  if (!is_wildcard || matches.empty()) return needs_unsafe("the probe is on " + message, help);
+  env.warn("skipped the functions that begin with " + message, help);
+  return {};
+}
+
 Outcome<Matches> finish_uprobes(Matches matches, Hook hook, bool is_wildcard, const Environment& env) {
   for (Match& match : matches) {
     if (hook == Hook::kUretprobe && match.site.symbol_offset != 0)
@@ -149,7 +170,9 @@ Outcome<Matches> finish_uprobes(Matches matches, Hook hook, bool is_wildcard, co
     match.site.name.insert(0, prefix);
     if (!match.listed_as.empty()) match.listed_as.insert(0, prefix);
   }
-  if (hook == Hook::kUprobe || env.is_listing) return matches;
+  if (env.is_listing) return matches;
+  TRY(drop_corrupting_probes(matches, is_wildcard, env));
+  if (hook == Hook::kUprobe) return matches;
   return plan_return_probes(std::move(matches), is_wildcard, env);
 }
 

@@ -131,6 +131,12 @@ std::unexpected<Problem> missing_user_function(const NamedBinary& file, const Fu
   return missing(message, help);
 }
 
+bool is_corrupted_by_probe(const host::Binary& binary, uint64_t address, host::Host& host) {
+  return arch::looks_like_jump_to_kernel(binary.bytes(address, arch::kLongestInstruction),
+                                         binary.is_32_bit) &&
+         !host.has(host::Feature::kProbesOnVectorInstructions);
+}
+
 Outcome<> check_instruction_start(const NamedBinary& file, uint64_t function, uint64_t offset,
                                   const Environment& env) {
   if (offset == 0 || env.options.unsafe) return {};

@@ -29,6 +29,9 @@ std::vector<uint64_t> implementations(const NamedBinary& file, const host::Binar
 // Why the query finds nothing in the file.
 std::unexpected<Problem> missing_user_function(const NamedBinary& file, const FunctionQuery& query);
 
+// Whether this kernel would run the instruction wrongly under a probe, and so corrupt the program.
+bool is_corrupted_by_probe(const host::Binary& binary, uint64_t address, host::Host& host);
+
 // A breakpoint inside an instruction would corrupt the program, so a doubtful one needs --unsafe.
 Outcome<> check_instruction_start(const NamedBinary& file, uint64_t function, uint64_t offset,
                                   const Environment& env);

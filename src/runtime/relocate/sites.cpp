@@ -10,6 +10,7 @@
 #include "host/binary/demangle.h"
 #include "host/sites/matcher.h"
 #include "host/sites/syscall_events.h"
+#include "host/sites/user_functions.h"
 #include "runtime/load/loader.h"
 
 namespace sonde::runtime {
@@ -125,7 +126,8 @@ class Rematch {
     const sites::Outcome<sites::Matches> matches = match();
     if (!matches && matches.error().kind != Problem::Kind::kMissing) {
       const bool is_unlisted = matches.error().kind == Problem::Kind::kUnsupported;
-      const bool may_keep = is_in_user_space(first().hook) ? !has_rebuilt_binary_ : is_unlisted;
+      const bool is_unsafe = matches.error().kind == Problem::Kind::kUnsafe && !has_wildcard(first().name);
+      const bool may_keep = is_in_user_space(first().hook) ? !has_rebuilt_binary_ && !is_unsafe : is_unlisted;
       return may_keep ? keep_compiled_sites(matches.error()) : refuse(matches.error());
     }
     for (const Match& each : matches.value_or(sites::Matches{})) {
@@ -247,7 +249,8 @@ class Rematch {
     if (binary != nullptr && is_same(site, *binary)) {
       site.target = binary->path;
       site.file = binary->version;
-      if (program.uses_waypoints && !has_same_waypoints(site)) {
+      if ((program.uses_waypoints && !has_same_waypoints(site)) ||
+          sites::is_corrupted_by_probe(*binary, site.address, host_)) {
         has_rebuilt_binary_ = true;
         return false;
       }

@@ -48,6 +48,14 @@ TEST(Instructions, JumpsSayWhereAndWhen) {
   EXPECT_TRUE(computed.is_through_memory);
 }
 
+TEST(Instructions, SomeVectorOpcodesAreThoseOfJumps) {
+  EXPECT_TRUE(
+      looks_like_jump_to_kernel("\x62\xe2\x7d\x28\x7a\xc6", false));   // vpbroadcastb, as memset begins
+  EXPECT_TRUE(looks_like_jump_to_kernel("\xc5\xf9\xeb\xc1", false));   // vpor
+  EXPECT_FALSE(looks_like_jump_to_kernel("\xc5\xf9\x6e\xc6", false));  // vmovd
+  EXPECT_FALSE(looks_like_jump_to_kernel("\xeb\xc1", false));
+}
+
 TEST(Instructions, ASwitchOfStacksIsNotAnEpilogue) {
   EXPECT_EQ(decoded("\x48\x89\xf4").stack, Stack::kReplaced);      // mov %rsi, %rsp
   EXPECT_EQ(decoded("\x48\x8b\x66\x08").stack, Stack::kReplaced);  // mov 8(%rsi), %rsp
