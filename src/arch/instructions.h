@@ -40,6 +40,12 @@ std::optional<Instruction> decode_instruction(std::string_view code, uint64_t ad
 // a return with the same opcode. It needs no disassembler.
 bool looks_like_jump_to_kernel(std::string_view code, bool is_32_bit);
 
+// Whether every kernel takes a probe on the instruction that `code` begins with, and runs it rightly.
+bool takes_any_probe(std::string_view code, bool is_32_bit);
+
+// The addresses in `code` of bytes that look like a direct call of `function`. It decodes nothing.
+std::vector<uint64_t> possible_calls(std::string_view code, uint64_t address, uint64_t function);
+
 // Whether these two instructions are the end of a compiler's code for a switch statement.
 bool is_switch_jump(std::string_view previous, std::string_view jump);
 

@@ -96,7 +96,7 @@ constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum;
 auto last_of(Hook /*type*/) { return hooks().back().hook; }
 auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }
 constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kReturnUnseen; }
-constexpr auto last_of(Waypoint::Kind /*type*/) { return Waypoint::Kind::kKernelReturn; }
+constexpr auto last_of(Waypoint::Kind /*type*/) { return Waypoint::Kind::kAfterCall; }
 constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kEventField; }
 constexpr auto last_of(Constant::Shape /*type*/) { return Constant::Shape::kAggregate; }
 constexpr auto last_of(Option::Kind /*type*/) { return Option::Kind::kString; }

@@ -23,6 +23,7 @@ struct Waypoint {
     kOwnReturn,     // a return instruction of the function itself, if that could fork
     kReturn,        // any other return instruction
     kKernelReturn,  // the start of a tail call for which the kernel's return probe is safe
+    kAfterCall,     // where a caller goes on, for a function that has a computed jump
   };
 
   Kind kind = Kind::kEntry;

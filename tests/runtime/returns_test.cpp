@@ -66,7 +66,7 @@ TEST(PortableReturns, UnwoundCallsOfAProcessThatGoesOnAreCounted) {
   Process waiting({"sonde", "-e", "ur:libstdc++:__cxa_throw { }", "-c", fixture("throwing") + " wait"});
   ASSERT_TRUE(waiting.wait_for("waiting"));
   const Outcome traced = waiting.stop();
-  EXPECT_EQ(unwound(traced), 45) << traced;
+  EXPECT_EQ(unwound(traced), 50) << traced;
 }
 
 TEST(PortableReturns, ACancelledThreadRunsItsDestructors) {
@@ -95,9 +95,18 @@ TEST(PortableReturns, TailCallsReturnOnlyForTheFunctionThatWasEntered) {
   EXPECT_EQ(traced.err, "");
 }
 
+TEST(PortableReturns, AJumpThroughAPointerReturnsAtItsCaller) {
+  REQUIRE("root");
+  const Outcome traced = trace(fixture("throwing"), R"(
+      span:uprobe:APP:through { @through = count(); @halves_and_evens = sum(retval); }
+      uretprobe:APP:only_through { @doubles = sum(retval); })");
+  EXPECT_TRUE(added(traced, {fixture("throwing")}, "@doubles: 90\n@halves_and_evens: 40\n@through: 15"));
+  EXPECT_EQ(unwound(traced) + unseen(traced), 5) << traced;
+}
+
 TEST(PortableReturns, AReturnThatCannotBeSeenIsCounted) {
   REQUIRE("root");
-  const Outcome traced = trace(fixture("throwing"), "uretprobe:APP:through { @ = count(); }");
+  const Outcome traced = trace(fixture("throwing"), "uretprobe:APP:by_pointer { @ = count(); }");
   EXPECT_TRUE(added(traced, {fixture("throwing")}, ""));
   EXPECT_EQ(unseen(traced), 10) << traced;
   EXPECT_EQ(unwound(traced), 0) << traced;
@@ -106,7 +115,7 @@ TEST(PortableReturns, AReturnThatCannotBeSeenIsCounted) {
 TEST(Returns, WhatCanBeDoneNeitherWayIsRefusedOrSkipped) {
   REQUIRE("root");
   const std::string count = " { @[func] = count(); }";
-  EXPECT_TRUE(refused(trace(fixture("throwing"), "ur:APP:only_through" + count), "always ends in a jump"));
+  EXPECT_TRUE(refused(trace(fixture("throwing"), "ur:APP:only_by_pointer" + count), "always ends in a jump"));
   EXPECT_TRUE(refused(trace(fixture("handmade"), "ur:APP:undecodable" + count), "cannot be decoded"));
   EXPECT_TRUE(added(trace(fixture("handmade"), "ur:APP:undecodable" + count, "", {"--unsafe"}),
                     {fixture("handmade")}, "@[undecodable]: 1"));
@@ -227,7 +236,7 @@ TEST(Returns, ABundleFindsTheWaypointsOfAnotherBuild) {
 TEST(PortableReturns, EveryFunctionOfACxxProgram) {
   REQUIRE("root");
   expect_all_functions_traced(
-      fixture("throwing"), {"@[apply]: 60", "@[divide]: 35", "@[halve]: 20", "@[twice]: 20", "@[through]: 10",
+      fixture("throwing"), {"@[apply]: 60", "@[divide]: 35", "@[halve]: 20", "@[twice]: 20", "@[through]: 15",
                             "@[only_through]: 10", "@[Group::value() const]: 20", "@[say]: 1", "@[main]: 1"});
 }
 
@@ -237,8 +246,8 @@ TEST(Returns, EveryCallOfACxxProgramReturnsOrIsCounted) {
       uprobe:APP:* /!strcontains(probe, ".cold") && func != "_start"/ { @entries = count(); }
       uretprobe:APP:* { @returns = count(); })");
   EXPECT_EQ(number_in(traced.out, R"(@entries: (\d+))"),
-            number_in(traced.out, R"(@returns: (\d+))") + unwound(traced));
-  EXPECT_EQ(unseen(traced), 0) << traced;
+            number_in(traced.out, R"(@returns: (\d+))") + unwound(traced) + unseen(traced));
+  EXPECT_EQ(unseen(traced), 20) << traced;  // the jumps to labs()
 }
 
 TEST(Returns, EveryFunctionOfARustProgram) {

@@ -253,6 +253,25 @@ bool looks_like_jump_to_kernel(std::string_view code, bool is_32_bit) {
   return (encoding.opcode & 0xf0) == 0x70 || kSpecial.contains(static_cast<char>(encoding.opcode));
 }
 
+bool takes_any_probe(std::string_view code, bool is_32_bit) {
+  const Encoding encoding(code.substr(0, kLongestInstruction), is_32_bit);
+  // The kernel refuses the prefix lock and those of the old segments.
+  const std::string_view prefixes = code.substr(0, encoding.operands - 1);
+  const std::optional<Instruction> instruction = decode_instruction(code, 0, is_32_bit);
+  return instruction && instruction->flow != Instruction::Flow::kStop &&
+         instruction->flow != Instruction::Flow::kSystemCall && !encoding.is_vector &&
+         prefixes.find_first_of("\x26\x2e\x36\x3e\xf0") == std::string_view::npos;
+}
+
+std::vector<uint64_t> possible_calls(std::string_view code, uint64_t address, uint64_t function) {
+  constexpr size_t kCallSize = 5;
+  std::vector<uint64_t> calls;
+  for (size_t at = code.find('\xe8'); at != std::string_view::npos; at = code.find('\xe8', at + 1)) {
+    if (address + at + kCallSize + read_as<int32_t>(code, at + 1) == function) calls.push_back(address + at);
+  }
+  return calls;
+}
+
 bool is_switch_jump(std::string_view previous, std::string_view jump) {
   // Compilers put the prefix notrack on no other jump.
   if (jump.starts_with('\x3e')) return true;

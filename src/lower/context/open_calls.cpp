@@ -311,7 +311,14 @@ void OpenCalls::build_pop(Address row, bool is_span) {
   Emitter& e = exit_;
   const std::string& probe = e.program().name;
   const mir::Builder::Scope scope(e);
-  const Address key = frame_key(e, e.subtract(read_register(e, arch::kStackPointer), word_size(e)));
+  const Word frame = e.subtract(read_register(e, arch::kStackPointer), word_size(e));
+  // A handler of exceptions may jump there too, but its own calls have overwritten the return address by
+  // then.
+  e.when(is_at(e, Waypoint::Kind::kAfterCall), [&] {
+    e.when(e.not_equal(peek_user(e, frame), saved_register(e, arch::kInstructionPointer)),
+           [&] { e.leave_probe(); });
+  });
+  const Address key = frame_key(e, frame);
   const auto close_frame = [&] {
     e.store(key + offsetof(CallKey, level), 0, 4);
     e.when(e.equal(remove(e, map_, key), 0), [&] { count_frames(e, map_, -1); });
@@ -383,7 +390,8 @@ Word read_register(Emitter& e, uint32_t offset) {
   if (!runs_before_return(e) || (offset != arch::kStackPointer && offset != arch::kInstructionPointer))
     return saved;
   return e.choose(
-      is_at(e, Waypoint::Kind::kKernelReturn), [&] { return saved; },
+      e.bit_or(is_at(e, Waypoint::Kind::kKernelReturn), is_at(e, Waypoint::Kind::kAfterCall)),
+      [&] { return saved; },
       [&] {
         const Word frame = saved_register(e, arch::kStackPointer);
         return offset == arch::kStackPointer ? e.add(frame, word_size(e)) : peek_user(e, frame);

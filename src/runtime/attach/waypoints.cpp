@@ -25,6 +25,11 @@ struct Use {
   }
 };
 
+// The waypoints of one instruction that are about the same frame share a value of this.
+Kind moment_of(Kind kind) {
+  return kind == Kind::kKernelReturn || kind == Kind::kAfterCall ? kind : Kind::kEntry;
+}
+
 uint64_t cookie_of(const Use& use, uint32_t site, bool is_first, bool is_last) {
   const arch::Jump& jump = use.waypoint->jump;
   WaypointCookie cookie{.flags = std::to_underlying(use.kind()),
@@ -55,7 +60,7 @@ void arrange(std::vector<Use>& uses) {
 
 std::vector<Breakpoint> breakpoints_of(const artifact::Program& program, const artifact::Artifact& artifact) {
   std::vector<Breakpoint> breakpoints;
-  std::map<std::tuple<std::string_view, bool, uint64_t>, std::vector<Use>> instructions;
+  std::map<std::tuple<std::string_view, Kind, uint64_t>, std::vector<Use>> instructions;
   for (const uint32_t index : program.sites) {
     const artifact::Site& site = artifact.sites[index];
     if (!program.uses_waypoints) {
@@ -63,12 +68,12 @@ std::vector<Breakpoint> breakpoints_of(const artifact::Program& program, const a
                              traits(program.hook).is_return, site.stands_for.value_or(index)});
     }
     for (const Waypoint& waypoint : site.waypoints) {
-      instructions[{site.target, waypoint.kind == Kind::kKernelReturn, waypoint.file_offset}].push_back(
+      instructions[{site.target, moment_of(waypoint.kind), waypoint.file_offset}].push_back(
           {index, &waypoint});
     }
   }
   for (auto& [place, uses] : instructions) {
-    const auto& [path, is_return, offset] = place;
+    const auto& [path, moment, offset] = place;
     arrange(uses);
     // What is attached last runs first.
     for (size_t i = uses.size(); i-- > 0;) {
@@ -77,7 +82,7 @@ std::vector<Breakpoint> breakpoints_of(const artifact::Program& program, const a
           {.site = uses[i].site,
            .path = path,
            .file_offset = offset,
-           .is_return = is_return,
+           .is_return = moment == Kind::kKernelReturn,
            .cookie = cookie_of(uses[i], artifact.sites[uses[i].site].stands_for.value_or(uses[i].site),
                                i == 0, is_last)});
     }

@@ -216,6 +216,41 @@ std::vector<const Piece*> Code::pieces_sharing_frame(uint64_t function) {
   return pieces;
 }
 
+std::vector<uint64_t> Code::places_after_calls(uint64_t function) {
+  // Each is an attachment, and takes the decoding of its function.
+  constexpr size_t kMostCalls = 256;
+  const uint64_t text = binary().text_begin;
+  std::vector<uint64_t> calls =
+      arch::possible_calls(binary().bytes(text, binary().text_end - text), text, function);
+  calls.resize(std::min(calls.size(), kMostCalls));
+  std::vector<uint64_t> places;
+  for (const uint64_t address : calls) {
+    const std::optional<Range> range = range_at(address);
+    if (!range) continue;
+    const Piece& caller = piece_at(range->begin);
+    const auto call = std::ranges::find(caller.calls, address,
+                                        [](const Transfer& each) { return each.instruction.address; });
+    // A longjmp may come to the same place with the same stack, and would look like a return.
+    if (!caller.problem.empty() || call == caller.calls.end() || calls_setjmp(caller)) continue;
+    const uint64_t next = call->instruction.end();
+    if (next < range->end &&
+        arch::takes_any_probe(binary().bytes(next, arch::kLongestInstruction), binary().is_32_bit))
+      places.push_back(next);
+  }
+  return places;
+}
+
+bool Code::calls_setjmp(const Piece& piece) const {
+  for (const std::string_view name : {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext"}) {
+    const std::vector<uint64_t> own = addresses_of(name);
+    const auto is_it = [&](const Transfer& call) {
+      return call.name == name || (!own.empty() && call.addresses == own);
+    };
+    if (std::ranges::any_of(piece.calls, is_it)) return true;
+  }
+  return false;
+}
+
 const std::vector<Code::Range>& Code::described_ranges() {
   if (!ranges_) ranges_ = frames_ ? frames_->ranges() : std::vector<Range>();
   return *ranges_;

@@ -47,6 +47,8 @@ class Code {
   std::optional<host::CallFrames::Range> range_at(uint64_t address);
   // The function's first piece, and those that it can jump to in this binary.
   std::vector<const Piece*> pieces_sharing_frame(uint64_t function);
+  // The instructions that follow direct calls of a function, as far as they are proven and can be probed.
+  std::vector<uint64_t> places_after_calls(uint64_t function);
   // The cold part that a symbol names, for the function that begins at an address.
   std::optional<uint64_t> cold_part_of(uint64_t function);
   // Whether the stack pointer points to the return address there. Nothing if the binary does not say.
@@ -67,6 +69,7 @@ class Code {
 
   const std::vector<const Symbol*>& functions();
   [[nodiscard]] std::optional<arch::Instruction> decode(uint64_t address) const;
+  [[nodiscard]] bool calls_setjmp(const Piece& piece) const;
   Transfer resolve(const arch::Instruction& instruction);
   void resolve_slot(uint64_t address, Transfer& transfer);
   [[nodiscard]] uint32_t word_size() const { return binary().is_32_bit ? 4 : 8; }

@@ -87,6 +87,11 @@ class Route {
       pending_.pop_back();
       follow(*module, *piece);
     }
+    // Each function takes a search of the whole binary, and a wide wildcard matches most targets anyway.
+    constexpr size_t kMostSearches = 16;
+    if (!has_unknown_jump || probed.size() > kMostSearches) return;
+    for (const uint64_t address : home.code.places_after_calls(function))
+      add(at_return, Kind::kAfterCall, home, address);
   }
 
   std::vector<Waypoint> at_entry;
@@ -240,7 +245,8 @@ std::map<const Match*, std::string> plan_binary(Modules& modules, Module& module
     if (is_safe(match)) continue;
     Route route(modules, module, match->site.address, probed);
     if (route.at_return.empty() && route.has_unknown_jump && !is_wildcard)
-      route.problem = "it always ends in a jump to code that is known only as it runs";
+      route.problem =
+          "it always ends in a jump to code that is known only as it runs, and so are its callers";
     if (!route.problem.empty()) {
       refusals.emplace(match, route.problem);
       continue;
