@@ -233,6 +233,27 @@ TEST(Returns, ABundleFindsTheWaypointsOfAnotherBuild) {
   EXPECT_EQ(unwound(rebuilt), 5) << rebuilt;
 }
 
+// Nothing confines this trace, so it keeps to functions whose waypoints are all in its own file.
+TEST(Returns, TheWaypointsOfAReplacedProgramAreFoundAnew) {
+  REQUIRE("root program:g++");
+  const Scratch scratch;
+  const std::string app = scratch.path("app");
+  ASSERT_TRUE(succeeded(run({"cp", fixture("throwing"), app})));
+  ASSERT_TRUE(succeeded(run(
+      {"g++", "-Os", "-pthread", source_path("tests/runtime/fixtures/throwing.cpp"), "-o", app + ".new"})));
+  const std::string untraced = run({app}).out;
+  Process tracer({"sonde", "-e",
+                  replace_all("span:uprobe:APP:invert, ur:APP:halve { @[func] = count(); }", "APP", app)});
+  ASSERT_TRUE(tracer.wait_until_attached());
+  EXPECT_TRUE(printed(run({app}), untraced));
+  ASSERT_TRUE(succeeded(run({"mv", app + ".new", app})));
+  ASSERT_TRUE(tracer.wait_for("the new file is traced")) << tracer.so_far();
+  EXPECT_TRUE(printed(run({app}), untraced));
+  const Outcome traced = tracer.stop();
+  EXPECT_TRUE(printed(traced, "@[invert]: 10\n@[halve]: 40"));
+  EXPECT_EQ(unwound(traced), 10) << traced;
+}
+
 TEST(PortableReturns, EveryFunctionOfACxxProgram) {
   REQUIRE("root");
   expect_all_functions_traced(

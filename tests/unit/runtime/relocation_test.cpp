@@ -148,6 +148,38 @@ TEST(Retarget, FindsAFunctionInAnotherBuild) {
   EXPECT_THAT(retargeted(program, {site}).offsets, ElementsAre(0x1777));
 }
 
+// The messages for a bundle that has the kernel's return probe on the function at 0x1100 of a binary.
+std::string messages_for_return_probe(const std::string& path, const std::string& function, uint32_t version,
+                                      host::FakeHost& host, const Options& options = {}) {
+  const std::string name = fmt::format("uretprobe:{}:{}", path, function);
+  artifact::Artifact artifact{.bundle_version = version,
+                              .programs = {{.name = name, .hook = artifact::Hook::kUretprobe, .sites = {0}}},
+                              .sites = {{.name = name,
+                                         .target = path,
+                                         .symbol = function,
+                                         .address = 0x1100,
+                                         .file_offset = 0x1100,
+                                         .build_id = "0123456789abcdef"}},
+                              .locations = {{}}};
+  testing::internal::CaptureStderr();
+  const bool runs = retarget(artifact, options, host).has_value();
+  return testing::internal::GetCapturedStderr() + (runs ? "runs" : "stops");
+}
+
+TEST(Retarget, WarnsOfAnOldReturnProbeThatIsNotKnownToBeSafe) {
+  host::FakeHost host;
+  EXPECT_EQ(messages_for_return_probe("/bin/app", "main", 1, host), "runs");
+  EXPECT_THAT(messages_for_return_probe("/bin/goapp", "main.main", 1, host),
+              testing::AllOf(HasSubstr("compile the script again"), testing::EndsWith("runs")));
+}
+
+TEST(Retarget, RefusesTheKernelsReturnProbeWhereItKillsUnderSeccomp) {
+  host::FakeHost host;
+  host.missing_features.insert(host::Feature::kReturnProbesUnderSeccomp);
+  EXPECT_THAT(messages_for_return_probe("/bin/app", "main", 2, host), testing::EndsWith("stops"));
+  EXPECT_EQ(messages_for_return_probe("/bin/app", "main", 2, host, {.unsafe = true}), "runs");
+}
+
 TEST(Retarget, RefusesAFunctionWhoseArgumentsHaveChanged) {
   artifact::Artifact artifact{.programs = {{.name = "fentry:vfs_read",
                                             .hook = artifact::Hook::kFentry,
