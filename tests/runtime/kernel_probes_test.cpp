@@ -161,5 +161,16 @@ TEST(KernelProbes, ASoftwareEventSamplesByFrequency) {
       R"(\A\s*@\[software:cpu-clock:u:500hz, 3\]: \d+\s*\z)"));
 }
 
+TEST(GuestKernelProbes, FentryTellsNamesakesApartByTheirModule) {
+  REQUIRE("guest");
+  ASSERT_TRUE(succeeded(run({"modprobe", "-a", "ipip", "sit"})));
+  for (const std::string module : {"ipip", "sit"}) {
+    const Outcome traced = run_script("fentry:" + module + R"(:ipip_rcv { @ = count(); }
+        begin { system("grep ipip_rcv /sys/kernel/tracing/enabled_functions"); exit(); })",
+                                      {"--unsafe"});
+    EXPECT_TRUE(printed_match(traced, R"(\Aipip_rcv \[)" + module + R"(\])"));
+  }
+}
+
 }  // namespace
 }  // namespace sonde::test

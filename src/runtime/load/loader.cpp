@@ -13,6 +13,7 @@
 
 #include "base/bytes.h"
 #include "runtime/attach/perf.h"
+#include "runtime/load/module_targets.h"
 #include "runtime/load/verifier_log.h"
 #include "runtime/relocate/sites.h"
 
@@ -179,6 +180,10 @@ class Loader {
 
   Result<> set_target(bpf_program* code, const Program& program) {
     const artifact::Site& site = artifact_.sites[program.sites.front()];
+    // A bundle's function may be built into this kernel, and is then found by its name alone.
+    const bool is_in_module = traits(program.hook).is(artifact::Mechanism::kTrampoline) &&
+                              site.bpf_program == 0 && !site.target.empty();
+    if (is_in_module && module_targets_.aim(program.symbol, site, host_)) return {};
     int traced = 0;
     if (site.bpf_program != 0) {
       traced = traced_programs_.emplace_back(bpf_prog_get_fd_by_id(site.bpf_program)).get();
@@ -249,6 +254,7 @@ class Loader {
   Console& console_;
   LibbpfMessages messages_;
   std::vector<Fd> traced_programs_;
+  ModuleTargets module_targets_;
 };
 
 }  // namespace
