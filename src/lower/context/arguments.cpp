@@ -74,7 +74,9 @@ Value read_place(Emitter& e, const Argument& argument) {
       return read_dynamic(e, argument);
     case Place::Kind::kSyscallNumber:
       if (e.has_hook(Hook::kSyscallEnter)) return e.unsigned_value(load_context(e, 8));
-      return e.unsigned_value(read_word(e, e.add(load_context(e, 0), arch::kSyscallNumber), Space::kKernel));
+      // The kernel takes the number as an int, whatever the rest of the register holds.
+      return e.unsigned_value(
+          read_word(e, e.add(load_context(e, 0), arch::kSyscallNumber), Space::kKernel, sizeof(int), true));
     case Place::Kind::kUnavailable:
       break;
   }

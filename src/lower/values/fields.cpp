@@ -47,11 +47,14 @@ Value own_value_at(Emitter& e, const Value& object, Address address, Type type) 
 }
 
 Value bitfield(Emitter& e, const Value& object, const types::Field& field) {
-  const uint32_t bytes = std::min((field.bit_offset + field.bit_count + 7U) / 8, 8U);
+  const uint32_t end = field.bit_offset + field.bit_count;
   const Pointer base = locate(e, object);
-  const Address word = e.word_slot("bits", 0);
-  read_memory(e, word, bytes, e.add(base.address, field.offset), base.space);
-  const Word top = e.shift_left(e.load(word), 64 - std::min(field.bit_offset + field.bit_count, 64));
+  // In a packed struct it may reach into a ninth byte.
+  const Address words = e.slot("bits", end > 64 ? 16 : 8);
+  read_memory(e, words, (end + 7) / 8, e.add(base.address, field.offset), base.space);
+  const Word top = end > 64 ? e.bit_or(e.shift_right(e.load(words), end - 64),
+                                       e.shift_left(e.load(words + 8, 1), 128 - end))
+                            : e.shift_left(e.load(words), 64 - end);
   return scalar_value(field.type, e.shift_right(top, 64 - field.bit_count, field.type->is_signed));
 }
 
