@@ -42,6 +42,7 @@ void members(auto& io, Column& x) {
 void members(auto& io, HashTable& x) { io(x.bpf_name, x.key); }
 void members(auto& io, Map& x) {
   io(x.name, x.has_key, x.tables, x.direct_cell, x.columns, x.value, x.value_size, x.is_accumulator, x.capacity);
+  if (io.version() >= 2) io(x.is_state);
 }
 void members(auto& io, Waypoint& x) {
   io(x.kind, x.file_offset, x.library, x.library_build_id, x.spare_runs, x.jump.taken_when, x.jump.base, x.jump.index,

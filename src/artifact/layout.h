@@ -64,6 +64,7 @@ struct LayoutTraits {
   Layout::Kind kind = Layout::Kind::kBool;
   uint32_t least_size = 0;
   bool has_code_addresses = false;  // printing it takes symbols
+  bool is_looked_up = false;        // different bytes may print as the same text
 };
 
 std::span<const LayoutTraits> layout_kinds();  // by number

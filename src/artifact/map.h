@@ -76,7 +76,11 @@ struct Map {
   uint32_t value_size = 0;      // of a row
   // A map of plain values that only ++, --, += and -= write: a counter, as the aggregations are.
   bool is_accumulator = false;
+  bool is_state = false;  // such a counter that also falls, or that probes read while they run
   uint32_t capacity = 0;  // keys, for messages
+
+  // Whether --every and `sondectl reset` clear it. They leave the other maps, which the script depends on.
+  [[nodiscard]] bool is_result() const { return !columns.empty() || (is_accumulator && !is_state); }
 };
 
 // The cells that come before a column's buckets. Bundles depend on these layouts.

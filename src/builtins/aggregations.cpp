@@ -33,7 +33,7 @@ constexpr uint64_t kFinestHist = 5;
 Value aggregate(const Call& call, const Aggregator& aggregator, Column column = {}) {
   column.kind = aggregator.kind;
   // Histograms take every value as signed, so that an error in an unsigned retval falls below zero.
-  column.is_signed = aggregator.bucket_of != nullptr ||
+  column.is_signed = aggregator.is_always_signed ||
                      (call.size() > 0 && call[0].type->is_signed && !call[0].type->is_flexible);
   return {.form = Form::kAggregate,
           .type = call.e.types.integer(8, column.is_signed),
@@ -166,10 +166,16 @@ Word lhist_bucket(Emitter& e, const Column& column, Word value) {
   return e.select(e.less(value, column.min, true), 0, not_below);
 }
 
-constexpr Aggregator kHist{
-    .kind = Column::Kind::kHist, .name = "hist", .update = update_histogram, .bucket_of = hist_bucket};
-constexpr Aggregator kLhist{
-    .kind = Column::Kind::kLhist, .name = "lhist", .update = update_histogram, .bucket_of = lhist_bucket};
+constexpr Aggregator kHist{.kind = Column::Kind::kHist,
+                           .name = "hist",
+                           .update = update_histogram,
+                           .bucket_of = hist_bucket,
+                           .is_always_signed = true};
+constexpr Aggregator kLhist{.kind = Column::Kind::kLhist,
+                            .name = "lhist",
+                            .update = update_histogram,
+                            .bucket_of = lhist_bucket,
+                            .is_always_signed = true};
 
 // Only metrics show a histogram's total.
 bool keeps_totals(const Emitter& e) { return e.unit.settings.options.may_serve_metrics(); }

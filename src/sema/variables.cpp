@@ -237,6 +237,7 @@ Value Evaluator::update_map(const ast::Map& target, ast::BinaryOp op, const ast:
     const Type after = lower::arithmetic_type(
         e().types, adds ? lower::Arithmetic::kAdd : lower::Arithmetic::kSubtract, before, amount.type);
     const Word change = adds ? amount.word : e().subtract(0, amount.word);
+    if (!adds) e().unit.inference.learn(map->is_stepped_down);
     Value result = lower::add_to_map(e(), *map, key, change, after, use == Use::kValue);
     if (!wants_old && !result.is_unknown()) result.word = e().add(result.word, change);
     return result;

@@ -50,34 +50,35 @@ then:                                             ; preds = %body
   %14 = and i64 %13, 8
   %15 = lshr i64 %10, %14
   %16 = or i64 %11, %14
-  %17 = and i64 %15, 255
-  %18 = getelementptr i8, ptr @__bt__bit_lengths, i64 %17
-  %19 = load volatile i8, ptr %18, align 1
-  %20 = zext i8 %19 to i64
-  %21 = add i64 %16, %20
-  %22 = add i64 %21, 1
-  %23 = xor i64 %1, -1
-  %24 = and i64 %22, %23
-  %25 = call i64 asm sideeffect "", "=r,0"(i64 %24)
-  %26 = icmp ult i64 64, %25
-  br i1 %26, label %then1, label %else
+  %17 = call i64 asm sideeffect "", "=r,0"(i64 %15)
+  %18 = and i64 %17, 255
+  %19 = getelementptr i8, ptr @__bt__bit_lengths, i64 %18
+  %20 = load volatile i8, ptr %19, align 1
+  %21 = zext i8 %20 to i64
+  %22 = add i64 %16, %21
+  %23 = add i64 %22, 1
+  %24 = xor i64 %1, -1
+  %25 = and i64 %23, %24
+  %26 = call i64 asm sideeffect "", "=r,0"(i64 %25)
+  %27 = icmp ult i64 64, %26
+  br i1 %27, label %then1, label %else
 
 then1:                                            ; preds = %then
   store i64 64, ptr %bounded, align 8
   br label %done
 
 else:                                             ; preds = %then
-  %27 = call i64 asm sideeffect "", "=r,0"(i64 %25)
-  store i64 %27, ptr %bounded, align 8
+  %28 = call i64 asm sideeffect "", "=r,0"(i64 %26)
+  store i64 %28, ptr %bounded, align 8
   br label %done
 
 done:                                             ; preds = %else, %then1
-  %28 = load i64, ptr %bounded, align 8
-  %29 = call i64 asm sideeffect "", "=r,0"(i64 %28)
-  %30 = shl i64 %29, 3
-  %31 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  %32 = getelementptr i8, ptr %31, i64 %30
-  %33 = atomicrmw add ptr %32, i64 1 seq_cst, align 8
+  %29 = load i64, ptr %bounded, align 8
+  %30 = call i64 asm sideeffect "", "=r,0"(i64 %29)
+  %31 = shl i64 %30, 3
+  %32 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  %33 = getelementptr i8, ptr %32, i64 %31
+  %34 = atomicrmw add ptr %33, i64 1 seq_cst, align 8
   br label %done2
 
 done2:                                            ; preds = %done, %body

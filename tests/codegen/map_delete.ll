@@ -19,36 +19,57 @@ entry:
   br label %body
 
 body:                                             ; preds = %entry
-  %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_m, i64 %0, i64 %1, i64 0)
+  %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_m, i64 %0, i64 %1, i64 1)
   %3 = trunc i64 %map_update_elem to i32
   %4 = zext i32 %3 to i64
-  %5 = icmp ne i64 %4, 0
-  br i1 %5, label %then, label %done2
+  %5 = icmp eq i64 %4, 0
+  br i1 %5, label %then, label %done
 
 then:                                             ; preds = %body
-  %6 = trunc i64 %map_update_elem to i32
-  %7 = sext i32 %6 to i64
-  %8 = icmp eq i64 %7, -7
-  br i1 %8, label %then1, label %else
-
-then1:                                            ; preds = %then
-  %9 = inttoptr i64 %2 to ptr
-  %10 = atomicrmw add ptr %9, i64 1 seq_cst, align 8
-  br label %done
-
-else:                                             ; preds = %then
-  %11 = inttoptr i64 %2 to ptr
-  %12 = getelementptr i8, ptr %11, i64 8
-  %13 = atomicrmw add ptr %12, i64 1 seq_cst, align 8
-  br label %done
-
-done:                                             ; preds = %else, %then1
-  br label %done2
-
-done2:                                            ; preds = %done, %body
   br label %exit
 
-exit:                                             ; preds = %done2
+done:                                             ; preds = %body
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @AT_m, i64 %0)
+  %6 = icmp ne ptr %map_lookup_elem, null
+  br i1 %6, label %then1, label %done2
+
+then1:                                            ; preds = %done
+  %7 = inttoptr i64 %1 to ptr
+  %8 = load volatile i64, ptr %7, align 8
+  store volatile i64 %8, ptr %map_lookup_elem, align 8
+  br label %exit
+
+done2:                                            ; preds = %done
+  %map_update_elem7 = call i64 inttoptr (i64 2 to ptr)(ptr @AT_m, i64 %0, i64 %1, i64 0)
+  %9 = trunc i64 %map_update_elem7 to i32
+  %10 = zext i32 %9 to i64
+  %11 = icmp ne i64 %10, 0
+  br i1 %11, label %then3, label %done6
+
+then3:                                            ; preds = %done2
+  %12 = trunc i64 %map_update_elem7 to i32
+  %13 = sext i32 %12 to i64
+  %14 = icmp eq i64 %13, -7
+  br i1 %14, label %then4, label %else
+
+then4:                                            ; preds = %then3
+  %15 = inttoptr i64 %2 to ptr
+  %16 = atomicrmw add ptr %15, i64 1 seq_cst, align 8
+  br label %done5
+
+else:                                             ; preds = %then3
+  %17 = inttoptr i64 %2 to ptr
+  %18 = getelementptr i8, ptr %17, i64 8
+  %19 = atomicrmw add ptr %18, i64 1 seq_cst, align 8
+  br label %done5
+
+done5:                                            ; preds = %else, %then4
+  br label %done6
+
+done6:                                            ; preds = %done5, %done2
+  br label %exit
+
+exit:                                             ; preds = %done6, %then1, %then
   ret i64 0
 }
 

@@ -21,36 +21,47 @@ entry:
   br label %body
 
 body:                                             ; preds = %entry
-  %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, i64 %1, i64 0)
-  %3 = trunc i64 %map_update_elem to i32
-  %4 = zext i32 %3 to i64
-  %5 = icmp ne i64 %4, 0
-  br i1 %5, label %then, label %done2
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %3 = icmp ne ptr %map_lookup_elem, null
+  br i1 %3, label %then, label %done
 
 then:                                             ; preds = %body
-  %6 = trunc i64 %map_update_elem to i32
-  %7 = sext i32 %6 to i64
-  %8 = icmp eq i64 %7, -7
-  br i1 %8, label %then1, label %else
-
-then1:                                            ; preds = %then
-  %9 = inttoptr i64 %2 to ptr
-  %10 = atomicrmw add ptr %9, i64 1 seq_cst, align 8
-  br label %done
-
-else:                                             ; preds = %then
-  %11 = inttoptr i64 %2 to ptr
-  %12 = getelementptr i8, ptr %11, i64 8
-  %13 = atomicrmw add ptr %12, i64 1 seq_cst, align 8
-  br label %done
-
-done:                                             ; preds = %else, %then1
-  br label %done2
-
-done2:                                            ; preds = %done, %body
+  %4 = inttoptr i64 %1 to ptr
+  %5 = load volatile i64, ptr %4, align 8
+  store volatile i64 %5, ptr %map_lookup_elem, align 8
   br label %exit
 
-exit:                                             ; preds = %done2
+done:                                             ; preds = %body
+  %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, i64 %1, i64 0)
+  %6 = trunc i64 %map_update_elem to i32
+  %7 = zext i32 %6 to i64
+  %8 = icmp ne i64 %7, 0
+  br i1 %8, label %then1, label %done4
+
+then1:                                            ; preds = %done
+  %9 = trunc i64 %map_update_elem to i32
+  %10 = sext i32 %9 to i64
+  %11 = icmp eq i64 %10, -7
+  br i1 %11, label %then2, label %else
+
+then2:                                            ; preds = %then1
+  %12 = inttoptr i64 %2 to ptr
+  %13 = atomicrmw add ptr %12, i64 1 seq_cst, align 8
+  br label %done3
+
+else:                                             ; preds = %then1
+  %14 = inttoptr i64 %2 to ptr
+  %15 = getelementptr i8, ptr %14, i64 8
+  %16 = atomicrmw add ptr %15, i64 1 seq_cst, align 8
+  br label %done3
+
+done3:                                            ; preds = %else, %then2
+  br label %done4
+
+done4:                                            ; preds = %done3, %done
+  br label %exit
+
+exit:                                             ; preds = %done4, %then
   ret i64 0
 }
 

@@ -9,6 +9,7 @@
 #include "artifact/abi.h"
 #include "artifact/hazards.h"
 #include "lower/context/task.h"
+#include "lower/maps/map_plan.h"
 
 namespace sonde::lower {
 namespace {
@@ -24,9 +25,7 @@ bool may_be_nested(Hook hook, const Site& site, bool is_portable) {
 }
 
 bool has_lru_map(const Unit& unit) {
-  return std::ranges::any_of(unit.inference.maps(), [](const auto& each) {
-    return each.second.declaration && each.second.declaration->is_lru;
-  });
+  return std::ranges::any_of(unit.inference.maps(), [](const auto& each) { return evicts(each.second); });
 }
 
 void collect_helpers(const mir::Module& module, uint32_t routine, std::set<uint32_t>& seen,

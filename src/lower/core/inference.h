@@ -52,8 +52,10 @@ struct MapInfo {
   bool may_be_written = false;  // by a probe that this run leaves out
   bool is_assigned = false;     // with = or an operator that does not count
   bool is_stepped = false;      // with ++, --, += or -=
-  bool is_read = false;         // by a probe
-  bool is_searched = false;     // a probe tests, deletes or walks its rows
+  bool is_stepped_down = false;
+  bool is_read_live = false;  // by another probe than begin or end
+  bool is_read = false;       // by a probe
+  bool is_searched = false;   // a probe tests, deletes or walks its rows
   bool is_cleared = false;
   bool is_cleared_live = false;  // while other probes run
   bool fills_in_bursts = false;  // one run may add more rows than the kernel can allocate with interrupts off

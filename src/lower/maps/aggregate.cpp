@@ -27,7 +27,8 @@ Word bit_length(Emitter& e, Word value) {
   std::string lengths;
   for (uint32_t byte = 0; byte <= UINT8_MAX; ++byte) lengths += static_cast<char>(std::bit_width(byte));
   const Address table = e.unit.read_only("__bt__bit_lengths", lengths);
-  return e.add(dropped, e.load(e.indexed(table, e.bit_and(value, UINT8_MAX)), 1));
+  // The optimiser knows that a remainder is small and would drop the mask, but the verifier does not know.
+  return e.add(dropped, e.load(e.indexed(table, e.bit_and(e.opaque(value), UINT8_MAX)), 1));
 }
 
 Address cells_at(Address row, uint32_t first_cell) { return row + (int64_t{sizeof(uint64_t)} * first_cell); }

@@ -22,6 +22,7 @@ struct Aggregator {
   void (*update)(Emitter& e, const Column& column, Address cells, Word input) = nullptr;
   // The bucket that counts the input.
   Word (*bucket_of)(Emitter& e, const Column& column, Word input) = nullptr;
+  bool is_always_signed = false;  // otherwise it is signed if its input is
   // For pages that hold something other than buckets.
   void (*update_pages)(Emitter& e, const Column& column, const PageFinder& page, Word input) = nullptr;
   // What a probe gets by reading it. Null if a probe cannot.

@@ -29,7 +29,10 @@ constexpr uint32_t kFewestPreallocatedRows = 4096;
 constexpr size_t kMostTables = 50;
 constexpr size_t kLongestName = 100;
 
+// Cells have no generation, so only the runtime can clear them. That is too late for a clear() among other
+// probes.
 bool is_direct(const MapInfo& map) {
+  if (map.is_cleared_live) return false;
   if (map.has_key.value_or(false) || map.columns.size() != 1 || map.is_searched) return false;
   const Column& column = map.columns[0];
   return artifact::storage_of(column).may_be_direct && artifact::bucket_count(column) <= kMostDirectBuckets;
@@ -41,6 +44,10 @@ uint32_t direct_cells_before(Unit& unit, uint32_t index) {
     if (other.index < index && is_direct(other)) cells += artifact::cell_count(other.columns[0]);
   }
   return cells;
+}
+
+bool needs_pages(const Column& column) {
+  return artifact::storage_of(column).has_intervals || artifact::bucket_count(column) > kMostInlineBuckets;
 }
 
 void place_columns(MapPlan& plan) {
@@ -64,6 +71,9 @@ void place_columns(MapPlan& plan) {
 }
 
 uint32_t stated_capacity(const Unit& unit, const MapInfo& map) {
+  // A map that was meant to evict, and cannot, gets the room of one that states no limit.
+  if (map.declaration && map.declaration->is_lru && !evicts(map))
+    return std::max(map.declaration->capacity, kDefaultCapacity / kPagesPerKey);
   return map.declaration ? map.declaration->capacity
                          : static_cast<uint32_t>(unit.settings.config.max_map_keys);
 }
@@ -84,6 +94,11 @@ uint64_t row_count(const Unit& unit, const MapInfo& map, const MapPlan& plan) {
 }
 
 }  // namespace
+
+// The kernel evicts rows one by one, which would take some of a key's buckets and leave the others.
+bool evicts(const MapInfo& map) {
+  return map.declaration && map.declaration->is_lru && std::ranges::none_of(map.columns, needs_pages);
+}
 
 bool is_typed(const MapInfo& map) {
   const bool has_key = map.has_key.value_or(false);
@@ -119,7 +134,7 @@ MapPlan plan_map(Unit& unit, const MapInfo& map) {
 uint32_t table_map(Unit& unit, const MapInfo& map, const MapPlan& plan, size_t table) {
   std::string name = map.name.substr(1);
   if (name.size() > kLongestName) name = fmt::format("{}_{}", name.substr(0, kLongestName), map.index);
-  const bool is_lru = map.declaration && map.declaration->is_lru;
+  const bool is_lru = evicts(map);
   mir::MapDefinition definition{
       .name = (table == 0 ? "AT_" : "long_AT_") + name,
       .type = is_lru ? BPF_MAP_TYPE_LRU_HASH : BPF_MAP_TYPE_HASH,
@@ -164,9 +179,18 @@ void describe_maps(Unit& unit) {
                  .columns = plan.columns,
                  .value_size = plan.value_size,
                  .is_accumulator = map.is_stepped && !map.is_assigned,
+                 .is_state = map.is_stepped_down || (map.is_stepped && map.is_read_live),
                  .capacity = plan.capacity};
     if (map.columns.empty()) described.value = stored_layout_of(unit, map.value.type);
     if (plan.is_direct) direct_map(unit);
+    if (map.declaration && map.declaration->is_lru && !evicts(map)) {
+      unit.reporter
+          .report(Severity::kWarning, "lru-cannot-evict"_tag, map.first_write,
+                  fmt::format("{} will keep up to {} keys and evict none, because an lruhash would evict "
+                              "parts of this aggregation",
+                              name, plan.capacity))
+          .help("declare it as a hash, and clear it or delete the keys that are done with");
+    }
     for (size_t table = 0; table < plan.keys.size(); ++table) {
       const uint32_t bpf_map = table_map(unit, map, plan, table);
       described.capacity =

@@ -24,6 +24,8 @@ struct MapPlan {
 // Only for a map whose key and value have types.
 MapPlan plan_map(Unit& unit, const MapInfo& map);
 bool is_typed(const MapInfo& map);
+// Whether it is an lruhash, and is stored as one.
+bool evicts(const MapInfo& map);
 
 // The BPF maps.
 uint32_t table_map(Unit& unit, const MapInfo& map, const MapPlan& plan, size_t table);

@@ -183,6 +183,7 @@ Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
   const bool has_key = use_key(e, map, key);
   const Type type = map_value_type(e, map);
   e.unit.inference.learn(map.is_read);
+  if (!e.runs_once()) e.unit.inference.learn(map.is_read_live);
   if (type->is(Kind::kUnknown)) return e.unknown();
   const Address result = make_slot(e, map.name + "_value", type);
   if (has_key && touch_map(e, map, false)) {
@@ -271,6 +272,7 @@ Value add_to_map(Emitter& e, MapInfo& map, const OptionalKey& key, Word amount, 
   if (!use_columns(e, map, {})) return e.unknown();
   e.unit.inference.learn(map.is_stepped);
   e.unit.inference.note_traced(map.value);
+  if (wants_old && !e.runs_once()) e.unit.inference.learn(map.is_read_live);
   if (!widen_for(e, map.value, scalar_value(result, 0), "the value of " + map.name)) return e.unknown();
   const Address old = e.word_slot("old", 0);
   if (has_key && touch_map(e, map, false)) {

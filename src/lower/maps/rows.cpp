@@ -102,9 +102,27 @@ Word Rows::direct_cells(Word cpu) {
 void Rows::replace(Key key, Address value) {
   const uint32_t bpf_map = table(key.table);
   const uint32_t routine = e_.unit.subroutine("set_" + e_.unit.module.maps[bpf_map].name, [&](Emitter& s) {
-    const std::vector<Word> arguments = {s.map(bpf_map), s.argument(0), s.argument(1), BPF_ANY + 0};
+    const Word row_key = s.argument(0);
+    const Word source = s.argument(1);
     const Word losses = s.argument(2);
-    const Word status = s.helper(BPF_FUNC_map_update_elem, arguments);
+    const auto update = [&](uint64_t flags) {
+      return s.helper(BPF_FUNC_map_update_elem, {s.map(bpf_map), row_key, source, flags});
+    };
+    // The kernel replaces a row by another and reuses the old one at once, even while a probe is reading it.
+    // One word can be stored in place instead.
+    const auto store_if_found = [&] {
+      const Word row = s.helper(BPF_FUNC_map_lookup_elem, {s.map(bpf_map), row_key});
+      s.when(row, [&] {
+        s.store(Emitter::at(row), s.load(Emitter::at(source)));
+        s.leave(0);
+      });
+    };
+    if (plan_.value_size == sizeof(uint64_t)) {
+      // Where the script deletes keys, most assignments make a new one.
+      if (map_.is_searched) s.leave_if(s.equal(s.extend(update(BPF_NOEXIST), 4, false), 0), 0);
+      store_if_found();
+    }
+    const Word status = update(BPF_ANY);
     s.when(s.extend(status, 4, false), [&] { count_failure(s, losses, status); });
   });
   e_.call(routine, {e_.pointer_to(key.address), e_.pointer_to(value), e_.pointer_to(losses())});
@@ -136,6 +154,21 @@ void Rows::each_in(size_t index, bool all_pages, const Visitor& visit) {
       e_.leave_if(e_.load(Emitter::at(key, offsetof(abi::KeyTag, page)), 2), 0);
     visit(index, key, value);
   });
+}
+
+void Rows::carry_keys(Word ended) {
+  const Address from = e_.word_slot("generation", e_.extend(ended, 4, false));
+  for (size_t index = 0; index < plan_.keys.size(); ++index) {
+    e_.walk_rows(table(index), [&](Word key, Word) {
+      e_.leave_if(e_.not_equal(e_.load(Emitter::at(key), 4), e_.load(from)), 0);
+      e_.leave_if(e_.load(Emitter::at(key, offsetof(abi::KeyTag, page)), 2), 0);
+      const uint32_t size = e_.unit.module.maps[table(index)].key_size;
+      const Address copy = e_.slot("key", size);
+      copy_bytes(e_, copy, Emitter::at(key), size);
+      e_.store(copy, e_.add(e_.load(from), 1), 4);
+      find_or_add({.table = index, .address = copy});
+    });
+  }
 }
 
 Address Rows::losses() {

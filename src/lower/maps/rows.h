@@ -40,6 +40,9 @@ class Rows {
   void each(bool all_pages, const Visitor& visit);
   void each_in(size_t table, bool all_pages, const Visitor& visit);
 
+  // Gives the generation after `ended` the keys of that one, with zero values.
+  void carry_keys(Word ended);
+
   uint32_t table(size_t index) { return table_map(e_.unit, map_, plan_, index); }
   Word generation();
 

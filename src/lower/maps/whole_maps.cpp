@@ -50,9 +50,18 @@ void end_generation(Emitter& e, MapInfo& map, Action::Kind kind) {
   if (!e.runs_once()) e.unit.inference.learn(map.is_cleared_live);
   const Emitter::MapUse& use = e.use_of(map);
   if (use.last_print) e.unit.artifact.actions[*use.last_print].cleared_next = true;
+  // The runtime would put the keys back too late for a probe that looks for them.
+  const bool carries_keys =
+      kind == Action::Kind::kZeroMap && map.is_searched && !e.runs_once() && is_typed(map);
+  if (carries_keys && e.may_have_interrupts_off()) e.unit.inference.learn(map.fills_in_bursts);
   const auto end = [&] {
-    send_numbers(e, {.kind = kind, .map = map.index, .after_print = use.last_print.has_value()},
-                 {e.fetch_add(generation_of(e, map), 1)});
+    const Word ended = e.fetch_add(generation_of(e, map), 1);
+    send_numbers(e,
+                 {.kind = carries_keys ? Action::Kind::kClearMap : kind,
+                  .map = map.index,
+                  .after_print = use.last_print.has_value()},
+                 {ended});
+    if (carries_keys) Rows(e, map).carry_keys(ended);
   };
   // What could not be printed joins the next interval. No probe can tell, since none looks at the map.
   e.when(use.is_print_lost ? e.equal(e.load(*use.is_print_lost), 0) : Word(1), end);
@@ -87,7 +96,9 @@ void clear_map(Emitter& e, MapInfo& map) {
 }
 
 void zero_map(Emitter& e, MapInfo& map) {
-  if (!acts_at_once(e, map)) {
+  // With no print to wait for, a map whose keys probes look at is zeroed where it is.
+  const bool stays = map.is_searched && !e.runs_once() && !e.use_of(map).last_print && is_typed(map);
+  if (!stays && !acts_at_once(e, map)) {
     end_generation(e, map, Action::Kind::kZeroMap);
     return;
   }

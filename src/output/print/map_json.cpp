@@ -1,3 +1,4 @@
+#include "output/data/key_index.h"
 #include "output/print/charts.h"
 #include "output/print/map_printer.h"
 #include "output/print/text.h"
@@ -7,6 +8,26 @@ namespace sonde::output {
 namespace {
 
 using artifact::Column;
+
+// A parser keeps only one of two members with the same name. Keys that differ and cannot be merged may still
+// print alike, as ("a,b", "c") and ("a", "b,c") do, so the later ones get " #2", " #3" and so on.
+class MemberNames {
+ public:
+  std::string_view unique(std::string_view name) {
+    for (name_ = name;;) {
+      const size_t index = taken_.insert(0, name_);
+      if (index == uses_.size()) break;
+      name_ = fmt::format("{} #{}", name, ++uses_[index]);
+    }
+    uses_.push_back(1);
+    return name_;
+  }
+
+ private:
+  KeyIndex taken_;
+  std::vector<uint32_t> uses_;
+  std::string name_;
+};
 
 std::string_view record_type(const artifact::Map& map) {
   if (map.columns.empty()) return "map";
@@ -97,12 +118,13 @@ void print_map_json(Writer& out, const Rows& rows, ValuePrinter& values, uint64_
   put_name(json, "data", false);
   put_name(json, map.name, true);
   Buffer key;
+  MemberNames names;
   for (size_t row = 0; row < rows.size(); ++row) {
     rows.look_ahead(row);
     if (map.has_key) {
       key.clear();
       values.key(key, rows.key(row), Style::kCompact);
-      put_name(json, key.view(), row == 0);
+      put_name(json, rows.key(row).is_number() ? key.view() : names.unique(key.view()), row == 0);
     }
     put_row(json, rows, row, values, divisor);
   }

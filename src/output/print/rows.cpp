@@ -12,25 +12,26 @@ namespace {
 
 using Kind = artifact::Layout::Kind;
 
-// Different bytes of these kinds can stand for the same text.
-bool may_look_alike(const artifact::Map& map) {
-  if (map.columns.empty() && !map.is_accumulator) return false;
-  return std::ranges::any_of(map.tables, [](const artifact::HashTable& table) {
-    return holds(table.key, Kind::kSymbolicField) || holds(table.key, Kind::kUnwoundStack) ||
-           holds(table.key, Kind::kUserStack) || holds(table.key, Kind::kUserSymbol);
-  });
+bool may_look_alike(const artifact::Layout& layout) {
+  return traits(layout.kind).is_looked_up ||
+         std::ranges::any_of(layout.fields, [](const auto& field) { return may_look_alike(field.layout); });
+}
+
+// Assigned values have no rule by which to merge.
+bool may_merge(const artifact::Map& map) {
+  return (!map.columns.empty() || map.is_accumulator) &&
+         std::ranges::any_of(map.tables,
+                             [](const artifact::HashTable& table) { return may_look_alike(table.key); });
 }
 
 std::optional<Snapshot> merge_alike(const Snapshot& snapshot, ValuePrinter& values) {
-  if (snapshot.size() < 2 || !may_look_alike(snapshot.map())) return std::nullopt;
+  if (snapshot.size() < 2 || !may_merge(snapshot.map())) return std::nullopt;
   KeyIndex looks;
   std::vector<uint32_t> group(snapshot.size());
   Buffer look;
   for (size_t row = 0; row < snapshot.size(); ++row) {
     look.clear();
     for_each_leaf({snapshot.key_layout(row), snapshot.key(row)}, [&](Value leaf) {
-      look.put_unsigned(values.frames().pid_of(leaf));
-      look.put(' ');
       values.text(look, leaf, Style::kCompact);
       look.put('\0');
     });

@@ -38,6 +38,9 @@ class Rows {
   [[nodiscard]] Aggregate aggregate(size_t row, const artifact::Column& column) const {
     return {snapshot(), order_[row], column};
   }
+  void add_to(Snapshot& other, size_t row, std::string_view key) const {
+    other.add_row_of(snapshot(), order_[row], key);
+  }
   [[nodiscard]] Snapshot to_snapshot() const { return snapshot().selected(order_); }
 
  private:

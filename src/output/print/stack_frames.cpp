@@ -21,15 +21,6 @@ const Symbol& StackFrames::user_symbol(const abi::Image& image, uint64_t address
   return entry->second;
 }
 
-uint64_t StackFrames::pid_of(Value value) {
-  if (value.kind() == Kind::kUserStack || value.kind() == Kind::kUserSymbol) {
-    return read_as<abi::Image>(value.bytes).pid;
-  }
-  if (value.kind() != Kind::kUnwoundStack) return 0;
-  const UnwoundStack* const stack = names_->unwound_stack(read_as<uint64_t>(value.bytes));
-  return stack == nullptr ? 0 : stack->image.pid;
-}
-
 void StackFrames::add_addresses(std::string_view bytes) {
   for (size_t at = 0; read_as<uint64_t>(bytes, at) != 0; at += sizeof(uint64_t)) {
     frames_.push_back({.address = read_as<uint64_t>(bytes, at)});

@@ -23,8 +23,6 @@ class StackFrames {
 
   // Innermost first; valid until the next call.
   const std::vector<StackFrame>& of(Value stack, bool with_symbols);
-  // The process of a user stack or symbol; 0 for any other value.
-  uint64_t pid_of(Value value);
   const Symbol& kernel_symbol(uint64_t address);
   const Symbol& user_symbol(const abi::Image& image, uint64_t address, bool is_caller);
   void forget() {

@@ -84,6 +84,17 @@ void JsonSink::warning(std::string_view message, uint32_t location, uint64_t cou
   out().write(count == 0 ? "}\n" : fmt::format(", \"count\": {}}}\n", count));
 }
 
+void JsonSink::losses_so_far(std::span<const Loss> losses) {
+  Buffer& json = begin_record("losses_so_far", "data");
+  json.put('[');
+  for (const Loss& loss : losses) {
+    if (&loss != losses.data()) json.put(", ");
+    put_loss_json(json, loss);
+  }
+  out().write("]}\n");
+  TextSink::losses_so_far(losses);
+}
+
 void JsonSink::losses(std::span<const Loss> losses) {
   for (const Loss& loss : losses) {
     if (loss.count == 0) continue;

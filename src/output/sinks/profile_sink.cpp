@@ -1,7 +1,9 @@
 #include "output/sinks/profile_sink.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "artifact/abi.h"
 #include "base/text.h"
 #include "output/print/clock.h"
 #include "output/print/rows.h"
@@ -11,7 +13,6 @@ namespace sonde::output {
 
 namespace {
 
-using artifact::Action;
 using artifact::Column;
 using Kind = artifact::Layout::Kind;
 using Origin = Profile::Origin;
@@ -28,14 +29,6 @@ std::vector<Profile::Measure> measures_of(const artifact::Artifact& artifact) {
     }
   }
   return measures;
-}
-
-std::vector<int64_t> weights_of(const Rows& rows, size_t row, uint64_t divisor) {
-  std::vector<int64_t> weights;
-  const auto add = [&](Wide weight) { weights.push_back(static_cast<int64_t>(divide(weight, divisor))); };
-  if (rows.map().columns.empty()) add(widen(rows.value(row).bits(), rows.map().value.is_signed));
-  for (const Column& column : rows.map().columns) add(rows.aggregate(row, column).weight());
-  return weights;
 }
 
 // Frames without names merge by their file, instead of splitting the graph by address.
@@ -59,6 +52,17 @@ bool is_profile(const artifact::Map& map) {
   return has_stack_key(map) && (!map.columns.empty() || map.value.kind == Kind::kInteger);
 }
 
+ProfileSink::Source::Source(const artifact::Map& map, size_t its_first_measure)
+    : first_measure(its_first_measure), by_stack([&] {
+        const artifact::Layout word{
+            .kind = Kind::kInteger, .size = sizeof(uint64_t), .is_signed = map.value.is_signed};
+        return artifact::Map{.has_key = true,
+                             .tables = {{.key = word}},
+                             .columns = map.columns,
+                             .value = word,
+                             .is_accumulator = true};
+      }()) {}
+
 ProfileSink::ProfileSink(const Options& options, const artifact::Artifact& artifact, Names& names,
                          Writer& out, Writer& err)
     : TextSink(options, artifact, names, err, err),
@@ -67,14 +71,9 @@ ProfileSink::ProfileSink(const Options& options, const artifact::Artifact& artif
       profile_(measures_of(artifact)),
       start_(wall_time()) {
   size_t measure = 0;
-  for (uint32_t index = 0; index < artifact.maps.size(); ++index) {
-    const artifact::Map& map = artifact.maps[index];
+  for (const artifact::Map& map : artifact.maps) {
     if (!is_profile(map)) continue;
-    const bool is_cleared = std::ranges::any_of(artifact.actions, [&](const Action& action) {
-      return action.map == index &&
-             (action.kind == Action::Kind::kClearMap || action.kind == Action::Kind::kZeroMap);
-    });
-    sources_[map.name] = {.first_measure = measure, .is_cleared = is_cleared};
+    sources_.try_emplace(map.name, map, measure);
     measure += std::max<size_t>(map.columns.size(), 1);
   }
 }
@@ -118,34 +117,44 @@ void ProfileSink::map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) 
     return;
   }
   Source& source = found->second;
-  source.latest.clear();
+  source.divisor = divisor;
+  Snapshot latest(source.by_stack);
   const Rows rows(snapshot, values(), top);
   for (size_t row = 0; row < rows.size(); ++row) {
-    source.latest.push_back({stack_of(rows.map(), rows.key(row)), weights_of(rows, row, divisor)});
-  }
-  values().frames().forget();
-  if (source.is_cleared) commit(source);
-}
-
-void ProfileSink::commit(Source& source) {
-  for (const Sample& sample : std::exchange(source.latest, {})) {
-    const std::span<int64_t> totals = profile_.weights_of(sample.stack).subspan(source.first_measure);
-    for (size_t i = 0; i < sample.weights.size(); ++i) {
-      totals[i] = static_cast<int64_t>(Wide{totals[i]} + sample.weights[i]);
+    const std::vector<uint32_t> stack = stack_of(rows.map(), rows.key(row));
+    const uint64_t index =
+        stacks_.insert(0, {reinterpret_cast<const char*>(stack.data()), stack.size() * sizeof(uint32_t)});
+    if (rows.map().columns.empty()) {
+      latest.add_row(0, std::string(sizeof(abi::KeyTag), '\0').append(bytes_of(index)),
+                     bytes_of(rows.value(row).bits()));
+    } else {
+      rows.add_to(latest, row, bytes_of(index));
     }
   }
+  values().frames().forget();
+  source.latest.insert_or_assign(snapshot.generation, std::move(latest));
+  // Probes on several CPUs may print their generations a little out of order.
+  constexpr size_t kOpenGenerations = 8;
+  if (source.latest.size() > kOpenGenerations)
+    source.total.merge(source.latest.extract(source.latest.begin()).mapped());
 }
 
-void ProfileSink::end_interval() {
-  for (const artifact::Map& map : artifact().maps) {
-    // Maps of plain values are not cleared at each interval.
-    if (is_profile(map) && (!map.columns.empty() || map.is_accumulator)) commit(sources_[map.name]);
+void ProfileSink::add_to_profile(Source& source) {
+  for (const auto& [generation, rows] : std::exchange(source.latest, {})) source.total.merge(rows);
+  const artifact::Map& map = source.by_stack;
+  for (size_t row = 0; row < source.total.size(); ++row) {
+    const std::string_view frames = stacks_.key(read_as<uint64_t>(source.total.key(row)));
+    std::vector<uint32_t> stack(frames.size() / sizeof(uint32_t));
+    std::memcpy(stack.data(), frames.data(), frames.size());
+    auto weight = profile_.weights_of(stack).subspan(source.first_measure).begin();
+    const auto put = [&](Wide value) { *weight++ = static_cast<int64_t>(divide(value, source.divisor)); };
+    if (map.columns.empty()) put(widen(read_as<uint64_t>(source.total.value(row)), map.value.is_signed));
+    for (const Column& column : map.columns) put(Aggregate(source.total, row, column).weight());
   }
-  TextSink::end_interval();
 }
 
 Result<> ProfileSink::finish() {
-  for (auto& [name, source] : sources_) commit(source);
+  for (auto& [name, source] : sources_) add_to_profile(source);
   out().flush();
   if (options_.format == Format::kPprof) {
     TRY(put_pprof(file_->buffer(), profile_, start_, wall_time() - start_));

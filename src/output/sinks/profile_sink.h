@@ -20,29 +20,32 @@ class ProfileSink : public TextSink {
 
   void begin_exit_maps() override {}
   void map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) override;
-  void end_interval() override;
   Result<> finish() override;
 
  private:
-  struct Sample {
-    std::vector<uint32_t> stack;
-    std::vector<int64_t> weights;
-  };
+  // One map's share of the profile. Its rows are kept under the index of their stack, so that those of one
+  // stack merge by the aggregation's own rule.
   struct Source {
-    size_t first_measure = 0;
-    bool is_cleared = false;  // the script clears it, so each print has new counts, not a running total
-    std::vector<Sample> latest;
+    Source(const artifact::Map& map, size_t its_first_measure);
+
+    size_t first_measure;
+    artifact::Map by_stack;
+    Snapshot total{by_stack};
+    std::map<uint64_t, Snapshot>
+        latest;  // of each recent generation, whose later prints replace its earlier ones
+    uint64_t divisor = 0;
   };
 
   std::vector<uint32_t> stack_of(const artifact::Map& map, Value key);
   void add_frames(std::vector<uint32_t>& stack, Value value);
   uint32_t frame(Profile::Origin origin, std::string_view name);
-  void commit(Source& source);
+  void add_to_profile(Source& source);
 
   Options options_;
   Writer* file_;
   Profile profile_;
   std::map<std::string, Source> sources_;
+  KeyIndex stacks_;  // each is the bytes of its frames' numbers
   uint64_t start_;
 };
 

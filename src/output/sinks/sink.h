@@ -68,6 +68,8 @@ class Sink {
   // A run-time warning at artifact.locations[location]: first with a count of zero, as it happens,
   // and at exit with its count.
   virtual void warning(std::string_view message, uint32_t location, uint64_t count) = 0;
+  // While the run goes on: the totals until now, which losses() will give again.
+  virtual void losses_so_far(std::span<const Loss> losses) = 0;
   // Call once, at exit. It words each cause and its remedy.
   virtual void losses(std::span<const Loss> losses) = 0;
   // What a test prints between these two is kept, and shown in text only if it fails.

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
+#include "base/text.h"
 #include "output/print/losses.h"
 #include "output/print/map_printer.h"
 #include "output/print/text.h"
@@ -116,6 +118,15 @@ void TextSink::warning(std::string_view message, uint32_t location, uint64_t cou
                  .message = std::string(message)};
   if (count > 0) warning.message += fmt::format(" ({} times)", count);
   report(warning);
+}
+
+void TextSink::losses_so_far(std::span<const Loss> losses) {
+  std::map<std::string_view, uint64_t> totals;
+  for (const Loss& loss : losses) totals[loss.cause] += loss.count;
+  std::vector<std::string> parts;
+  for (const auto& [cause, count] : totals) parts.push_back(fmt::format("{} {}", count, cause));
+  report({.severity = Severity::kWarning,
+          .message = "the results are incomplete so far: " + comma_separated(parts)});
 }
 
 void TextSink::losses(std::span<const Loss> losses) {

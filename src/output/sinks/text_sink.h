@@ -25,6 +25,7 @@ class TextSink : public Sink {
   void map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) override;
   void end_interval() override;
   void warning(std::string_view message, uint32_t location, uint64_t count) override;
+  void losses_so_far(std::span<const Loss> losses) override;
   void losses(std::span<const Loss> losses) override;
   void begin_test(std::string_view name) override;
   void end_test(const TestResult& result) override;

@@ -61,12 +61,14 @@ Result<output::Snapshot> Generations::read(uint64_t generation) {
 }
 
 void Generations::complete(uint64_t generation, output::Snapshot& rows) {
+  rows.generation = generation;
   if (!has_samples_) return;
   name_stacks(rows);
   if (const auto held = held_.find(generation); held != held_.end()) {
     output::Snapshot all = held->second;
     all.merge(rows);
     rows = std::move(all);
+    rows.generation = generation;
   }
 }
 
@@ -98,6 +100,12 @@ Result<> Generations::take_before(uint64_t end) {
   taken_before_ = end;
   shared(state_.sharded_rows).store(0);
   return {};
+}
+
+output::Snapshot& Generations::taken(uint64_t generation) {
+  output::Snapshot& rows = held_.try_emplace(generation, map_).first->second;
+  rows.generation = generation;
+  return rows;
 }
 
 void Generations::take_direct(uint64_t generation) {

@@ -36,7 +36,7 @@ class Generations {
   // A direct map has one set of cells, which goes to whichever generation is taken next.
   void take_direct(uint64_t generation);
   // The rows of a generation that has been taken.
-  output::Snapshot& taken(uint64_t generation) { return held_.try_emplace(generation, map_).first->second; }
+  output::Snapshot& taken(uint64_t generation);
   void drop_before(uint64_t end) { held_.erase(held_.begin(), held_.lower_bound(end)); }
 
   // Gives the generation after a taken one its keys, with zero values. Says how many found no room.

@@ -134,7 +134,7 @@ Result<output::Snapshot> MapStore::read(uint32_t map) {
 Result<std::map<uint32_t, output::Snapshot>> MapStore::take_aggregations() {
   std::map<uint32_t, uint64_t> ended;
   for (uint32_t i = 0; i < entries_.size(); ++i) {
-    if (is_aggregation(artifact_.maps[i])) ended[i] = entries_[i].rows.raise();
+    if (artifact_.maps[i].is_result()) ended[i] = entries_[i].rows.raise();
   }
   std::map<uint32_t, output::Snapshot> taken;
   // Direct maps first: they go on counting while the others wait, and all should end at one moment.

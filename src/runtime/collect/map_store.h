@@ -16,9 +16,6 @@
 
 namespace sonde::runtime {
 
-// Whether --every and `sondectl reset` clear this map. They leave the others, which are the script's state.
-inline bool is_aggregation(const artifact::Map& map) { return !map.columns.empty() || map.is_accumulator; }
-
 // Prints and clears the script's maps so that no update is lost and none is shown twice.
 //
 // Every row's key begins with a generation, and programs use only the rows of the current one. A program

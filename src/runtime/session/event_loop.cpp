@@ -15,6 +15,7 @@ namespace {
 // the longer the ring stays empty.
 constexpr uint64_t kBusySleep = 10 * kMillisecond;
 constexpr uint64_t kIdleSleep = 80 * kMillisecond;
+constexpr uint64_t kLongestLossPause = 60 * kSecond;
 
 class EventLoop {
  public:
@@ -76,8 +77,20 @@ class EventLoop {
       context_.names.symbolizer().poll();
       TRY(session_.collect_garbage());
       for (const Server& server : servers_) server.serve();
+      if (time >= next_loss_report_ && !context_.options.top) report_losses(time);
     }
     return {};
+  }
+
+  // Losses that go on are reported ever less often, so that they do not bury the output.
+  void report_losses(uint64_t time) {
+    const std::vector<output::Loss> losses = session_.losses();
+    uint64_t total = 0;
+    for (const output::Loss& loss : losses) total += loss.count;
+    const bool has_grown = total > std::exchange(reported_losses_, total);
+    if (has_grown) context_.sink.losses_so_far(losses);
+    next_loss_report_ = time + (has_grown ? loss_pause_ : kSecond);
+    if (has_grown) loss_pause_ = std::min(2 * loss_pause_, kLongestLossPause);
   }
 
   uint64_t sleep_time() {
@@ -95,6 +108,9 @@ class EventLoop {
   uint64_t next_housekeeping_;
   uint64_t next_interval_;
   uint64_t next_tick_ = kNever;
+  uint64_t next_loss_report_ = now() + kSecond;
+  uint64_t loss_pause_ = kSecond;
+  uint64_t reported_losses_ = 0;
 };
 
 }  // namespace

@@ -180,7 +180,7 @@ Result<> Session::end() {
       context_.artifact.config.print_maps_on_exit && context_.options.mode == Options::Mode::kTrace;
   for (const uint32_t map : maps_by_name_) {
     // The last, partial interval of --every is part of the total whatever the script says.
-    const bool is_periodic = context_.options.every_ns != 0 && is_aggregation(context_.artifact.maps[map]);
+    const bool is_periodic = context_.options.every_ns != 0 && context_.artifact.maps[map].is_result();
     if (prints_maps || is_periodic) print_map(context_, TRY(maps_.read(map)));
   }
   reader_.warn_with_counts();
