@@ -83,6 +83,15 @@ TEST_F(PortableReplacement, InPlaceIsSeenThoughSizeAndTimeStay) {
   EXPECT_TRUE(printed_match(stop(), "^@calls: 20$"));
 }
 
+TEST_F(PortableReplacement, InPlaceNeverPutsOldBreakpointsIntoNewCode) {
+  for (int round = 0; round < 3; ++round) {
+    shell("cp old app");
+    trace(kCountWork);
+    EXPECT_TRUE(printed(run_shell("cp new app; ./app", here()), kNewOutput));
+    EXPECT_TRUE(succeeded(stop()));
+  }
+}
+
 TEST_F(PortableReplacement, LeavesOldProcessesTracedThroughManyDeploys) {
   Process old({"./app", "go"}, here());
   ASSERT_TRUE(old.wait_for("waiting"));

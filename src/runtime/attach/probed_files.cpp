@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <iterator>
 #include <utility>
 
@@ -22,6 +23,20 @@ FileVersion current_version(const Fd& file) {
   return version_of(status);
 }
 
+// While it lasts, the kernel makes whoever opens the file for writing wait. It takes the file's owner or
+// CAP_LEASE.
+Fd take_lease(const Fd& file) {
+  Fd lease(open(path_of_descriptor(file.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  // A writer is announced by a signal. The default one would end sonde; this one is ignored, and look() asks.
+  if (!lease || fcntl(lease.get(), F_SETSIG, SIGURG) != 0 || fcntl(lease.get(), F_SETLEASE, F_RDLCK) != 0)
+    return {};
+  return lease;
+}
+
+bool has_waiting_writer(const ProbedFile& file) {
+  return file.lease && fcntl(file.lease.get(), F_GETLEASE) != F_RDLCK;
+}
+
 }  // namespace
 
 void ProbedFiles::watch(const std::string& path, const FileVersion& version) {
@@ -38,6 +53,7 @@ Result<ProbedFiles::File> ProbedFiles::hold(const std::string& path) {
   {
     const std::scoped_lock lock(mutex_);
     if (watcher_) file->watch = watcher_->watch_contents(file->handle);
+    file->lease = take_lease(file->handle);
     file->version = current_version(file->handle);
     const auto held = std::ranges::find_if(
         files_, [&](const File& each) { return each->version.is_of_same_file(file->version); });
@@ -54,6 +70,8 @@ Result<ProbedFiles::File> ProbedFiles::hold(const std::string& path) {
 void ProbedFiles::retire(const File& file) {
   file->is_overwritten = true;
   file->closer.close(std::exchange(file->links, {}));
+  if (has_waiting_writer(*file)) file->closer.wait();
+  file->lease.reset();
   for (auto& [path, state] : paths_) state.is_overwritten |= state.known == file->version;
   retired_.push_back(file);
   std::erase(files_, file);
@@ -100,7 +118,9 @@ bool ProbedFiles::look(Looking how) {
   const FileWatcher::News news = watcher_->read();
   if (how == Looking::kAtNews && !news.is_of_interest) return false;
   for (const File& file : std::vector(files_)) {
-    if (news.written.contains(file->watch) || current_version(file->handle) != file->version) retire(file);
+    if (has_waiting_writer(*file) || news.written.contains(file->watch) ||
+        current_version(file->handle) != file->version)
+      retire(file);
   }
   for (auto& [path, state] : paths_) {
     const std::optional<FileVersion> version = version_of(path);

@@ -25,6 +25,7 @@ struct ProbedFile {
   std::deque<artifact::Artifact> batches;
 
   // The rest belongs to ProbedFiles.
+  Fd lease;  // holds a writer back until the probes are gone
   int watch = -1;
   bool is_overwritten = false;
   std::vector<Link> links;

@@ -240,8 +240,8 @@ void UserProbes::follow(const ProbedFiles::Change& change) {
   }
   if (change.is_in_place && warning.help.empty() && !attached_.empty())
     warning.help =
-        "replace it by renaming, as mv does: a process that starts it within moments of the write can get "
-        "the old file's breakpoints";
+        "replace it by renaming, as mv does: a writer has to wait for sonde, and is safe only if sonde could "
+        "lease the file";
   warn(std::move(warning));
 }
 
