@@ -66,7 +66,7 @@ struct MapState {
 };
 inline constexpr uint64_t kShardedRows = 16384;
 
-// While the runtime is in a system call on a map, it may hold the locks of an LRU map.
+// While the runtime is in a system call on a map, it may hold that map's locks.
 struct MapCaller {
   uint64_t calls;
   uint64_t pid;  // in its own namespace

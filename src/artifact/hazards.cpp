@@ -63,4 +63,9 @@ bool may_run_in_helper(Hook hook, const Site& site) {
                               [&](std::string_view prefix) { return site.symbol.starts_with(prefix); });
 }
 
+bool is_part_of_locking(const Site& site) {
+  const std::string& name = site.symbol;
+  return name.contains("spin_") || name.starts_with("lock_") || name.starts_with("contention_");
+}
+
 }  // namespace sonde::artifact

@@ -26,4 +26,7 @@ const HelperTraits* helper_traits(uint32_t helper);
 bool may_have_interrupts_off(Hook hook, const Site& site);
 bool may_run_in_helper(Hook hook, const Site& site);
 
+// By its name: a function or event of the kernel's locks, which every helper that takes one runs through.
+bool is_part_of_locking(const Site& site);
+
 }  // namespace sonde::artifact

@@ -168,6 +168,11 @@ TEST(GuestKernelProbes, FentryTellsNamesakesApartByTheirModule) {
     const Outcome traced = run_script("fentry:" + module + R"(:ipip_rcv { @ = count(); }
         begin { system("grep ipip_rcv /sys/kernel/tracing/enabled_functions"); exit(); })",
                                       {"--unsafe"});
+    // An older kernel can reach only the one that was loaded last.
+    if (module == "ipip" && !unmet("linux>=6.4").empty()) {
+      EXPECT_TRUE(refused(traced, "would trace the function of that name in sit"));
+      continue;
+    }
     EXPECT_TRUE(printed_match(traced, R"(\Aipip_rcv \[)" + module + R"(\])"));
   }
 }

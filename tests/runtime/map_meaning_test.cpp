@@ -65,7 +65,7 @@ TEST(ExactMapMeaning, AKeyThatIsBeingAssignedReadsRight) {
                       fmt::format("@right[true]: {}", 2 * each)));
 }
 
-TEST(PortableMapMeaning, RowsThatReadTheSameAreOne) {
+TEST(MapMeaning, RowsThatReadTheSameAreOne) {
   REQUIRE("root");
   const std::string script = R"(t:syscalls:sys_enter_pwrite64 { @stack[ustack(1)] = count();
       @year[strftime("%Y", nsecs)] = max(args.pos); @symbol[ksym(kaddr("vfs_read") + args.pos % 4)] = count(); })";

@@ -80,9 +80,9 @@ void guard_nesting(Emitter& e) {
   if (e.unit.guards_nesting())
     e.routine().nesting_guard = {.map = e.unit.nesting_map(), .skipped = skipped()};
 
-  // The kernel keeps the other hooks out of system calls on maps, and makes a bucket's lock safe to meet
-  // again.
-  if (e.hook().excludes_its_like || !has_lru_map(e.unit)) return;
+  // The runtime's own calls on maps hold locks too. The kernel keeps the other hooks out of those calls, and
+  // fails an update that meets the same bucket's lock again.
+  if (e.hook().excludes_its_like || (!has_lru_map(e.unit) && !is_part_of_locking(e.first_site()))) return;
   const Address caller = e.unit.map_caller();
   e.when(e.load(caller + offsetof(abi::MapCaller, calls)), [&] {
     e.when(e.equal(current_id(e, Id::kProcess), e.load(caller + offsetof(abi::MapCaller, pid))), [&] {

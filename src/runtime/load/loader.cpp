@@ -183,7 +183,7 @@ class Loader {
     // A bundle's function may be built into this kernel, and is then found by its name alone.
     const bool is_in_module = traits(program.hook).is(artifact::Mechanism::kTrampoline) &&
                               site.bpf_program == 0 && !site.target.empty();
-    if (is_in_module && module_targets_.aim(program.symbol, site, host_)) return {};
+    if (is_in_module && TRY(module_targets_.aim(program.symbol, site, host_))) return {};
     int traced = 0;
     if (site.bpf_program != 0) {
       traced = traced_programs_.emplace_back(bpf_prog_get_fd_by_id(site.bpf_program)).get();

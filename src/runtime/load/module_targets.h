@@ -23,8 +23,8 @@ class ModuleTargets {
   ModuleTargets& operator=(const ModuleTargets&) = delete;
   ~ModuleTargets();
 
-  // False if the site's module does not have the function.
-  bool aim(const std::string& program, const artifact::Site& site, host::Host& host);
+  // False if the site's module does not have the function. Fails if this kernel would trace a namesake.
+  Result<bool> aim(const std::string& program, const artifact::Site& site, host::Host& host);
 
  private:
   struct Target {

@@ -55,8 +55,7 @@ void warn_if_unguarded(const artifact::Artifact& artifact, Console& console) {
     if (program.sites.empty()) return false;
     const artifact::Site& site = artifact.sites[program.sites.front()];
     const bool is_lock_probe = may_run_in_helper(program.hook, site) &&
-                               !traits(program.hook).excludes_its_like &&
-                               (site.symbol.contains("lock") || site.symbol.contains("contention"));
+                               !traits(program.hook).excludes_its_like && is_part_of_locking(site);
     return is_lock_probe || (site.name.starts_with("span:") && may_have_interrupts_off(program.hook, site));
   };
   const auto risky = std::ranges::find_if(artifact.programs, is_risky);
