@@ -3,11 +3,13 @@
 #include <linux/bpf.h>
 
 #include <algorithm>
+#include <set>
 
 #include "arch/arch.h"
 #include "artifact/value_abi.h"
 #include "base/suggest.h"
 #include "builtins/families.h"
+#include "host/binary/linkage.h"
 #include "host/host.h"
 #include "lower/context/arguments.h"
 #include "lower/context/sites.h"
@@ -135,6 +137,31 @@ Word load_bias(Emitter& e, const host::UserSymbol& symbol) {
   return e.subtract(lower::read_word(e, start, Space::kKernel), symbol.code_start);
 }
 
+// A program may have its own copy of a library's variable, and the library then uses that one too. It finds
+// it through this slot of its global offset table.
+std::optional<uint64_t> table_slot_of(const host::Binary& library, std::string_view name) {
+  if (library.file == nullptr || library.find(name)->kind != host::Binary::Symbol::Kind::kData)
+    return std::nullopt;
+  for (const auto& [address, slot] : host::read_linkage(*library.file).slots) {
+    if (slot.symbol == name) return address;
+  }
+  return std::nullopt;
+}
+
+void warn_if_ambiguous(const Call& call, const host::Binary& file, uint64_t chosen) {
+  std::set<uint64_t> addresses{chosen};
+  for (const host::Binary::Symbol& symbol :
+       std::ranges::equal_range(file.symbols, call[0].text, {}, &host::Binary::Symbol::name)) {
+    if (!symbol.is_old_version) addresses.insert(symbol.address);
+  }
+  if (addresses.size() == 1) return;
+  call.e
+      .warning("ambiguous-symbol"_tag, call.ranges[0],
+               fmt::format("{} symbols are named '{}', and this is the one at {:#x}", addresses.size(),
+                           call[0].text, chosen))
+      .help("they are static in different source files: rename one, or use its address");
+}
+
 Value lower_uaddr(Call& call) {
   Emitter& e = call.e;
   if (!e.is_in_uprobe()) return call.wrong_probe("uprobes, uretprobes and USDT probes");
@@ -151,8 +178,14 @@ Value lower_uaddr(Call& call) {
   e.program().bound_to_sites = e.program().bound_to_build = true;
   const bool is_narrow = symbol->size == 1 || symbol->size == 2 || symbol->size == 4;
   const Type target = e.types.integer(is_narrow ? static_cast<uint32_t>(symbol->size) : 8, false);
-  return lower::scalar_value(e.types.pointer(target, Space::kUser),
-                             e.add(load_bias(e, *symbol), symbol->address));
+  const host::Binary& file = **e.unit.host.binary(binary);
+  warn_if_ambiguous(call, file, symbol->address);
+  const Word bias = load_bias(e, *symbol);
+  const std::optional<uint64_t> slot =
+      symbol->in_executable ? std::nullopt : table_slot_of(file, call[0].text);
+  const Word address =
+      slot ? lower::read_word(e, e.add(bias, *slot), Space::kUser) : e.add(bias, symbol->address);
+  return lower::scalar_value(e.types.pointer(target, Space::kUser), address);
 }
 
 Value lower_path(Call& call) {

@@ -39,5 +39,64 @@ TEST(Values, ASyscallsNumberIsAnInt) {
                               R"(getppid\]: 5$)"));
 }
 
+TEST(Values, UaddrFindsTheCopyThatIsInUseAndNamesAnAmbiguity) {
+  REQUIRE("root program:gcc");
+  const Scratch scratch;
+  scratch.write("a.c",
+                "int depth = 1; static int own = 2; void poke(void) {} void dig(void) { depth = 30; own = "
+                "40; poke(); }");
+  scratch.write("b.c", "static int own = 3; int other(void) { return own++; }");
+  scratch.write("main.c", "extern int depth; void dig(void); int main(void) { dig(); return depth != 30; }");
+  const Launch there{.directory = scratch.path()};
+  ASSERT_TRUE(
+      succeeded(run_shell("gcc -shared -fPIC a.c b.c -o lib.so && gcc main.c ./lib.so -o app", there)));
+  const auto read = [&](const std::string& name) {
+    return run_script("u:./lib.so:poke { print(*uaddr(\"" + name + "\")); }", {"-c", "./app"}, there);
+  };
+  EXPECT_TRUE(printed(read("depth"), "30"));
+  EXPECT_TRUE(has_match(read("own").err, R"(2 symbols are named 'own'.*\[ambiguous-symbol\])"));
+}
+
+TEST(Values, AFunctionWithTwoNamesIsProbedOnce) {
+  REQUIRE("root program:gcc");
+  const Scratch scratch;
+  const std::string app = scratch.path("app");
+  const std::string source =
+      R"(int work(int i) { return i + 1; } extern int work_alias(int) __attribute__((alias("work")));
+      int main(void) { for (int i = 0; i < 100; i++) work(i); })";
+  ASSERT_TRUE(succeeded(run({"gcc", "-xc", "-", "-o", app}, {.input = source})));
+  for (const std::string family : {"uprobe:", "uretprobe:", "span:uprobe:"}) {
+    const Outcome traced = run_script(family + app + ":work* { @[func] = count(); }", {"-c", app});
+    EXPECT_TRUE(printed(traced, "@[work]: 100"));
+    EXPECT_EQ(traced.err, "");
+  }
+}
+
+TEST(Values, ASemaphoreIsRaisedOrReported) {
+  REQUIRE("root program:clang-19");
+  const Scratch scratch;
+  const std::string app = scratch.path("app");
+  const std::string source =
+      "#define _SDT_HAS_SEMAPHORES 1\n#include <sys/sdt.h>\n"
+      R"(__attribute__((section(".probes"), used)) volatile unsigned short app_beat_semaphore;
+         int main(void) { if (app_beat_semaphore) STAP_PROBE1(app, beat, 7); })";
+  for (const std::string layout : {"separate-loadable-segments", "noseparate-code"}) {
+    ASSERT_TRUE(succeeded(
+        run({"clang-19", "-fuse-ld=lld-19", "-Wl,-z," + layout, "-xc", "-", "-o", app}, {.input = source})));
+    const Outcome traced = run_script("usdt:" + app + ":beat { print(arg0); }", {"-c", app});
+    EXPECT_NE(traced.out.contains('7'), traced.err.contains("cannot raise the semaphores"))
+        << layout << traced;
+  }
+}
+
+TEST(Values, AMapKeyedByAnUnwoundStackIsNotLookedInto) {
+  for (const std::string use :
+       {"len(@m)", "@m[(1, dw_ustack)]", "has_key(@m, (1, dw_ustack))", "delete(@m, (1, dw_ustack))"}) {
+    EXPECT_TRUE(
+        refused(run_script("profile:hz:9 { @m[1, dw_ustack] = count(); print(" + use + "); }", {"--check"}),
+                "keys have a dw_ustack"));
+  }
+}
+
 }  // namespace
 }  // namespace sonde::test

@@ -83,7 +83,9 @@ void add_binaries(FakeHost& host) {
                                         {"parse_header", 0x1300, 32},
                                         {"parse_body", 0x1400, 32},
                                         {"_ZN5shape4areaEi", 0x1500, 32},
-                                        {"counter", 0x4010, 8, Kind::kData}});
+                                        {"counter", 0x4010, 8, Kind::kData},
+                                        {"twin", 0x4030, 8, Kind::kData},
+                                        {"twin", 0x4038, 8, Kind::kData}});
   app.markers = {{"app", "tick", "-4@%edi 8@-16(%rbp)", 0x1110, 0x4020}};
   host.add_binary(app);
   Binary libc = make_binary("/lib/libc.so.6",

@@ -2,6 +2,7 @@
 
 #include <capstone/capstone.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 

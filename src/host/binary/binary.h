@@ -32,6 +32,7 @@ struct Binary {
     uint64_t file_size = 0;
     bool is_code = false;
     uint64_t memory_size = 0;
+    bool is_writable = false;
   };
 
   // A USDT probe.

@@ -94,7 +94,8 @@ std::vector<Binary::Segment> ElfFile::segments() const {
                         .file_offset = start + header.p_offset,
                         .file_size = header.p_filesz,
                         .is_code = (header.p_flags & PF_X) != 0,
-                        .memory_size = header.p_memsz});
+                        .memory_size = header.p_memsz,
+                        .is_writable = (header.p_flags & PF_W) != 0});
   }
   return segments;
 }

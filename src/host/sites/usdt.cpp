@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "arch/arch.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "host/sites/matcher.h"
@@ -28,6 +29,17 @@ std::unexpected<Problem> missing_marker(const std::vector<NamedBinary>& files,
   return missing(fmt::format("no USDT probe of {} matches '{}'", parts[0], wanted), help);
 }
 
+// The kernel raises a semaphore in the first writable mapping of its page of the file. lld lets an earlier
+// segment share that page, which is still writable while the loader is at work.
+bool is_semaphore_shadowed(const host::Binary& binary, uint64_t semaphore) {
+  const uint64_t page = binary.file_offset(semaphore).value_or(0) / arch::page_size();
+  return std::ranges::any_of(binary.segments, [&](const host::Binary::Segment& earlier) {
+    const bool is_earlier_data =
+        earlier.is_writable && earlier.file_size != 0 && earlier.address + earlier.memory_size <= semaphore;
+    return is_earlier_data && (earlier.file_offset + earlier.file_size - 1) / arch::page_size() == page;
+  });
+}
+
 Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environment& env) {
   const std::vector<std::string> everywhere{"*", parts[0]};
   if (parts.size() == 1) {
@@ -39,6 +51,7 @@ Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environmen
   const std::string provider = parts.size() == 3 && !parts[1].empty() ? parts[1] : "*";
   Matches matches;
   for (const NamedBinary& file : files) {
+    bool is_shadowed = false;
     for (const host::Binary::Marker& marker : file.binary->markers) {
       if (!wildcard_match(provider, marker.provider) || !wildcard_match(parts.back(), marker.name)) continue;
       Outcome<Match> match = code_match(file, marker.address);
@@ -47,8 +60,15 @@ Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environmen
       match->site.name = fmt::format("usdt:{}:{}", file.path, match->site.symbol);
       if (marker.semaphore != 0)
         match->site.semaphore_offset = file.binary->file_offset(marker.semaphore).value_or(0);
+      is_shadowed |= marker.semaphore != 0 && is_semaphore_shadowed(*file.binary, marker.semaphore);
       match->arguments = match->site.operands = marker.arguments;
       matches.push_back(*std::move(match));
+    }
+    if (is_shadowed) {
+      env.warn(fmt::format("the kernel cannot raise the semaphores of {} in a process that loads it from now "
+                           "on, so those probes will not fire there",
+                           file.path),
+               "start the process first, or link the file with -z separate-loadable-segments");
     }
   }
   if (matches.empty()) return missing_marker(files, parts);

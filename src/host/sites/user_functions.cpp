@@ -1,12 +1,14 @@
 #include "host/sites/user_functions.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "arch/arch.h"
 #include "arch/instructions.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "host/binary/demangle.h"
+#include "host/binary/elf_symbols.h"
 
 namespace sonde::sites {
 namespace {
@@ -71,6 +73,16 @@ std::vector<uint64_t> ifunc_candidates(const host::Binary& binary, const Symbol&
 
 }  // namespace
 
+// A call would fire the probe once for each alias of its function.
+void keep_one_name_each(std::vector<UserFunction>& functions) {
+  std::unordered_map<uint64_t, const Symbol*> names;
+  for (const auto& [symbol, address] : functions) {
+    const Symbol*& best = names.try_emplace(address, symbol).first->second;
+    if (host::is_preferred_alias(*symbol, *best)) best = symbol;
+  }
+  std::erase_if(functions, [&](const UserFunction& each) { return names.at(each.address) != each.symbol; });
+}
+
 // An IFUNC's symbol is its resolver, which runs only while a program is linked.
 std::vector<uint64_t> implementations(const NamedBinary& file, const Symbol& symbol, const Environment& env) {
   if (symbol.kind != Symbol::Kind::kIndirectFunction || env.is_listing) return {symbol.address};
@@ -102,6 +114,7 @@ Outcome<std::vector<UserFunction>> find_user_functions(const NamedBinary& file, 
     }
     for (const uint64_t address : addresses) functions.push_back({symbol, address});
   }
+  if (!env.is_listing) keep_one_name_each(functions);
   return functions;
 }
 

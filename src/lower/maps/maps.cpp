@@ -26,6 +26,12 @@ void note_inserts(Emitter& e, MapInfo& map, const MapPlan& plan) {
     e.unit.inference.learn(map.fills_in_bursts);
 }
 
+bool holds_unwound_stack(Type type) {
+  if (type->is(Kind::kUnwoundStack)) return true;
+  return (type->is(Kind::kTuple) || type->is(Kind::kRecord)) &&
+         std::ranges::any_of(type->fields(), holds_unwound_stack, &types::Field::type);
+}
+
 bool use_key(Emitter& e, MapInfo& map, const OptionalKey& key) {
   if (!map.has_key) {
     map.has_key = key.has_value();
@@ -169,6 +175,13 @@ bool touch_map(Emitter& e, MapInfo& map, bool searches) {
   return is_typed(map);
 }
 
+void require_comparable_keys(Emitter& e, const MapInfo& map) {
+  if (map.key.type == nullptr || !holds_unwound_stack(map.key.type)) return;
+  e.error("unreadable-map"_tag,
+          fmt::format("a probe cannot look into {}, because its keys have a dw_ustack", map.name))
+      .help("such stacks are unwound later, outside the kernel: print the map, or use ustack");
+}
+
 Type map_value_type(Emitter& e, MapInfo& map) {
   if (map.columns.empty()) return e.unit.inference.read(map.value);
   ++e.unit.inference.reads;
@@ -182,6 +195,7 @@ Type map_value_type(Emitter& e, MapInfo& map) {
 Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
   const bool has_key = use_key(e, map, key);
   const Type type = map_value_type(e, map);
+  require_comparable_keys(e, map);
   e.unit.inference.learn(map.is_read);
   if (!e.runs_once()) e.unit.inference.learn(map.is_read_live);
   if (type->is(Kind::kUnknown)) return e.unknown();
@@ -206,6 +220,7 @@ Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
 }
 
 Word find_in_map(Emitter& e, MapInfo& map, const Value& key, const std::function<void(const Value&)>& found) {
+  require_comparable_keys(e, map);
   const Address is_there = e.word_slot("found", 0);
   if (use_key(e, map, key) && touch_map(e, map, true)) {
     Rows rows(e, map);
@@ -293,6 +308,7 @@ Value add_to_map(Emitter& e, MapInfo& map, const OptionalKey& key, Word amount, 
 }
 
 Word delete_from_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
+  require_comparable_keys(e, map);
   const Address was_there = e.word_slot("deleted", 0);
   if (use_key(e, map, key) && touch_map(e, map, true)) {
     Rows rows(e, map);

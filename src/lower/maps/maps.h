@@ -28,6 +28,9 @@ Word delete_from_map(Emitter& e, MapInfo& map, const OptionalKey& key);
 
 // The type that reading the map gives. Reports a map that cannot be read.
 Type map_value_type(Emitter& e, MapInfo& map);
+// Reports an error if equal keys of the map may lie in different rows, so that a probe would miscount or miss
+// them.
+void require_comparable_keys(Emitter& e, const MapInfo& map);
 // Notes that the program itself goes to the map here. False if the map has no types yet.
 bool touch_map(Emitter& e, MapInfo& map, bool searches);
 

@@ -108,6 +108,7 @@ void zero_map(Emitter& e, MapInfo& map) {
 }
 
 Word map_length(Emitter& e, MapInfo& map) {
+  require_comparable_keys(e, map);
   const Address length = e.word_slot("length", 0);
   if (touch_map(e, map, true)) {
     Rows(e, map).each(false, [&](size_t, Word, Word) { e.store(length, e.add(e.load(length), 1)); });
@@ -117,6 +118,7 @@ Word map_length(Emitter& e, MapInfo& map) {
 
 void for_each_entry(Emitter& e, MapInfo& map, Address stopped,
                     const std::function<void(const Value&)>& body) {
+  require_comparable_keys(e, map);
   const Type key_type = e.unit.inference.read(map.key);
   const Type value_type = map_value_type(e, map);
   if (!touch_map(e, map, true) || key_type->is(Kind::kUnknown) || value_type->is(Kind::kUnknown)) {
