@@ -129,6 +129,29 @@ TEST(PortableBundles, VersionOneKeepsItsTimersSpansAndStacks) {
       << traced;
 }
 
+TEST(PortableBundles, VersionOneKeepsItsSignalsSyscallsAndPrototypes) {
+  REQUIRE("root");
+  const std::string path = source_path("tests/runtime/bundles/version-1-sites.sonde");
+  EXPECT_TRUE(printed_match(run_bundle(path, {"-c", events("-n 3")}),
+                            R"((?s)sys_enter_pwrite64\]: 3$.*^@exec: true$)"));
+  Process runner({program("sonde-run"), path, "-c", "sleep 60"});
+  ASSERT_TRUE(runner.wait_until_attached()) << runner.so_far();
+  EXPECT_EQ(runner.stop(SIGUSR2).status, 4);
+}
+
+TEST_F(Bundles, OfVersionOneKeepTheirWatchpoints) {
+  EXPECT_TRUE(printed_match(
+      run_bundle(source_path("tests/runtime/bundles/version-1-sites.sonde"), {"-c", fixture("watched")}),
+      "^@writes: 5$"));
+}
+
+TEST(PortableBundles, VersionTwoRunsForEver) {
+  REQUIRE("root");
+  EXPECT_TRUE(
+      printed(run_bundle(source_path("tests/runtime/bundles/version-2.sonde"), {"-c", events("-n 11")}),
+              "@calls: 11\n@depth: 0\n@spread: 3"));
+}
+
 // Between Linux 6.1 and 6.12, block_rq_issue gained `ioprio` and its `comm` moved, and so did most of
 // task_struct.
 const std::string kBlockScript = R"(tracepoint:block:block_rq_issue /pid == cpid && args.bytes == $1/ {
