@@ -92,12 +92,22 @@ TEST(GuestHooks, FentryReachesABpfProgram) {
 
 TEST(GuestHooks, TheKernelsOwnMissesAreReported) {
   REQUIRE("kprobes");
-  // Deleting a key calls the very function that the probe is on.
+  // Printing calls the very function that the probe is on.
+  const Outcome traced =
+      run_script(R"(fentry:_raw_spin_lock_irqsave /pid == cpid/ { printf("x"); })", {"-c", events("-n 20")});
+  EXPECT_TRUE(
+      has_match(traced.err, R"(Lost \d+ runs that the kernel skipped.*fentry:_raw_spin_lock_irqsave)"))
+      << traced;
+}
+
+TEST(GuestHooks, EachRunInsideAnotherProbesMapUpdateIsCounted) {
+  REQUIRE("kprobes");
   const Outcome traced =
       run_script("fentry:htab_map_delete_elem /pid == cpid/ { @m[1] = 1; delete(@m, 1); }" + kEvent +
                      "{ @n[1] = 1; delete(@n, 1); }",
                  {"-c", events("-n 20")});
-  EXPECT_TRUE(has_match(traced.err, R"(Lost \d+ runs that the kernel skipped.*fentry:htab_map_delete_elem)"))
+  EXPECT_TRUE(
+      has_match(traced.err, R"(Skipped 20 runs of the probe inside another.*fentry:htab_map_delete_elem)"))
       << traced;
 }
 

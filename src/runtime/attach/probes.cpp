@@ -59,7 +59,10 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
     const Program& program = artifact_.programs[i];
     if (object_.use(i) == Use::kUnused) continue;
     if (!program.is_internal) count_ += std::max<size_t>(program.sites.size(), 1);
-    if (is_run_directly(program.hook)) continue;
+    if (is_run_directly(program.hook)) {
+      for (const uint32_t site : program.sites) console_.verbose("Site " + artifact_.sites[site].name);
+      continue;
+    }
     (runs_last_first(artifact_, program) ? reversed : order).push_back(i);
     sites += program.sites.size();
   }
