@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include "arch/arch.h"
 
@@ -7,9 +8,10 @@
 namespace sonde::abi {
 
 // Globals in .rodata, which the runtime fills before loading.
-inline constexpr const char* kMaxCpuId = "__bt__max_cpu_id";  // u64: 2^n - 1, at least the highest CPU id
-inline constexpr const char* kRingSize = "__bt__ring_size";   // u64: bytes
-inline constexpr const char* kConstants = "__bt__constants";  // the bytes of Artifact::constants
+inline constexpr const char* kMaxCpuId = "__bt__max_cpu_id";   // u64: 2^n - 1, at least the highest CPU id
+inline constexpr const char* kRingSize = "__bt__ring_size";    // u64: bytes
+inline constexpr const char* kExtraCpus = "__bt__extra_cpus";  // u64: online CPUs beyond kPlannedCpus
+inline constexpr const char* kConstants = "__bt__constants";   // the bytes of Artifact::constants
 // u64: 1 where programs may call bpf_perf_event_read_value(), which Debian's 6.12 refuses.
 // Without it they cannot tell that a counter was multiplexed, so the runtime pins the counters: one that
 // finds no room then fails to read, rather than count too little.
@@ -20,6 +22,7 @@ inline constexpr const char* kState = "__bt__state";  // State, then a MapState 
 inline constexpr const char* kLossCounters =
     "__bt__event_loss_counter";                                // u64 for each of Artifact::loss_counters
 inline constexpr const char* kMapCaller = "__bt__map_caller";  // MapCaller
+inline constexpr const char* kSleepers = "__bt__sleepers";     // kSleeperRows of Sleepers
 
 // Maps. Only the ring always exists. The runtime sets max_entries where it depends on the machine.
 inline constexpr const char* kRing = "ringbuf";
@@ -45,6 +48,15 @@ inline constexpr const char* kTicks = "ticks";
 // Hash map named kOpenCallsPrefix + the index of a program at waypoints of returns: CallKey to OpenCall.
 inline constexpr const char* kOpenCallsPrefix = "calls_";
 
+// RCU does not wait for sleepable programs, so each adds itself to counts[State::sleeper_side & 1] for its
+// run. It uses the row of the CPU that it starts on, and a row fills a cache line.
+using SleeperCounts = std::array<uint64_t, 2>;
+struct alignas(64) Sleepers {
+  SleeperCounts counts;
+};
+inline constexpr uint32_t kSleeperRows = 512;
+
+// Every run of every probe reads this, so no run should write to it.
 struct State {
   uint64_t running;     // probes other than begin, end, test and bench do nothing while this is zero
   uint64_t exiting;     // set by exit(), which also zeroes `running`
@@ -52,19 +64,20 @@ struct State {
   uint64_t start_time;  // CLOCK_BOOTTIME just before begin
   uint64_t epoch;  // the runtime raises it on each resume from a stop: open spans of other epochs are void
   uint64_t last_sample_id;
-  // RCU does not wait for sleepable programs, so each adds itself to sleepers[sleeper_side & 1] for its run.
   uint64_t sleeper_side;
-  uint64_t sleepers[2];
+  SleeperCounts old_sleepers;  // the one row of all CPUs, in bundles of format 1
 };
 
 struct MapState {
   // clear() and zero() raise it, and so can the runtime. Programs see only rows of the current
   // generation; older rows are the runtime's to print and delete once running programs have finished.
   uint64_t generation;
-  // Rows with a shard in this generation. At kShardedRows, new keys share one row between all CPUs.
+  // Rows with a shard in this generation. At the limit, new keys share one row between all CPUs.
   uint64_t sharded_rows;
 };
-inline constexpr uint64_t kShardedRows = 16384;
+// Tables are compiled for this many CPUs. On a larger machine, the limit and the table grow in proportion.
+inline constexpr uint64_t kPlannedCpus = 16;
+inline constexpr uint64_t kShardedRows = 1024 * kPlannedCpus;
 
 // While the runtime is in a system call on a map, it may hold that map's locks.
 struct MapCaller {

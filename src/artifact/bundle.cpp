@@ -39,7 +39,10 @@ void members(auto& io, Column& x) {
   io(x.name, x.kind, x.is_signed, x.has_total, x.first_cell, x.first_page, x.bits, x.min, x.max, x.step,
      x.intervals, x.combine);
 }
-void members(auto& io, HashTable& x) { io(x.bpf_name, x.key); }
+void members(auto& io, HashTable& x) {
+  io(x.bpf_name, x.key);
+  if (io.version() >= 2) io(x.rows_per_extra_cpu);
+}
 void members(auto& io, Map& x) {
   io(x.name, x.has_key, x.tables, x.direct_cell, x.columns, x.value, x.value_size, x.is_accumulator, x.capacity);
   if (io.version() >= 2) io(x.is_state);

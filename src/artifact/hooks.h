@@ -83,8 +83,9 @@ struct HookTraits {
   uint32_t multi_attach_type = 0;           // for one link to many sites
   const char* raw_tracepoint = nullptr;     // where it is the same for all sites
   bool is_return = false;
-  bool is_on_each_cpu = false;   // a site needs an event for each CPU
-  bool runs_last_first = false;  // of the programs on one site, the last one attached runs first
+  bool is_on_each_cpu = false;     // a site needs an event for each CPU
+  bool runs_last_first = false;    // of the programs on one site, the last one attached runs first
+  bool is_slow_to_detach = false;  // by tens of milliseconds for each site, one site after another
 
   // What a program may rely on.
   bool has_cookie = false;         // it can tell its sites apart, so that they can share it

@@ -60,6 +60,7 @@ struct Column {
 struct HashTable {
   std::string bpf_name;
   Layout key;
+  uint32_t rows_per_extra_cpu = 0;  // see abi::kExtraCpus
 };
 
 struct Map {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <string>
 
 #include "base/fd.h"
 
@@ -22,6 +23,11 @@ void notify_service_manager(std::string_view state) {
   sendto(manager.get(), state.data(), state.size(), MSG_NOSIGNAL | MSG_DONTWAIT,
          static_cast<const sockaddr*>(static_cast<const void*>(&address)),
          static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size()));
+}
+
+bool is_main_process_of_service() {
+  const char* const started = std::getenv("SYSTEMD_EXEC_PID");
+  return started != nullptr && std::to_string(getpid()) == started;
 }
 
 }  // namespace sonde::cli

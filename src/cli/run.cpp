@@ -23,6 +23,12 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// A container's first process may never reap an orphan, and a service is over only when all its processes
+// are.
+bool may_leave_process(host::Host& host) {
+  return host.pid_namespace() == 0 && !is_main_process_of_service();
+}
+
 Result<int> run_with_output(const artifact::Artifact& artifact, const Arguments& arguments, host::Host& host,
                             int output_fd) {
   const Options& options = arguments.options;
@@ -52,6 +58,7 @@ Result<int> run_with_output(const artifact::Artifact& artifact, const Arguments&
                        .interrupts = signals->interrupts(),
                        .child = child.get(),
                        .process = child ? child->descriptor() : process.get(),
+                       .may_leave_process = may_leave_process(host),
                        .on_ready = [] { notify_service_manager("READY=1"); },
                        .on_stopping = [] { notify_service_manager("STOPPING=1"); }});
 }

@@ -97,7 +97,9 @@ void Activation::join_sleepers() {
   const mir::Address state = plan_.routine->state;
   llvm::Value* side =
       emit_.CreateLoad(emit_.getInt64Ty(), address(state + offsetof(abi::State, sleeper_side)), true, "side");
-  llvm::Value* both = address(state + offsetof(abi::State, sleepers));
+  llvm::Value* row = emit_.CreateAnd(emit_.helper(BPF_FUNC_get_smp_processor_id, {}), abi::kSleeperRows - 1);
+  llvm::Value* both = emit_.CreateGEP(llvm::ArrayType::get(emit_.getInt8Ty(), sizeof(abi::Sleepers)),
+                                      address(plan_.routine->sleepers), row);
   sleepers_ = emit_.CreateGEP(emit_.getInt64Ty(), both, emit_.CreateAnd(side, 1), "sleepers");
   emit_.atomic(llvm::AtomicRMWInst::Add, sleepers_, emit_.getInt64(1));
 }

@@ -157,8 +157,9 @@ struct Routine {
   bool sleepable = false;
   // Where a program that finds no free frame counts it, with an atomic add, before it returns 0.
   Address no_frame_counter;
-  // A sleepable program's abi::State. It is among the `sleepers` from its first instruction to its last.
-  Address state;
+  Address state;  // of a program: abi::State
+  // A sleepable program is among these abi::Sleepers from its first instruction to its last.
+  Address sleepers;
   std::optional<NestingGuard> nesting_guard;
 };
 

@@ -25,8 +25,9 @@ struct RunContext {
   Console& console;
 
   Interrupts& interrupts;
-  Child* child = nullptr;  // of -c, still held; the run releases it, and ends it
-  int process = -1;        // a pidfd of the process of -c or -p; the run ends when that does
+  Child* child = nullptr;          // of -c, still held; the run releases it, and ends it
+  int process = -1;                // a pidfd of the process of -c or -p; the run ends when that does
+  bool may_leave_process = false;  // to detach the probes, and end a moment after the caller
 
   std::function<void()> on_ready = [] {};     // begin has run, and the probes are live or paused
   std::function<void()> on_stopping = [] {};  // tracing is over, and the results are yet to be printed

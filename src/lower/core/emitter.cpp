@@ -51,6 +51,7 @@ void Emitter::finish_program() {
   routine().sleepable = program().sleepable;
   routine().no_frame_counter = unit.loss_counters({Cause::kNoFrame}, program().name, {}, {});
   routine().state = unit.state(0);
+  if (program().sleepable) routine().sleepers = unit.sleepers();
   unit.add_program(*this);
 }
 

@@ -110,6 +110,10 @@ Address Unit::state(size_t offset) {
   return grow(global(abi::kState, ".data.state", true), 0, size) + static_cast<int64_t>(offset);
 }
 
+Address Unit::sleepers() {
+  return grow(global(abi::kSleepers, ".data.sleepers", true), 0, abi::kSleeperRows * sizeof(abi::Sleepers));
+}
+
 Address Unit::map_caller() {
   return grow(global(abi::kMapCaller, ".data.map_caller", true), 0, sizeof(abi::MapCaller));
 }

@@ -72,6 +72,7 @@ class Unit {
   Address zeros(uint32_t size);
   Address runtime_word(const char* name);
   Address state(size_t offset);
+  Address sleepers();
   Address map_caller();
   // Whether programs need mir::NestingGuard, and its map.
   [[nodiscard]] bool guards_nesting() const;

@@ -153,6 +153,11 @@ uint32_t table_map(Unit& unit, const MapInfo& map, const MapPlan& plan, size_t t
   return unit.bpf_map(definition);
 }
 
+uint32_t sharded_rows_per_cpu(const mir::MapDefinition& table) {
+  return static_cast<uint32_t>(std::min<uint64_t>(abi::kShardedRows, table.max_entries / 4) /
+                               abi::kPlannedCpus);
+}
+
 uint32_t direct_map(Unit& unit) {
   constexpr uint32_t kCacheLine = 64;
   const uint32_t bytes = 8 * direct_cells_before(unit, ~0U);
@@ -195,8 +200,12 @@ void describe_maps(Unit& unit) {
       const uint32_t bpf_map = table_map(unit, map, plan, table);
       described.capacity =
           std::min(described.capacity, table == 0 ? unit.module.maps[bpf_map].max_entries : ~0U);
-      described.tables.push_back(
-          {.bpf_name = unit.module.maps[bpf_map].name, .key = stored_layout_of(unit, plan.keys[table])});
+      // The generation that has just ended keeps its rows for a while.
+      const uint32_t per_cpu =
+          sharded_rows_per_cpu(unit.module.maps[bpf_map]) * (plan.has_generations ? 2 : 1);
+      described.tables.push_back({.bpf_name = unit.module.maps[bpf_map].name,
+                                  .key = stored_layout_of(unit, plan.keys[table]),
+                                  .rows_per_extra_cpu = plan.is_sharded ? per_cpu : 0});
     }
   }
 }

@@ -29,6 +29,8 @@ bool evicts(const MapInfo& map);
 
 // The BPF maps.
 uint32_t table_map(Unit& unit, const MapInfo& map, const MapPlan& plan, size_t table);
+// How many rows of its own each CPU may have in a sharded table, on average.
+uint32_t sharded_rows_per_cpu(const mir::MapDefinition& table);
 uint32_t direct_map(Unit& unit);
 
 // Adds every map of the script to the artifact.

@@ -77,8 +77,8 @@ void Rows::build_find_or_add(Emitter& s, uint32_t bpf_map) const {
   leave_if_found();
   if (plan_.is_sharded) {
     const Address sharded = s.unit.map_state(map_, offsetof(abi::MapState, sharded_rows));
-    const uint64_t allowed =
-        std::min<uint64_t>(abi::kShardedRows, s.unit.module.maps[bpf_map].max_entries / 4);
+    const Word cpus = s.add(s.load(s.unit.runtime_word(abi::kExtraCpus)), abi::kPlannedCpus);
+    const Word allowed = s.multiply(cpus, sharded_rows_per_cpu(s.unit.module.maps[bpf_map]));
     s.when(
         s.less(s.load(sharded), allowed), [&] { s.atomic(mir::Op::kAtomicAdd, sharded, 1); },
         [&] {

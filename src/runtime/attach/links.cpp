@@ -1,10 +1,47 @@
 #include "runtime/attach/links.h"
 
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
+#include <csignal>
 
 #include "base/helper_thread.h"
 
 namespace sonde::runtime {
+namespace {
+
+void close_all_but(std::vector<int> kept) {
+  std::ranges::sort(kept);
+  int first = 0;
+  for (const int fd : kept) {
+    if (fd > first) close_range(first, fd - 1, 0);
+    first = std::max(first, fd + 1);
+  }
+  close_range(first, ~0U, 0);
+}
+
+// Runs in a child. The last close of a link is the slow one, so it waits for the parent to close `go`.
+[[noreturn]] void close_and_exit(std::vector<Link> links, int go) {
+  // The parent's handlers have nothing to act on here, and dying would only close the links more slowly.
+  sigset_t all{};
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+  prctl(PR_SET_NAME, "sonde-detach");
+  std::ignore = chdir("/");  // so that the file system that it was in can be unmounted
+
+  std::vector<int> kept{go};
+  for (const Link& link : links) kept.insert(kept.end(), {link.link.get(), link.event.get()});
+  close_all_but(std::move(kept));
+  char nothing = 0;
+  std::ignore = read(go, &nothing, 1);
+  LinkCloser().close(std::move(links));
+  _exit(0);
+}
+
+}  // namespace
 
 void LinkCloser::close(std::vector<Link> links) {
   constexpr size_t kMostThreads = 64;
@@ -12,6 +49,20 @@ void LinkCloser::close(std::vector<Link> links) {
   for (size_t i = 0; i < links.size(); ++i) shares[i % shares.size()].push_back(std::move(links[i]));
   for (std::vector<Link>& share : shares)
     threads_.push_back(try_thread([share = std::move(share)]() mutable { share.clear(); }));
+}
+
+void LinkCloser::close_in_another_process(std::vector<Link> links) {
+  std::array<int, 2> ends{};
+  if (links.empty() || pipe2(ends.data(), O_CLOEXEC) != 0) return close(std::move(links));
+  const Fd read_end(ends[0]);
+  Fd write_end(ends[1]);
+  const pid_t child = fork();
+  if (child < 0) return close(std::move(links));
+  if (child == 0) {
+    write_end.reset();
+    close_and_exit(std::move(links), read_end.get());
+  }
+  links.clear();
 }
 
 void LinkCloser::wait() { threads_.clear(); }

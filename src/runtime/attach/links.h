@@ -21,6 +21,9 @@ struct Link {
 class LinkCloser {
  public:
   void close(std::vector<Link> links);
+  // For the end of the program, which cannot exit while one of its threads is in close(). A process of
+  // their own closes these links and then ends. It holds nothing else of ours.
+  void close_in_another_process(std::vector<Link> links);
   void wait();
 
  private:

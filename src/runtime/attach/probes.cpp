@@ -26,17 +26,19 @@ bool runs_last_first(const artifact::Artifact& artifact, const Program& program)
 }  // namespace
 
 Probes::Probes(const artifact::Artifact& artifact, const Options& options, const Object& object,
-               Confinement confinement, host::Host& host, Console& console)
+               Confinement confinement, host::Host& host, Console& console, bool may_leave_process)
     : artifact_(artifact),
       options_(options),
       object_(object),
       confinement_(confinement),
       host_(host),
       console_(console),
+      may_leave_process_(may_leave_process),
       timekeeper_(artifact, object, host),
       skips_(artifact, object) {}
 
 Probes::~Probes() {
+  hand_over_slow_links();
   closer_.close(std::move(links_));
   if (user_probes_) closer_.close(user_probes_->detach());
 }
@@ -171,11 +173,35 @@ void Probes::enable() {
 }
 
 void Probes::detach() {
+  stop_counting();
+  close_links();
+}
+
+void Probes::detach_for_good() {
+  stop_counting();
+  hand_over_slow_links();
+  close_links();
+}
+
+// Uprobes are slow too, but they change the traced program's code, which has to be whole when sonde exits.
+void Probes::hand_over_slow_links() {
+  if (!may_leave_process_) return;
+  std::vector<Link> slow;
+  for (Link& link : std::exchange(links_, {}))
+    (traits(artifact_.programs[link.program].hook).is_slow_to_detach ? slow : links_)
+        .push_back(std::move(link));
+  closer_.close_in_another_process(std::move(slow));
+}
+
+void Probes::stop_counting() {
   timekeeper_.stop();
   skips_.stop(links_);
   // The map holds the counters too, so closing them would not stop them.
   for (const Fd& counter : counters_) ioctl(counter.get(), PERF_EVENT_IOC_DISABLE, 0);
   counters_.clear();
+}
+
+void Probes::close_links() {
   closer_.close(std::exchange(links_, {}));
   if (std::exchange(has_user_probes_, false)) closer_.close(user_probes_->detach());
 }

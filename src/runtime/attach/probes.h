@@ -22,7 +22,7 @@ class UserProbes;
 class Probes {
  public:
   Probes(const artifact::Artifact& artifact, const Options& options, const Object& object,
-         Confinement confinement, host::Host& host, Console& console);
+         Confinement confinement, host::Host& host, Console& console, bool may_leave_process);
   Probes(const Probes&) = delete;
   Probes& operator=(const Probes&) = delete;
   ~Probes();
@@ -33,6 +33,8 @@ class Probes {
   void enable();
   // Returns at once; the links close in the background.
   void detach();
+  // The same when they will not be attached again, so that not even the program's exit need wait.
+  void detach_for_good();
   void wait_until_detached() { closer_.wait(); }
   // Prints what has become of replaced binaries since the last call.
   void report_replacements();
@@ -56,6 +58,9 @@ class Probes {
   Result<> attach_all(const Interrupts& interrupts);
   void list_sites(const Failures& failures) const;
   Result<> open_counters();
+  void stop_counting();
+  void close_links();
+  void hand_over_slow_links();
   Result<> report(uint32_t index, const Failures& all);
 
   const artifact::Artifact& artifact_;
@@ -64,6 +69,7 @@ class Probes {
   Confinement confinement_;
   host::Host& host_;
   Console& console_;
+  bool may_leave_process_;
   LinkCloser closer_;
   std::vector<Link> links_;
   std::unique_ptr<UserProbes> user_probes_;  // null if the script has none

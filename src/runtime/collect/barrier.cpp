@@ -38,8 +38,12 @@ void Barrier::wait_for_sleepers() {
   // A page fault can last for ever, on a dead file server for one, and must not hang the trace.
   const uint64_t deadline = now() + (2 * kSecond);
   for (int round = 0; round < 2; ++round) {
-    uint64_t& sleepers = state_.sleepers[shared(state_.sleeper_side).fetch_add(1) & 1];
-    while (shared(sleepers).load() != 0 && now() < deadline) sleep_for(kMillisecond / 10);
+    const uint64_t side = shared(state_.sleeper_side).fetch_add(1) & 1;
+    const auto wait_for = [&](abi::SleeperCounts& counts) {
+      while (shared(counts[side]).load() != 0 && now() < deadline) sleep_for(kMillisecond / 10);
+    };
+    wait_for(state_.old_sleepers);
+    for (abi::Sleepers& row : sleepers_) wait_for(row.counts);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "artifact/abi.h"
 #include "base/fd.h"
 #include "base/result.h"
@@ -9,7 +11,7 @@ namespace sonde::runtime {
 // Waits until every program that was running at the time of the call has finished.
 class Barrier {
  public:
-  explicit Barrier(abi::State& state) : state_(state) {}
+  Barrier(abi::State& state, std::span<abi::Sleepers> sleepers) : state_(state), sleepers_(sleepers) {}
 
   // While no attached program can be running, wait() costs nothing.
   void set_needed(bool needed) { needed_ = needed; }
@@ -21,6 +23,7 @@ class Barrier {
   void wait_for_sleepers();
 
   abi::State& state_;
+  std::span<abi::Sleepers> sleepers_;
   bool needed_ = false;
   Fd inner_;
   Fd outer_;

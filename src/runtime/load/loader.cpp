@@ -119,9 +119,12 @@ class Loader {
     };
     const uint32_t cpus = host_.possible_cpus();
     const uint64_t cpu_slots = std::bit_ceil(cpus);
-    const uint64_t ring_bytes = ring_size(artifact_);
+    const uint64_t online_cpus = host_.online_cpus().size();
+    const uint64_t extra_cpus = std::max(online_cpus, abi::kPlannedCpus) - abi::kPlannedCpus;
+    const uint64_t ring_bytes = ring_size(artifact_, online_cpus);
     set_read_only(object, abi::kMaxCpuId, bytes_of(cpu_slots - 1));
     set_read_only(object, abi::kRingSize, bytes_of(ring_bytes));
+    set_read_only(object, abi::kExtraCpus, bytes_of(extra_cpus));
     set_read_only(object, abi::kConstants, constants.bytes);
     if (!artifact_.perf_counters.empty()) {
       set_read_only(object, abi::kReadsCounterTimes, bytes_of(uint64_t{can_read_counter_times() ? 1U : 0U}));
@@ -143,6 +146,12 @@ class Loader {
     resize(abi::kTicks, tick_rows);
     for (size_t i = 0; i < artifact_.perf_counters.size(); ++i)
       resize(abi::kPerfCounterPrefix + std::to_string(i), cpus);
+    for (const artifact::Map& described : artifact_.maps) {
+      for (const artifact::HashTable& table : described.tables) {
+        if (const bpf_map* const map = bpf_object__find_map_by_name(object, table.bpf_name.c_str()))
+          resize(table.bpf_name, bpf_map__max_entries(map) + (extra_cpus * table.rows_per_extra_cpu));
+      }
+    }
     for (const char* name : {abi::kDirect, abi::kFollowed, abi::kTicks}) {
       if (bpf_map* const map = bpf_object__find_map_by_name(object, name)) {
         bpf_map__set_map_flags(map, bpf_map__map_flags(map) | BPF_F_MMAPABLE);

@@ -35,6 +35,7 @@ Object::Map Object::map(const std::string& name) const {
   return {.fd = bpf_map__fd(map),
           .key_size = bpf_map__key_size(map),
           .value_size = bpf_map__value_size(map),
+          .max_entries = bpf_map__max_entries(map),
           .caller = map_caller_.at<abi::MapCaller>()};
 }
 
@@ -70,6 +71,8 @@ Result<Mapping> Object::share_global(const std::string& name, size_t size) const
 Result<> Object::share_memory(const artifact::Artifact& artifact) {
   state_ =
       TRY(share_global(abi::kState, sizeof(abi::State) + (artifact.maps.size() * sizeof(abi::MapState))));
+  if (std::ranges::any_of(artifact.programs, &artifact::Program::sleepable))
+    sleepers_ = TRY(share_global(abi::kSleepers, abi::kSleeperRows * sizeof(abi::Sleepers)));
   map_caller_ = TRY(share_global(abi::kMapCaller, sizeof(abi::MapCaller)));
   map_caller_.at<abi::MapCaller>()->pid = getpid();
   counters_ = TRY(share_global(abi::kLossCounters, artifact.loss_counters.size() * sizeof(uint64_t)));

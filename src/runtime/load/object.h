@@ -37,6 +37,7 @@ class Object {
     int fd = -1;  // -1 if the object has no such map
     uint32_t key_size = 0;
     uint32_t value_size = 0;
+    uint32_t max_entries = 0;
     abi::MapCaller* caller = nullptr;
   };
 
@@ -53,6 +54,10 @@ class Object {
   [[nodiscard]] abi::State& state() const { return *state_.at<abi::State>(); }
   [[nodiscard]] abi::MapState& map_state(size_t map) const {
     return *state_.at<abi::MapState>(sizeof(abi::State) + (map * sizeof(abi::MapState)));
+  }
+  // Empty if no program sleeps.
+  [[nodiscard]] std::span<abi::Sleepers> sleepers() const {
+    return {sleepers_.at<abi::Sleepers>(), sleepers_.size() / sizeof(abi::Sleepers)};
   }
   [[nodiscard]] uint64_t loss_counter(size_t index) const {
     return shared(*counters_.at<uint64_t>(index * sizeof(uint64_t))).load(std::memory_order_relaxed);
@@ -83,6 +88,7 @@ class Object {
   std::vector<Use> uses_;
   std::vector<int> programs_;
   Mapping state_;
+  Mapping sleepers_;
   Mapping counters_;
   Mapping map_caller_;
   Mapping direct_;

@@ -1,11 +1,11 @@
 #include "runtime/load/plan.h"
-#include "arch/arch.h"
 
 #include <algorithm>
 #include <bit>
 #include <set>
 #include <string_view>
 
+#include "arch/arch.h"
 #include "artifact/abi.h"
 
 namespace sonde::runtime {
@@ -67,7 +67,7 @@ Result<> require_hook(Hook hook, host::Host& host) {
   return feature ? host.require(*feature) : Result<>{};
 }
 
-uint64_t ring_size(const artifact::Artifact& artifact) {
+uint64_t ring_size(const artifact::Artifact& artifact, uint64_t online_cpus) {
   const uint64_t page = arch::page_size();
   constexpr uint64_t kSmall = uint64_t{256} << 10;
   constexpr uint64_t kStreaming = uint64_t{16} << 20;
@@ -75,14 +75,18 @@ uint64_t ring_size(const artifact::Artifact& artifact) {
   constexpr uint64_t kLargest = uint64_t{1} << 30;
   constexpr uint64_t kOverhead = 16;  // the kernel's header and ours
 
-  uint64_t wanted = artifact.streams ? kStreaming : kSmall;
+  // More CPUs fill the ring sooner, while its one reader is no quicker.
+  constexpr uint64_t kMostGrowth = 8;
+  const uint64_t growth = std::clamp<uint64_t>(online_cpus / abi::kPlannedCpus, 1, kMostGrowth);
+
+  uint64_t wanted = growth * (artifact.streams ? kStreaming : kSmall);
   uint64_t all_records = 0;
   uint64_t largest_record = 0;
   for (const artifact::Action& action : artifact.actions) {
     uint64_t size = kOverhead + action.arguments.size;
     if (action.kind == artifact::Action::Kind::kStackSample) {
       size += sizeof(abi::StackSample) + abi::kStackSampleBytes;
-      wanted = kSampling;
+      wanted = growth * kSampling;
     }
     all_records += size;
     largest_record = std::max(largest_record, size);

@@ -22,6 +22,6 @@ Result<> require_hook(artifact::Hook hook, host::Host& host);
 inline bool is_run_directly(artifact::Hook hook) { return traits(hook).is(artifact::Mechanism::kRuntime); }
 
 // The bytes of the event ring.
-uint64_t ring_size(const artifact::Artifact& artifact);
+uint64_t ring_size(const artifact::Artifact& artifact, uint64_t online_cpus);
 
 }  // namespace sonde::runtime

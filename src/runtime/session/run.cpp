@@ -21,8 +21,7 @@ bool has_lost_reader(int fd) {
   return poll(&output, 1, 0) > 0;
 }
 
-// Takes a script through loading, attaching, tracing and ending. Closing the probes is slow, so it is left
-// to the destructor, after the last output.
+// Takes a script through loading, attaching, tracing and ending.
 class Run {
  public:
   explicit Run(const RunContext& context) : context_(context) {}
@@ -58,7 +57,8 @@ class Run {
         TRY(resolve_constants(context_.artifact, context_.options, child, context_.host, context_.console));
     object_ =
         TRY(Object::load(context_.artifact, constants, context_.options, context_.host, context_.console));
-    Ring ring = TRY(Ring::open(object_->map(abi::kRing).fd, ring_size(context_.artifact)));
+    const Object::Map ring_map = object_->map(abi::kRing);
+    Ring ring = TRY(Ring::open(ring_map.fd, ring_map.max_entries));
     session_ = std::make_unique<Session>(context_, *object_, std::move(ring));
     servers_ = TRY(open_servers(context_.options, *session_));
     for (Server& server : servers_)

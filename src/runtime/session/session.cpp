@@ -26,11 +26,11 @@ Session::Session(const RunContext& context, const Object& object, Ring ring)
     : context_(context),
       object_(object),
       ring_(std::move(ring)),
-      barrier_(object.state()),
+      barrier_(object.state(), object.sleepers()),
       maps_(context.artifact, object, ring_, barrier_, context.names.stacks(),
             std::bind_front(print_map, std::cref(context))),
       probes_(context.artifact, context.options, object, confinement_for(context.options, context.child),
-              context.host, context.console),
+              context.host, context.console, context.may_leave_process),
       reader_(context, object, ring_, maps_, probes_),
       garbage_collector_(context.names.symbolizer(), context.names.stacks(), ring_),
       maps_by_name_(context.artifact.maps.size()),
@@ -106,10 +106,18 @@ void Session::go_live() {
 }
 
 Result<> Session::halt() {
+  stop_programs();
+  probes_.detach_for_good();
+  return wait_for_programs();
+}
+
+void Session::stop_programs() {
   context_.interrupts.stop_probes();
   if (live_) unwound_calls_.find_suspects();
   live_ = false;
-  probes_.detach();
+}
+
+Result<> Session::wait_for_programs() {
   TRY(barrier_.wait());
   barrier_.set_needed(false);
   unwound_calls_.count_suspects();
@@ -202,7 +210,9 @@ Result<> Session::start() {
 Result<> Session::stop() {
   begins_paused_ = true;
   if (!live_) return {};
-  TRY(halt());
+  stop_programs();
+  probes_.detach();
+  TRY(wait_for_programs());
   probes_.wait_until_detached();
   return {};
 }

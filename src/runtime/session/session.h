@@ -37,7 +37,7 @@ class Session final : public Controls {
   Result<> print_interval();
   // Call a few times a second: frees the names that no result can need any more.
   Result<> collect_garbage();
-  // Stops the probes. Their links close in the background, and their records stay in the ring.
+  // Stops the probes for good. Their links close in the background, and their records stay in the ring.
   Result<> halt();
   // Stops, runs the end probes, and prints the maps.
   Result<> end();
@@ -65,6 +65,8 @@ class Session final : public Controls {
  private:
   [[nodiscard]] bool is_due(size_t program, artifact::Hook hook) const;
   void go_live();
+  void stop_programs();
+  Result<> wait_for_programs();
   void add_to_past_intervals(uint32_t map, const output::Snapshot& rows);
 
   const RunContext& context_;

@@ -235,8 +235,12 @@ TEST_F(EmitAndRun, DeclaresMapsAndSleepablePrograms) {
   s.routine.hook = Hook::kUprobe;
   s.routine.sleepable = true;
   s.routine.state = kMissedFrames;
+  s.routine.sleepers = {.base = Address::Base::kGlobal, .id = 1};
   s.finish(s.number(0));
   mir::Module module = module_of({s.routine});
+  module.globals.push_back({.name = "sleeper_rows",
+                            .section = ".data.sleepers",
+                            .size = abi::kSleeperRows * sizeof(abi::Sleepers)});
   module.maps = {
       {.name = abi::kRing, .type = BPF_MAP_TYPE_RINGBUF, .max_entries = 4096},
       {.name = "AT_x", .type = BPF_MAP_TYPE_HASH, .key_size = 16, .value_size = 8, .max_entries = 9},

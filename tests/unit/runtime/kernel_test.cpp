@@ -107,13 +107,24 @@ TEST(Plan, GivesAFunctionOnlyOneKindOfKprobeLink) {
 
 TEST(Plan, SizesTheRingForTheScript) {
   artifact::Artifact artifact;
-  EXPECT_EQ(ring_size(artifact), 256 << 10);
+  EXPECT_EQ(ring_size(artifact, 2), 256 << 10);
   artifact.streams = true;
-  EXPECT_EQ(ring_size(artifact), 16 << 20);
+  EXPECT_EQ(ring_size(artifact, 2), 16 << 20);
   artifact.config.perf_rb_pages = 3;
-  EXPECT_EQ(ring_size(artifact), 16 << 10);
+  EXPECT_EQ(ring_size(artifact, 2), 16 << 10);
   artifact.actions.push_back({.arguments = {.size = 20'000}});
-  EXPECT_EQ(ring_size(artifact), 64 << 10);
+  EXPECT_EQ(ring_size(artifact, 2), 64 << 10);
+}
+
+TEST(Plan, SizesTheRingForTheMachine) {
+  artifact::Artifact artifact;
+  artifact.streams = true;
+  EXPECT_EQ(ring_size(artifact, 16), 16 << 20);
+  EXPECT_EQ(ring_size(artifact, 64), 64 << 20);
+  EXPECT_EQ(ring_size(artifact, 96), 128 << 20);
+  EXPECT_EQ(ring_size(artifact, 1024), 128 << 20);
+  artifact.config.perf_rb_pages = 4;
+  EXPECT_EQ(ring_size(artifact, 1024), 16 << 10);
 }
 
 TEST(Losses, AddUpByCauseAndProbe) {
