@@ -27,6 +27,7 @@ constexpr auto kActions = std::to_array<ActionTraits>({
     {.kind = Kind::kPrintRows, .is_on_map = true, .is_urgent = true, .affects_maps = true},
     {.kind = Kind::kStackSample, .affects_maps = true},
     {.kind = Kind::kPacket},
+    {.kind = Kind::kZeroedRows, .is_on_map = true, .is_urgent = true, .affects_maps = true},
 });
 static_assert(is_in_enum_order(kActions, &ActionTraits::kind));
 

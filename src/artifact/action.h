@@ -30,6 +30,7 @@ struct Action {
     kPrintRows,    // as kPrintMap, for the rows sent since the last one
     kStackSample,  // abi::StackSample
     kPacket,       // not in the ring but in abi::kPackets; `format` is the pcap file
+    kZeroedRows,   // (u64 generation): the program has zeroed that generation's rows where they are
   };
 
   Kind kind = Kind::kPrintf;

@@ -44,6 +44,14 @@ TEST(PortableMapMeaning, EveryLeavesTheScriptsOwnStateAlone) {
                 R"(\A\s*@calls: 1\s+seen 1\s+@depth: 0\s+@seen: 1\s*\z)");
 }
 
+TEST(PortableMapMeaning, EveryLeavesACounterThatAProbeSearches) {
+  REQUIRE("root");
+  expect_output(R"(t:syscalls:sys_enter_clock_nanosleep /pid == cpid/ { @a[1]++; @b[1]++; @c[1]++; @d[1]++; }
+      t:syscalls:sys_exit_clock_nanosleep /pid == cpid/ { $walked = 0; for ($kv : @c) { $walked += $kv.1; }
+        let $found; print((has_key(@a, 1), len(@b), $walked, find(@d, 1, $found))); })",
+                {"--every", "100ms", "-c", "sleep 0.5"}, R"(\A\s*\(true, 1, 1, true\)$)");
+}
+
 TEST(PortableMapMeaning, AnLruMapKeepsAllOfAKeysQuantiles) {
   REQUIRE("root");
   const std::string script =
@@ -96,6 +104,38 @@ TEST(PortableMapMeaning, AProfileCountsEachUpdateOnceAndByItsOwnRule) {
                       "; if (args.pos % 10 == 5) { print(@); print(@); clear(@); } }",
                   flags, fmt::format(R"(\Asyscall {}\n\z)", total));
   }
+}
+
+TEST(PortableMapMeaning, AProfileKeepsWhatWasPrintedBeforeAMapWasEmptiedInPlace) {
+  REQUIRE("root");
+  const Words flags = {"-f", "folded", "-c", events("-n 30")};
+  for (const std::string emptying : {"clear(@);", "zero(@);"}) {
+    expect_output(kEvent + "{ @[ustack(1)] = count(); } end { print(@); " + emptying + " print(len(@)); }",
+                  flags, R"(\Asyscall 30\n\z)");
+  }
+}
+
+TEST(PortableMapMeaning, AProfileTellsTheIntervalsOfUnwoundStacksApart) {
+  REQUIRE("root");
+  expect_output(kEvent + "{ @[dw_ustack(1)] = count(); if (args.pos % 10 == 5) { print(@); clear(@); } }",
+                {"-f", "folded", "-c", events("-n 30")}, R"(\Asyscall 30\n\z)");
+}
+
+TEST(PortableMapMeaning, TheLatestAssignmentToAnUnwoundStackWins) {
+  REQUIRE("root");
+  expect_output(kEvent + "{ @m[dw_ustack(1)] = args.pos; @n[dw_ustack(1)]++ }", {"-c", events("-n 200")},
+                R"((?s)^\]: 199$.*^\]: 200$)");
+  for (const std::string body : {"@m[dw_ustack] = 5; @m[dw_ustack]++;", "print(@m[dw_ustack]++);"})
+    EXPECT_TRUE(refused(run_script(kEvent + "{" + body + "}", {"-c", events("")}), "cannot look into @m"));
+}
+
+TEST(MapMeaning, EndEmptiesTheUnwoundStacksThatHaveLeftTheKernel) {
+  REQUIRE("root");
+  // A map this small has its rows moved out every 50 samples.
+  const std::string script = "let @m = hash(200); " + kEvent + "{ @m[dw_ustack(1)] = count(); }";
+  const Words flags = {"-c", events("-n 150 -p 2000")};
+  expect_output(script + "end { clear(@m); print(@m); print(1); }", flags, R"(\A1\s*\z)");
+  expect_output(script + "end { zero(@m); print(@m); clear(@m); }", flags, R"(\A@m\[\s+\S+\s+\]: 0\s*\z)");
 }
 
 TEST(PortableMapMeaning, LossesAreReportedWhileTheRunGoesOn) {

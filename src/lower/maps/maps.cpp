@@ -175,11 +175,20 @@ bool touch_map(Emitter& e, MapInfo& map, bool searches) {
   return is_typed(map);
 }
 
+bool has_unwound_keys(const MapInfo& map) {
+  return map.key.type != nullptr && holds_unwound_stack(map.key.type);
+}
+
 void require_comparable_keys(Emitter& e, const MapInfo& map) {
-  if (map.key.type == nullptr || !holds_unwound_stack(map.key.type)) return;
+  if (!has_unwound_keys(map)) return;
   e.error("unreadable-map"_tag,
           fmt::format("a probe cannot look into {}, because its keys have a dw_ustack", map.name))
       .help("such stacks are unwound later, outside the kernel: print the map, or use ustack");
+}
+
+void look_into(Emitter& e, MapInfo& map) {
+  require_comparable_keys(e, map);
+  if (!e.runs_once()) e.unit.inference.learn(map.is_read_live);
 }
 
 Type map_value_type(Emitter& e, MapInfo& map) {
@@ -195,9 +204,8 @@ Type map_value_type(Emitter& e, MapInfo& map) {
 Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
   const bool has_key = use_key(e, map, key);
   const Type type = map_value_type(e, map);
-  require_comparable_keys(e, map);
+  look_into(e, map);
   e.unit.inference.learn(map.is_read);
-  if (!e.runs_once()) e.unit.inference.learn(map.is_read_live);
   if (type->is(Kind::kUnknown)) return e.unknown();
   const Address result = make_slot(e, map.name + "_value", type);
   if (has_key && touch_map(e, map, false)) {
@@ -220,7 +228,7 @@ Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
 }
 
 Word find_in_map(Emitter& e, MapInfo& map, const Value& key, const std::function<void(const Value&)>& found) {
-  require_comparable_keys(e, map);
+  look_into(e, map);
   const Address is_there = e.word_slot("found", 0);
   if (use_key(e, map, key) && touch_map(e, map, true)) {
     Rows rows(e, map);
@@ -244,6 +252,7 @@ Value map_address(Emitter& e, MapInfo& map, const OptionalKey& key) {
     return e.unknown();
   }
   const Type type = map_value_type(e, map);
+  look_into(e, map);
   if (!use_key(e, map, key) || !touch_map(e, map, true)) return e.unknown();
   const Address address = e.slot("address", 8);
   Rows rows(e, map);
@@ -287,7 +296,8 @@ Value add_to_map(Emitter& e, MapInfo& map, const OptionalKey& key, Word amount, 
   if (!use_columns(e, map, {})) return e.unknown();
   e.unit.inference.learn(map.is_stepped);
   e.unit.inference.note_traced(map.value);
-  if (wants_old && !e.runs_once()) e.unit.inference.learn(map.is_read_live);
+  // Steps alone add up over a key's rows, but a step from an assigned value needs that value's row.
+  if (wants_old || map.is_assigned) look_into(e, map);
   if (!widen_for(e, map.value, scalar_value(result, 0), "the value of " + map.name)) return e.unknown();
   const Address old = e.word_slot("old", 0);
   if (has_key && touch_map(e, map, false)) {

@@ -44,15 +44,18 @@ void send_rows(Emitter& e, const MapInfo& map) {
   });
 }
 
+// After zero(), the runtime would put the keys back too late for a probe that looks for them.
+bool must_keep_keys_in_sight(Emitter& e, const MapInfo& map) {
+  return map.is_searched && !e.runs_once() && is_typed(map) && !has_unwound_keys(map);
+}
+
 // The program raises the generation itself, so no update is lost between a print and the clear after it.
 void end_generation(Emitter& e, MapInfo& map, Action::Kind kind) {
   e.unit.inference.learn(map.is_cleared);
   if (!e.runs_once()) e.unit.inference.learn(map.is_cleared_live);
   const Emitter::MapUse& use = e.use_of(map);
   if (use.last_print) e.unit.artifact.actions[*use.last_print].cleared_next = true;
-  // The runtime would put the keys back too late for a probe that looks for them.
-  const bool carries_keys =
-      kind == Action::Kind::kZeroMap && map.is_searched && !e.runs_once() && is_typed(map);
+  const bool carries_keys = kind == Action::Kind::kZeroMap && must_keep_keys_in_sight(e, map);
   if (carries_keys && e.may_have_interrupts_off()) e.unit.inference.learn(map.fills_in_bursts);
   const auto end = [&] {
     const Word ended = e.fetch_add(generation_of(e, map), 1);
@@ -89,15 +92,19 @@ void clear_map(Emitter& e, MapInfo& map) {
     end_generation(e, map, Action::Kind::kClearMap);
     return;
   }
+  // Deleting the rows makes room at once. The generation ends all the same, and with it whatever the runtime
+  // holds of it.
+  e.unit.inference.learn(map.is_cleared);
   Rows rows(e, map);
   rows.each(true, [&](size_t table, Word key, Word) {
     e.helper(BPF_FUNC_map_delete_elem, {e.map(rows.table(table)), key});
   });
+  e.atomic(mir::Op::kAtomicAdd, generation_of(e, map), 1);
 }
 
 void zero_map(Emitter& e, MapInfo& map) {
   // With no print to wait for, a map whose keys probes look at is zeroed where it is.
-  const bool stays = map.is_searched && !e.runs_once() && !e.use_of(map).last_print && is_typed(map);
+  const bool stays = must_keep_keys_in_sight(e, map) && !e.use_of(map).last_print;
   if (!stays && !acts_at_once(e, map)) {
     end_generation(e, map, Action::Kind::kZeroMap);
     return;
@@ -105,10 +112,11 @@ void zero_map(Emitter& e, MapInfo& map) {
   Rows rows(e, map);
   rows.each(true,
             [&](size_t, Word, Word value) { zero_bytes(e, Emitter::at(value), rows.plan().value_size); });
+  send_numbers(e, {.kind = Action::Kind::kZeroedRows, .map = map.index}, {e.load(generation_of(e, map))});
 }
 
 Word map_length(Emitter& e, MapInfo& map) {
-  require_comparable_keys(e, map);
+  look_into(e, map);
   const Address length = e.word_slot("length", 0);
   if (touch_map(e, map, true)) {
     Rows(e, map).each(false, [&](size_t, Word, Word) { e.store(length, e.add(e.load(length), 1)); });
@@ -118,7 +126,7 @@ Word map_length(Emitter& e, MapInfo& map) {
 
 void for_each_entry(Emitter& e, MapInfo& map, Address stopped,
                     const std::function<void(const Value&)>& body) {
-  require_comparable_keys(e, map);
+  look_into(e, map);
   const Type key_type = e.unit.inference.read(map.key);
   const Type value_type = map_value_type(e, map);
   if (!touch_map(e, map, true) || key_type->is(Kind::kUnknown) || value_type->is(Kind::kUnknown)) {

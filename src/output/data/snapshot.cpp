@@ -1,6 +1,7 @@
 #include "output/data/snapshot.h"
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 
 #include "artifact/abi.h"
@@ -44,6 +45,14 @@ const Column* series_with_page(const artifact::Map& map, uint32_t page) {
       return &column;
   }
   return nullptr;
+}
+
+uint64_t latest_stack_id(Value key) {
+  uint64_t latest = 0;
+  for_each_leaf(key, [&](Value leaf) {
+    if (leaf.kind() == Layout::Kind::kUnwoundStack) latest = std::max(latest, read_as<uint64_t>(leaf.bytes));
+  });
+  return latest;
 }
 
 std::string with_stacks_replaced(const Layout& layout, std::string_view bytes,
@@ -132,14 +141,23 @@ void Snapshot::merge(const Snapshot& later) {
   }
 }
 
+void Snapshot::zero() {
+  std::ranges::fill(cells_, 0);
+  pages_.clear();
+}
+
 void Snapshot::replace_unwound_stacks(const std::function<uint64_t(uint64_t)>& replacement) {
   const bool in_values = map_->columns.empty() && holds(map_->value, Layout::Kind::kUnwoundStack);
   const bool in_keys = std::ranges::any_of(
       map_->tables, [](const auto& table) { return holds(table.key, Layout::Kind::kUnwoundStack); });
   if (!in_keys && !in_values) return;
 
+  std::vector<size_t> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  if (map_->columns.empty() && !map_->is_accumulator)
+    std::ranges::sort(order, {}, [&](size_t row) { return latest_stack_id({key_layout(row), key(row)}); });
   Snapshot replaced(*map_);
-  for (size_t row = 0; row < size(); ++row) {
+  for (const size_t row : order) {
     const size_t to =
         replaced.find_or_add(keys_.tag(row), with_stacks_replaced(key_layout(row), key(row), replacement));
     if (in_values) {

@@ -27,9 +27,8 @@ class Snapshot {
 
   explicit Snapshot(const artifact::Map& map);
 
-  // How often the map had been cleared. Snapshots of one generation hold the same updates, but for later
-  // ones.
-  uint64_t generation = 0;
+  // How often the map had been cleared or zeroed. A snapshot includes the earlier ones of the same interval.
+  uint64_t interval = 0;
 
   void reserve(size_t rows);
   // A row as it lies in the BPF map of map.tables[table]: `key` begins with its abi::KeyTag, whose
@@ -40,11 +39,14 @@ class Snapshot {
   void add_direct(std::span<const uint64_t> cells);
   // Aggregations and counters add up; for other maps the values of `later` win.
   void merge(const Snapshot& later);
+  // Keeps the keys.
+  void zero();
   // Merges a row of another snapshot, whose values are of the same kind, into the row of `key`.
   void add_row_of(const Snapshot& other, size_t row, std::string_view key) {
     absorb(find_or_add(0, key), other, row);
   }
-  // Replaces the id of each kUnwoundStack in keys and values. Rows whose keys become equal are merged.
+  // Replaces the id of each kUnwoundStack in keys and values. Rows whose keys become equal are merged,
+  // in the order of their ids, so that the latest assignment wins.
   void replace_unwound_stacks(const std::function<uint64_t(uint64_t)>& replacement);
 
   [[nodiscard]] const artifact::Map& map() const { return *map_; }

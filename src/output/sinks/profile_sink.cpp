@@ -132,7 +132,7 @@ void ProfileSink::map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) 
     }
   }
   values().frames().forget();
-  source.latest.insert_or_assign(snapshot.generation, std::move(latest));
+  source.latest.insert_or_assign(snapshot.interval, std::move(latest));
   // Probes on several CPUs may print their generations a little out of order.
   constexpr size_t kOpenGenerations = 8;
   if (source.latest.size() > kOpenGenerations)

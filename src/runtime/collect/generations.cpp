@@ -61,15 +61,13 @@ Result<output::Snapshot> Generations::read(uint64_t generation) {
 }
 
 void Generations::complete(uint64_t generation, output::Snapshot& rows) {
-  rows.generation = generation;
-  if (!has_samples_) return;
   name_stacks(rows);
-  if (const auto held = held_.find(generation); held != held_.end()) {
+  if (const auto held = held_.find(generation); has_samples_ && held != held_.end()) {
     output::Snapshot all = held->second;
     all.merge(rows);
     rows = std::move(all);
-    rows.generation = generation;
   }
+  rows.interval = generation + zeroed_in_place_;
 }
 
 Result<> Generations::take_rows(const Chooser& chosen) {
@@ -104,7 +102,7 @@ Result<> Generations::take_before(uint64_t end) {
 
 output::Snapshot& Generations::taken(uint64_t generation) {
   output::Snapshot& rows = held_.try_emplace(generation, map_).first->second;
-  rows.generation = generation;
+  rows.interval = generation + zeroed_in_place_;
   return rows;
 }
 
@@ -138,6 +136,11 @@ uint64_t Generations::carry_keys(uint64_t generation) {
     taken(generation + 1) = std::move(zeros);
   }
   return without_room;
+}
+
+void Generations::note_zeroed(uint64_t generation) {
+  ++zeroed_in_place_;
+  if (const auto held = held_.find(generation); has_samples_ && held != held_.end()) held->second.zero();
 }
 
 Result<> Generations::visit_values(const output::ValueVisitor& visit) const {

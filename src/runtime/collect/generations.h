@@ -41,6 +41,8 @@ class Generations {
 
   // Gives the generation after a taken one its keys, with zero values. Says how many found no room.
   uint64_t carry_keys(uint64_t generation);
+  // A program has zeroed the generation's rows in the kernel. That ends an interval, though no generation.
+  void note_zeroed(uint64_t generation);
 
   // The keys and plain values of every generation, wherever they are.
   Result<> visit_values(const output::ValueVisitor& visit) const;
@@ -65,6 +67,7 @@ class Generations {
   bool has_samples_ = false;
   bool direct_key_kept_ = false;  // zero() has left a direct map with a row of zeros
   uint64_t taken_before_ = 0;
+  uint64_t zeroed_in_place_ = 0;
   std::map<uint64_t, output::Snapshot> held_;
 };
 

@@ -105,6 +105,10 @@ Result<> MapStore::clear(uint32_t action, uint64_t generation) {
   return {};
 }
 
+void MapStore::note_zeroed_rows(uint32_t action, uint64_t generation) {
+  entries_[artifact_.actions[action].map].rows.note_zeroed(generation);
+}
+
 void MapStore::add_sent_row(uint32_t action, std::string_view row) {
   const artifact::Action& what = artifact_.actions[action];
   const artifact::Map& map = artifact_.maps[what.map];

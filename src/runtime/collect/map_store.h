@@ -52,6 +52,7 @@ class MapStore {
   // Each handles one kind of record.
   Result<> print(uint32_t action, const PrintRequest& request);
   Result<> clear(uint32_t action, uint64_t generation);
+  void note_zeroed_rows(uint32_t action, uint64_t generation);
   void add_sent_row(uint32_t action, std::string_view row);
   void print_sent_rows(uint32_t action, const PrintRequest& request);
 

@@ -71,6 +71,9 @@ Result<> Reader::perform(uint32_t action, std::string_view arguments) {
     case Action::kClearMap:
     case Action::kZeroMap:
       return maps_.clear(action, read_as<uint64_t>(arguments));
+    case Action::kZeroedRows:
+      maps_.note_zeroed_rows(action, read_as<uint64_t>(arguments));
+      break;
     case Action::kMapRow:
       maps_.add_sent_row(action, arguments);
       break;
