@@ -41,6 +41,11 @@ class Str:
 
 
 @dataclass(frozen=True)
+class Stack:
+    pass
+
+
+@dataclass(frozen=True)
 class Product:
     """A tuple, or with names a record."""
 
@@ -48,13 +53,22 @@ class Product:
     names: tuple[str, ...] = ()
 
 
-Type = Int | Bool | Str | Product
+Type = Int | Bool | Str | Stack | Product
 
 INTS = [Int(bits, signed) for bits in (8, 16, 32, 64) for signed in (True, False)]
 INT64 = Int(64, True)
 UINT64 = Int(64, False)
 BOOL = Bool()
 STR = Str()
+STACK = Stack()
+
+
+def quotient(a: int, b: int) -> int:
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+def has_stack(kind: Type | None) -> bool:
+    return kind == STACK or isinstance(kind, Product) and STACK in kind.fields
 
 
 def literal_type(value: int) -> Int:

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from datatypes import Bool, Int, Product, Str, Type, common_type
+import aggregations
+from datatypes import Bool, Int, Product, Str, Type, common_type, quotient
 from syntax import (Aggregate, Assign, Binary, Block, Build, Call, Cast, Choice, Do, Expr, Field, If, Jump, Literal,
-                    Loop, Place, Program, Statement, Step, Unary)
+                    Loop, Measure, Place, Program, Statement, Step, Unary)
 
 Value = int | str | tuple["Value", ...]
-
-
-def quotient(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-
 
 OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul,
@@ -24,10 +19,6 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
     "%": lambda a, b: a - b * quotient(a, b) if b else 1,
     "&": operator.and_, "|": operator.or_, "^": operator.xor, "<<": operator.lshift, ">>": operator.rshift,
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-}
-AGGREGATIONS: dict[str, Callable[[list[int]], int]] = {
-    "count": len, "sum": sum, "min": min, "max": max, "avg": lambda samples: quotient(sum(samples), len(samples)),
-    "stddev": lambda xs: math.isqrt(len(xs) * sum(x * x for x in xs) - sum(xs) ** 2) // len(xs),
 }
 
 
@@ -57,17 +48,39 @@ class Store:
 
     value_type: Type | None = None
     key_type: Type | None = None
-    function: str = ""
+    measures: list[Measure] = field(default_factory=list)
+    # Of an aggregation, a value is all that its key was given: for each update, a sample for each measure.
     values: dict[Value | None, Value] = field(default_factory=dict)
-    samples: dict[Value | None, list[int]] = field(default_factory=dict)
+    intervals: int = 0  # how often it has been cleared or zeroed
 
     def put(self, place: Place, key: Value | None, value: Value) -> None:
         self.value_type, self.key_type = place.type, place.key.type if place.key else None
         self.values[key] = place.type.wrap(value) if isinstance(place.type, Int) and isinstance(value, int) else value
 
-    def remove(self, key: Value | None) -> bool:
-        self.samples.pop(key, None)
-        return self.values.pop(key, None) is not None
+    def updates(self, key: Value | None) -> tuple[Value, ...]:
+        updates = self.values.get(key, ())
+        assert isinstance(updates, tuple)
+        return updates
+
+    def samples(self, key: Value | None, column: int = 0) -> list[int]:
+        return [update[column] for update in self.updates(key)]  # type: ignore
+
+    def get(self, key: Value | None, kind: Type) -> Value:
+        if self.measures:
+            return aggregations.value(self.measures[0], self.samples(key))
+        return self.values.get(key, zero(kind))
+
+    def copy(self) -> Store:
+        return replace(self, values=dict(self.values))
+
+    def clear(self) -> None:
+        self.values = {}
+        self.intervals += 1
+
+    def zero(self) -> None:
+        if self.value_type:
+            self.values = dict.fromkeys(self.values, () if self.measures else zero(self.value_type))
+        self.intervals += 1
 
     def lines(self, name: str) -> list[str]:
         return [f"{name}{self.key_text(key)}: {self.value_text(key)}" for key in self.values]
@@ -80,10 +93,19 @@ class Store:
 
     def value_text(self, key: Value | None) -> str:
         assert self.value_type
-        if self.function != "stats":
-            return show(self.values[key], self.value_type)
-        samples = self.samples[key]
-        return f"{{ .count = {len(samples)}, .average = {self.values[key]}, .total = {sum(samples)} }}"
+        if not self.measures or self.measures[0].function != "stats":
+            return show(self.get(key, self.value_type), self.value_type)
+        figures = aggregations.figures(self.measures[0], self.samples(key))
+        return "{ " + ", ".join(f".{name} = {figure}" for name, figure in figures.items()) + " }"
+
+
+@dataclass
+class Printed:
+    """A map as it was when it was printed."""
+
+    name: str
+    store: Store
+    top: int = 0
 
 
 class Leave(Exception):
@@ -93,7 +115,7 @@ class Leave(Exception):
 class Frame:
     """The probe, or one use of a macro. Generated names are unique, so blocks need no scopes."""
 
-    def __init__(self, program: Program, output: list[str]) -> None:
+    def __init__(self, program: Program, output: list[str | Printed]) -> None:
         self.program = program
         self.output = output
         self.stores: dict[str, Store] = {}
@@ -101,7 +123,7 @@ class Frame:
 
     def store(self, place: Expr) -> Store:
         assert isinstance(place, Place)
-        return self.stores.setdefault(place.name, Store())
+        return self.stores.get(place.name) or self.stores.setdefault(place.name, Store())
 
     def key(self, place: Place) -> Value | None:
         return self.value(place.key) if place.key else None
@@ -119,7 +141,7 @@ class Frame:
                 caller, argument = self.arguments[node.name]
                 return caller.value(argument)
             case Place():
-                return self.store(node).values.get(self.key(node), zero(node.type))
+                return self.store(node).get(self.key(node), node.type)
             case Cast(type=Int() as kind):
                 return kind.wrap(self.integer(node.operand))
             case Cast():
@@ -163,8 +185,8 @@ class Frame:
 
     def call(self, node: Call) -> Value:
         match node.name, node.arguments:
-            case "print", [Place(key=None) as place] if place.name.startswith("@"):
-                self.output += self.store(place).lines(place.name)
+            case "print", [Place(key=None) as place, *top] if place.name.startswith("@"):
+                self.output.append(Printed(place.name, self.store(place).copy(), *map(self.integer, top)))
             case "print", [argument]:
                 text = show(self.value(argument), argument.type)
                 self.output.append(text)
@@ -172,14 +194,15 @@ class Frame:
                 text = " ".join(f"<{self.value(argument)}>" for argument in arguments)
                 self.output.append(text)
             case "clear", [place]:
-                for old in list(self.store(place).values):
-                    self.store(place).remove(old)
+                self.store(place).clear()
+            case "zero", [place]:
+                self.store(place).zero()
             case "len", [place]:
                 return len(self.store(place).values)
             case "has_key", [place, key]:
                 return self.value(key) in self.store(place).values
             case "delete", [place, key]:
-                return self.store(place).remove(self.value(key))
+                return self.store(place).values.pop(self.value(key), None) is not None
             case "strlen", [string]:
                 return len(str(self.value(string)))
             case "strcontains", [haystack, needle]:
@@ -220,15 +243,15 @@ class Frame:
 
     def aggregate(self, node: Aggregate) -> None:
         store, key = self.store(node.target), self.key(node.target)
-        sample = self.integer(node.value) if node.value else 1
-        store.function = node.function
-        store.samples.setdefault(key, []).append(sample)
-        store.put(node.target, key, AGGREGATIONS[node.function.replace("stats", "avg")](store.samples[key]))
+        update = tuple(self.integer(each.value) if each.value else 1 for each in node.measures)
+        store.measures = node.measures
+        store.put(node.target, key, (*store.updates(key), update))
 
     def loop(self, node: Loop) -> None:
         rounds: list[Value]
         if node.stop is None:
-            rounds = [(key, value) for key, value in self.store(node.start).values.items() if key is not None]
+            store = self.store(node.start)
+            rounds = [(key, store.get(key, node.start.type)) for key in store.values if key is not None]
         else:
             rounds = list(range(self.integer(node.start), self.integer(node.stop)))
         for each in rounds:
@@ -244,7 +267,7 @@ class Frame:
 
 def evaluate(programs: list[Program]) -> list[str]:
     """The lines that the programs print as one script, the maps at exit included."""
-    output: list[str] = []
+    output: list[str | Printed] = []
     maps: dict[str, Store] = {}
     for program in programs:
         frame = Frame(program, output)
@@ -253,4 +276,5 @@ def evaluate(programs: list[Program]) -> list[str]:
         except Leave:
             pass
         maps |= {name: store for name, store in frame.stores.items() if name.startswith("@")}
-    return output + [line for name in sorted(maps) for line in maps[name].lines(name)]
+    output += [Printed(name, maps[name]) for name in sorted(maps)]
+    return [line for each in output for line in ([each] if isinstance(each, str) else each.store.lines(each.name))]

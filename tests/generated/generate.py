@@ -12,8 +12,8 @@ from dataclasses import replace
 
 from datatypes import BOOL, INT64, INTS, STR, UINT64, Int, Product, Type, common_type
 from expressions import ARITHMETIC, Expressions, Storage, arithmetic, int_type, number
-from syntax import (Aggregate, Assign, Block, Build, Call, Cast, Do, Expr, If, Jump, Literal, Loop, Macro, Place,
-                    Program, Statement, Step)
+from syntax import (Aggregate, Assign, Block, Build, Call, Cast, Do, Expr, If, Jump, Literal, Loop, Macro, Measure,
+                    Place, Program, Statement, Step)
 
 DEPTH = 2  # of expressions, and of blocks
 CONVERSIONS: dict[Type, str] = {STR: "<%s>", UINT64: "<%llu>"}
@@ -164,7 +164,7 @@ class Generator(Expressions):
 
     def aggregate(self, storage: Storage, target: Place) -> Aggregate:
         sample = None if storage.function == "count" else self.pinned(storage.sample, DEPTH)
-        return Aggregate(target, storage.function, sample)
+        return Aggregate(target, [Measure(storage.type, storage.function, sample)])
 
     def update(self, depth: int) -> Statement:
         if self.chance(15) and (step := self.step()):

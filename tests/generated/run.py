@@ -1,69 +1,27 @@
 #!/usr/bin/env python3
-"""Run generated programs in the kernel, and compare what they print with what the evaluator says."""
+"""Run generated programs or histories in the kernel, and compare what they show with what the evaluator says."""
 
 import argparse
-import difflib
 import itertools
 import os
 import re
-import subprocess
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from evaluate import evaluate
-from generate import generate
+from run_history import Histories
+from run_program import PROBES, Programs
 from shrink import shrink
-from syntax import Program, program_text
 
 SKIPPED = 77
-TIMEOUT_S = 600
-# Each fires once, as the command of -c ends. They are four types of program to the kernel.
-PROBES = {
-    "begin": "begin",
-    "uprobe": "uprobe:libc:_exit /pid == cpid/",
-    "tracepoint": "tracepoint:sched:sched_process_exit /pid == cpid/",
-    "syscall": "tracepoint:syscalls:sys_enter_exit_group /pid == cpid/",
-}
+Subject = Programs | Histories
 
 
-@dataclass(frozen=True)
-class Subject:
-    sonde: str
-    hook: str
-
-    def generate(self, seed: int) -> Program:
-        return generate(seed, is_live=self.hook != "begin")
-
-    def script(self, programs: list[Program]) -> str:
-        return "".join(program_text(program, PROBES[self.hook]) for program in programs)
-
-    def command(self) -> list[str]:
-        return [self.sonde, "-q", "--no-warnings", *([] if self.hook == "begin" else ["-c", "/bin/true"]), "-"]
-
-
-def comparable(lines: list[str]) -> list[str]:
-    """Other tests check how a map's entries are sorted."""
-    groups = itertools.groupby(filter(None, lines), key=lambda line: re.findall(r"^@\w+", line))
-    return [line for name, group in groups for line in (sorted(group) if name else group)]
-
-
-def check(subject: Subject, programs: list[Program]) -> str:
-    """What is wrong with the programs as one script, or nothing."""
-    try:
-        run = subprocess.run(subject.command(), input=subject.script(programs), capture_output=True, text=True,
-                             errors="replace", timeout=TIMEOUT_S, check=False)
-    except subprocess.TimeoutExpired:
-        return "no end"
-    if run.returncode:
-        return f"status {run.returncode}\n{run.stderr}"
-    expected, printed = comparable(evaluate(programs)), comparable(run.stdout.splitlines())
-    difference = list(difflib.unified_diff(expected, printed, "expected", "printed", lineterm="", n=1))
-    return "\n".join(["wrong output", *difference]) if difference else ""
-
-
-def failures(subject: Subject, seeds: range) -> list[tuple[range, str]]:
-    problem = check(subject, [subject.generate(seed) for seed in seeds])
+def failures(subject: Subject, seeds: list[int]) -> list[tuple[list[int], str]]:
+    generated: list[Any] = [subject.generate(seed) for seed in seeds]
+    problem = subject.check(generated)
     if not problem:
         return []
     halves = [seeds[: len(seeds) // 2], seeds[len(seeds) // 2:]] if len(seeds) > 1 else []
@@ -71,21 +29,28 @@ def failures(subject: Subject, seeds: range) -> list[tuple[range, str]]:
 
 
 def explain(subject: Subject, seed: int) -> bool:
-    def symptom(program: Program) -> tuple[str, list[str]]:
-        problem = check(subject, [program])
+    def symptom(program: Any) -> tuple[str, list[str]]:
+        problem = subject.check([program])
         return problem.partition("\n")[0], re.findall(r"ERROR: .* \[([a-z-]+)\]", problem)[:1]
 
-    program = subject.generate(seed)
+    program: Any = subject.generate(seed)
     first = symptom(program)
     if first[0]:
-        program = shrink(program, lambda smaller: symptom(smaller) == first)
-    print(subject.script([program]) + (check(subject, [program]) or "passes"))
+        program = shrink(program, subject.describe, lambda smaller: symptom(smaller) == first)
+    print(subject.describe(program) + (subject.check([program]) or "passes"))
     return not first[0]
+
+
+def fixtures_beside(sonde: str) -> Path:
+    return Path(shutil.which(sonde) or sonde).resolve().parent.parent / "tests/fixtures"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sonde", help="the program to test")
+    parser.add_argument("--histories", action="store_true", help="generate histories instead of programs")
+    parser.add_argument("--fixtures", type=Path, default=os.environ.get("SONDE_FIXTURES"),
+                        help="the built fixtures, which histories need; by default those of sonde's build")
     parser.add_argument("--seed", type=int, default=0, help="of the first program")
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--hook", choices=PROBES, default="begin", help="the probe that the programs run in")
@@ -93,7 +58,10 @@ def main() -> int:
     parser.add_argument("--batch", type=int, default=5, help="programs that share a run")
     parser.add_argument("--shrink", action="store_true", help="show the one program of --seed, made small if it fails")
     options = parser.parse_args()
-    subject = Subject(options.sonde, options.hook)
+    subject: Subject = Programs(options.sonde, options.hook, options.batch)
+    if options.histories:
+        fixtures = options.fixtures or fixtures_beside(options.sonde)
+        subject = Histories(options.sonde, str(fixtures.resolve() / "history"))
     if os.geteuid():
         print("skipped: loading programs needs root")
         return SKIPPED
@@ -101,14 +69,14 @@ def main() -> int:
         return 0 if explain(subject, options.seed) else 1
 
     seeds = range(options.seed, options.seed + options.count)
-    batches = [seeds[first: first + options.batch] for first in range(0, len(seeds), options.batch)]
+    batches = [list(batch) for _, batch in itertools.groupby(seeds, key=subject.batch_of)]
     failed = 0
     with ThreadPoolExecutor(options.jobs) as pool:
         for found in pool.map(lambda batch: failures(subject, batch), batches):
             for culprits, problem in found:
                 failed += len(culprits)
                 print(f"FAIL --seed {culprits[0]} --count {len(culprits)}: {problem[:2000]}", flush=True)
-    print(f"{len(seeds) - failed} programs passed, {failed} failed")
+    print(f"{len(seeds) - failed} {subject.noun} passed, {failed} failed")
     return 1 if failed else 0
 
 

@@ -5,23 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from typing import Any
+from typing import Any, TypeVar
 
-from datatypes import Bool, Int, Product, literal_type
-from syntax import (Assign, Binary, Build, Call, Cast, Expr, Literal, Place, Program, Statement, Step, program_text)
+from datatypes import Bool, Int, Product, Stack, literal_type
+from syntax import Assign, Binary, Build, Call, Cast, Expr, Literal, Place, Program, Statement, Step, nodes
 
-
-def nodes(root: object) -> Iterator[Any]:
-    """Every node and every list of nodes, outermost first."""
-    if isinstance(root, list):
-        children = list(root)
-    elif type(root).__module__ == Program.__module__:
-        children = list(vars(root).values())
-    else:
-        return
-    yield root
-    for child in children:
-        yield from nodes(child)
+Tree = TypeVar("Tree", bound=Program)
 
 
 def constant(like: Expr) -> Expr:
@@ -30,6 +19,8 @@ def constant(like: Expr) -> Expr:
             return Cast(like.type, Literal(literal_type(1), 1, "1"))
         case Bool():
             return Literal(like.type, True, "true")
+        case Stack():
+            return Place(like.type, "ustack(1)")
         case Product():
             return Build(like.type, [constant(Expr(each)) for each in like.type.fields])
     return Literal(like.type, "a", '"a"')
@@ -42,12 +33,12 @@ def forget(program: Program, name: str) -> None:
             node[:] = [each for each in node if not isinstance(each, Statement) or each.defines != name]
 
 
-def without_names(program: Program) -> Iterator[Program]:
+def without_names(program: Tree, text_of: Callable[[Tree], str]) -> Iterator[Tree]:
     defined = {node.defines for node in nodes(program) if isinstance(node, Statement) and node.defines}
     for name in sorted(defined | {macro.name for macro in program.macros}):
         smaller = deepcopy(program)
         forget(smaller, name)
-        if not re.search(re.escape(name) + r"\b", program_text(smaller)):
+        if not re.search(re.escape(name) + r"\b", text_of(smaller)):
             yield smaller
 
 
@@ -63,9 +54,9 @@ def operand_slots(node: object) -> list[tuple[Any, Any]]:
             if isinstance(each, Expr) and name not in ("target", "start", "stop")]
 
 
-def candidates(program: Program) -> Iterator[Program]:
+def candidates(program: Tree, text_of: Callable[[Tree], str]) -> Iterator[Tree]:
     """Edits `program` in place for each candidate, and undoes the edit unless the caller stops."""
-    yield from without_names(program)
+    yield from without_names(program, text_of)
     for body in nodes(program):
         for index in reversed(range(len(body) if isinstance(body, list) else 0)):
             if isinstance(body[index], Statement) and not body[index].defines:
@@ -85,12 +76,12 @@ def candidates(program: Program) -> Iterator[Program]:
             holder[slot] = old
 
 
-def shrink(program: Program, still_fails: Callable[[Program], bool]) -> Program:
+def shrink(program: Tree, text_of: Callable[[Tree], str], still_fails: Callable[[Tree], bool]) -> Tree:
     tried: set[str] = set()
     while True:
-        size = len(program_text(program))
-        for candidate in candidates(program):
-            text = program_text(candidate)
+        size = len(text_of(program))
+        for candidate in candidates(program, text_of):
+            text = text_of(candidate)
             if len(text) < size and text not in tried and still_fails(candidate):
                 program = candidate
                 break

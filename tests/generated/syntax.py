@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from textwrap import indent
+from typing import Any
 
 from datatypes import Product, Type
 
@@ -26,7 +28,7 @@ class Literal(Expr):
 
 @dataclass
 class Place(Expr):
-    """A $variable, a @map with or without a key, or a macro's parameter."""
+    """A $variable, a @map with or without a key, a macro's parameter, or a builtin such as ustack."""
 
     name: str
     key: Expr | None = None
@@ -89,6 +91,16 @@ class Block(Expr):
 
 
 @dataclass
+class Measure(Expr):
+    """An aggregation, with the type of its result. In a table it has the name of its column."""
+
+    function: str
+    value: Expr | None
+    parameters: tuple[int | str, ...] = ()
+    name: str = ""
+
+
+@dataclass
 class Statement:
     # The name that this statement declares, or gives its type. It can go only with all uses of that name.
     defines: str = field(default="", kw_only=True)
@@ -105,8 +117,7 @@ class Assign(Statement):
 @dataclass
 class Aggregate(Statement):
     target: Place
-    function: str
-    value: Expr | None
+    measures: list[Measure]
 
 
 @dataclass
@@ -148,6 +159,52 @@ class Macro:
 class Program:
     macros: list[Macro]
     body: list[Statement]
+
+
+@dataclass
+class Operation(Statement):
+    """What a history's probe does for the events that have this code."""
+
+    code: int
+    body: list[Statement]
+
+
+@dataclass
+class Event(Statement):
+    code: int
+    cpu: int = 0
+    key: int = 0
+    number: int = 0
+    path: str = ""  # of calls, from the outermost: 'l' for left() and 'r' for right()
+    text: str = ""
+
+
+@dataclass
+class Declaration(Statement):
+    name: str
+    kind: str
+    capacity: int
+
+
+@dataclass
+class History(Program):
+    """Some maps, operations on them as the body, and bursts of events that ask for those."""
+
+    seed: int
+    declarations: list[Declaration]
+    begin: list[Statement]
+    bursts: list[list[Event]]
+    end: list[Statement]
+
+
+def nodes(root: object) -> Iterator[Any]:
+    """Every node and every list of nodes, outermost first."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, list) or type(node).__module__ == __name__:
+            yield node
+            waiting += reversed(node if isinstance(node, list) else vars(node).values())
 
 
 def precedence(node: Expr) -> int:
@@ -203,6 +260,9 @@ def bare_text(node: Expr) -> str:
             return node.op + bare_text(node.target) if node.is_prefix else bare_text(node.target) + node.op
         case Call():
             return f"{node.name}({list_text(node.arguments)})"
+        case Measure():
+            arguments = [*([expression_text(node.value)] if node.value else []), *map(str, node.parameters)]
+            return f"{node.name}{'=' if node.name else ''}{node.function}({', '.join(arguments)})"
         case Block():
             return block_text([*map(statement_text, node.statements), expression_text(node.value)])
     raise TypeError(node)
@@ -234,7 +294,8 @@ def statement_text(node: Statement) -> str:
         case Assign():
             return f"{'let ' * node.is_let}{bare_text(node.target)} {node.op}= {expression_text(node.value)};"
         case Aggregate():
-            return f"{bare_text(node.target)} = {node.function}({expression_text(node.value) if node.value else ''});"
+            measures = ", ".join(map(bare_text, node.measures))
+            return f"{bare_text(node.target)} = {f'({measures})' if node.measures[0].name else measures};"
         case Do():
             return f"{expression_text(node.expression)};"
         case If():
@@ -244,6 +305,12 @@ def statement_text(node: Statement) -> str:
             return loop_text(node)
         case Jump():
             return f"{node.keyword};"
+        case Operation():
+            return f"if ($code == {node.code}) {body_text([*node.body, Jump('return')])}"
+        case Event():
+            return f"{node.code} {node.cpu} {node.key} {node.number} /{node.path} ={node.text}"
+        case Declaration():
+            return f"let {node.name} = {node.kind}({node.capacity});"
     raise TypeError(node)
 
 
