@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/backend.h"
+#include "codegen/forgetting.h"
 #include "codegen/ir_module.h"
 #include "codegen/plan.h"
 
@@ -21,11 +22,11 @@ Result<Attempt> translate(IrModule& ir, const Options& options) {
   collect_errors(ir);
   describe_for_btf(ir);
   TRY(link_imports(ir));
-  lower_functions(ir);
+  const std::vector<ScriptValue> script_values = lower_functions(ir);
   if (options.keep_original_ir) output.original_ir = ir.text(options.debug_metadata_in_ir);
   if (options.stop_after_original_ir) return Attempt{.output = std::move(output)};
 
-  simplify(*ir.module);
+  simplify(*ir.module, script_values);
   if (options.keep_optimized_ir) output.optimized_ir = ir.text(options.debug_metadata_in_ir);
   Object object = TRY(generate_object(ir));
   output.elf = std::move(object.elf);

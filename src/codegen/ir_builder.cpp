@@ -5,6 +5,7 @@
 
 #include <linux/bpf.h>
 
+#include "artifact/abi.h"
 #include "mir/print.h"
 
 namespace sonde::codegen {
@@ -31,6 +32,12 @@ llvm::Value* IrBuilder::extend(llvm::Value* value, uint32_t size, bool is_signed
 llvm::Value* IrBuilder::opaque(llvm::Value* value) {
   auto* type = llvm::FunctionType::get(getInt64Ty(), {getInt64Ty()}, false);
   return CreateCall(llvm::InlineAsm::get(type, "", "=r,0", true), {word(value)});
+}
+
+// It lets a privileged program subtract two pointers, and does not look at which they are.
+llvm::Value* IrBuilder::unknown_zero() {
+  llvm::Value* pointer = opaque(GetInsertBlock()->getModule()->getNamedGlobal(abi::kMaxCpuId));
+  return CreateSub(opaque(pointer), pointer);
 }
 
 llvm::Value* IrBuilder::offset(llvm::Value* base, int64_t bytes, const llvm::Twine& name) {

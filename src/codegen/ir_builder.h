@@ -23,6 +23,8 @@ class IrBuilder : public llvm::IRBuilder<> {
   llvm::Value* is_true(llvm::Value* value);
   llvm::Value* extend(llvm::Value* value, uint32_t size, bool is_signed);
   llvm::Value* opaque(llvm::Value* value);
+  // Zero, which the verifier takes for any number.
+  llvm::Value* unknown_zero();
 
   llvm::Value* offset(llvm::Value* base, int64_t bytes, const llvm::Twine& name = "");
   // The same, as a path through the fields of `layout` as far as that leads.

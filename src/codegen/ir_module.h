@@ -19,6 +19,8 @@ class Module;
 
 namespace sonde::codegen {
 
+struct ScriptValue;
+
 // One attempt at compiling a module: its LLVM form, and what stands there for each part of it.
 struct IrModule {
   // Declares the maps, globals and functions. Values have names only in `readable` IR.
@@ -52,8 +54,8 @@ struct IrModule {
 void describe_for_btf(IrModule& ir);
 // Brings in the imported C, and finds the externals in it.
 Result<> link_imports(IrModule& ir);
-void lower_functions(IrModule& ir);
-void simplify(llvm::Module& module);
+std::vector<ScriptValue> lower_functions(IrModule& ir);
+void simplify(llvm::Module& module, const std::vector<ScriptValue>& script_values);
 // Keeps every jump within the 16 bits that an instruction has for it.
 void shorten_jumps(llvm::Function& function);
 

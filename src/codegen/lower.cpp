@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "codegen/activation.h"
+#include "codegen/forgetting.h"
 #include "codegen/ir_builder.h"
 #include "codegen/ir_module.h"
+#include "mir/forgettable.h"
 
 namespace sonde::codegen {
 namespace {
@@ -53,18 +55,27 @@ llvm::CmpInst::Predicate predicate_of(const Instruction& instruction) {
   return instruction.is_signed ? llvm::CmpInst::ICMP_SLE : llvm::CmpInst::ICMP_ULE;
 }
 
+// What the functions of one routine share while they are lowered.
+struct RoutineState {
+  std::vector<llvm::Value*> values;  // by Reg
+  mir::Forgettable forgettable;
+  std::vector<ScriptValue>& script_values;
+};
+
 // Turns one function into LLVM IR. A comparison's Reg holds an i1 until something needs the number.
 class FunctionLowering {
  public:
   FunctionLowering(const IrModule& ir, uint32_t routine, uint32_t function, IrBuilder& emit,
-                   std::vector<llvm::Value*>& values)
+                   RoutineState& state)
       : ir_(ir),
         plan_(ir.plan.routines[routine]),
         siblings_(ir.functions[routine]),
         index_(function),
         flow_(plan_.flows[function]),
         emit_(emit),
-        values_(values),
+        values_(state.values),
+        forgettable_(state.forgettable),
+        script_values_(state.script_values),
         activation_(ir, routine, function, emit) {}
 
   void lower() {
@@ -96,9 +107,18 @@ class FunctionLowering {
       }
       locate(std::min(instruction.location, kLastLine));
       llvm::Value* value = lower(instruction);
-      if (instruction.result) values_[instruction.result.id] = value;
+      if (instruction.result) define(instruction, value);
     }
     if (emit_.GetInsertBlock()->getTerminator() == nullptr) activation_.leave(emit_.getInt64(0));
+  }
+
+  void define(const Instruction& instruction, llvm::Value* value) {
+    values_[instruction.result.id] = value;
+    const mir::Meaning meaning = forgettable_.meanings[instruction.result.id];
+    if (meaning == mir::Meaning::kNone) return;
+    // The verifier ties what is loaded from the stack to what stays there, as if it had a second reader.
+    const unsigned readers = instruction.op == Op::kLoad && is_on_stack(instruction.address) ? 2 : 1;
+    script_values_.push_back({.value = value, .readers = meaning == mir::Meaning::kVariable ? readers : 0});
   }
 
   void locate(uint32_t location) {
@@ -184,6 +204,7 @@ class FunctionLowering {
 
   llvm::Value* access(const Instruction& instruction) {
     llvm::Value* place = address(instruction.address);
+    if (writes_forked_slot(instruction)) return write_forgotten(instruction, place);
     switch (instruction.op) {
       case Op::kLoad:
         return load(instruction, place);
@@ -207,6 +228,30 @@ class FunctionLowering {
       default:
         return place;
     }
+  }
+
+  [[nodiscard]] bool writes_forked_slot(const Instruction& instruction) const {
+    const bool is_words = (instruction.op == Op::kCopy || instruction.op == Op::kZero) &&
+                          instruction.size % 8 == 0 && instruction.address.offset % 8 == 0 &&
+                          instruction.source.offset % 8 == 0;
+    return (instruction.op == Op::kStore || is_words) && is_on_stack(instruction.address) &&
+           forgettable_.forked_slots[instruction.address.id];
+  }
+
+  llvm::Value* write_forgotten(const Instruction& instruction, llvm::Value* place) {
+    llvm::Value* zero = emit_.unknown_zero();
+    if (instruction.op == Op::kStore) {
+      llvm::Value* value = emit_.CreateXor(zero, word(instruction, 0));
+      return emit_.CreateStore(emit_.convert(value, accessed_type(instruction)), place);
+    }
+    for (uint32_t at = 0; at < instruction.size; at += 8) {
+      llvm::Value* value = zero;
+      if (instruction.op == Op::kCopy)
+        value = emit_.CreateXor(emit_.CreateLoad(emit_.getInt64Ty(), address(instruction.source + at), true),
+                                zero);
+      emit_.CreateStore(value, emit_.offset(place, at), true);
+    }
+    return nullptr;
   }
 
   llvm::Value* load(const Instruction& instruction, llvm::Value* place) {
@@ -253,9 +298,12 @@ class FunctionLowering {
 
   // The stack is the only memory that the verifier holds to alignment.
   [[nodiscard]] llvm::Align alignment(const mir::Address& place) const {
-    const bool on_stack = place.base == mir::Address::Base::kSlot &&
-                          plan_.layout.homes[place.id].kind == mir::Home::Kind::kStack;
-    return llvm::commonAlignment(llvm::Align(8), on_stack ? place.offset : 0);
+    return llvm::commonAlignment(llvm::Align(8), is_on_stack(place) ? place.offset : 0);
+  }
+
+  [[nodiscard]] bool is_on_stack(const mir::Address& place) const {
+    return place.base == mir::Address::Base::kSlot &&
+           plan_.layout.homes[place.id].kind == mir::Home::Kind::kStack;
   }
 
   llvm::Value* address(const mir::Address& place) {
@@ -338,6 +386,8 @@ class FunctionLowering {
   const mir::ControlFlow& flow_;
   IrBuilder& emit_;
   std::vector<llvm::Value*>& values_;  // by Reg
+  const mir::Forgettable& forgettable_;
+  std::vector<ScriptValue>& script_values_;
   Activation activation_;
   std::vector<llvm::BasicBlock*> blocks_;
   uint32_t current_ = 0;
@@ -346,10 +396,13 @@ class FunctionLowering {
 
 }  // namespace
 
-void lower_functions(IrModule& ir) {
+std::vector<ScriptValue> lower_functions(IrModule& ir) {
+  std::vector<ScriptValue> script_values;
   for (uint32_t routine = 0; routine < ir.functions.size(); ++routine) {
     const RoutinePlan& plan = ir.plan.routines[routine];
-    std::vector<llvm::Value*> values(plan.routine->register_count + 1);
+    RoutineState state{.values = std::vector<llvm::Value*>(plan.routine->register_count + 1),
+                       .forgettable = mir::Forgettable(*plan.routine),
+                       .script_values = script_values};
     for (uint32_t index = 0; index < ir.functions[routine].size(); ++index) {
       llvm::Function* function = ir.functions[routine][index];
       if (!plan.layout.functions[index].is_reachable) {
@@ -358,9 +411,10 @@ void lower_functions(IrModule& ir) {
       }
       IrBuilder emit(*ir.context);
       emit.SetInsertPoint(llvm::BasicBlock::Create(*ir.context, "entry", function));
-      FunctionLowering(ir, routine, index, emit, values).lower();
+      FunctionLowering(ir, routine, index, emit, state).lower();
     }
   }
+  return script_values;
 }
 
 }  // namespace sonde::codegen

@@ -16,6 +16,7 @@
 #include <cstring>
 #include <vector>
 
+#include "codegen/forgetting.h"
 #include "codegen/ir_module.h"
 
 namespace sonde::codegen {
@@ -139,7 +140,8 @@ void fold_instructions(llvm::Function& function) {
           llvm::isa<llvm::ICmpInst>(instruction) &&
           !std::ranges::all_of(instruction.operand_values(), llvm::IsaPred<llvm::Constant>) &&
           !llvm::cast<llvm::ICmpInst>(instruction).isEquality();
-      llvm::Value* simpler = is_check ? nullptr : llvm::simplifyInstruction(&instruction, query);
+      llvm::Value* simpler = forgotten_constant(instruction);
+      if (simpler == nullptr && !is_check) simpler = llvm::simplifyInstruction(&instruction, query);
       if (simpler == nullptr || llvm::isa<llvm::UndefValue>(simpler)) continue;
       instruction.replaceAllUsesWith(simpler);
       if (llvm::isInstructionTriviallyDead(&instruction)) instruction.eraseFromParent();
@@ -257,7 +259,7 @@ void remove_unused_functions(llvm::Module& module) {
 
 }  // namespace
 
-void simplify(llvm::Module& module) {
+void simplify(llvm::Module& module, const std::vector<ScriptValue>& script_values) {
   remove_unused_functions(module);
   llvm::DenseSet<const llvm::Function*> rare;
   for (llvm::Function& function : module) {
@@ -268,11 +270,13 @@ void simplify(llvm::Module& module) {
       rare.insert(&function);
     }
   }
+  plan_forgetting(script_values);
   for (llvm::Function& function : module) inline_calls(function, rare);
   remove_unused_functions(module);
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
     tidy(function);
+    emit_forgetting(function);
     for (llvm::BasicBlock& block : function) expand_copies(block);
     split_large_blocks(function);
     shorten_jumps(function);

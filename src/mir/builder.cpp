@@ -131,6 +131,13 @@ void Builder::keep_in_frame(Address address) {
   if (address.base == Address::Base::kSlot) routine_.slots[address.id].needs_frame = true;
 }
 
+void Builder::give_meaning(Word word, Meaning meaning) {
+  if (word.is_constant()) return;
+  std::vector<Meaning>& meanings = routine_.meanings;
+  if (meanings.size() <= word.reg().id) meanings.resize(word.reg().id + 1);
+  meanings[word.reg().id] = std::max(meanings[word.reg().id], meaning);
+}
+
 Word Builder::argument(uint32_t index) {
   if (position_.function == 0) routine_.argument_count = std::max(routine_.argument_count, index + 1);
   return produce({.op = Op::kArgument, .immediate = index});
@@ -300,6 +307,7 @@ void Builder::discard(const Code& code) {
 
 void Builder::repeat(uint32_t count, const std::function<void(Word index, uint32_t done)>& body) {
   const Address counter = word_slot("turn", 0);
+  routine_.slots[counter.id].is_tracked = true;
   const uint32_t head = new_block("repeat");
   const uint32_t done = new_block("done");
   jump(head);
@@ -320,11 +328,20 @@ void Builder::loop(Word count, const std::function<void(Word index)>& body) {
 }
 
 void Builder::each_row(uint32_t map_index, const std::function<void(Word key, Word value)>& body) {
+  const bool is_outermost = !before_rows_;
+  if (is_outermost) before_rows_ = position_;
   const uint32_t function = callback("row", [&] {
     const Word key = argument(0);
     body(key, argument(1));
   });
+  if (is_outermost) position_ = std::exchange(before_rows_, std::nullopt).value_or(position_);
   produce({.op = Op::kEachRow, .immediate = function}, {map(map_index)});
+}
+
+void Builder::before_rows(const Code& code) {
+  const Position here = std::exchange(position_, before_rows_.value_or(position_));
+  code();
+  if (before_rows_) before_rows_ = std::exchange(position_, here);
 }
 
 uint32_t Builder::callback(const char* kind, const Code& body) {

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -67,6 +68,8 @@ class Builder {
   Address word_slot(std::string name, Word initial);
   [[nodiscard]] size_t scope_depth() const { return scopes_.size() - 1; }
   void keep_in_frame(Address address);
+
+  void give_meaning(Word word, Meaning meaning);
 
   Word argument(uint32_t index);
   Word context_pointer();
@@ -133,6 +136,9 @@ class Builder {
   // Callbacks, which the verifier walks once. Only slots reach into `body`, and leave(1) stops them.
   void loop(Word count, const std::function<void(Word index)>& body);
   void each_row(uint32_t map_index, const std::function<void(Word key, Word value)>& body);
+  // Builds code that runs just before the outermost each_row() around here, if any. Only lasting slots
+  // reach out of it.
+  void before_rows(const Code& code);
   [[nodiscard]] uint32_t callback_depth() const { return callback_depth_; }
 
  private:
@@ -144,6 +150,7 @@ class Builder {
 
   Routine routine_;
   Position position_;
+  std::optional<Position> before_rows_;
   std::vector<std::vector<uint32_t>> scopes_;
   uint32_t clock_ = 0;
   uint32_t location_ = 0;

@@ -118,6 +118,7 @@ struct Slot {
   // One word that the verifier must keep track of (a pointer, or a number with bounds), so never in the
   // frame.
   bool is_tracked = false;
+  bool holds_script_value = false;
   std::optional<artifact::Layout> layout;  // of a tuple or record, only so that the IR shows its fields
 };
 
@@ -132,7 +133,6 @@ struct Function {
   uint32_t caller = 0;        // of a callback: the function whose kLoop or kEachRow runs it
 };
 
-// A program, or a subroutine that programs share.
 // Keeps a program from running inside too many others, or inside a helper that holds a lock. `map` is a
 // per-CPU array with a u64 for each thread id modulo kSlots. A guarded program adds 1 to it for its run, and
 // any program adds kLockWeight around such a helper.
@@ -145,13 +145,19 @@ struct NestingGuard {
   Address skipped;  // counts the runs that are left out while abi::State::running is set
 };
 
+// What a register is to the script. The verifier needs to know nothing of a script's values, and codegen
+// sees to it that it does not: see codegen/forgetting.h.
+enum class Meaning : uint8_t { kNone, kExpression, kVariable };
+
+// A program, or a subroutine that programs share.
 struct Routine {
   // The first is the routine itself and the rest are its callbacks. A subroutine has no callbacks and
   // only a few words of slots, none of which needs the frame.
   std::vector<Function> functions;
   std::vector<Slot> slots;
-  uint32_t register_count = 0;  // ids are unique in the routine, but no Reg crosses functions
-  uint32_t argument_count = 0;  // of a subroutine: at most 5
+  uint32_t register_count = 0;    // ids are unique in the routine, but no Reg crosses functions
+  uint32_t argument_count = 0;    // of a subroutine: at most 5
+  std::vector<Meaning> meanings;  // by Reg, up to the last that has one
 
   std::optional<artifact::Hook> hook;  // of a program
   bool sleepable = false;

@@ -65,7 +65,9 @@ Value Evaluator::visit(const ast::Node& node, Use use) {
             "use a for loop instead of unroll, and let each macro call the next only once");
   }
   if (script_.has_given_up) return e().unknown();
-  return std::visit([&](const auto& data) { return evaluate(data, use); }, node.data);
+  Value value = std::visit([&](const auto& data) { return evaluate(data, use); }, node.data);
+  lower::give_meaning(e(), value, mir::Meaning::kExpression);
+  return value;
 }
 
 Value Evaluator::value_of(const ast::Node& node) {

@@ -90,6 +90,7 @@ void Evaluator::allocate(Variable& variable, const std::string& name) {
 Value Evaluator::read(Variable& variable) {
   if (variable.inferred == nullptr) return e().unknown();
   Value value = lower::load_value(e(), variable.address, script_.inference.read(*variable.inferred));
+  lower::give_meaning(e(), value, mir::Meaning::kVariable);
   value.is_borrowed = value.is(Form::kMemory);
   value.origin = variable.inferred;
   value.is_own_text = !variable.inferred->may_be_traced;

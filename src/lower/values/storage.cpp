@@ -193,6 +193,12 @@ Value load_value(Emitter& e, Address from, Type type) {
   return type->is_scalar() ? scalar_value(type, e.load(from)) : memory_value(type, from);
 }
 
+void give_meaning(Emitter& e, const Value& value, mir::Meaning meaning) {
+  if (value.is(Form::kWord)) e.give_meaning(value.word, meaning);
+  if (value.is(Form::kMemory) && value.address.base == Address::Base::kSlot)
+    e.routine().slots[value.address.id].holds_script_value = true;
+}
+
 Value copy_value(Emitter& e, const Value& value, Type type) {
   const Address slot = make_slot(e, "value", type);
   store_value(e, slot, type, value);

@@ -35,6 +35,9 @@ void store_zero(Emitter& e, Address to, Type type);
 // Reads what store_value wrote. The result may still refer to that memory.
 Value load_value(Emitter& e, Address from, Type type);
 
+// Marks a value as one that the script has, as opposed to the code around it.
+void give_meaning(Emitter& e, const Value& value, mir::Meaning meaning);
+
 // The value in a new slot of its own.
 Value copy_value(Emitter& e, const Value& value, Type type);
 // The value as Form::kMemory, copied only if it is not that already.
