@@ -95,6 +95,23 @@ std::unexpected<Error> unknown_event(std::string_view name) {
   return std::unexpected(Error{fmt::format("unknown perf event '{}'", name), ENOENT, std::move(help)});
 }
 
+// libpfm4 weighs all the modifiers together, and does not know perf's ":uk".
+Result<> encode_vendor_event(const Modes& modes, perf_event_attr& attr) {
+  const std::optional<PfmEncoding> encoding =
+      encode_with_pfm(fmt::format("{}{}{}", modes.event, modes.user ? ":u" : "", modes.kernel ? ":k" : ""));
+  if (!encoding) return unknown_event(modes.event);
+  attr.type = encoding->type;
+  attr.config = encoding->config;
+  attr.config1 = encoding->config1;
+  attr.config2 = encoding->config2;
+  attr.exclude_user = encoding->exclude_user;
+  attr.exclude_kernel = encoding->exclude_kernel;
+  attr.exclude_hv = encoding->exclude_hv;
+  attr.exclude_host = encoding->exclude_host;
+  attr.exclude_guest = encoding->exclude_guest;
+  return {};
+}
+
 }  // namespace
 
 std::span<const GenericEvent> generic_events() {
@@ -115,30 +132,20 @@ Result<> encode_perf_event(std::string_view name, perf_event_attr& attr) {
   const auto raw = modes.event.starts_with('r')
                        ? to_unsigned(modes.event.substr(modes.event.starts_with("r0x") ? 3 : 1), 16)
                        : std::nullopt;
-  if (const GenericEvent* event = find_generic_event(modes.event)) {
-    attr.type = event->type;
-    attr.config = event->config;
-  } else if (raw) {
-    attr.type = PERF_TYPE_RAW;
-    attr.config = *raw;
-  } else if (const std::optional<PfmEncoding> encoding = encode_with_pfm(std::string(modes.event))) {
-    attr.type = encoding->type;
-    attr.config = encoding->config;
-    attr.config1 = encoding->config1;
-    attr.config2 = encoding->config2;
-  } else {
-    return unknown_event(modes.event);
-  }
   attr.size = sizeof(attr);
+  const GenericEvent* event = find_generic_event(modes.event);
+  if (event == nullptr && !raw) return encode_vendor_event(modes, attr);
+  attr.type = event != nullptr ? event->type : PERF_TYPE_RAW;
+  attr.config = event != nullptr ? event->config : *raw;
   attr.exclude_user = modes.kernel && !modes.user;
   attr.exclude_kernel = modes.user && !modes.kernel;
   attr.exclude_hv = modes.user || modes.kernel;
   return {};
 }
 
-Fd open_perf_event(perf_event_attr attr, int pid, int cpu) {
+Fd open_perf_event(perf_event_attr attr, int pid, int cpu, int leader) {
   attr.size = sizeof(attr);
-  return Fd(static_cast<int>(syscall(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+  return Fd(static_cast<int>(syscall(SYS_perf_event_open, &attr, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC)));
 }
 
 Result<> try_perf_event(std::string_view name) {

@@ -26,11 +26,13 @@ const GenericEvent* find_generic_event(std::string_view name);  // by name or al
 
 // Sets `size`, `type`, `config*` and `exclude_*` of a zeroed `attr` for a generic ("cycles"), cache
 // ("L1-dcache-load-misses"), raw ("r01c2") or libpfm4 ("INST_RETIRED.ANY_P") event. A suffix ":u" or
-// ":k" counts user or kernel mode alone. The error's code is ENOENT when there is no such name.
+// ":k" counts user or kernel mode alone, and libpfm4's own modifiers may stand anywhere in its names. The
+// error's code is ENOENT when there is no such name.
 Result<> encode_perf_event(std::string_view name, perf_event_attr& attr);
 
-// Of one process, or of all with -1, and likewise of one CPU or all. On failure errno says why.
-Fd open_perf_event(perf_event_attr attr, int pid, int cpu);
+// Of one process, or of all with -1, and likewise of one CPU or all. It joins the group of `leader`, if
+// that is given. On failure errno says why.
+Fd open_perf_event(perf_event_attr attr, int pid, int cpu, int leader = -1);
 
 // Tries to count the event. See Host::check_counter.
 Result<> try_perf_event(std::string_view name);

@@ -158,6 +158,21 @@ TEST(PerfEventsDeathTest, VendorNamesComeFromLibpfm) {
   EXPECT_EXIT(encode_for_skylake(), testing::ExitedWithCode(0), "");
 }
 
+TEST(PerfEventsDeathTest, LibpfmsModifiersAreKeptWhereverTheyStand) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto print_exclusions = [] {
+    setenv("LIBPFM_FORCE_PMU", "skl", 1);
+    for (const std::string modifiers : {"", ":u", ":k", ":uk", ":u=1", ":k:c=1", ":k=1:u", ":mg", ":mh"}) {
+      const perf_event_attr attr = encoded("BR_MISP_RETIRED:CONDITIONAL" + modifiers);
+      std::cerr << attr.exclude_user << attr.exclude_kernel << attr.exclude_host << attr.exclude_guest << " ";
+    }
+    std::cerr << encoded("BR_MISP_RETIRED:u:CONDITIONAL").exclude_kernel << "\n";
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(print_exclusions(), testing::ExitedWithCode(0),
+              "^0000 0100 1000 0000 0100 1000 0000 0010 0001 1\n");
+}
+
 TEST(PerfEvents, AnUnknownNameGetsTheNearest) {
   perf_event_attr attr{};
   EXPECT_THAT(encode_perf_event("cycels", attr).error().help, HasSubstr("'cycles'"));
