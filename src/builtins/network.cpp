@@ -22,8 +22,7 @@ uint32_t byte_count(const Value& value) {
 }
 
 void copy_from(Emitter& e, Address to, const Value& source, uint32_t size) {
-  const lower::Pointer from = lower::locate(e, source);
-  lower::read_memory(e, to, size, from.address, from.space);
+  lower::read_memory(e, to, size, lower::locate(e, source));
 }
 
 Value lower_ntop(Call& call) {

@@ -3,6 +3,7 @@
 #include "artifact/abi.h"
 #include "builtins/families.h"
 #include "builtins/format.h"
+#include "lower/context/entry_memory.h"
 #include "lower/maps/whole_maps.h"
 #include "lower/values/events.h"
 #include "lower/values/memory.h"
@@ -13,8 +14,8 @@ namespace {
 
 using artifact::Action;
 
-constexpr uint32_t kMostJoinedStrings = 128;
-constexpr uint32_t kJoinedBytes = 8192;
+using lower::kJoinedBytes;
+using lower::kMostJoinedStrings;
 constexpr size_t kMostSeqArguments = 12;
 
 template <Action::Kind kKind>
@@ -92,21 +93,23 @@ Value lower_join(Call& call) {
   constexpr uint32_t kHeader = sizeof(abi::RecordHeader);
   const auto longest = static_cast<uint32_t>(e.config().max_strlen);
   const Space space = call[0].type->space;
+  const std::optional<lower::EntryLink> entry = call[0].entry;
   const Address record = e.slot("joined", kHeader + kJoinedBytes + longest + 16);
   const Address array = e.word_slot("array", call[0].word);
   const Address used = e.word_slot("used", 0);
   const auto end = [&] { return e.indexed(record + kHeader, e.at_most(e.load(used), kJoinedBytes)); };
   e.loop(kMostJoinedStrings + 1, [&](Word index) {
-    const Word string = lower::read_word(e, e.add(e.load(array), e.shift_left(index, 3)), space);
-    e.leave_if(e.equal(string, 0), 1);
+    const lower::Pointer element{
+        .address = e.add(e.load(array), e.shift_left(index, 3)), .space = space, .entry = entry};
+    const Value string = lower::value_at(e, e.types.pointer(e.types.void_type(), space), element);
+    e.leave_if(e.equal(string.word, 0), 1);
     e.when(e.bit_or(e.equal(index, kMostJoinedStrings), e.less(kJoinedBytes, e.load(used))), [&] {
       const Word offset = e.at_most(e.load(used), kJoinedBytes + longest);
       e.store(e.indexed(record + kHeader, offset), lower::string_word(e, e.literal("..."), 0));
       e.store(used, e.add(offset, 4));
       e.leave(1);
     });
-    e.store(used, e.add(e.load(used),
-                        lower::read_string_bytes(e, end(), longest, {.address = string, .space = space})));
+    e.store(used, e.add(e.load(used), lower::read_string_bytes(e, end(), longest, lower::locate(e, string))));
   });
   lower::send_record(e, {.kind = Action::Kind::kJoin, .format = call.size() > 1 ? call[1].text : " "}, record,
                      e.add(e.at_most(e.load(used), kJoinedBytes + longest + 4), kHeader));

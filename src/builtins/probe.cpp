@@ -7,6 +7,7 @@
 #include "builtins/families.h"
 #include "host/host.h"
 #include "lower/context/arguments.h"
+#include "lower/context/entry_memory.h"
 #include "lower/context/open_calls.h"
 #include "lower/context/sites.h"
 #include "lower/context/span.h"
@@ -54,8 +55,8 @@ Value lower_stack_argument(Call& call) {
                                .offset = arch::kStackPointer,
                                .displacement = arch::kCallPushes + (8 * int64_t{number_in_name(call.name)}),
                                .space = lower::entry_context(call.e).space};
-  return lower::read_entry_argument(call.e,
-                                    {.name = "arg", .type = call.e.types.integer(8, false), .place = place});
+  return lower::read_entry_argument(
+      call.e, {.name = std::string(call.name), .type = call.e.types.integer(8, false), .place = place});
 }
 
 Value lower_args(Call& call) {
@@ -122,6 +123,17 @@ Value lower_duration(Call& call) {
   return call.e.unsigned_value(call.e.span()->duration());
 }
 
+Value lower_at_entry(Call& call) {
+  if (call.e.span() == nullptr) return call.wrong_probe("span probes, such as span:syscall:write");
+  Value pointer = call[0];
+  if (!pointer.entry || pointer.entry->depth > 0) {
+    return call.wrong_argument(0, "an argument of the call", "write at_entry(arg0) or at_entry(args.NAME)");
+  }
+  pointer.entry->levels = lower::kDeepestEntryCopy;
+  pointer.entry->is_demanded = true;
+  return pointer;
+}
+
 Value lower_counter(Call& call) {
   Emitter& e = call.e;
   const std::string& event = call[0].text;
@@ -132,99 +144,105 @@ Value lower_counter(Call& call) {
     return e.unknown();
   }
   e.unit.inference.learn(e.unit.inference.reads_counters);
-  const Word now = lower::read_thread_counter(e, event);
+  const Word count = lower::count_over_span(e, event);
   if (e.unit.artifact.perf_counters.size() > lower::kMostPerfCounters) {
     return call.wrong_argument(0,
                                fmt::format("one of at most {} different events", lower::kMostPerfCounters));
   }
-  const Value before = lower::at_entry(
-      e, [&](Emitter& entry) { return entry.unsigned_value(lower::read_thread_counter(entry, event)); });
-  return e.unsigned_value(e.subtract(now, before.word));
+  return e.unsigned_value(count);
 }
 
 }  // namespace
 
 Family probe_family() {
   const Parameter event = param::required("event", Accepts::kConstantString);
-  return {"The probe",
-          {
-              {.name = "args",
-               .result = "record",
-               .flags = kPure,
-               .need = Need::kArguments,
-               .help = "The named arguments of a tracepoint, raw tracepoint, fentry, or uprobe with debug "
-                       "information.",
-               .lower = lower_args},
-              {.name = "argN",
-               .result = "uint64; int64 in USDT",
-               .flags = kPure,
-               .need = Need::kNumberedArguments,
-               .help = "Argument N, from 0, of a kprobe, uprobe, USDT probe or raw tracepoint.",
-               .lower = lower_numbered},
-              {.name = "sargN",
-               .result = "uint64",
-               .flags = kPure,
-               .help = "Argument N of those on the stack, at the entry of a function.",
-               .lower = lower_stack_argument},
-              {.name = "retval",
-               .result = "uint64, or its own type",
-               .flags = kPure,
-               .need = Need::kResult,
-               .help = "What the function returned, in a return probe or a span.",
-               .lower = lower_retval},
-              {.name = "func",
-               .result = "string",
-               .flags = kPure,
-               .help = "The name of the probed function.",
-               .lower = lower_func},
-              {.name = "probe",
-               .result = "string",
-               .flags = kPure,
-               .help = "The probe's name, with wildcards filled in.",
-               .lower = [](Call& call) { return lower::site_name(call.e); }},
-              {.name = "probetype",
-               .result = "string",
-               .flags = kPure,
-               .help = "The probe's family; `special` for begin and end.",
-               .lower = [](Call& call) { return call.e.literal(call.e.context->family); }},
-              {.name = "reg",
-               .parameters = {param::required("name", Accepts::kConstantString)},
-               .result = "uint64",
-               .flags = kPure,
-               .help = "A register, such as \"ip\" or \"ax\".",
-               .lower = lower_reg},
-              {.name = "usermode",
-               .result = "uint8",
-               .flags = kPure,
-               .help = "1 if the probe interrupted user code; in a probe without registers, if the task came "
-                       "from user space.",
-               .lower = lower_usermode},
-              {.name = "ctx",
-               .result = "pointer",
-               .flags = kPure,
-               .help = "The kernel's context: an iterator's fields, or the registers.",
-               .lower = lower_ctx},
-              {.name = "duration",
-               .result = "uint64",
-               .flags = kPure | kExtension,
-               .help = "The nanoseconds that a span took.",
-               .lower = lower_duration},
-              {.name = "counter",
-               .parameters = {event},
-               .result = "uint64",
-               .flags = kPure | kExtension,
-               .help = "How far a perf event advanced during a span, for this thread alone.",
-               .lower = lower_counter},
-              {.name = "has_counter",
-               .parameters = {event},
-               .result = "bool",
-               .flags = kPure | kExtension,
-               .help = "Whether this machine can count the event; a constant, for `if comptime`.",
-               .lower =
-                   [](Call& call) {
-                     return call.e.boolean(call.e.unit.host.check_counter(call[0].text).has_value());
-                   }},
-          }};
+  return {
+      "The probe",
+      {
+          {.name = "args",
+           .result = "record",
+           .flags = kPure,
+           .need = Need::kArguments,
+           .help = "The named arguments of a tracepoint, raw tracepoint, fentry, or uprobe with debug "
+                   "information.",
+           .lower = lower_args},
+          {.name = "argN",
+           .result = "uint64; int64 in USDT",
+           .flags = kPure,
+           .need = Need::kNumberedArguments,
+           .help = "Argument N, from 0, of a kprobe, uprobe, USDT probe or raw tracepoint.",
+           .lower = lower_numbered},
+          {.name = "sargN",
+           .result = "uint64",
+           .flags = kPure,
+           .help = "Argument N of those on the stack, at the entry of a function.",
+           .lower = lower_stack_argument},
+          {.name = "retval",
+           .result = "uint64, or its own type",
+           .flags = kPure,
+           .need = Need::kResult,
+           .help = "What the function returned, in a return probe or a span.",
+           .lower = lower_retval},
+          {.name = "func",
+           .result = "string",
+           .flags = kPure,
+           .help = "The name of the probed function.",
+           .lower = lower_func},
+          {.name = "probe",
+           .result = "string",
+           .flags = kPure,
+           .help = "The probe's name, with wildcards filled in.",
+           .lower = [](Call& call) { return lower::site_name(call.e); }},
+          {.name = "probetype",
+           .result = "string",
+           .flags = kPure,
+           .help = "The probe's family; `special` for begin and end.",
+           .lower = [](Call& call) { return call.e.literal(call.e.context->family); }},
+          {.name = "reg",
+           .parameters = {param::required("name", Accepts::kConstantString)},
+           .result = "uint64",
+           .flags = kPure,
+           .help = "A register, such as \"ip\" or \"ax\".",
+           .lower = lower_reg},
+          {.name = "usermode",
+           .result = "uint8",
+           .flags = kPure,
+           .help = "1 if the probe interrupted user code; in a probe without registers, if the task came "
+                   "from user space.",
+           .lower = lower_usermode},
+          {.name = "ctx",
+           .result = "pointer",
+           .flags = kPure,
+           .help = "The kernel's context: an iterator's fields, or the registers.",
+           .lower = lower_ctx},
+          {.name = "duration",
+           .result = "uint64",
+           .flags = kPure | kExtension,
+           .help = "The nanoseconds that a span took.",
+           .lower = lower_duration},
+          {.name = "at_entry",
+           .parameters = {param::required("argument", Accepts::kAddress)},
+           .result = "the same pointer",
+           .flags = kPure | kExtension,
+           .help = "In a span, marks an argument so that what it points to is read as it was at the entry, "
+                   "as for a pointer to `const`.",
+           .lower = lower_at_entry},
+          {.name = "counter",
+           .parameters = {event},
+           .result = "uint64",
+           .flags = kPure | kExtension,
+           .help = "How far a perf event advanced during a span, for this thread alone.",
+           .lower = lower_counter},
+          {.name = "has_counter",
+           .parameters = {event},
+           .result = "bool",
+           .flags = kPure | kExtension,
+           .help = "Whether this machine can count the event; a constant, for `if comptime`.",
+           .lower =
+               [](Call& call) {
+                 return call.e.boolean(call.e.unit.host.check_counter(call[0].text).has_value());
+               }},
+      }};
 }
 
 }  // namespace sonde::builtins

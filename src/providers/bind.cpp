@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "providers/declarations.h"
 #include "providers/family.h"
 #include "providers/kernel/syscall_events.h"
 #include "providers/user/usdt_arguments.h"
@@ -92,6 +93,7 @@ Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, 
     own.context = TRY(context_of(match, is_span, needs, env));
     if (match.entry)
       own.entry_context = TRY(context_of(*match.entry, is_span, is_span ? needs : Needs{}, env));
+    if (match.entry && is_span) note_const_pointers(*match.entry, needs, env, own.entry_context);
     const auto shared =
         !traits(match.hook).has_cookie ? groups.end() : std::ranges::find_if(groups, [&](const Group& group) {
           return can_share_program(group.context, own.context, needs) &&

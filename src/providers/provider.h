@@ -51,6 +51,8 @@ struct Argument {
   types::Type type = nullptr;
   Place place;
   std::string why_unavailable;
+  // Only at a span's entry: how many levels of what it points to are const, so 2 for `const char *const *`.
+  uint8_t const_levels = 0;
 
   bool operator==(const Argument&) const = default;
 };
@@ -74,6 +76,9 @@ struct Context {
 };
 
 using sites::SpanKind;
+
+// Is in the name of every syscall and kernel function that returns into another program's memory.
+inline constexpr std::string_view kExec = "execve";
 
 // Sites that can share one program, because they agree on everything that the body uses.
 struct Group {

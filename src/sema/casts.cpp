@@ -36,7 +36,7 @@ std::optional<Value> to_array(Emitter& e, const Value& value, Type type) {
   // A literal is as wide as its use.
   const bool widens = value.type->is_integer() && type->size <= 8 && type->size > value.type->size;
   if (type->size != bytes_in(value) && !widens) return std::nullopt;
-  return value.is(Form::kRemote) ? lower::remote_value(type, value.word, value.space)
+  return value.is(Form::kRemote) ? lower::value_at(e, type, lower::locate(e, value))
                                  : reinterpret(e, value, type);
 }
 
@@ -65,7 +65,9 @@ std::optional<Value> converted(Emitter& e, const Value& value, Type type) {
   }
   if (type->is(Kind::kPointer) && is_bytes(value)) {
     const lower::Pointer start = lower::locate(e, value);
-    return lower::scalar_value(e.types.pointer(type->element, start.space), start.address);
+    Value pointer = lower::scalar_value(e.types.pointer(type->element, start.space), start.address);
+    pointer.entry = start.entry;
+    return pointer;
   }
   if (value.is(Kind::kArray) && value.type->count == 0)
     return lower::cast_scalar(e, e.unsigned_value(value.word), type);

@@ -44,6 +44,7 @@ class Evaluator {
     SourceRange declared;
     bool is_assigned = false;
     std::shared_ptr<const lower::Provenance> provenance;
+    std::optional<lower::EntryLink> entry;
   };
   struct Environment;
   // A node and the environment that its names belong to.

@@ -107,8 +107,10 @@ Value pointer_arithmetic(Emitter& e, BinaryOp op, const Value& left, const Value
     return e.signed_value(lower::divide(e, e.subtract(left.word, right.word), size, true));
   }
   const Word bytes = e.multiply(other.word, size);
-  return lower::scalar_value(pointer.type,
-                             subtracts ? e.subtract(pointer.word, bytes) : e.add(pointer.word, bytes));
+  Value moved = lower::scalar_value(pointer.type,
+                                    subtracts ? e.subtract(pointer.word, bytes) : e.add(pointer.word, bytes));
+  moved.entry = pointer.entry;
+  return moved;
 }
 
 std::optional<Value> literal_arithmetic(Emitter& e, const Value& left, const Value& right) {
@@ -235,6 +237,7 @@ Value Evaluator::address_of(const ast::Node& operand) {
   }
   Value pointer = lower::scalar_value(e().types.pointer(value.type, value.space), value.word);
   pointer.provenance = value.provenance;
+  pointer.entry = value.entry;
   return pointer;
 }
 

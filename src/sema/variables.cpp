@@ -95,12 +95,15 @@ Value Evaluator::read(Variable& variable) {
   value.origin = variable.inferred;
   value.is_own_text = !variable.inferred->may_be_traced;
   value.provenance = variable.provenance;
+  value.entry = variable.entry;
   return value;
 }
 
 void Evaluator::write(Variable& variable, const std::string& name, const Value& value) {
   if (variable.inferred == nullptr) return;
   lower::Inferred& inferred = *variable.inferred;
+  // A pointer that is stepped along stays in its argument, and one that is given another value may not.
+  variable.entry = !variable.is_assigned || variable.entry == value.entry ? value.entry : std::nullopt;
   variable.provenance = std::exchange(variable.is_assigned, true) ? nullptr : value.provenance;
   if (value.is_unknown()) {
     if (value.origin != nullptr) value.origin->copied_to.insert(&inferred);

@@ -28,6 +28,13 @@ TEST(PortableSpans, ThreadsThatMigrateKeepTheirSpans) {
   EXPECT_EQ(traced.err, "");
 }
 
+TEST(PortableSpans, AFunctionMaySaveMuchAtItsEntry) {
+  REQUIRE("root");
+  std::string sum = "0";
+  for (int i = 0; i < 40; ++i) sum += " + arg0";
+  EXPECT_TRUE(printed(trace_spans("span:uprobe:{spans}:nap { print(" + sum + "); }", "nap"), "4000"));
+}
+
 TEST(PortableSpans, CallsThatNeverReturnAreCounted) {
   REQUIRE("root");
   const Outcome jumped = trace_spans("span:uprobe:{spans}:jump { @[arg0] = count(); }", "jump");
@@ -85,6 +92,21 @@ TEST(PortableCounters, ChargeASpanWithItsOwnThreadAlone) {
   EXPECT_LT(number_in(traced.out, R"(spin (\d+))"), number_in(traced.out, R"(of (\d+))"));
   EXPECT_LT(number_in(traced.out, R"(nap (\d+))"), 100);
   EXPECT_LE(number_in(traced.out, R"(nap \d+ faults (\d+))"), 2);
+}
+
+// The faults of touch() are all taken in user mode.
+TEST(PortableCounters, KeepTheirModifiersInBundlesToo) {
+  REQUIRE("root");
+  const std::string script = "span:uprobe:" + fixture("spans") + R"(:touch_known {
+      print((counter("PERF_COUNT_SW_PAGE_FAULTS:u=1") > 100, counter("PERF_COUNT_SW_PAGE_FAULTS:k=1") > 100,
+             counter("page-faults:u") > 100, counter("page-faults:k") > 100));
+    })";
+  const std::string command = fixture("spans") + " faults";
+  EXPECT_TRUE(printed(run_script(script, {"-c", command}), "(true, false, true, false)"));
+  const Scratch scratch;
+  ASSERT_TRUE(succeeded(run_script(script, {"--aot", scratch.path("bundle")})));
+  EXPECT_TRUE(printed(run({program("sonde-run"), "-q", "-c", command, scratch.path("bundle")}),
+                      "(true, false, true, false)"));
 }
 
 TEST(Counters, AMissingPmuNamesASoftwareEvent) {

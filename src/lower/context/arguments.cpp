@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "artifact/abi.h"
+#include "lower/context/entry_memory.h"
 #include "lower/context/sites.h"
 #include "lower/context/span.h"
 #include "lower/values/arithmetic.h"
@@ -141,9 +142,9 @@ Value read_argument(Emitter& e, const Argument& argument) {
 }
 
 Value read_entry_argument(Emitter& e, const Argument& argument) {
-  return at_entry(e, [&](Emitter& entry) {
+  return argument_at_entry(e, argument, [&](Emitter& entry) {
     entry.program().bound_to_sites |=
-        !entry.context->has_registers || !argument.name.starts_with("arg") || entry.context->family == "usdt";
+        !entry.context->has_registers || !argument.name.contains("arg") || entry.context->family == "usdt";
     return read_argument(entry, argument);
   });
 }
@@ -159,16 +160,17 @@ std::optional<Value> named_argument(Emitter& e, const std::string& name, Optiona
     const Type type = argument != nullptr ? argument->type : assumed;
     if (type == nullptr) return std::nullopt;
     OptionalField found;
-    Value value = at_entry(e, [&](Emitter& entry) {
-      return relocated_event_field(entry, name, type, optional != nullptr ? &found : nullptr);
-    });
+    Value value =
+        argument_at_entry(e, argument != nullptr ? *argument : Argument{.name = name}, [&](Emitter& entry) {
+          return relocated_event_field(entry, name, type, optional != nullptr ? &found : nullptr);
+        });
     if (optional == nullptr) return value;
     const Value is_present = at_entry(e, [&](Emitter& entry) { return entry.boolean(found.is_present); });
     optional->is_present = e.bit_and(optional->is_present, is_present.word);
     return value;
   }
   if (argument == nullptr) return std::nullopt;
-  return at_entry(e, [&](Emitter& entry) {
+  return argument_at_entry(e, *argument, [&](Emitter& entry) {
     entry.program().bound_to_sites = entry.program().bound_to_build = true;
     return read_argument(entry, *argument);
   });

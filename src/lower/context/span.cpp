@@ -31,7 +31,11 @@ static_assert(offsetof(abi::OpenCall, start) == kStart);
 
 // As many returns as the kernel keeps pending for a thread.
 constexpr uint32_t kDeepestSpan = 64;
+// With copies a frame is large, and the kernel may have to allocate the row where it cannot wait for memory.
+constexpr uint32_t kDeepestKernelSpanWithCopies = 8;
 constexpr uint32_t kLargestStorage = 60 * 1024;
+// New kernels take a task's storage, with a header, from an allocator that has nothing above two pages.
+constexpr uint32_t kLargestTaskStorage = (2 * arch::kSmallestPage) - 256;
 
 Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
 
@@ -75,6 +79,27 @@ Value SpanPair::save(const Value& value) {
   return load_value(exit_, restored_ + offset, value.type);
 }
 
+EntryCopy SpanPair::reserve_copy(uint32_t capacity) {
+  entry_.keep_in_frame(saved_);
+  exit_.keep_in_frame(restored_);
+  copies_.push_back(
+      {.at_entry = saved_ + frame_size_, .at_return = restored_ + frame_size_, .capacity = capacity});
+  frame_size_ += copies_.back().size();
+  return copies_.back();
+}
+
+void SpanPair::copy_frame(Emitter& e, Address to, Address from) const {
+  int64_t done = 0;
+  for (const EntryCopy& copy : copies_) {
+    const int64_t bytes = copy.at_entry.offset + EntryCopy::kBytes;
+    copy_bytes(e, to + done, from + done, bytes - done);
+    const Word length = e.at_most(e.load(from + (copy.at_entry.offset + EntryCopy::kLength)), copy.capacity);
+    e.helper(BPF_FUNC_probe_read_kernel, {e.pointer_to(to + bytes), length, e.pointer_to(from + bytes)});
+    done = copy.at_entry.offset + copy.size();
+  }
+  copy_bytes(e, to + done, from + done, frame_size_ - done);
+}
+
 Word SpanPair::duration() { return exit_.subtract(exit_.load(end_time_), exit_.load(restored_ + kStart)); }
 
 void SpanPair::finish() {
@@ -106,14 +131,18 @@ void SpanPair::pair_at_waypoints() {
 }
 
 uint32_t SpanPair::depth_limit() const {
-  return kind_ == SpanKind::kFunction ? std::clamp(kLargestStorage / frame_size_, 1U, kDeepestSpan) : 1;
+  if (kind_ != SpanKind::kFunction) return 1;
+  const uint32_t most =
+      copies_.empty() || entry_.is_in_uprobe() ? kDeepestSpan : kDeepestKernelSpanWithCopies;
+  return std::clamp(kLargestStorage / frame_size_, 1U, most);
 }
 
 Word SpanPair::storage(Emitter& e, uint32_t task_argument, bool creates) {
   const size_t maps = e.unit.module.maps.size();
-  const uint32_t map = task_map(e.unit, fmt::format("spans_{}", exit_.program_index()),
-                                kFrames + (depth_limit() * frame_size_),
-                                entry_.may_have_interrupts_off() ? TaskRows::kHash : TaskRows::kStorage);
+  const uint32_t size = kFrames + (depth_limit() * frame_size_);
+  const bool fits_task = size <= kLargestTaskStorage && !entry_.may_have_interrupts_off();
+  const uint32_t map = task_map(e.unit, fmt::format("spans_{}", exit_.program_index()), size,
+                                fits_task ? TaskRows::kStorage : TaskRows::kHash);
   if (map == maps && !is_off_cpu()) e.unit.add_span_store({.map = map, .probe = exit_.program().name});
   const Word task = is_off_cpu() ? e.load(Emitter::at(e.context_pointer(), int64_t{8} * task_argument))
                                  : e.pure_helper(BPF_FUNC_get_current_task_btf);
@@ -183,7 +212,7 @@ void SpanPair::build_push() {
   e.store(depth, e.add(index, 1));
   e.store(saved_ + kIdentity, own);
   e.store(saved_ + kStart, e.helper(BPF_FUNC_ktime_get_ns));
-  copy_bytes(e, frame(e, store, index), saved_, frame_size_);
+  copy_frame(e, frame(e, store, index), saved_);
 }
 
 void SpanPair::build_pop() {
@@ -203,7 +232,7 @@ void SpanPair::build_pop() {
   const Word inner = e.subtract(e.load(Emitter::at(store, kDepth)), found);
   e.when(inner, [&] { count_unpaired(e, probe, inner, cause_of_abandoning(e)); });
   const Word index = e.subtract(found, 1);
-  copy_bytes(e, restored_, frame(e, store, index), frame_size_);
+  copy_frame(e, restored_, frame(e, store, index));
   e.store(Emitter::at(store, kDepth), index);
 }
 

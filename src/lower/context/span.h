@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
+#include "lower/context/entry_memory.h"
 #include "lower/core/emitter.h"
 
 // A span is two programs. The entry saves what the body will ask for in the thread's row (see
@@ -20,6 +22,9 @@ class SpanPair {
   [[nodiscard]] Emitter& entry() const { return entry_; }
   [[nodiscard]] bool is_off_cpu() const { return kind_ == providers::SpanKind::kOffCpu; }
   Value save(const Value& value);
+  // Room for an EntryCopy with that many bytes, of which only those in use are moved.
+  EntryCopy reserve_copy(uint32_t capacity);
+  std::vector<EntryPointer>& pointers() { return pointers_; }
   Word duration();
 
  private:
@@ -28,6 +33,7 @@ class SpanPair {
   Word identity(Emitter& e, uint32_t stack_adjustment);
   Address frame(Emitter& e, Word store, Word index) const;
   Word search(Emitter& e, Word store, Word wanted);
+  void copy_frame(Emitter& e, Address to, Address from) const;
   void build_push();
   void build_pop();
   void pair_at_waypoints();
@@ -39,6 +45,8 @@ class SpanPair {
   Address restored_;
   Address end_time_;
   uint32_t frame_size_;
+  std::vector<EntryCopy> copies_;
+  std::vector<EntryPointer> pointers_;
   mir::Builder::Position pairing_;
   uint32_t body_;
   mir::Builder::Position before_saving_;  // in the entry program, if it is at waypoints

@@ -44,6 +44,17 @@ struct Anchor {
   std::string members;
 };
 
+// Ties an address to the argument of a span that it came from: see context/entry_memory.h.
+struct EntryLink {
+  uint32_t argument = 0;      // in SpanPair::pointers()
+  uint8_t depth = 0;          // how many pointers have been followed from it
+  uint8_t levels = 0;         // at a depth below this, memory is read as it was at the entry
+  bool is_demanded = false;   // by at_entry(), so memory as it is at the return is no substitute
+  bool is_in_struct = false;  // or in an array, whose text need not begin where the argument points
+
+  bool operator==(const EntryLink&) const = default;
+};
+
 // The result of an expression, in the cheapest form that it has so far.
 struct Value {
   enum class Form : uint8_t {
@@ -79,6 +90,7 @@ struct Value {
   const Aggregator* aggregator = nullptr;  // of `column`
   std::shared_ptr<const Provenance> provenance;
   std::shared_ptr<const Anchor> anchor;
+  std::optional<EntryLink> entry;  // of an address in kWord, or of kRemote
 
   [[nodiscard]] bool is(Kind kind) const { return type->kind == kind; }
   [[nodiscard]] bool is(Form wanted) const { return form == wanted; }

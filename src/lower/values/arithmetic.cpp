@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "lower/context/entry_memory.h"
+
 namespace sonde::lower {
 namespace {
 
@@ -83,8 +85,12 @@ Type arithmetic_type(types::TypeTable& table, Arithmetic op, Type left, Type rig
 Value arithmetic(Emitter& e, Arithmetic op, const Value& left, const Value& right) {
   const Type type = arithmetic_type(e.types, op, left.type, right.type);
   const Word result = compute(e, op, left.word, right.word, type->is_signed);
-  if (!result.is_constant() || !left.is_literal || !right.is_literal) return scalar_value(type, result);
-  return e.literal(result.value(), may_be_negative(type) && result.signed_value() < 0);
+  if (result.is_constant() && left.is_literal && right.is_literal)
+    return e.literal(result.value(), may_be_negative(type) && result.signed_value() < 0);
+  Value value = scalar_value(type, result);
+  if (op == Arithmetic::kAdd || op == Arithmetic::kSubtract)
+    value.entry = is_read_at_entry(right.entry) && op == Arithmetic::kAdd ? right.entry : left.entry;
+  return value;
 }
 
 Word divide(Emitter& e, Word dividend, Word divisor, bool is_signed) {
@@ -105,10 +111,15 @@ Word less_than(Emitter& e, const Value& left, const Value& right) {
 
 Value cast_scalar(Emitter& e, const Value& value, Type type) {
   if (type->is(Kind::kBool)) return e.boolean(e.not_equal(value.word, 0));
-  if (!type->is(Kind::kPointer)) return scalar_value(type, e.extend(value.word, type->size, type->is_signed));
+  if (!type->is(Kind::kPointer)) {
+    Value number = scalar_value(type, e.extend(value.word, type->size, type->is_signed));
+    number.entry = value.entry;
+    return number;
+  }
   const Space space = type->space == Space::kUnknown ? value.type->space : type->space;
   Value pointer = scalar_value(e.types.pointer(type->element, space), value.word);
   pointer.provenance = value.provenance;
+  pointer.entry = value.entry;
   return pointer;
 }
 

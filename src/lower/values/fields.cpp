@@ -51,7 +51,7 @@ Value bitfield(Emitter& e, const Value& object, const types::Field& field) {
   const Pointer base = locate(e, object);
   // In a packed struct it may reach into a ninth byte.
   const Address words = e.slot("bits", end > 64 ? 16 : 8);
-  read_memory(e, words, (end + 7) / 8, e.add(base.address, field.offset), base.space);
+  read_memory(e, words, (end + 7) / 8, advanced(e, base, field.offset));
   const Word top = end > 64 ? e.bit_or(e.shift_right(e.load(words), end - 64),
                                        e.shift_left(e.load(words + 8, 1), 128 - end))
                             : e.shift_left(e.load(words), 64 - end);
@@ -75,7 +75,8 @@ std::optional<Value> relocated_struct_field(Emitter& e, const Value& object, con
   }
   const Address place =
       field_place(e, anchor.type_name, field_constant(e, Constant::Kind::kKernelField, anchor.members, type));
-  Value value = relocated_field(e, {.address = anchor.address, .space = object.space}, place, type, optional);
+  Value value = relocated_field(e, {.address = anchor.address, .space = object.space, .entry = object.entry},
+                                place, type, optional);
   if (!object.type->name.empty()) {
     value.provenance = extend_way(object, {.is_load = type->is(Kind::kPointer), .relocated = place});
   }
@@ -107,8 +108,7 @@ std::optional<Value> struct_field(Emitter& e, const Value& object, const std::st
   if (field == nullptr) return std::nullopt;
   if (field->bit_count > 0) return bitfield(e, object, *field);
   if (!object.is(Form::kRemote)) return own_value_at(e, object, object.address + field->offset, field->type);
-  Value value =
-      value_at(e, field->type, {.address = e.add(object.word, field->offset), .space = object.space});
+  Value value = value_at(e, field->type, advanced(e, locate(e, object), field->offset));
   value.provenance =
       extend_way(object, {.is_load = field->type->is(Kind::kPointer), .offset = field->offset});
   return value;
@@ -139,7 +139,7 @@ Value element_at(Emitter& e, const Value& object, Word index) {
   }
   const Pointer base = locate(e, object);
   const Word offset = index.is(0) ? Word(0) : e.multiply(index, size_of(e, element));
-  Value value = value_at(e, element, {.address = e.add(base.address, offset), .space = base.space});
+  Value value = value_at(e, element, advanced(e, base, offset));
   if (offset.is_constant()) {
     value.provenance = extend_way(
         object, {.is_load = element->is(Kind::kPointer), .offset = static_cast<uint32_t>(offset.value())});
@@ -232,15 +232,18 @@ void note_presence(Emitter& e, OptionalField* optional, Word form) {
 Value relocated_field(Emitter& e, Pointer base, Address place, Type type, OptionalField* optional) {
   const Word form = e.load(place + offsetof(FieldPlace, form), 1);
   const Word size = e.load(place + offsetof(FieldPlace, size), 4);
-  const Word address = e.add(base.address, e.load(place, 4));
+  const Pointer field = advanced(e, base, e.load(place, 4));
   note_presence(e, optional, form);
   if (type->is(Kind::kString)) {
-    return read_string(e, {.address = address, .space = base.space}, type->count,
-                       e.at_most(size, type->count));
+    return read_string(e, field, type->count, e.at_most(size, type->count));
   }
-  if (!type->is_scalar()) return remote_value(type, address, base.space);
+  if (!type->is_scalar()) {
+    Value remote = remote_value(type, field.address, field.space);
+    remote.entry = field.entry;
+    return remote;
+  }
   const Address word = e.word_slot("field", 0);
-  read_memory(e, word, e.at_most(size, 8), address, base.space);
+  read_memory(e, word, e.at_most(size, 8), field);
   const auto shift = [&](size_t offset) {
     return e.bit_and(e.load(place + static_cast<int64_t>(offset), 1), 63);
   };

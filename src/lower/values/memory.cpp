@@ -6,6 +6,7 @@
 
 #include "arch/arch.h"
 #include "artifact/value_abi.h"
+#include "lower/context/entry_memory.h"
 #include "lower/values/storage.h"
 
 namespace sonde::lower {
@@ -32,13 +33,18 @@ Word is_kernel_address(Emitter& s, Word address, Space space) {
   return space == Space::kUnknown ? s.is_negative(address) : Word(space == Space::kKernel);
 }
 
-void build_read(Emitter& s, Space space, bool faults) {
-  const std::vector<Word> arguments = {s.argument(0), s.argument(1), s.argument(2)};
-  const Word failures = s.argument(3);
-  const Word failed = s.choose(
+// Not zero if it failed.
+Word read_any(Emitter& s, const std::vector<Word>& arguments, Space space, bool faults) {
+  return s.choose(
       is_kernel_address(s, arguments[2], space),
       [&] { return s.helper(BPF_FUNC_probe_read_kernel, arguments); },
       [&] { return s.helper(faults ? BPF_FUNC_copy_from_user : BPF_FUNC_probe_read_user, arguments); });
+}
+
+void build_read(Emitter& s, Space space, bool faults) {
+  const std::vector<Word> arguments = {s.argument(0), s.argument(1), s.argument(2)};
+  const Word failures = s.argument(3);
+  const Word failed = read_any(s, arguments, space, faults);
   s.when(failed, [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(failures), 1); });
 }
 
@@ -59,13 +65,17 @@ Word read_user_string(Emitter& s, const std::vector<Word>& arguments, bool fault
   return s.load(length);
 }
 
-void build_read_string(Emitter& s, Space space, bool faults) {
-  const std::vector<Word> arguments = {s.argument(0), s.argument(1), s.argument(2)};
-  const Word failures = s.argument(3);
-  const Word length = s.choose(
+Word read_any_string(Emitter& s, const std::vector<Word>& arguments, Space space, bool faults) {
+  return s.choose(
       is_kernel_address(s, arguments[2], space),
       [&] { return s.helper(BPF_FUNC_probe_read_kernel_str, arguments); },
       [&] { return read_user_string(s, arguments, faults); });
+}
+
+void build_read_string(Emitter& s, Space space, bool faults) {
+  const std::vector<Word> arguments = {s.argument(0), s.argument(1), s.argument(2)};
+  const Word failures = s.argument(3);
+  const Word length = read_any_string(s, arguments, space, faults);
   s.when(s.is_negative(length), [&] {
     s.atomic(mir::Op::kAtomicAdd, Emitter::at(failures), 1);
     s.leave(1);
@@ -74,6 +84,16 @@ void build_read_string(Emitter& s, Space space, bool faults) {
 }
 
 }  // namespace
+
+Pointer advanced(Emitter& e, Pointer pointer, Word bytes) {
+  pointer.address = e.add(pointer.address, bytes);
+  return pointer;
+}
+
+void read_memory(Emitter& e, Address to, Word size, Pointer from) {
+  from = source_of_bytes(e, from, size);
+  read_memory(e, to, size, from.address, from.space);
+}
 
 void read_memory(Emitter& e, Address to, Word size, Word from, Space space) {
   if (size.is(0)) return;
@@ -91,11 +111,31 @@ Word read_word(Emitter& e, Word from, Space space, uint32_t size, bool is_signed
 }
 
 Word read_string_bytes(Emitter& e, Address to, Word size, Pointer from) {
+  from = source_of_string(e, from, size);
   const bool faults = takes_faults(e, from.space);
   const uint32_t routine = e.unit.subroutine(routine_name("read_string", from.space, faults),
                                              [&](Emitter& s) { build_read_string(s, from.space, faults); });
   return e.call(routine,
                 {e.pointer_to(to), size, from.address, e.pointer_to(e.loss_counter(Cause::kReadFailed))});
+}
+
+Word try_read_string(Emitter& e, Address to, uint32_t size, Pointer from) {
+  const Word length =
+      read_any_string(e, {e.pointer_to(to), size, from.address}, from.space, takes_faults(e, from.space));
+  return e.select(e.is_negative(length), 0, length);
+}
+
+// Only the first page is known to be the program's, so no fault is taken for the second.
+Word try_read_pages(Emitter& e, Address to, uint32_t size, Pointer from) {
+  const auto read = [&](Word bytes, bool faults) {
+    return read_any(e, {e.pointer_to(to), bytes, from.address}, from.space, faults);
+  };
+  const auto read_first_page = [&] {
+    const Word in_page = e.subtract(arch::kSmallestPage, e.bit_and(from.address, arch::kSmallestPage - 1));
+    const Word bytes = e.at_most(in_page, size);
+    return e.select(read(bytes, takes_faults(e, from.space)), 0, bytes);
+  };
+  return e.choose(read(size, false), read_first_page, [&] { return Word(size); });
 }
 
 Value read_string(Emitter& e, Pointer from, uint32_t capacity, Word limit) {
@@ -105,6 +145,7 @@ Value read_string(Emitter& e, Pointer from, uint32_t capacity, Word limit) {
   const uint32_t spare = may_fill ? 8 : 0;
   const Address text = make_slot(e, "str", type, spare);
   const Word size = e.add(limit, 1);
+  from = source_of_string(e, from, size);
   const bool is_elastic = type->size > kStringHead;
   e.zero(text, is_elastic ? kStringHead : type->size + spare);
   read_string_bytes(e, text, size, from);
@@ -126,13 +167,13 @@ Value read_prefixed(Emitter& e, Type type, Pointer from, Word length) {
   }
   const Word bounded = e.at_most(length, type->count);
   e.store(value, bounded, 4);
-  if (type->count > 0) read_memory(e, value + sizeof(abi::BufferHeader), bounded, from.address, from.space);
+  if (type->count > 0) read_memory(e, value + sizeof(abi::BufferHeader), bounded, from);
   return memory_value(type, value);
 }
 
 Pointer locate(Emitter& e, const Value& value) {
-  if (value.is(Form::kRemote)) return {.address = value.word, .space = value.space};
-  if (value.is(Form::kWord)) return {.address = value.word, .space = value.type->space};
+  if (value.is(Form::kRemote)) return {.address = value.word, .space = value.space, .entry = value.entry};
+  if (value.is(Form::kWord)) return {.address = value.word, .space = value.type->space, .entry = value.entry};
   Address address = value.address;
   if (value.is(Form::kText)) {
     address = e.unit.read_only(fmt::format("__bt__bytes{}", e.unit.text(value.text)), value.text + '\0');
@@ -144,18 +185,27 @@ Pointer locate(Emitter& e, const Value& value) {
 }
 
 Value value_at(Emitter& e, Type type, Pointer at) {
-  if (type->is(Kind::kArray) || type->is(Kind::kStruct)) return remote_value(type, at.address, at.space);
+  if (type->is(Kind::kArray) || type->is(Kind::kStruct)) {
+    Value remote = remote_value(type, at.address, at.space);
+    remote.entry = at.entry;
+    if (remote.entry) remote.entry->is_in_struct = true;
+    return remote;
+  }
   if (type->is(Kind::kString)) return read_string(e, at, type->count, type->count);
   if (!type->is_scalar()) {
     const Address copy = make_slot(e, "read", type);
-    read_memory(e, copy, type->size, at.address, at.space);
+    read_memory(e, copy, type->size, at);
     return memory_value(type, copy);
   }
-  const Word word = read_word(e, at.address, at.space, std::min(type->size, 8U), type->is_signed);
+  const uint32_t size = std::min(type->size, 8U);
+  const Pointer source = source_of_bytes(e, at, size);
+  const Word word = read_word(e, source.address, source.space, size, type->is_signed);
   // User memory holds only user addresses; the kernel's holds both kinds.
   if (type->is(Kind::kPointer) && at.space == Space::kUser)
     type = e.types.pointer(type->element, Space::kUser);
-  return scalar_value(type, type->is(Kind::kBool) ? e.not_equal(word, 0) : word);
+  Value value = scalar_value(type, type->is(Kind::kBool) ? e.not_equal(word, 0) : word);
+  value.entry = followed(at.entry);
+  return value;
 }
 
 }  // namespace sonde::lower

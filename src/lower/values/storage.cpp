@@ -72,7 +72,7 @@ void store_bytes(Emitter& e, Address to, Type type, const Value& value, Tails ta
 void store_c_aggregate(Emitter& e, Address to, Type type, const Value& value) {
   if (type->size % 8 != 0) e.store(to + (type->size & ~7U), 0);
   if (value.is(Form::kRemote)) {
-    read_memory(e, to, type->size, value.word, value.space);
+    read_memory(e, to, type->size, locate(e, value));
   } else {
     copy_bytes(e, to, value.address, type->size);
   }

@@ -1,6 +1,7 @@
 // The spans that are not described by the families of their halves.
 #include <algorithm>
 #include "arch/arch.h"
+#include "providers/declarations.h"
 #include "providers/family.h"
 #include "providers/kernel/syscall_events.h"
 #include "providers/registers.h"
@@ -24,15 +25,20 @@ Outcome<> describe_syscall_span(const Match& match, const Needs& needs, const En
   TRY(kTracepoint.describe(match, needs, env, context));
   if (!needs.numbered) return {};
   // The registers hold six arguments for any syscall, but a record has only those that it takes.
-  size_t count = arch::kSyscallArguments.size();
-  if (match.hook == Hook::kTracepoint) {
+  // A wildcard's formats take long to read, so only those are read whose calls take the memory away.
+  std::vector<uint8_t> levels;
+  if (match.hook == Hook::kTracepoint || match.site.symbol.contains(kExec)) {
     const host::TracepointFormat& format =
         *TRY(env.host.tracepoint_format(match.site.target, match.site.symbol));
-    count = std::ranges::count(format.fields, sizeof(uint64_t), &host::TracepointFormat::Field::size);
+    for (const host::TracepointFormat::Field& field : format.fields) {
+      if (field.size == sizeof(uint64_t)) levels.push_back(const_levels(field.type));
+    }
   }
-  for (uint32_t i = 0; i < count; ++i) {
+  if (match.hook != Hook::kTracepoint) levels.resize(arch::kSyscallArguments.size());
+  for (uint32_t i = 0; i < levels.size(); ++i) {
     context.numbered.push_back(
         plain_argument(fmt::format("arg{}", i), place_of({.offset = kFirstSyscallWord + (i * 8)}), env));
+    context.numbered.back().const_levels = levels[i];
   }
   return {};
 }
