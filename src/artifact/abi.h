@@ -45,6 +45,10 @@ inline constexpr const char* kPackets = "packets";
 // Mappable array of Ticks, by site, as far as the last site of an interval probe.
 inline constexpr const char* kTicks = "ticks";
 
+// Array of MovedRegister: at artifact::Move::row * arch::kRegisterWords + a word of struct pt_regs.
+inline constexpr const char* kMoves = "moves";
+inline constexpr uint32_t kMoveRows = 512;
+
 // Hash map named kOpenCallsPrefix + the index of a program at waypoints of returns: CallKey to OpenCall.
 inline constexpr const char* kOpenCallsPrefix = "calls_";
 
@@ -105,6 +109,16 @@ struct WaypointCookie {
   uint8_t index;
   uint8_t scale;
   uint32_t number;  // the displacement of a computed jump, the `taken_when` of another, or else the site
+};
+
+// The cookie of an entry probe has an artifact::Move from this bit on: 8 bits of distance, then 16 of the
+// row. They follow the site's index, or take the place of a WaypointCookie's jump.
+constexpr uint32_t move_shift(bool uses_waypoints) { return uses_waypoints ? 8 : 32; }
+
+// At the site, a register had the value that is now at `offset` in struct pt_regs, plus `addend`.
+struct MovedRegister {
+  uint32_t offset;
+  int32_t addend;
 };
 
 // The stack frame of a call. The key with only a `pid` has a row too, whose `top` is zero if that process

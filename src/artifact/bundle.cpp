@@ -28,7 +28,7 @@ void members(auto& io, Config& x) {
   io(x.cache_user_symbols, x.cpp_demangle, x.lazy_symbolication, x.license, x.log_size, x.max_bpf_progs,
      x.max_cat_bytes, x.max_map_keys, x.max_probes, x.max_strlen, x.missing_probes, x.on_stack_limit,
      x.perf_rb_pages, x.print_maps_on_exit, x.show_debug_info, x.stack_mode, x.str_trunc_trailer);
-  if (io.version() >= 2) io(x.quote_system_args);
+  if (io.version() >= 2) io(x.quote_system_args, x.move_uprobes);
 }
 void members(auto& io, Layout& x) {
   io(x.kind, x.size, x.is_signed, x.marks_cut, x.count, x.stack_mode, x.name, x.fields, x.enumerators);
@@ -61,13 +61,14 @@ void members(auto& io, Site& x) {
     x.syscall = static_cast<uint32_t>(number);
   } else {
     io(x.from_wildcard, x.prototype, x.syscall, x.signal, x.bpf_program, x.watch_access, x.watch_length);
-    io(x.is_32_bit, x.operands, x.waypoints);
+    io(x.is_32_bit, x.operands, x.may_move, x.waypoints);
   }
 }
+void members(auto& io, Movable& x) { io(x.restored, x.in_place, x.walks_frames); }
 void members(auto& io, Program& x) {
   io(x.symbol, x.name, x.location, x.hook, x.sleepable, x.bound_to_sites, x.is_internal, x.only_for_follow,
      x.dispatch_row, x.sites);
-  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build, x.uses_waypoints);
+  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build, x.uses_waypoints, x.movable);
 }
 void members(auto& io, Action& x) {
   io(x.kind, x.format, x.arguments, x.map, x.table, x.cleared_next, x.after_print, x.location);
@@ -119,8 +120,11 @@ class Encoder {
   void put(std::string& text) {
     archive_(static_cast<uint32_t>(text.size()), cereal::binary_data(text.data(), text.size()));
   }
-  void put(std::optional<uint64_t>& value) {
-    archive_(static_cast<uint8_t>(value.has_value()), value.value_or(0));
+  template <typename T>
+  void put(std::optional<T>& value) {
+    bool is_present = value.has_value();
+    T contents = value.value_or(T{});
+    (*this)(is_present, contents);
   }
   template <typename T>
   void put(std::vector<T>& values) {
@@ -161,11 +165,12 @@ class Decoder {
     text.resize(length());
     archive_(cereal::binary_data(text.data(), text.size()));
   }
-  void get(std::optional<uint64_t>& value) {
+  template <typename T>
+  void get(std::optional<T>& value) {
     bool is_present = false;
-    uint64_t number = 0;
-    (*this)(is_present, number);
-    if (is_present) value = number;
+    T contents{};
+    (*this)(is_present, contents);
+    if (is_present) value = contents;
   }
   template <typename T>
   void get(std::vector<T>& values) {

@@ -26,6 +26,7 @@ struct Config {
   uint64_t max_probes = 1024;
   uint64_t max_strlen = 1024;
   Policy missing_probes = Policy::kError;
+  bool move_uprobes = true;
   uint64_t on_stack_limit = 32;
   uint64_t perf_rb_pages = 0;  // 0: not set
   bool print_maps_on_exit = true;

@@ -11,6 +11,25 @@
 
 namespace sonde::artifact {
 
+// Where the runtime has put a user probe, which may be a few instructions after its site. Not kept in
+// bundles.
+struct Move {
+  uint8_t distance = 0;
+  uint16_t row = 0;  // of abi::kMoves; 0 if the program finds its registers where they were
+};
+
+// What a program needs of its site, if it is to run after that. The masks have a bit for each word of
+// struct pt_regs.
+struct Movable {
+  uint64_t restored = 0;      // these may have been copied or added to, since the program can undo that
+  uint64_t in_place = 0;      // these may not
+  bool walks_frames = false;  // it has the kernel find the user's stack
+
+  static constexpr uint64_t bit(uint32_t offset) { return uint64_t{1} << (offset / sizeof(uint64_t)); }
+  [[nodiscard]] bool restores(uint8_t word) const { return (restored >> word & 1) != 0; }
+  [[nodiscard]] bool wants_in_place(uint8_t word) const { return (in_place >> word & 1) != 0; }
+};
+
 // An instruction at which a call of a user function is watched, so that its return address can stay as it is.
 struct Waypoint {
   enum class Kind : uint8_t {
@@ -34,6 +53,11 @@ struct Waypoint {
   // A return ends one call for each site that has it, and this many more that came by computed jumps.
   uint8_t spare_runs = 0;
   arch::Jump jump;
+  Move move;
+
+  [[nodiscard]] bool is_jump() const {
+    return kind == Kind::kRestart || kind == Kind::kTailCall || kind == Kind::kComputedJump;
+  }
 };
 
 // One place that a program is attached to. Its index in Artifact::sites is the attach cookie.
@@ -61,6 +85,8 @@ struct Site {
   uint32_t watch_access = 0;  // HW_BREAKPOINT_* bits
   uint32_t watch_length = 0;
   bool from_wildcard = false;
+  bool may_move = false;  // the script names a function or a USDT probe, and not an instruction
+  Move move;
   // The attach cookie of a site that was found at run time, and that programs are to take for a compiled one.
   std::optional<uint32_t> stands_for;
   std::vector<Waypoint> waypoints;  // see Program::uses_waypoints
@@ -84,6 +110,7 @@ struct Program {
   uint32_t dispatch_row = 0;        // Mechanism::kSyscallTable
   // It is attached at its sites' waypoints instead, with an abi::WaypointCookie.
   bool uses_waypoints = false;
+  std::optional<Movable> movable;  // nothing if it has to run at the very site
   // Only one, unless the hook has a cookie.
   std::vector<uint32_t> sites;
 };

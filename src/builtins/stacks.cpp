@@ -7,6 +7,7 @@
 #include "builtins/families.h"
 #include "host/host.h"
 #include "lower/context/arguments.h"
+#include "lower/context/moves.h"
 #include "lower/context/open_calls.h"
 #include "lower/context/task.h"
 #include "lower/values/events.h"
@@ -60,7 +61,7 @@ void begin_at_caller(Emitter& e, Address first, StackMode mode) {
     return;
   }
   // The build id is that of the function's file, which is known to be the caller's only in the executable.
-  const Word here = e.load(Emitter::at(e.context_pointer(), arch::kInstructionPointer));
+  const Word here = lower::register_at_site(e, arch::kInstructionPointer);
   const Word memory = e.scalar(lower::load_task_field(e, "mm"));
   const auto bound = [&](const char* member) {
     return lower::read_word(e, e.add(memory, lower::kernel_offset(e, "struct mm_struct", member)),
@@ -80,6 +81,12 @@ void begin_at_caller(Emitter& e, Address first, StackMode mode) {
       });
 }
 
+void begin_at_site(Emitter& e, Address first, StackMode mode) {
+  lower::allow_for_frame_walk(e);
+  const Address place = mode == StackMode::kBuildId ? first + offsetof(bpf_stack_build_id, offset) : first;
+  e.store(place, e.subtract(e.load(place), lower::distance_moved(e)));
+}
+
 template <Kind kKind>
 Value lower_stack(Call& call) {
   Emitter& e = call.e;
@@ -94,10 +101,12 @@ Value lower_stack(Call& call) {
     flags |= kTracingFrames;
   const Address stack = lower::make_slot(e, std::string(call.name), *type);
   if (is_user) lower::store_image(e, stack);
-  const Word status = e.helper(
-      BPF_FUNC_get_stack, {e.context_pointer(), e.pointer_to(stack + header), (*type)->size - header, flags});
+  const Word status = e.helper(BPF_FUNC_get_stack, {e.context_where_attached(), e.pointer_to(stack + header),
+                                                    (*type)->size - header, flags});
   if (is_user && lower::runs_before_return(e))
     e.when(e.less(0, status, true), [&] { begin_at_caller(e, stack + header, (*type)->stack_mode); });
+  if (is_user && lower::may_run_moved(e))
+    e.when(e.less(0, status, true), [&] { begin_at_site(e, stack + header, (*type)->stack_mode); });
   // Before Linux 6.11 a syscall tracepoint has the user's registers, from which no kernel stack unwinds.
   if (!is_user && e.has_hook(artifact::Hook::kTracepoint) && e.first_site().target == "syscalls") {
     e.when(e.equal(status, 0), [&] {
@@ -172,7 +181,8 @@ Value lower_dw_ustack(Call& call) {
     const Word saved = e.helper(BPF_FUNC_task_pt_regs, {e.pure_helper(BPF_FUNC_get_current_task_btf)});
     e.helper(BPF_FUNC_probe_read_kernel,
              {e.pointer_to(registers), sizeof(abi::StackSample::registers), saved});
-    if (lower::runs_before_return(e)) {
+    lower::allow_for_unwinding(e);
+    if (lower::runs_before_return(e) || lower::may_run_moved(e)) {
       for (const uint32_t offset : {arch::kInstructionPointer, arch::kStackPointer})
         e.store(registers + offset, lower::read_register(e, offset));
     }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "host/binary/demangle.h"
 #include "host/sites/matcher.h"
+#include "host/sites/moves/moves.h"
 #include "host/sites/returns/returns.h"
 #include "host/sites/source_lines.h"
 #include "host/sites/user_functions.h"
@@ -112,7 +113,8 @@ Outcome<Matches> match_line_form(std::span<const std::string> parts, const Envir
 Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is_return,
                                      const Environment& env) {
   const bool is_cpp = parts.size() > 2 && parts[1] == "cpp";
-  const FunctionOffset function = TRY(parse_function_offset(join_parts(parts.subspan(is_cpp ? 2 : 1))));
+  const std::string text = join_parts(parts.subspan(is_cpp ? 2 : 1));
+  const FunctionOffset function = TRY(parse_function_offset(text));
   if (parts[0].empty() || function.name.empty()) return malformed("a uprobe needs a binary and a function");
   if (parts.size() > 2 && !is_cpp && !function.name.contains("::")) {
     return malformed(fmt::format("unknown language '{}'", parts[1]),
@@ -129,8 +131,10 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
   const FunctionQuery query{.pattern = function.name, .is_cpp = is_cpp, .is_return = is_return};
   Matches matches;
   for (const NamedBinary& file : files) {
-    for (Match& match : TRY(match_user_functions(file, query, function.offset, env)))
+    for (Match& match : TRY(match_user_functions(file, query, function.offset, env))) {
+      match.site.may_move = function.name == text && allows_moves(*file.binary);
       matches.push_back(std::move(match));
+    }
   }
   if (!matches.empty()) return matches;
   if (files.size() == 1 && env.explains_absence()) return missing_user_function(files[0], query);

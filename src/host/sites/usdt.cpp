@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "host/sites/matcher.h"
+#include "host/sites/moves/moves.h"
 #include "host/sites/user_code.h"
 
 namespace sonde::sites {
@@ -58,6 +59,7 @@ Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environmen
       if (!match) continue;  // the linker dropped its function
       match->site.symbol = marker.provider + ":" + marker.name;
       match->site.name = fmt::format("usdt:{}:{}", file.path, match->site.symbol);
+      match->site.may_move = allows_moves(*file.binary) && is_before_long_nop(*file.binary, marker.address);
       if (marker.semaphore != 0)
         match->site.semaphore_offset = file.binary->file_offset(marker.semaphore).value_or(0);
       is_shadowed |= marker.semaphore != 0 && is_semaphore_shadowed(*file.binary, marker.semaphore);

@@ -9,6 +9,7 @@
 
 #include "arch/arch.h"
 #include "artifact/abi.h"
+#include "lower/context/moves.h"
 #include "lower/context/program.h"
 #include "lower/context/task.h"
 #include "lower/values/fields.h"
@@ -36,12 +37,14 @@ uint32_t table_of(Unit& unit, size_t program, uint32_t row_size = 0) {
 }
 
 Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
-Word saved_register(Emitter& e, uint32_t offset) { return e.load(Emitter::at(e.context_pointer(), offset)); }
+// The waypoints of jumps are never moved, so what they read does not keep the entry from moving.
+Word register_at_jump(Emitter& e, uint32_t offset) {
+  return e.load(Emitter::at(e.context_where_attached(), offset));
+}
 uint32_t word_size(const Emitter& e) { return e.first_site().is_32_bit ? 4 : 8; }
 
 Word cookie_field(Emitter& e, size_t offset, uint32_t size = 1) {
-  const Word cookie = e.pure_helper(BPF_FUNC_get_attach_cookie, {e.context_pointer()});
-  return e.extend(e.shift_right(cookie, offset * 8), size, false);
+  return e.extend(e.shift_right(attach_cookie(e), offset * 8), size, false);
 }
 Word has_flag(Emitter& e, uint8_t flag) {
   return e.not_equal(e.bit_and(cookie_field(e, offsetof(WaypointCookie, flags)), flag), 0);
@@ -83,7 +86,7 @@ void place_in_goroutine(Emitter& e, Address key, Word frame) {
       e.store(key + offsetof(CallKey, frame), e.subtract(high, frame));
     });
   };
-  try_goroutine(saved_register(e, arch::kGoroutine));
+  try_goroutine(register_at_site(e, arch::kGoroutine));
   e.when(e.equal(e.load(key + offsetof(CallKey, goroutine)), 0), [&] {
     try_goroutine(peek_user(
         e, e.add(load_task_field(e, arch::kThreadPointerField), arch::kGoroutineFromThreadPointer)));
@@ -125,7 +128,7 @@ Word continues_call(Emitter& e, Address head, Word return_address) {
   const Word heading = e.load(head + kHeading);
   const Word is_alias = e.equal(has_flag(e, WaypointCookie::kIsFirst), 0);
   const Word was_jumped_to = e.bit_or(e.less(e.subtract(heading, 1), OpenCall::kInTailCall),
-                                      e.equal(heading, saved_register(e, arch::kInstructionPointer)));
+                                      e.equal(heading, register_at_site(e, arch::kInstructionPointer)));
   return e.bit_and(is_same_call(e, head, return_address), e.bit_or(is_alias, was_jumped_to));
 }
 
@@ -158,7 +161,7 @@ void count_frames(Emitter& e, uint32_t map, int64_t change) {
 }
 
 Word is_jump_taken(Emitter& e) {
-  const Word flags = saved_register(e, arch::kFlags);
+  const Word flags = register_at_jump(e, arch::kFlags);
   Word row = 0;
   for (size_t i = 0; i < arch::kConditionBits.size(); ++i)
     row = e.bit_or(row, e.shift_left(e.bit_and(e.shift_right(flags, arch::kConditionBits[i]), 1), i));
@@ -168,7 +171,7 @@ Word is_jump_taken(Emitter& e) {
 Word computed_target(Emitter& e) {
   const auto value_of = [&](size_t field) {
     const Word word = cookie_field(e, field);
-    const Word address = e.add(e.scalar(e.context_pointer()), e.multiply(word, sizeof(uint64_t)));
+    const Word address = e.add(e.scalar(e.context_where_attached()), e.multiply(word, sizeof(uint64_t)));
     return e.select(e.equal(word, arch::Jump::kNoRegister), 0,
                     peek(e, BPF_FUNC_probe_read_kernel, address, 8));
   };
@@ -233,7 +236,7 @@ void OpenCalls::build_jumps() {
   Emitter& e = entry_;
   e.when(e.equal(is_at(e, Waypoint::Kind::kEntry), 0), [&] {
     const mir::Builder::Scope scope(e);
-    const Word head = find(e, map_, frame_key(e, saved_register(e, arch::kStackPointer)));
+    const Word head = find(e, map_, frame_key(e, register_at_jump(e, arch::kStackPointer)));
     e.when(e.equal(head, 0), [&] { e.leave_probe(); });
     const Address heading = Emitter::at(head, kHeading);
     e.when(
@@ -248,7 +251,7 @@ void OpenCalls::build_jumps() {
   });
   e.when(is_stopped(e), [&] {
     const mir::Builder::Scope scope(e);
-    const Word frame = saved_register(e, arch::kStackPointer);
+    const Word frame = register_at_site(e, arch::kStackPointer);
     const Word head = find(e, map_, frame_key(e, frame));
     e.when(head, [&] {
       e.when(e.equal(continues_call(e, Emitter::at(head), peek_user(e, frame)), 0),
@@ -261,7 +264,7 @@ void OpenCalls::build_jumps() {
 void OpenCalls::build_push(Address row) {
   Emitter& e = entry_;
   const std::string& probe = exit_.program().name;
-  const Word frame = saved_register(e, arch::kStackPointer);
+  const Word frame = register_at_site(e, arch::kStackPointer);
   const Address key = frame_key(e, frame);
   const Word return_address = peek_user(e, frame);
   e.store(row + offsetof(OpenCall, site), cookie_number(e));
@@ -315,7 +318,7 @@ void OpenCalls::build_pop(Address row, bool is_span) {
   // A handler of exceptions may jump there too, but its own calls have overwritten the return address by
   // then.
   e.when(is_at(e, Waypoint::Kind::kAfterCall), [&] {
-    e.when(e.not_equal(peek_user(e, frame), saved_register(e, arch::kInstructionPointer)),
+    e.when(e.not_equal(peek_user(e, frame), register_at_site(e, arch::kInstructionPointer)),
            [&] { e.leave_probe(); });
   });
   const Address key = frame_key(e, frame);
@@ -386,14 +389,14 @@ void add_open_calls_exit_program(Unit& unit) {
 bool runs_before_return(const Emitter& e) { return e.context->uses_waypoints && e.hook().is_return; }
 
 Word read_register(Emitter& e, uint32_t offset) {
-  const Word saved = saved_register(e, offset);
+  const Word saved = register_at_site(e, offset);
   if (!runs_before_return(e) || (offset != arch::kStackPointer && offset != arch::kInstructionPointer))
     return saved;
   return e.choose(
       e.bit_or(is_at(e, Waypoint::Kind::kKernelReturn), is_at(e, Waypoint::Kind::kAfterCall)),
       [&] { return saved; },
       [&] {
-        const Word frame = saved_register(e, arch::kStackPointer);
+        const Word frame = register_at_site(e, arch::kStackPointer);
         return offset == arch::kStackPointer ? e.add(frame, word_size(e)) : peek_user(e, frame);
       });
 }

@@ -39,7 +39,7 @@ void add_open_calls_exit_program(Unit& unit);
 
 // Whether the program may run just before a return instruction, where a return probe runs just after it.
 bool runs_before_return(const Emitter& e);
-// A word of struct pt_regs; in such a program, as the return will leave it.
+// A word of struct pt_regs as it was at the site; in such a program, as the return will leave it.
 Word read_register(Emitter& e, uint32_t offset);
 
 }  // namespace sonde::lower

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "artifact/abi.h"
+#include "lower/context/moves.h"
 #include "lower/values/storage.h"
 
 namespace sonde::lower {
@@ -62,7 +63,7 @@ Value site_text(Emitter& e, std::string artifact::Site::* member, uint32_t offse
 Word site_index(Emitter& e) {
   if (has_one_site(e)) return e.program().sites[0];
   if (e.site_slot()) return e.load(*e.site_slot());
-  return e.pure_helper(BPF_FUNC_get_attach_cookie, {e.context_pointer()});
+  return may_run_moved(e) ? e.extend(attach_cookie(e), 4, false) : attach_cookie(e);
 }
 
 Word site_number(Emitter& e) {

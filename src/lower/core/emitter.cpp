@@ -41,6 +41,7 @@ Emitter::Emitter(Unit& unit, const providers::Context& context, const std::vecto
     program.sites.push_back(static_cast<uint32_t>(unit.artifact.sites.size()));
     unit.artifact.sites.push_back(site);
   }
+  if (std::ranges::any_of(sites, &artifact::Site::may_move)) program.movable.emplace();
   set_location(program.location);
   unit.artifact.programs.push_back(std::move(program));
 }
@@ -61,6 +62,11 @@ bool Emitter::may_have_interrupts_off() const {
   return std::ranges::any_of(program().sites, [&](uint32_t site) {
     return artifact::may_have_interrupts_off(context->hook, unit.artifact.sites[site]);
   });
+}
+
+Word Emitter::context_pointer() {
+  if (context != nullptr) program().movable.reset();
+  return Builder::context_pointer();
 }
 
 Word Emitter::helper(uint32_t id, const std::vector<Word>& arguments) {

@@ -52,6 +52,10 @@ class Emitter : public mir::Builder {
   [[nodiscard]] bool is_in_uprobe() const;
   [[nodiscard]] bool may_have_interrupts_off() const;
 
+  // As the builder's. A uprobe that uses it stays at its very site, since it may then read any register.
+  Word context_pointer();
+  // For code that allows for a move: see lower/context/moves.h.
+  Word context_where_attached() { return Builder::context_pointer(); }
   // As the builder's, but guarded where the helper holds a lock.
   Word helper(uint32_t id, const std::vector<Word>& arguments = {});
 

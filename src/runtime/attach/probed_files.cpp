@@ -47,6 +47,7 @@ void ProbedFiles::watch(const std::string& path, const FileVersion& version) {
 
 Result<ProbedFiles::File> ProbedFiles::hold(const std::string& path) {
   auto file = std::make_shared<ProbedFile>();
+  file->path = path;
   file->handle.reset(open(path.c_str(), O_PATH | O_CLOEXEC));
   if (!file->handle) return system_failure(errno, "cannot open {}", path);
   std::vector<File> retired;

@@ -19,10 +19,12 @@ namespace sonde::runtime {
 // One version of a file that has probes. It is held open, so they cannot get into another that takes its
 // name.
 struct ProbedFile {
+  std::string path;  // that it was first found by
   Fd handle;
   FileVersion version;
   // Each has all of the programs, but only sites in this file. They belong to whoever attaches.
   std::deque<artifact::Artifact> batches;
+  size_t placed_batches = 0;  // how many of them the Mover has seen
 
   // The rest belongs to ProbedFiles.
   Fd lease;  // holds a writer back until the probes are gone

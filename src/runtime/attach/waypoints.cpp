@@ -20,9 +20,7 @@ struct Use {
   const Waypoint* waypoint = nullptr;
 
   [[nodiscard]] Kind kind() const { return waypoint->kind; }
-  [[nodiscard]] bool is_jump() const {
-    return kind() == Kind::kRestart || kind() == Kind::kTailCall || kind() == Kind::kComputedJump;
-  }
+  [[nodiscard]] bool is_jump() const { return waypoint->is_jump(); }
 };
 
 // The waypoints of one instruction that are about the same frame share a value of this.
@@ -30,8 +28,12 @@ Kind moment_of(Kind kind) {
   return kind == Kind::kKernelReturn || kind == Kind::kAfterCall ? kind : Kind::kEntry;
 }
 
+uint64_t move_in_cookie(const artifact::Move& move, bool uses_waypoints) {
+  return (move.distance | uint64_t{move.row} << 8) << abi::move_shift(uses_waypoints);
+}
+
 uint64_t cookie_of(const Use& use, uint32_t site, bool is_first, bool is_last) {
-  const arch::Jump& jump = use.waypoint->jump;
+  const arch::Jump jump = use.is_jump() ? use.waypoint->jump : arch::Jump{.base = 0, .index = 0};
   WaypointCookie cookie{.flags = std::to_underlying(use.kind()),
                         .base = jump.base,
                         .index = jump.index,
@@ -41,7 +43,7 @@ uint64_t cookie_of(const Use& use, uint32_t site, bool is_first, bool is_last) {
   if (is_first) cookie.flags |= WaypointCookie::kIsFirst;
   if (is_last) cookie.flags |= WaypointCookie::kIsLast;
   if (jump.is_through_memory) cookie.flags |= WaypointCookie::kIsThroughMemory;
-  return std::bit_cast<uint64_t>(cookie);
+  return std::bit_cast<uint64_t>(cookie) | move_in_cookie(use.waypoint->move, true);
 }
 
 // Puts the uses of one instruction into the order to run in. A jump is noted once, whoever takes it. A return
@@ -64,12 +66,14 @@ std::vector<Breakpoint> breakpoints_of(const artifact::Program& program, const a
   for (const uint32_t index : program.sites) {
     const artifact::Site& site = artifact.sites[index];
     if (!program.uses_waypoints) {
-      breakpoints.push_back({index, site.target, site.file_offset, site.semaphore_offset,
-                             traits(program.hook).is_return, site.stands_for.value_or(index)});
+      const bool is_return = traits(program.hook).is_return;
+      breakpoints.push_back(
+          {index, site.target, site.file_offset + site.move.distance, site.semaphore_offset, is_return,
+           site.stands_for.value_or(index) | (is_return ? 0 : move_in_cookie(site.move, false))});
     }
     for (const Waypoint& waypoint : site.waypoints) {
-      instructions[{site.target, moment_of(waypoint.kind), waypoint.file_offset}].push_back(
-          {index, &waypoint});
+      instructions[{site.target, moment_of(waypoint.kind), waypoint.file_offset + waypoint.move.distance}]
+          .push_back({index, &waypoint});
     }
   }
   for (auto& [place, uses] : instructions) {

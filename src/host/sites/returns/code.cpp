@@ -35,7 +35,7 @@ class Code::Walk {
   Piece run(uint64_t entry, bool has_hidden_entries) && {
     follow(entry);
     piece_.is_whole =
-        has_hidden_entries || piece_.has_computed_jump || piece_.range.has_handlers || code_.binary().is_go;
+        has_hidden_entries || piece_.has_computed_jump() || piece_.range.has_handlers || code_.binary().is_go;
     if (piece_.is_whole) fill_gaps();
     std::ranges::sort(piece_.starts);
     return std::move(piece_);
@@ -144,7 +144,7 @@ class Code::Walk {
   void note_jump(const Instruction& jump, const Instruction& previous) {
     Transfer transfer = code_.resolve(jump);
     if (!jump.target && transfer.addresses.empty() && transfer.name.empty()) {
-      piece_.has_computed_jump = true;
+      piece_.computed_jumps.push_back(jump);
       if (is_within_function(jump, previous)) return;
     }
     leave(std::move(transfer));
@@ -343,8 +343,12 @@ std::vector<uint64_t> Code::addresses_of(std::string_view name) const {
   return implementations(file_, *symbol, env_);
 }
 
+std::optional<host::CallFrames::Base> Code::frame_at(uint64_t address) const {
+  return frames_ ? frames_->base_at(address) : std::nullopt;
+}
+
 std::optional<bool> Code::is_frameless_at(uint64_t address) {
-  const std::optional<host::CallFrames::Base> base = frames_ ? frames_->base_at(address) : std::nullopt;
+  const std::optional<host::CallFrames::Base> base = frame_at(address);
   if (!base) return std::nullopt;
   const uint64_t stack_pointer =
       binary().is_32_bit ? arch::kDwarfStackPointerOf32Bits : arch::kDwarfStackPointer;
@@ -357,7 +361,7 @@ bool Code::touches_return_address(const Piece& piece) {
   return std::ranges::any_of(piece.stack_uses, [&](const Instruction& use) {
     const bool by_frame = use.stack == kAccessedByFramePointer;
     if (use.stack == kGrowsByRegister || use.stack == kReplaced || use.stack_offset < 0) return false;
-    const std::optional<host::CallFrames::Base> base = frames_ ? frames_->base_at(use.address) : std::nullopt;
+    const std::optional<host::CallFrames::Base> base = frame_at(use.address);
     if (!base || !base->dwarf_register) {
       if (use.stack == kPops) return use.address == piece.range.begin;
       return by_frame ? std::cmp_equal(use.stack_offset, word_size()) : !base;

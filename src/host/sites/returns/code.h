@@ -34,8 +34,10 @@ struct Piece {
   std::vector<Transfer> jumps;  // out of the range, or to its first instruction
   std::vector<Transfer> calls;
   std::vector<arch::Instruction> stack_uses;
-  bool has_computed_jump = false;
+  std::vector<arch::Instruction> computed_jumps;
   bool enters_kernel = false;
+
+  [[nodiscard]] bool has_computed_jump() const { return !computed_jumps.empty(); }
 };
 
 class Code {
@@ -51,6 +53,9 @@ class Code {
   std::vector<uint64_t> places_after_calls(uint64_t function);
   // The cold part that a symbol names, for the function that begins at an address.
   std::optional<uint64_t> cold_part_of(uint64_t function);
+  [[nodiscard]] std::optional<arch::Instruction> decode(uint64_t address) const;
+  // Nothing if the binary does not say where the stack frame is.
+  [[nodiscard]] std::optional<host::CallFrames::Base> frame_at(uint64_t address) const;
   // Whether the stack pointer points to the return address there. Nothing if the binary does not say.
   std::optional<bool> is_frameless_at(uint64_t address);
   bool touches_return_address(const Piece& piece);
@@ -68,7 +73,6 @@ class Code {
   class Walk;
 
   const std::vector<const Symbol*>& functions();
-  [[nodiscard]] std::optional<arch::Instruction> decode(uint64_t address) const;
   [[nodiscard]] bool calls_setjmp(const Piece& piece) const;
   Transfer resolve(const arch::Instruction& instruction);
   void resolve_slot(uint64_t address, Transfer& transfer);

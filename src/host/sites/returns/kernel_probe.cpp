@@ -114,7 +114,7 @@ bool KernelProbeSafety::is_self_contained(uint64_t function) {
         pending.insert(pending.end(), transfer.addresses.begin(), transfer.addresses.end());
       }
     }
-    if (const auto cold = piece.has_computed_jump ? code_.cold_part_of(piece.range.begin) : std::nullopt)
+    if (const auto cold = piece.has_computed_jump() ? code_.cold_part_of(piece.range.begin) : std::nullopt)
       pending.push_back(*cold);
   }
   return true;

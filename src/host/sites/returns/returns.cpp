@@ -130,7 +130,7 @@ class Route {
     }
     // A jump table may be the only way into the cold part.
     if (const auto cold =
-            piece.has_computed_jump ? module.code.cold_part_of(piece.range.begin) : std::nullopt) {
+            piece.has_computed_jump() ? module.code.cold_part_of(piece.range.begin) : std::nullopt) {
       if (const Piece& part = module.code.piece_at(*cold, true); part.problem.empty()) visit(module, part);
     }
   }
@@ -167,7 +167,7 @@ class Route {
         add(at_return, Kind::kKernelReturn, *destination, address);
         continue;
       }
-      const Piece& piece = destination->code.piece_at(address, from.has_computed_jump && !is_function);
+      const Piece& piece = destination->code.piece_at(address, from.has_computed_jump() && !is_function);
       if (piece.problem.empty()) visit(*destination, piece);
       is_known &= piece.problem.empty();
     }
