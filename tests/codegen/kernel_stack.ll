@@ -14,6 +14,7 @@ target triple = "bpfel"
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [32 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
+@__bt__extra_cpus = dso_local externally_initialized constant [8 x i8] zeroinitializer, section ".rodata", align 8
 @__bt__zeros = dso_local constant [8 x i8] zeroinitializer, section ".rodata", align 8
 
 ; Function Attrs: nounwind
@@ -31,24 +32,27 @@ then:                                             ; preds = %body
   br label %exit
 
 done:                                             ; preds = %body
-  %4 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 80), align 8
-  %5 = icmp ult i64 %4, 16384
-  br i1 %5, label %then1, label %else
+  %4 = load volatile i64, ptr @__bt__extra_cpus, align 8
+  %5 = add i64 %4, 16
+  %6 = mul i64 %5, 1024
+  %7 = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 80), align 8
+  %8 = icmp ult i64 %7, %6
+  br i1 %8, label %then1, label %else
 
 then1:                                            ; preds = %done
-  %6 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 80), i64 1 seq_cst, align 8
+  %9 = atomicrmw add ptr getelementptr (i8, ptr @__bt__state, i64 80), i64 1 seq_cst, align 8
   br label %done4
 
 else:                                             ; preds = %done
-  %7 = inttoptr i64 %0 to ptr
-  %8 = getelementptr i8, ptr %7, i64 6
-  store volatile i16 0, ptr %8, align 2
+  %10 = inttoptr i64 %0 to ptr
+  %11 = getelementptr i8, ptr %10, i64 6
+  store volatile i16 0, ptr %11, align 2
   %map_lookup_elem10 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %9 = icmp ne ptr %map_lookup_elem10, null
-  br i1 %9, label %then2, label %done3
+  %12 = icmp ne ptr %map_lookup_elem10, null
+  br i1 %12, label %then2, label %done3
 
 then2:                                            ; preds = %else
-  %10 = ptrtoint ptr %map_lookup_elem10 to i64
+  %13 = ptrtoint ptr %map_lookup_elem10 to i64
   br label %exit
 
 done3:                                            ; preds = %else
@@ -57,35 +61,35 @@ done3:                                            ; preds = %else
 done4:                                            ; preds = %done3, %then1
   %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, ptr @__bt__zeros, i64 1)
   %map_lookup_elem11 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %11 = icmp ne ptr %map_lookup_elem11, null
-  br i1 %11, label %then5, label %done6
+  %14 = icmp ne ptr %map_lookup_elem11, null
+  br i1 %14, label %then5, label %done6
 
 then5:                                            ; preds = %done4
-  %12 = ptrtoint ptr %map_lookup_elem11 to i64
+  %15 = ptrtoint ptr %map_lookup_elem11 to i64
   br label %exit
 
 done6:                                            ; preds = %done4
-  %13 = trunc i64 %map_update_elem to i32
-  %14 = sext i32 %13 to i64
-  %15 = icmp eq i64 %14, -7
-  br i1 %15, label %then7, label %else8
+  %16 = trunc i64 %map_update_elem to i32
+  %17 = sext i32 %16 to i64
+  %18 = icmp eq i64 %17, -7
+  br i1 %18, label %then7, label %else8
 
 then7:                                            ; preds = %done6
-  %16 = inttoptr i64 %1 to ptr
-  %17 = atomicrmw add ptr %16, i64 1 seq_cst, align 8
+  %19 = inttoptr i64 %1 to ptr
+  %20 = atomicrmw add ptr %19, i64 1 seq_cst, align 8
   br label %done9
 
 else8:                                            ; preds = %done6
-  %18 = inttoptr i64 %1 to ptr
-  %19 = getelementptr i8, ptr %18, i64 8
-  %20 = atomicrmw add ptr %19, i64 1 seq_cst, align 8
+  %21 = inttoptr i64 %1 to ptr
+  %22 = getelementptr i8, ptr %21, i64 8
+  %23 = atomicrmw add ptr %22, i64 1 seq_cst, align 8
   br label %done9
 
 done9:                                            ; preds = %else8, %then7
   br label %exit
 
 exit:                                             ; preds = %done9, %then5, %then2, %then
-  %result = phi i64 [ %3, %then ], [ %10, %then2 ], [ %12, %then5 ], [ 0, %done9 ]
+  %result = phi i64 [ %3, %then ], [ %13, %then2 ], [ %15, %then5 ], [ 0, %done9 ]
   ret i64 %result
 }
 

@@ -12,6 +12,7 @@ target triple = "bpfel"
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [16 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
+@__bt__sleepers = dso_local externally_initialized global [32768 x i8] zeroinitializer, section ".data.sleepers", align 8
 
 ; Function Attrs: nounwind
 define internal i64 @read_user_faulting(i64 %0, i64 %1, i64 %2, i64 %3) #0 {
@@ -40,54 +41,57 @@ define dso_local i64 @usdt__bin_app_app_tick_1(ptr %ctx) #0 section "uprobe.s" {
 entry:
   %stack = alloca [8 x i8], align 8
   %side = load volatile i64, ptr getelementptr (i8, ptr @__bt__state, i64 48), align 8
-  %0 = and i64 %side, 1
-  %sleepers = getelementptr i64, ptr getelementptr (i8, ptr @__bt__state, i64 56), i64 %0
-  %1 = atomicrmw add ptr %sleepers, i64 1 seq_cst, align 8
+  %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
+  %0 = and i64 %get_smp_processor_id, 511
+  %1 = getelementptr [64 x i8], ptr @__bt__sleepers, i64 %0
+  %2 = and i64 %side, 1
+  %sleepers = getelementptr i64, ptr %1, i64 %2
+  %3 = atomicrmw add ptr %sleepers, i64 1 seq_cst, align 8
   br label %body
 
 body:                                             ; preds = %entry
-  %2 = load volatile i64, ptr @__bt__state, align 8
-  %3 = icmp eq i64 %2, 0
-  br i1 %3, label %then, label %done
+  %4 = load volatile i64, ptr @__bt__state, align 8
+  %5 = icmp eq i64 %4, 0
+  br i1 %5, label %then, label %done
 
 then:                                             ; preds = %body
   br label %exit
 
 done:                                             ; preds = %body
-  %4 = getelementptr i8, ptr %ctx, i64 112
-  %5 = load volatile i64, ptr %4, align 8
-  %6 = trunc i64 %5 to i32
-  %7 = sext i32 %6 to i64
-  %8 = getelementptr i8, ptr %ctx, i64 32
-  %9 = load volatile i64, ptr %8, align 8
-  %10 = add i64 %9, -16
+  %6 = getelementptr i8, ptr %ctx, i64 112
+  %7 = load volatile i64, ptr %6, align 8
+  %8 = trunc i64 %7 to i32
+  %9 = sext i32 %8 to i64
+  %10 = getelementptr i8, ptr %ctx, i64 32
+  %11 = load volatile i64, ptr %10, align 8
+  %12 = add i64 %11, -16
   %read = getelementptr i8, ptr %stack, i64 0
-  %11 = ptrtoint ptr %read to i64
-  %12 = call i64 @read_user_faulting(i64 %11, i64 8, i64 %10, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %13 = ptrtoint ptr %read to i64
+  %14 = call i64 @read_user_faulting(i64 %13, i64 8, i64 %12, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   %read3 = getelementptr i8, ptr %stack, i64 0
-  %13 = load i64, ptr %read3, align 8
-  %14 = add i64 %7, %13
-  %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
+  %15 = load i64, ptr %read3, align 8
+  %16 = add i64 %9, %15
+  %get_smp_processor_id4 = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
-  %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %cpu4 = getelementptr i8, ptr %stack, i64 0
-  store i64 %cpu, ptr %cpu4, align 8
+  %cpu = and i64 %get_smp_processor_id4, %max_cpu_id
   %cpu5 = getelementptr i8, ptr %stack, i64 0
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu5)
-  %15 = icmp ne ptr %map_lookup_elem, null
-  br i1 %15, label %then1, label %done2
+  store i64 %cpu, ptr %cpu5, align 8
+  %cpu6 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu6)
+  %17 = icmp ne ptr %map_lookup_elem, null
+  br i1 %17, label %then1, label %done2
 
 then1:                                            ; preds = %done
-  %16 = atomicrmw add ptr %map_lookup_elem, i64 %14 seq_cst, align 8
-  %17 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  store volatile i64 1, ptr %17, align 8
+  %18 = atomicrmw add ptr %map_lookup_elem, i64 %16 seq_cst, align 8
+  %19 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  store volatile i64 1, ptr %19, align 8
   br label %done2
 
 done2:                                            ; preds = %then1, %done
   br label %exit
 
 exit:                                             ; preds = %done2, %then
-  %18 = atomicrmw add ptr %sleepers, i64 -1 seq_cst, align 8
+  %20 = atomicrmw add ptr %sleepers, i64 -1 seq_cst, align 8
   ret i64 0
 }
 

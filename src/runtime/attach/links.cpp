@@ -62,6 +62,7 @@ void LinkCloser::close_in_another_process(std::vector<Link> links) {
     write_end.reset();
     close_and_exit(std::move(links), read_end.get());
   }
+  setpgid(child, child);  // it is no part of the shell's job
   links.clear();
 }
 
