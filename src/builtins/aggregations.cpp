@@ -24,6 +24,7 @@ using artifact::QuantileCells;
 using artifact::SumCells;
 using lower::add_to_cell;
 using lower::Aggregator;
+using lower::Cells;
 using lower::raise_cell;
 
 constexpr uint64_t kMostLinearBuckets = 1000;
@@ -57,13 +58,13 @@ Word zero_unless(Emitter& e, Word condition, const Emitter::Computation& compute
 
 // count() and sum()
 
-void update_count(Emitter& e, const Column& /*column*/, Address cells, Word /*input*/) {
+void update_count(Emitter& e, const Column& /*column*/, Cells cells, Word /*input*/) {
   add_to_cell(e, cells + offsetof(artifact::CountCells, count), 1);
 }
 
-void update_sum(Emitter& e, const Column& /*column*/, Address cells, Word input) {
+void update_sum(Emitter& e, const Column& /*column*/, Cells cells, Word input) {
   add_to_cell(e, cells + offsetof(SumCells, total), input);
-  e.store(cells + offsetof(SumCells, is_written), 1);
+  e.store(cells.address + offsetof(SumCells, is_written), 1);
 }
 
 Value read_first_cell(Emitter& e, const Column& column, Address cells) {
@@ -77,7 +78,7 @@ constexpr Aggregator kSum{
 
 // avg() and stats()
 
-void update_mean(Emitter& e, const Column& /*column*/, Address cells, Word input) {
+void update_mean(Emitter& e, const Column& /*column*/, Cells cells, Word input) {
   add_to_cell(e, cells + offsetof(MeanCells, total), input);
   add_to_cell(e, cells + offsetof(MeanCells, count), 1);
 }
@@ -129,9 +130,9 @@ Word mask_extreme(Emitter& e, const Column& column, Word value, bool is_min) {
 }
 
 template <bool kIsMin>
-void update_extreme(Emitter& e, const Column& column, Address cells, Word input) {
-  raise_cell(e, cells + offsetof(ExtremeCells, masked), mask_extreme(e, column, input, kIsMin));
-  e.store(cells + offsetof(ExtremeCells, is_written), 1);
+void update_extreme(Emitter& e, const Column& column, Cells cells, Word input) {
+  raise_cell(e, cells.address + offsetof(ExtremeCells, masked), mask_extreme(e, column, input, kIsMin));
+  e.store(cells.address + offsetof(ExtremeCells, is_written), 1);
 }
 
 template <bool kIsMin>
@@ -149,7 +150,7 @@ constexpr Aggregator kMax{
 
 // hist() and lhist()
 
-void update_histogram(Emitter& e, const Column& column, Address cells, Word input) {
+void update_histogram(Emitter& e, const Column& column, Cells cells, Word input) {
   if (column.has_total) add_to_cell(e, cells + offsetof(artifact::HistogramCells, total), input);
 }
 
@@ -206,9 +207,10 @@ Value lower_lhist(Call& call) {
 
 // quantiles()
 
-void update_quantiles(Emitter& e, const Column& column, Address cells, Word input) {
-  raise_cell(e, cells + offsetof(QuantileCells, masked_least), mask_extreme(e, column, input, true));
-  raise_cell(e, cells + offsetof(QuantileCells, masked_greatest), mask_extreme(e, column, input, false));
+void update_quantiles(Emitter& e, const Column& column, Cells cells, Word input) {
+  raise_cell(e, cells.address + offsetof(QuantileCells, masked_least), mask_extreme(e, column, input, true));
+  raise_cell(e, cells.address + offsetof(QuantileCells, masked_greatest),
+             mask_extreme(e, column, input, false));
   add_to_cell(e, cells + offsetof(QuantileCells, total), input);
 }
 
@@ -241,9 +243,9 @@ void update_interval(Emitter& e, const Column& column, const Aggregator::PageFin
     } else if (column.combine == Column::Combine::kMin || column.combine == Column::Combine::kMax) {
       raise_cell(e, value, mask_extreme(e, column, input, column.combine == Column::Combine::kMin));
     } else {
-      add_to_cell(e, value, input);
+      add_to_cell(e, {value}, input);
     }
-    add_to_cell(e, Emitter::at(page, offsetof(IntervalCells, count)), 1);
+    add_to_cell(e, {Emitter::at(page, offsetof(IntervalCells, count))}, 1);
     e.store(Emitter::at(page, offsetof(IntervalCells, time)), now);
   });
 }
@@ -292,12 +294,12 @@ void build_add_deviation(Emitter& s) {
   const Word low_square = s.multiply(distance, distance);
   lower::add_to_long_cells(s, cells + offsetof(DeviationCells, squares), sizeof(DeviationCells::squares),
                            low_square, lower::high_square(s, distance));
-  add_to_cell(s, cells + offsetof(DeviationCells, count), 1);
+  add_to_cell(s, {cells + offsetof(DeviationCells, count)}, 1);
 }
 
-void update_stddev(Emitter& e, const Column& column, Address cells, Word input) {
+void update_stddev(Emitter& e, const Column& column, Cells cells, Word input) {
   e.call(e.unit.subroutine("add_deviation", build_add_deviation),
-         {e.pointer_to(cells), mask_extreme(e, column, input, false)});
+         {e.pointer_to(cells.address), mask_extreme(e, column, input, false)});
 }
 
 // This finds the result as deviation_of() in output/data/presentation.cpp does.

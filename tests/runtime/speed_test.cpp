@@ -60,7 +60,7 @@ TEST(Speed, TheBenchmarksProgramsStaySmall) {
       {seek + "{ @ = count(); }", 30},
       {seek + "{ @[comm] = count(); }", 92},
       {seek + "{ @ = hist(args.offset); }", 85},
-      {seek + "{ @start[tid] = nsecs; }", 44},
+      {seek + "{ @start[tid] = nsecs; }", 53},
       {seek + "{ @start[0] = 0; @ns = hist(nsecs - @start[tid]); delete(@start, tid); }", 146},
       {path + "{ @[str(args.filename)] = count(); }", 283},
       {path + R"({ printf("%-6d %-16s %s\n", pid, comm, str(args.filename)); })", 272},
@@ -70,6 +70,26 @@ TEST(Speed, TheBenchmarksProgramsStaySmall) {
     EXPECT_GT(count, 0) << script;
     EXPECT_LE(count, limit) << script;
   }
+}
+
+// Locked instructions take as long as the rest of a simple probe.
+TEST(Speed, AProbeThatIsAloneOnItsCpuLocksNothing) {
+  REQUIRE("root");
+  const auto atomics = [](const std::string& script, const Words& flags = {}) {
+    Words all{"--mode", "codegen", "-d", "codegen-opt"};
+    all.insert(all.end(), flags.begin(), flags.end());
+    const Outcome compiled = run_script(script, all);
+    EXPECT_TRUE(succeeded(compiled));
+    return find_all(compiled.out + compiled.err, "(atomicrmw)").size();
+  };
+  const std::string count = " { @ = count(); }";
+  const std::string seek = "tracepoint:syscalls:sys_enter_lseek" + count;
+  EXPECT_EQ(atomics(seek), 0);
+  EXPECT_EQ(atomics(seek + " begin" + count), 1);
+  EXPECT_EQ(atomics(seek + " profile:hz:99" + count), 2);
+  EXPECT_EQ(atomics(seek, {"--every", "1s"}), 1);
+  EXPECT_EQ(atomics("tracepoint:syscalls:sys_enter_lseek, tracepoint:sched:sched_switch" + count), 1);
+  EXPECT_EQ(atomics("uprobe:libc:lseek" + count), 1);
 }
 
 }  // namespace

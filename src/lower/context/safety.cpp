@@ -8,6 +8,7 @@
 
 #include "artifact/abi.h"
 #include "artifact/hazards.h"
+#include "host/sites/syscall_events.h"
 #include "lower/context/task.h"
 #include "lower/maps/map_plan.h"
 
@@ -50,6 +51,15 @@ bool is_safe(const artifact::HelperTraits* helper, const artifact::Program& prog
   return !helper->may_allocate || only_looks || !may_have_interrupts_off(program.hook, site);
 }
 
+// Linux 7.3 keeps a program on a system call's event only from running inside itself.
+bool excludes_its_like(const providers::Group& group) {
+  const artifact::HookTraits& hook = traits(group.context.hook);
+  const auto is_system_call = [&](const Site& site) {
+    return hook.is(artifact::Mechanism::kTracepoint) && site.target == sites::kSyscallSubsystem;
+  };
+  return hook.excludes_its_like && std::ranges::none_of(group.sites, is_system_call);
+}
+
 }  // namespace
 
 Nesting nesting_of(const std::vector<const providers::Group*>& groups, bool is_portable) {
@@ -62,7 +72,7 @@ Nesting nesting_of(const std::vector<const providers::Group*>& groups, bool is_p
     // A span has two programs, and sonde adds one on a raw tracepoint to clean up after it.
     const bool is_span = group->span_kind != providers::SpanKind::kNone;
     programs += is_span ? 2 : 1;
-    all_exclude_each_other &= hook.excludes_its_like && !is_span;
+    all_exclude_each_other &= excludes_its_like(*group) && !is_span;
     has_nested |= std::ranges::any_of(
         group->sites, [&](const Site& site) { return may_be_nested(hook.hook, site, is_portable); });
   }
@@ -71,7 +81,28 @@ Nesting nesting_of(const std::vector<const providers::Group*>& groups, bool is_p
   return programs == 1 || all_exclude_each_other ? Nesting::kPreventedByKernel : Nesting::kPossible;
 }
 
+bool never_overlaps_itself(const Emitter& e) {
+  using enum artifact::Mechanism;
+  switch (e.hook().mechanism) {
+    case kSampling:
+    case kKprobe:
+    case kSyscallTable:
+    case kRawTracepoint:
+    case kTrampoline:
+      return true;
+    case kTracepoint:
+      // Its sites must all have the same guard: see excludes_its_like().
+      return e.program().sites.size() == 1 && !e.first_site().from_wildcard;
+    case kRuntime:
+    case kUprobe:
+    case kIterator:
+      return false;
+  }
+  return false;
+}
+
 void guard_nesting(Emitter& e) {
+  e.routine().never_overlaps_itself = never_overlaps_itself(e);
   const bool is_nested = std::ranges::any_of(e.program().sites, [&](uint32_t site) {
     return may_be_nested(e.context->hook, e.unit.artifact.sites[site], e.is_portable());
   });

@@ -9,6 +9,10 @@ namespace sonde::lower {
 
 Nesting nesting_of(const std::vector<const providers::Group*>& groups, bool is_portable);
 
+// Whether the kernel sees to it that a CPU finishes one run of this program before it starts another. What
+// the program has to itself on each CPU then needs no atomic instruction.
+bool never_overlaps_itself(const Emitter& e);
+
 // At the start of a program.
 void guard_nesting(Emitter& e);
 

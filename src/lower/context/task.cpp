@@ -62,6 +62,14 @@ struct ImageKey {
   uint64_t exec_and_pid;
 };
 
+// Spares most captures the search of the hash map. Writers may race, so `check` vouches for `time`: their
+// difference is a hash of the ImageKey.
+struct RecentImage {
+  uint64_t time;
+  uint64_t check;
+};
+constexpr uint32_t kRecentImages = 256;  // by process id
+
 // The first time that this process was seen since its last exec. Every capture gets the same one, so
 // that equal stacks are equal keys.
 void build_image_time(Emitter& s) {
@@ -71,14 +79,30 @@ void build_image_time(Emitter& s) {
                                           .value_size = 8,
                                           .max_entries = kRememberedImages});
   const Word task = s.pure_helper(BPF_FUNC_get_current_task_btf);
+  const Word start_time = load_through(s, load_through(s, task, "group_leader"), "start_time");
+  const Word exec_and_pid = s.bit_or(s.shift_left(load_through(s, task, "self_exec_id"), 32), s.argument(0));
+
+  constexpr uint64_t kOddMixer = 0x9e3779b97f4a7c15;
+  const Word hash = s.add(s.multiply(exec_and_pid, kOddMixer), s.bit_xor(start_time, -1));
+  const Word row = s.bit_and(s.opaque(s.argument(0)), kRecentImages - 1);
+  const Address recent =
+      s.indexed(s.unit.variable("__bt__recent_images", kRecentImages * sizeof(RecentImage)),
+                s.multiply(row, sizeof(RecentImage)));
+  const Word recent_time = s.load(recent + offsetof(RecentImage, time));
+  s.leave_if(s.equal(s.subtract(s.load(recent + offsetof(RecentImage, check)), recent_time), hash),
+             recent_time);
+
   const Address key = s.slot("image", sizeof(ImageKey));
-  s.store(key + offsetof(ImageKey, start_time),
-          load_through(s, load_through(s, task, "group_leader"), "start_time"));
-  s.store(key + offsetof(ImageKey, exec_and_pid),
-          s.bit_or(s.shift_left(load_through(s, task, "self_exec_id"), 32), s.argument(0)));
+  s.store(key + offsetof(ImageKey, start_time), start_time);
+  s.store(key + offsetof(ImageKey, exec_and_pid), exec_and_pid);
   const auto leave_if_known = [&] {
     const Word found = s.helper(BPF_FUNC_map_lookup_elem, {s.map(images), s.pointer_to(key)});
-    s.when(found, [&] { s.leave(s.load(Emitter::at(found))); });
+    s.when(found, [&] {
+      const Word time = s.load(Emitter::at(found));
+      s.store(recent + offsetof(RecentImage, time), time);
+      s.store(recent + offsetof(RecentImage, check), s.add(time, hash));
+      s.leave(time);
+    });
   };
   leave_if_known();
   const Address now = s.word_slot("now", s.helper(BPF_FUNC_ktime_get_ns));

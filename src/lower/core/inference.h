@@ -46,7 +46,9 @@ struct MapInfo {
   std::vector<const Aggregator*> aggregators;  // one for each column
   SourceRange first_write;
   std::set<SourceRange>
-      actions_before_use;  // prints and clears after which the same begin or end uses the map
+      actions_before_use;                 // prints and clears after which the same begin or end uses the map
+  std::optional<uint32_t> first_updater;  // of the programs that aggregate into it, other than begin and end
+  bool has_several_updaters = false;
 
   bool is_written = false;
   bool may_be_written = false;  // by a probe that this run leaves out

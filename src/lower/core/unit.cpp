@@ -107,16 +107,16 @@ Address Unit::runtime_word(const char* name) { return grow(global(name, ".rodata
 
 Address Unit::state(size_t offset) {
   const size_t size = sizeof(abi::State) + (inference.maps().size() * sizeof(abi::MapState));
-  return grow(global(abi::kState, ".data.state", true), 0, size) + static_cast<int64_t>(offset);
+  return variable(abi::kState, size) + static_cast<int64_t>(offset);
 }
 
-Address Unit::sleepers() {
-  return grow(global(abi::kSleepers, ".data.sleepers", true), 0, abi::kSleeperRows * sizeof(abi::Sleepers));
+Address Unit::variable(const std::string& name, size_t size) {
+  return grow(global(name, ".data." + name.substr(std::string_view("__bt__").size()), true), 0, size);
 }
 
-Address Unit::map_caller() {
-  return grow(global(abi::kMapCaller, ".data.map_caller", true), 0, sizeof(abi::MapCaller));
-}
+Address Unit::sleepers() { return variable(abi::kSleepers, abi::kSleeperRows * sizeof(abi::Sleepers)); }
+
+Address Unit::map_caller() { return variable(abi::kMapCaller, sizeof(abi::MapCaller)); }
 
 // For counter(), sonde adds programs on raw tracepoints, which the kernel does not keep apart from others.
 bool Unit::guards_nesting() const {

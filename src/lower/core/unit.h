@@ -72,6 +72,8 @@ class Unit {
   Address zeros(uint32_t size);
   Address runtime_word(const char* name);
   Address state(size_t offset);
+  // Memory that all runs of all programs share. It starts as zeros.
+  Address variable(const std::string& name, size_t size);
   Address sleepers();
   Address map_caller();
   // Whether programs need mir::NestingGuard, and its map.

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "artifact/abi.h"
+#include "lower/context/safety.h"
 #include "lower/values/storage.h"
 
 namespace sonde::lower {
@@ -31,13 +32,24 @@ Word bit_length(Emitter& e, Word value) {
   return e.add(dropped, e.load(e.indexed(table, e.bit_and(e.opaque(value), UINT8_MAX)), 1));
 }
 
-Address cells_at(Address row, uint32_t first_cell) { return row + (int64_t{sizeof(uint64_t)} * first_cell); }
+// Of an Address or of Cells.
+auto cells_at(auto row, uint32_t first_cell) { return row + (int64_t{sizeof(uint64_t)} * first_cell); }
 
-void count_in_bucket(Emitter& e, Address buckets, Word index) {
-  add_to_cell(e, e.indexed(buckets, e.shift_left(index, std::countr_zero(sizeof(uint64_t)))), 1);
+// Whether this program is the only one that updates the map on its CPU, and only in one run at a time.
+bool updates_alone(Emitter& e, const Rows& rows) {
+  if (e.runs_once()) return false;
+  MapInfo& map = e.unit.inference.maps().at(rows.map().name);
+  if (!map.first_updater) map.first_updater = e.program_index();
+  if (map.first_updater != e.program_index()) e.unit.inference.learn(map.has_several_updaters);
+  return !map.has_several_updaters && never_overlaps_itself(e);
 }
 
-void update_cells(Emitter& e, const Aggregator& aggregator, const Column& column, Address cells, Word input) {
+void count_in_bucket(Emitter& e, Cells buckets, Word index) {
+  buckets.address = e.indexed(buckets.address, e.shift_left(index, std::countr_zero(sizeof(uint64_t))));
+  add_to_cell(e, buckets, 1);
+}
+
+void update_cells(Emitter& e, const Aggregator& aggregator, const Column& column, Cells cells, Word input) {
   if (aggregator.update != nullptr) aggregator.update(e, column, cells, input);
   if (aggregator.bucket_of == nullptr || column.first_page != 0) return;
   const Word bucket = e.at_most(aggregator.bucket_of(e, column, input), artifact::bucket_count(column) - 1);
@@ -53,7 +65,7 @@ void update_pages(Emitter& e, const Aggregator& aggregator, const Column& column
   const Word bucket = aggregator.bucket_of(e, column, input);
   const Word page = find_page(e.shift_right(bucket, std::countr_zero(abi::kBucketsPerPage)));
   e.when(page, [&] {
-    count_in_bucket(e, Emitter::at(page), e.bit_and(e.opaque(bucket), abi::kBucketsPerPage - 1));
+    count_in_bucket(e, {Emitter::at(page)}, e.bit_and(e.opaque(bucket), abi::kBucketsPerPage - 1));
   });
 }
 
@@ -62,12 +74,12 @@ void update_pages(Emitter& e, const Aggregator& aggregator, const Column& column
 void update_row(Emitter& e, Rows& rows, Rows::Key key, const std::vector<Word>& inputs) {
   const std::vector<Column>& columns = rows.plan().columns;
   const std::vector<const Aggregator*>& aggregators = rows.map().aggregators;
+  const bool is_alone = updates_alone(e, rows);
   const Word row = rows.find_or_add(key);
   e.when(row, [&] {
-    for (size_t i = 0; i < columns.size(); ++i) {
-      update_cells(e, *aggregators[i], columns[i], cells_at(Emitter::at(row), columns[i].first_cell),
-                   inputs[i]);
-    }
+    const Cells cells{.address = Emitter::at(row), .is_shared = is_alone ? rows.is_for_all_cpus(key) : 1};
+    for (size_t i = 0; i < columns.size(); ++i)
+      update_cells(e, *aggregators[i], columns[i], cells_at(cells, columns[i].first_cell), inputs[i]);
     for (size_t i = 0; i < columns.size(); ++i) {
       const auto find_page = [&](Word number) {
         rows.set_page(key, e.add(number, columns[i].first_page));
@@ -79,10 +91,13 @@ void update_row(Emitter& e, Rows& rows, Rows::Key key, const std::vector<Word>& 
 }
 
 void update_direct(Emitter& e, Rows& rows, Word input) {
+  // The runtime clears such a map by taking what is in its cells.
+  const bool is_alone = updates_alone(e, rows) && !e.unit.settings.options.runtime_may_clear_maps();
   const Word row = rows.direct_cells(e.cpu());
   e.when(row, [&] {
+    const Cells cells{.address = Emitter::at(row), .is_shared = is_alone ? 0 : 1};
     update_cells(e, *rows.map().aggregators[0], rows.plan().columns[0],
-                 cells_at(Emitter::at(row), rows.plan().direct_cell), input);
+                 cells_at(cells, rows.plan().direct_cell), input);
   });
 }
 
@@ -127,7 +142,11 @@ Value read_direct(Emitter& e, Rows& rows) {
   return column.name.empty() ? number : make_record(e, {column.name}, {number});
 }
 
-void add_to_cell(Emitter& e, Address cell, Word amount) { e.atomic(mir::Op::kAtomicAdd, cell, amount); }
+void add_to_cell(Emitter& e, Cells cell, Word amount) {
+  e.when(
+      cell.is_shared, [&] { e.atomic(mir::Op::kAtomicAdd, cell.address, amount); },
+      [&] { e.store(cell.address, e.add(e.load(cell.address), amount)); });
+}
 
 void raise_cell(Emitter& e, Address cell, Word value) {
   const uint32_t routine = e.unit.subroutine("raise", [](Emitter& s) {
@@ -139,7 +158,7 @@ void raise_cell(Emitter& e, Address cell, Word value) {
       s.leave_if(s.binary(mir::Op::kLessEqual, wanted, seen), 0);
       s.leave_if(s.equal(s.compare_exchange(target, seen, wanted), seen), 0);
     });
-    add_to_cell(s, Emitter::at(losses), 1);
+    add_to_cell(s, {Emitter::at(losses)}, 1);
   });
   e.call(routine,
          {e.pointer_to(cell), value, e.pointer_to(e.loss_counter(Cause::kMapUpdate, "min() or max()"))});

@@ -6,9 +6,17 @@
 
 #include "lower/maps/rows.h"
 
-// Runs the code of each column of a map on its cells. Every update is atomic, since even one CPU's row
-// is shared with the probes that interrupt or preempt this one.
+// Runs the code of each column of a map on its cells.
 namespace sonde::lower {
+
+// Cells that are being updated. Even one CPU's row is shared if a probe that interrupts or preempts this one
+// may update it too, and the update must then be atomic.
+struct Cells {
+  Address address;
+  Word is_shared = 1;
+
+  Cells operator+(int64_t offset) const { return {.address = address + offset, .is_shared = is_shared}; }
+};
 
 // The code of one kind of aggregation. builtins/aggregations.cpp has them all.
 struct Aggregator {
@@ -19,7 +27,7 @@ struct Aggregator {
   Column::Kind kind;
   std::string_view name;
   // Updates the cells that come before its buckets.
-  void (*update)(Emitter& e, const Column& column, Address cells, Word input) = nullptr;
+  void (*update)(Emitter& e, const Column& column, Cells cells, Word input) = nullptr;
   // The bucket that counts the input.
   Word (*bucket_of)(Emitter& e, const Column& column, Word input) = nullptr;
   bool is_always_signed = false;  // otherwise it is signed if its input is
@@ -41,7 +49,7 @@ Value read_row(Emitter& e, const Rows& rows, Address row);
 Value read_direct(Emitter& e, Rows& rows);
 
 // For aggregators.
-void add_to_cell(Emitter& e, Address cell, Word amount);
+void add_to_cell(Emitter& e, Cells cell, Word amount);
 // Makes the cell the greater of itself and `value`, unsigned.
 void raise_cell(Emitter& e, Address cell, Word value);
 // Of a value below 2^63, in a hist with 2^bits buckets for each power of two.

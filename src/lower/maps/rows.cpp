@@ -20,10 +20,9 @@ struct LossCounters {
 };
 
 void count_failure(Emitter& s, Word losses, Word status) {
-  s.when(
-      s.equal(s.extend(status, 4, true), -E2BIG),
-      [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(losses, offsetof(LossCounters, map_full)), 1); },
-      [&] { s.atomic(mir::Op::kAtomicAdd, Emitter::at(losses, offsetof(LossCounters, other_failure)), 1); });
+  const Word counter = s.select(s.equal(s.extend(status, 4, true), -E2BIG), offsetof(LossCounters, map_full),
+                                s.opaque(offsetof(LossCounters, other_failure)));
+  s.atomic(mir::Op::kAtomicAdd, s.indexed(Emitter::at(losses), counter), 1);
 }
 
 }  // namespace
@@ -42,7 +41,7 @@ void Rows::with_key(const std::optional<Value>& key, const std::function<void(Ke
     const Address address = make_slot(e_, map_.name + "_key", type, kTag);
     if (key) store_value(e_, address + kTag, type, *key, Tails::kZeroed);
     const Word shard =
-        plan_.is_sharded ? e_.shift_left(e_.add(e_.cpu(), 1), 8 * offsetof(abi::KeyTag, shard)) : 0;
+        plan_.is_sharded ? e_.shift_left(e_.opaque(e_.add(e_.cpu(), 1)), 8 * offsetof(abi::KeyTag, shard)) : 0;
     e_.store(address, e_.bit_or(e_.extend(generation(), 4, false), shard));
     use({.table = index, .address = address});
   };
@@ -91,6 +90,10 @@ void Rows::build_find_or_add(Emitter& s, uint32_t bpf_map) const {
                {s.map(bpf_map), key, s.pointer_to(s.unit.zeros(plan_.value_size)), BPF_NOEXIST + 0});
   leave_if_found();
   count_failure(s, losses, status);
+}
+
+Word Rows::is_for_all_cpus(Key key) {
+  return plan_.is_sharded ? e_.equal(e_.load(key.address + offsetof(abi::KeyTag, shard), 2), 0) : 1;
 }
 
 Word Rows::direct_cells(Word cpu) {

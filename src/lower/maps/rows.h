@@ -29,6 +29,8 @@ class Rows {
   // Pointers to a row's value, or null. A row that cannot be made is counted.
   Word find(Key key);
   Word find_or_add(Key key);
+  // After find_or_add(): whether the row that it gave is not the CPU's own.
+  Word is_for_all_cpus(Key key);
   Word direct_cells(Word cpu);
 
   void replace(Key key, Address value);
