@@ -21,7 +21,7 @@ struct LossCounters {
 
 void count_failure(Emitter& s, Word losses, Word status) {
   const Word counter = s.select(s.equal(s.extend(status, 4, true), -E2BIG), offsetof(LossCounters, map_full),
-                                s.opaque(offsetof(LossCounters, other_failure)));
+                                offsetof(LossCounters, other_failure));
   s.atomic(mir::Op::kAtomicAdd, s.indexed(Emitter::at(losses), counter), 1);
 }
 
@@ -40,8 +40,9 @@ void Rows::with_key(const std::optional<Value>& key, const std::function<void(Ke
     const Type type = plan_.keys[index];
     const Address address = make_slot(e_, map_.name + "_key", type, kTag);
     if (key) store_value(e_, address + kTag, type, *key, Tails::kZeroed);
-    const Word shard =
-        plan_.is_sharded ? e_.shift_left(e_.opaque(e_.add(e_.cpu(), 1)), 8 * offsetof(abi::KeyTag, shard)) : 0;
+    const Word shard = plan_.is_sharded
+                           ? e_.shift_left(e_.opaque(e_.add(e_.cpu(), 1)), 8 * offsetof(abi::KeyTag, shard))
+                           : 0;
     e_.store(address, e_.bit_or(e_.extend(generation(), 4, false), shard));
     use({.table = index, .address = address});
   };
@@ -88,8 +89,9 @@ void Rows::build_find_or_add(Emitter& s, uint32_t bpf_map) const {
   const Word status =
       s.helper(BPF_FUNC_map_update_elem,
                {s.map(bpf_map), key, s.pointer_to(s.unit.zeros(plan_.value_size)), BPF_NOEXIST + 0});
-  leave_if_found();
-  count_failure(s, losses, status);
+  const Word row = s.helper(BPF_FUNC_map_lookup_elem, {s.map(bpf_map), key});
+  s.when(s.equal(row, 0), [&] { count_failure(s, losses, status); });
+  s.leave(row);
 }
 
 Word Rows::is_for_all_cpus(Key key) {
