@@ -197,11 +197,11 @@ a rather long name  12         2  500
   EXPECT_THAT(fitted.str(), HasSubstr("\na rather ..  12         2  500\n"));
 }
 
-TEST_F(Maps, StacksThatLookAlikeAreOneRowForEachProcess) {
+TEST_F(Maps, StacksThatReadTheSameAreOneRow) {
   Snapshot map = aggregation("@", of_kind(Layout::Kind::kUnwoundStack, 8), {kCountColumn});
   names.stacks = {{1, {{42, 1}, {0x200}}}, {2, {{42, 2}, {0x200}}}, {3, {{43, 1}, {0x200}}}};
   for (const uint64_t id : {1, 2, 3}) map.add_row(0, tagged(raw(id)), words({id * id}));
-  EXPECT_EQ(shown(map), "@[\n        work+0\n]: 5\n@[\n        work+0\n]: 9\n");
+  EXPECT_EQ(shown(map), "@[\n        work+0\n]: 14\n");
 
   map.replace_unwound_stacks([](uint64_t) { return 1; });
   EXPECT_EQ(map.size(), 1);
@@ -235,12 +235,13 @@ TEST_F(Profiles, FoldedStacksRunFromTheKeyThroughUserCodeIntoTheKernel) {
 }
 
 TEST_F(Profiles, IntervalsAddUpButRepeatedPrintsDoNot) {
-  const Snapshot map = sampled();
+  Snapshot map = sampled();
   EXPECT_THAT(written(Format::kFolded,
                       [&](Sink& sink) {
                         sink.map(map, 0, 0);
                         sink.map(map, 0, 0);
                         sink.end_interval();
+                        ++map.generation;
                         sink.map(map, 0, 0);
                       }),
               HasSubstr("schedule 10\n"));
