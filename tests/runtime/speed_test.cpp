@@ -88,7 +88,7 @@ TEST(Speed, AProbeThatIsAloneOnItsCpuLocksNothing) {
   EXPECT_EQ(atomics(seek + " begin" + count), 1);
   EXPECT_EQ(atomics(seek + " profile:hz:99" + count), 2);
   EXPECT_EQ(atomics(seek, {"--every", "1s"}), 1);
-  EXPECT_EQ(atomics("tracepoint:sched:sched_wakeup, tracepoint:sched:sched_waking" + count), 1);
+  EXPECT_EQ(atomics("tracepoint:sched:sched_wakeup*" + count), 1);
   EXPECT_EQ(atomics("uprobe:libc:lseek" + count), 1);
 }
 

@@ -25,8 +25,8 @@ constexpr uint32_t kRowOverhead = 64;
 constexpr uint64_t kCheapPreallocation = 1U << 20;
 constexpr uint64_t kLargestPreallocation = 16U << 20;
 constexpr uint32_t kFewestPreallocatedRows = 4096;
-// A program may use 64 BPF maps, and sonde's own take up to 16 of them.
-constexpr size_t kMostTables = 48;
+// A program may use 64 BPF maps, and sonde's own take up to 17 of them.
+constexpr size_t kMostTables = 47;
 constexpr size_t kLongestName = 100;
 
 // Cells have no generation, so only the runtime can clear them. That is too late for a clear() among other

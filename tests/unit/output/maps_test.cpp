@@ -241,7 +241,7 @@ TEST_F(Profiles, IntervalsAddUpButRepeatedPrintsDoNot) {
                         sink.map(map, 0, 0);
                         sink.map(map, 0, 0);
                         sink.end_interval();
-                        ++map.generation;
+                        ++map.interval;
                         sink.map(map, 0, 0);
                       }),
               HasSubstr("schedule 10\n"));
