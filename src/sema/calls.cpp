@@ -63,6 +63,23 @@ std::string advice(const Builtin& builtin, const builtins::Parameter& parameter,
   return fmt::format("it is {}", builtins::signature(builtin));
 }
 
+// In a program that may sleep, as a uprobe may, new kernels let the taking of a stack sleep too, and so
+// refuse it in a loop over a map. The stack is the same before the loop.
+Value stack_before_rows(const Builtin& builtin, builtins::Call& call) {
+  Emitter& e = call.e;
+  Value stack;
+  e.before_rows([&] {
+    const mir::Builder::Scope scope(e);
+    stack = builtin.lower(call);
+    if (stack.is_unknown()) return;
+    const Address kept = e.lasting_slot("stack", stack.type->size);
+    lower::fit_slot(e, kept, stack.type);
+    lower::store_value(e, kept, stack.type, stack);
+    stack.address = kept;
+  });
+  return stack;
+}
+
 }  // namespace
 
 // The map that an argument names. Nothing if it names none, or if `may_be_value` and it reads one value.
@@ -171,7 +188,8 @@ Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
   }
   if (!is_sound) return e().unknown();
   if (builtin.has(builtins::kTestsField)) ++field_tests_;
-  Value result = builtin.lower(call);
+  const bool is_locked_stack = builtin.has(builtins::kIsStack) && e().is_in_uprobe() && e().holds_rcu_lock();
+  Value result = is_locked_stack ? stack_before_rows(builtin, call) : builtin.lower(call);
   if (use == Use::kDiscarded && result.is(Form::kAggregate)) return lower::rvalue(e(), result);
   if (use == Use::kDiscarded && builtin.has(builtins::kPure) && !result.is_unknown()) {
     e().warning("unused-value"_tag, e().range, fmt::format("the result of '{}' is not used", name))
