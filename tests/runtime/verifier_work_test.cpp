@@ -1,5 +1,7 @@
 // How many instructions the verifier follows. It gives up at a million.
 
+#include <map>
+
 #include "harness/harness.h"
 
 namespace sonde::test {
@@ -70,6 +72,34 @@ TEST(PortableVerifierWork, GrowsLinearlyWithConditions) {
   ASSERT_EQ(many.size(), kShapes.size());
   // Four times as many. Quadratic work would be 16 times as much.
   for (size_t i = 0; i < kShapes.size(); ++i) EXPECT_LT(many[i], 8 * few[i]) << kShapes[i];
+}
+
+// For all of a tool's programs, on whichever guest kernel needs more. A change that takes half as much
+// again should know why.
+const std::map<std::string, int64_t> kMeasuredWork = {
+    {"blockio", 388},    {"blocklat", 947},    {"cpuprofile", 24731}, {"cputrace", 11329},
+    {"cpuwait", 712},    {"execs", 1633},      {"exits", 876},        {"fileio", 1458},
+    {"funclat", 7675},   {"offcpu", 25114},    {"oomkills", 1881},    {"opens", 6099},
+    {"packetdrops", 87}, {"pagefaults", 184},  {"rdmamr", 1855},      {"rdmasendlat", 1227},
+    {"signals", 1079},   {"slowsync", 2520},   {"softirqs", 525},     {"syscalls", 1396},
+    {"syserrors", 738},  {"tcpconnects", 927}, {"tcpresends", 516},   {"tcpsessions", 1048},
+};
+
+constexpr int64_t kSlack = 200;  // for the smallest
+
+TEST(GuestVerifierWork, ToolsStayNearWhatWasMeasured) {
+  ASSERT_TRUE(succeeded(run({"modprobe", "rpcrdma"})));
+  const std::vector<std::string> tools = glob_paths(source_path("tools/*.bt"));
+  EXPECT_EQ(tools.size(), kMeasuredWork.size());
+  for (const std::string& tool : tools) {
+    const std::string name = find_all(tool, R"((\w+)\.bt$)").at(0).at(0);
+    Words arguments = {tool};
+    if (name == "funclat" || name == "cputrace") arguments.insert(arguments.end(), {"libc", "getenv"});
+    int64_t total = 0;
+    for (const int64_t count : verifier_work(arguments)) total += count;
+    EXPECT_GT(total, 0) << name;
+    EXPECT_LE(total, kMeasuredWork.contains(name) ? (kMeasuredWork.at(name) * 3 / 2) + kSlack : 0) << name;
+  }
 }
 
 }  // namespace
