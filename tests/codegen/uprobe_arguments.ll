@@ -4,18 +4,58 @@ target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
 target triple = "bpfel"
 
 %"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
+%"array(key=4, value=8, entries=10752)" = type { [5 x ptr] }
 %"array(key=4, value=64, entries=1, flags=0x400)" = type { [5 x ptr] }
 
 @LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
 @ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
+@moves = dso_local global %"array(key=4, value=8, entries=10752)" zeroinitializer, section ".maps", align 8
 @direct = dso_local global %"array(key=4, value=64, entries=1, flags=0x400)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [8 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 
 ; Function Attrs: nounwind
+define internal i64 @restore_register(i64 %0, i64 %1) #0 {
+entry:
+  %stack = alloca [8 x i8], align 8
+  br label %body
+
+body:                                             ; preds = %entry
+  %register = getelementptr i8, ptr %stack, i64 0
+  store i64 %1, ptr %register, align 8
+  %register1 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @moves, ptr %register1)
+  %2 = ptrtoint ptr %map_lookup_elem to i64
+  %3 = icmp eq i64 %2, 0
+  br i1 %3, label %then, label %done
+
+then:                                             ; preds = %body
+  br label %exit
+
+done:                                             ; preds = %body
+  %4 = load volatile i32, ptr %map_lookup_elem, align 4
+  %5 = zext i32 %4 to i64
+  %register2 = getelementptr i8, ptr %stack, i64 0
+  %6 = add i64 %0, %5
+  %probe_read_kernel = call i64 inttoptr (i64 113 to ptr)(ptr %register2, i64 8, i64 %6)
+  %register3 = getelementptr i8, ptr %stack, i64 0
+  %7 = load i64, ptr %register3, align 8
+  %8 = getelementptr i8, ptr %map_lookup_elem, i64 4
+  %9 = load volatile i32, ptr %8, align 4
+  %10 = sext i32 %9 to i64
+  %11 = add i64 %7, %10
+  br label %exit
+
+exit:                                             ; preds = %done, %then
+  %result = phi i64 [ 0, %then ], [ %11, %done ]
+  ret i64 %result
+}
+
+; Function Attrs: nounwind
 define dso_local i64 @uprobe__bin_app_main_1(ptr %ctx) #0 section "uprobe" {
 entry:
+  %choice = alloca i64, align 8
   %stack = alloca [8 x i8], align 8
   br label %body
 
@@ -30,26 +70,52 @@ then:                                             ; preds = %body
 done:                                             ; preds = %body
   %2 = getelementptr i8, ptr %ctx, i64 112
   %3 = load volatile i64, ptr %2, align 8
+  %get_attach_cookie = call i64 inttoptr (i64 174 to ptr)(ptr %ctx)
+  %4 = lshr i64 %get_attach_cookie, 32
+  %5 = lshr i64 %4, 8
+  %6 = trunc i64 %5 to i16
+  %7 = zext i16 %6 to i64
+  %8 = icmp ne i64 %7, 0
+  br i1 %8, label %then1, label %else
+
+then1:                                            ; preds = %done
+  %9 = ptrtoint ptr %ctx to i64
+  %10 = call i64 asm sideeffect "", "=r,0"(i64 %9)
+  %11 = sub i64 0, %10
+  %12 = call i64 asm sideeffect "", "=r,0"(i64 %11)
+  %13 = sub i64 0, %12
+  %14 = mul i64 %7, 21
+  %15 = add i64 %14, 14
+  %16 = call i64 @restore_register(i64 %13, i64 %15)
+  store i64 %16, ptr %choice, align 8
+  br label %done2
+
+else:                                             ; preds = %done
+  store i64 %3, ptr %choice, align 8
+  br label %done2
+
+done2:                                            ; preds = %else, %then1
+  %17 = load i64, ptr %choice, align 8
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %cpu3 = getelementptr i8, ptr %stack, i64 0
-  store i64 %cpu, ptr %cpu3, align 8
-  %cpu4 = getelementptr i8, ptr %stack, i64 0
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu4)
-  %4 = icmp ne ptr %map_lookup_elem, null
-  br i1 %4, label %then1, label %done2
+  %cpu5 = getelementptr i8, ptr %stack, i64 0
+  store i64 %cpu, ptr %cpu5, align 8
+  %cpu6 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu6)
+  %18 = icmp ne ptr %map_lookup_elem, null
+  br i1 %18, label %then3, label %done4
 
-then1:                                            ; preds = %done
-  %5 = atomicrmw add ptr %map_lookup_elem, i64 %3 seq_cst, align 8
-  %6 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  store volatile i64 1, ptr %6, align 8
-  br label %done2
+then3:                                            ; preds = %done2
+  %19 = atomicrmw add ptr %map_lookup_elem, i64 %17 seq_cst, align 8
+  %20 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  store volatile i64 1, ptr %20, align 8
+  br label %done4
 
-done2:                                            ; preds = %then1, %done
+done4:                                            ; preds = %then3, %done2
   br label %exit
 
-exit:                                             ; preds = %done2, %then
+exit:                                             ; preds = %done4, %then
   ret i64 0
 }
 

@@ -6,6 +6,7 @@
 #include "arch/arch.h"
 #include "artifact/abi.h"
 #include "lower/context/entry_memory.h"
+#include "lower/context/moves.h"
 #include "lower/context/sites.h"
 #include "lower/context/span.h"
 #include "lower/values/arithmetic.h"
@@ -25,13 +26,13 @@ using providers::Place;
 Word context_address(Emitter& e, Word offset) { return e.add(e.scalar(e.context_pointer()), offset); }
 
 Word load_context(Emitter& e, uint32_t offset, uint32_t size = 8, bool is_signed = false) {
-  const Address address = Emitter::at(e.context_pointer(), offset);
-  if (e.has_hook(Hook::kTracepoint) && offset % size == 0) return e.load(address, size, is_signed);
+  if (e.has_hook(Hook::kTracepoint) && offset % size == 0)
+    return e.load(Emitter::at(e.context_pointer(), offset), size, is_signed);
   // Other contexts are read a whole register at a time.
   if (offset % 8 + size > 8 || e.has_hook(Hook::kTracepoint)) {
     return read_word(e, context_address(e, offset), Space::kKernel, size, is_signed);
   }
-  Word word = e.load(Emitter::at(e.context_pointer(), offset & ~7U));
+  Word word = register_at_site(e, offset & ~7U);
   // The verifier would refuse arithmetic on a pointer whose type it follows.
   if (e.hook().has_typed_context) word = e.scalar(word);
   return e.extend(e.shift_right(word, offset % 8 * 8), size, is_signed);

@@ -7,6 +7,7 @@
 #include "arch/arch.h"
 #include "artifact/abi.h"
 #include "lower/context/arguments.h"
+#include "lower/context/moves.h"
 #include "lower/context/open_calls.h"
 #include "lower/context/program.h"
 #include "lower/context/sites.h"
@@ -153,8 +154,7 @@ Word SpanPair::storage(Emitter& e, uint32_t task_argument, bool creates) {
 Word SpanPair::identity(Emitter& e, uint32_t stack_adjustment) {
   const Word site = e.shift_left(site_number(e), arch::kUserAddressBits);
   if (!e.is_in_uprobe()) return site;
-  return e.bit_xor(site,
-                   e.add(e.load(Emitter::at(e.context_pointer(), arch::kStackPointer)), stack_adjustment));
+  return e.bit_xor(site, e.add(untouched_register(e, arch::kStackPointer), stack_adjustment));
 }
 
 Address SpanPair::frame(Emitter& e, Word store, Word index) const {
