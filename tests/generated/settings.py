@@ -12,7 +12,7 @@ from functools import cache
 from random import Random
 
 SETS = 12
-ROUNDS = 1, 1, 16  # of the runs, by turns
+ROUNDS = 1, 1, 24  # of the runs, by turns
 BURSTS = 3  # of events, in a history
 
 
@@ -60,14 +60,16 @@ def setting_of_run(run: int) -> Setting:
     cycle, place = divmod(run, len(ROUNDS))
     # Either server changes how maps are stored, so some runs have neither.
     choices = random.choice([[], [], ["scrape", ""], ["dump", "json dump", "reset", ""], ["dump", "reset", "scrape"]])
+    # Reading a map walks all of its buckets, which would be most of the time of many rounds.
+    is_long = ROUNDS[place] > 1
     return Setting(first_seed=SETS * (cycle * sum(ROUNDS) + sum(ROUNDS[:place])),
                    rounds=ROUNDS[place],
                    hook=random.choice(["syscall", "uprobe"]),
                    format=["text", "json", "folded", "pprof"][run % 4],
                    is_bundle=(run + run // 4) % 2 == 1,
                    has_every=place == 1,  # waiting for ticks takes too long for many rounds
-                   max_map_keys=random.choice([0, 0, 500]),
-                   requests=tuple(tuple(filter(None, random.sample(choices, min(len(choices), 2))))
+                   max_map_keys=500 if random.random() < (0.6 if is_long else 0.15) else 0,
+                   requests=tuple(tuple(filter(None, random.sample(choices, min(len(choices), 2 - is_long))))
                                   for _ in range(BURSTS)))
 
 
