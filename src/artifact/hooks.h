@@ -15,6 +15,7 @@ enum class Feature : uint8_t {
   kKprobes,
   kKprobeMulti,
   kKprobeSession,
+  kRoomyReturnLinks,  // a multi link can watch thousands of open calls, and counts those that it misses
   kUprobes,
   kUprobeMulti,
   kFentry,

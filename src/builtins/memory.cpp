@@ -97,7 +97,8 @@ std::optional<Word> kernel_address(const Call& call, const std::string& name) {
   if (e.is_portable()) return e.late({.kind = Constant::Kind::kKernelSymbol, .name = name});
   const Result<uint64_t> address = e.unit.host.kernel_symbol(name);
   if (address) return *address;
-  const std::string nearest = did_you_mean(name, e.unit.host.kernel_symbol_names());
+  const std::string nearest =
+      address.error().code == ENOENT ? did_you_mean(name, e.unit.host.kernel_symbol_names()) : "";
   e.error("unknown-symbol"_tag, call.ranges[0], address.error().message)
       .help(nearest.empty() ? address.error().help : nearest);
   return std::nullopt;
@@ -285,7 +286,7 @@ Family memory_family() {
            .parameters = {symbol},
            .result = "uint64",
            .flags = kPure,
-           .help = "The address of a kernel symbol.",
+           .help = R"(The address of a kernel symbol. Write `"module:name"` where several have the name.)",
            .lower = lower_kaddr},
           {.name = "percpu_kaddr",
            .parameters = {symbol, param::optional("cpu", Accepts::kInteger)},

@@ -3,6 +3,7 @@
 #include <bpf/btf.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/suggest.h"
 #include "host/kernel/btf.h"
@@ -12,6 +13,18 @@ namespace {
 
 std::unexpected<Error> absent(std::string message, std::string help = {}) {
   return std::unexpected(Error{.message = std::move(message), .code = ENOENT, .help = std::move(help)});
+}
+
+std::unexpected<Error> ambiguous(std::string_view name, const std::vector<KernelSymbol>& namesakes) {
+  const auto alone = std::ranges::find_if(namesakes, [&](const KernelSymbol& each) {
+    return std::ranges::count(namesakes, each.module, &KernelSymbol::module) == 1;
+  });
+  return std::unexpected(
+      Error{.message = fmt::format("{} symbols of this kernel have the name '{}'", namesakes.size(), name),
+            .code = ENOTUNIQ,
+            .help = alone != namesakes.end()
+                        ? fmt::format(R"(name the module, as in "{}:{}")", alone->home(), alone->name)
+                        : "take the address of the right one from /proc/kallsyms"});
 }
 
 struct FoundType {
@@ -62,22 +75,27 @@ bool Host::has_kfunc(std::string_view name) {
 
 Result<bool> Host::is_traceable(std::string_view function, std::string_view module) {
   const auto named = std::ranges::equal_range(*TRY(traceable_functions()), function, {}, &KernelSymbol::name);
-  return std::ranges::any_of(
-      named, [&](const KernelSymbol& each) { return module.empty() || each.module == module; });
+  return std::ranges::any_of(named, [&](const KernelSymbol& each) { return each.is_in(module); });
 }
 
 Result<uint64_t> Host::kernel_symbol(std::string_view name) {
   const std::vector<KernelSymbol>& symbols = kernel_symbols();
   if (symbols.empty()) return failure("cannot read the kernel's symbols from /proc/kallsyms");
-  const auto found = std::ranges::find(symbols, name, &KernelSymbol::name);
-  if (found == symbols.end()) return absent(fmt::format("this kernel has no symbol '{}'", name));
+  const size_t colon = name.find(':');
+  const std::string_view module = colon == std::string_view::npos ? "" : name.substr(0, colon);
+  const std::string_view bare = name.substr(colon + 1);
+  std::vector<KernelSymbol> found;
+  std::ranges::copy_if(symbols, std::back_inserter(found),
+                       [&](const KernelSymbol& each) { return each.name == bare && each.is_in(module); });
+  if (found.empty()) return absent(fmt::format("this kernel has no symbol '{}'", name));
   if (symbols.back().address == 0) {
     return std::unexpected(
         Error{.message = fmt::format("the kernel hides the address of '{}'", name),
               .code = EPERM,
               .help = "run as root or with CAP_SYSLOG, with kernel.kptr_restrict below 2"});
   }
-  return found->address;
+  if (found.front().address != found.back().address) return ambiguous(name, found);
+  return found.front().address;
 }
 
 std::vector<std::string> Host::kernel_symbol_names() {

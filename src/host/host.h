@@ -73,10 +73,13 @@ class Host {
   // Kernel symbols, sorted by address; empty when they cannot be read.
   virtual const std::vector<KernelSymbol>& kernel_symbols() = 0;
   // What kprobes and fentry may attach to, sorted by name, without addresses. A name that several
-  // functions share is listed once for each module.
+  // functions share is listed once for each module, with their number there.
   virtual Result<const std::vector<KernelSymbol>*> traceable_functions() = 0;
   // Whether it is among those, in any module if `module` is empty. Often answered without the list.
   virtual Result<bool> is_traceable(std::string_view function, std::string_view module);
+  // False if at most one symbol has that name, in vmlinux and the modules together. It reads no list.
+  virtual bool may_have_namesakes(std::string_view name) = 0;
+  // "name", or "module:name". The error's code is ENOENT if there is none, and ENOTUNIQ if there are several.
   Result<uint64_t> kernel_symbol(std::string_view name);
   std::vector<std::string> kernel_symbol_names();
   virtual std::vector<BpfFunction> bpf_functions() = 0;

@@ -18,6 +18,7 @@
 #include "host/host.h"
 #include "host/kernel/bpf_programs.h"
 #include "host/kernel/btf.h"
+#include "host/kernel/kprobes.h"
 #include "host/kernel/perf_events.h"
 #include "host/kernel/tracefs.h"
 
@@ -91,7 +92,7 @@ class SystemHost final : public Host {
   const Names& btf_modules() override {
     return once(btf_modules_, [&] {
       // The modules' types continue those of the running kernel, and fit no other file.
-      if (!options_.btf_path.empty() && !is_same_file(options_.btf_path, kVmlinux)) return Names{};
+      if (!options_.btf_path.empty() && !is_same_file(options_.btf_path, kVmlinuxBtf)) return Names{};
       Names names = list_directory("/sys/kernel/btf").value_or(Names{});
       std::erase(names, "vmlinux");
       return names;
@@ -133,6 +134,10 @@ class SystemHost final : public Host {
     // BTF is ten times quicker to read than ftrace's list. The kernel refuses the few that differ.
     if (options_.traceable_functions.empty() && is_in_btf(function, module)) return true;
     return Host::is_traceable(function, module);
+  }
+
+  bool may_have_namesakes(std::string_view name) override {
+    return !is_certainly_unique(std::string(name), *this);
   }
 
   std::vector<BpfFunction> bpf_functions() override { return list_bpf_functions(); }
@@ -206,11 +211,11 @@ class SystemHost final : public Host {
   }
 
  private:
-  static constexpr const char* kVmlinux = "/sys/kernel/btf/vmlinux";
+  static constexpr const char* kVmlinuxBtf = "/sys/kernel/btf/vmlinux";
 
   Result<btf*> vmlinux() {
     const Result<OwnedBtf>& types = once(vmlinux_, [&]() -> Result<OwnedBtf> {
-      Result<OwnedBtf> read = read_btf(options_.btf_path.empty() ? kVmlinux : options_.btf_path);
+      Result<OwnedBtf> read = read_btf(options_.btf_path.empty() ? kVmlinuxBtf : options_.btf_path);
       if (read) return read;
       return std::unexpected(
           Error{.message = read.error().message,
@@ -232,7 +237,7 @@ class SystemHost final : public Host {
   }
 
   bool is_in_btf(std::string_view function, std::string_view module) {
-    if (module.empty() && has_kfunc(function)) return true;
+    if ((module.empty() || module == kVmlinux) && has_kfunc(function)) return true;
     return std::ranges::any_of(btf_modules(), [&](const std::string& each) {
       const btf* types = module.empty() || module == each ? module_btf(each) : nullptr;
       return types != nullptr && find_btf_type(types, function, BTF_KIND_FUNC) != 0;

@@ -47,10 +47,10 @@ Outcome<Matches> match_request(const Request& request, sites::Environment env, D
   env.reads_args = needs_args(request.needs);
   std::vector<Error> warnings;
   env.warnings = &warnings;
-  Matches matches = TRY(match_attach_point(point, env));
+  Outcome<Matches> matches = match_attach_point(point, env);
   for (const Error& warning : warnings)
     diagnostics.warning("probe-skipped"_tag, request.range, warning.message).help(warning.help);
-  if (request.needs.numbered) even_out_arguments(matches);
+  if (matches && request.needs.numbered) even_out_arguments(*matches);
   return matches;
 }
 

@@ -1,12 +1,12 @@
 #include "symbols/file_registry.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 
 #include "host/binary/elf_file.h"
+#include "host/kernel/processes.h"
 
 namespace sonde::symbols {
 namespace {
@@ -25,7 +25,8 @@ Fd open_if_inode(const std::string& path, uint64_t inode) {
 // Devices are not compared: btrfs and overlayfs give stat another one than they give mappings.
 Fd open_region(const host::Region& region, std::span<const pid_t> viewers) {
   for (const pid_t pid : viewers) {
-    for (const std::string& path : {region.link_in(pid), fmt::format("/proc/{}/root{}", pid, region.path)}) {
+    for (const std::string& path :
+         {region.link_in(pid), host::process_directory(pid) + "/root" + region.path}) {
       if (Fd handle = open_if_inode(path, region.inode)) return handle;
     }
   }

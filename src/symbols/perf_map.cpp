@@ -53,7 +53,7 @@ void PerfMap::read_more() {
     if (now() < next_open_) return;
     next_open_ = now() + kSecond;
     path_ = fmt::format("/tmp/perf-{}.map", host::innermost_pid(pid_));
-    file_ = open_if_believed(fmt::format("/proc/{}/root{}", pid_, path_));
+    file_ = open_if_believed(host::process_directory(pid_) + "/root" + path_);
     if (!file_) file_ = open_if_believed(fmt::format("/tmp/perf-{}.map", pid_));
   }
   if (!file_ || lseek(file_.get(), 0, SEEK_END) <= consumed_ || lseek(file_.get(), consumed_, SEEK_SET) < 0)

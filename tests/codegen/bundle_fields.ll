@@ -15,7 +15,7 @@ target triple = "bpfel"
 @direct = dso_local global %"array(key=4, value=64, entries=1, flags=0x400)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
-@__bt__constants = dso_local externally_initialized constant [176 x i8] zeroinitializer, section ".rodata", align 8
+@__bt__constants = dso_local externally_initialized constant [216 x i8] zeroinitializer, section ".rodata", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [32 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 
 ; Function Attrs: nounwind
@@ -135,11 +135,12 @@ exit:                                             ; preds = %done
 ; Function Attrs: nounwind
 define dso_local i64 @tracepoint_syscalls_sys_enter_read_1(ptr %ctx) #0 section "tracepoint" {
 entry:
-  %choice49 = alloca i64, align 8
-  %bounded44 = alloca i64, align 8
+  %choice61 = alloca i64, align 8
+  %bounded56 = alloca i64, align 8
   %bounded = alloca i64, align 8
+  %choice44 = alloca i64, align 8
   %followed = alloca i64, align 8
-  %choice31 = alloca i64, align 8
+  %choice40 = alloca i64, align 8
   %choice = alloca i64, align 8
   %stack = alloca [40 x i8], align 8
   br label %body
@@ -188,7 +189,7 @@ done5:                                            ; preds = %done3
 done6:                                            ; preds = %done5, %done
   %10 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 128), align 8
   %11 = icmp ne i64 %10, 0
-  br i1 %11, label %then7, label %done15
+  br i1 %11, label %then7, label %done24
 
 then7:                                            ; preds = %done6
   %12 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 8), align 8
@@ -196,24 +197,24 @@ then7:                                            ; preds = %done6
   br i1 %13, label %then8, label %else9
 
 then8:                                            ; preds = %then7
-  %get_current_task30 = call i64 inttoptr (i64 35 to ptr)() #3
-  %14 = call i64 @namespace_pid(i64 %get_current_task30)
-  store i64 %14, ptr %choice31, align 8
+  %get_current_task39 = call i64 inttoptr (i64 35 to ptr)() #3
+  %14 = call i64 @namespace_pid(i64 %get_current_task39)
+  store i64 %14, ptr %choice40, align 8
   br label %done10
 
 else9:                                            ; preds = %then7
-  %get_current_pid_tgid32 = call i64 inttoptr (i64 14 to ptr)() #3
-  %15 = lshr i64 %get_current_pid_tgid32, 32
-  store i64 %15, ptr %choice31, align 8
+  %get_current_pid_tgid41 = call i64 inttoptr (i64 14 to ptr)() #3
+  %15 = lshr i64 %get_current_pid_tgid41, 32
+  store i64 %15, ptr %choice40, align 8
   br label %done10
 
 done10:                                           ; preds = %else9, %then8
-  %16 = load i64, ptr %choice31, align 8
+  %16 = load i64, ptr %choice40, align 8
   store i64 0, ptr %followed, align 8
   %zero = getelementptr i8, ptr %stack, i64 0
   store i64 0, ptr %zero, align 8
-  %zero33 = getelementptr i8, ptr %stack, i64 0
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @followed, ptr %zero33)
+  %zero42 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @followed, ptr %zero42)
   %17 = icmp ne ptr %map_lookup_elem, null
   br i1 %17, label %then11, label %done12
 
@@ -238,154 +239,211 @@ then13:                                           ; preds = %done12
   br label %exit
 
 done14:                                           ; preds = %done12
-  br label %done15
+  %28 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 136), align 8
+  %29 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 8), align 8
+  %30 = icmp ne i64 %29, 0
+  br i1 %30, label %then15, label %else16
 
-done15:                                           ; preds = %done14, %done6
-  %get_current_task34 = call i64 inttoptr (i64 35 to ptr)() #3
-  %28 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 144), align 1
-  %29 = zext i8 %28 to i64
-  %30 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 140), align 4
-  %31 = zext i32 %30 to i64
-  %32 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 136), align 4
-  %33 = zext i32 %32 to i64
-  %34 = add i64 %get_current_task34, %33
+then15:                                           ; preds = %done14
+  %get_current_task43 = call i64 inttoptr (i64 35 to ptr)() #3
+  %31 = call i64 @namespace_pid(i64 %get_current_task43)
+  store i64 %31, ptr %choice44, align 8
+  br label %done17
+
+else16:                                           ; preds = %done14
+  %get_current_pid_tgid45 = call i64 inttoptr (i64 14 to ptr)() #3
+  %32 = lshr i64 %get_current_pid_tgid45, 32
+  store i64 %32, ptr %choice44, align 8
+  br label %done17
+
+done17:                                           ; preds = %else16, %then15
+  %33 = load i64, ptr %choice44, align 8
+  %34 = icmp eq i64 %33, %28
+  br i1 %34, label %then18, label %done23
+
+then18:                                           ; preds = %done17
+  %get_current_task_btf = call i64 inttoptr (i64 158 to ptr)() #3
+  %35 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 144), align 4
+  %36 = zext i32 %35 to i64
+  %37 = add i64 %get_current_task_btf, %36
+  %38 = inttoptr i64 %37 to ptr
+  %39 = load volatile i64, ptr %38, align 8
+  %40 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 160), align 4
+  %41 = zext i32 %40 to i64
+  %42 = add i64 %get_current_task_btf, %41
+  %43 = inttoptr i64 %42 to ptr
+  %44 = load volatile i64, ptr %43, align 8
+  %45 = icmp eq i64 %39, %44
+  br i1 %45, label %then19, label %done22
+
+then19:                                           ; preds = %then18
+  %task_pt_regs = call i64 inttoptr (i64 175 to ptr)(i64 %get_current_task_btf)
+  %46 = inttoptr i64 %task_pt_regs to ptr
+  %47 = getelementptr i8, ptr %46, i64 120
+  %48 = load volatile i64, ptr %47, align 8
+  %49 = icmp eq i64 %48, 59
+  %50 = zext i1 %49 to i64
+  %51 = icmp eq i64 %50, 0
+  br i1 %51, label %then20, label %done21
+
+then20:                                           ; preds = %then19
+  br label %exit
+
+done21:                                           ; preds = %then19
+  br label %done22
+
+done22:                                           ; preds = %done21, %then18
+  br label %done23
+
+done23:                                           ; preds = %done22, %done17
+  br label %done24
+
+done24:                                           ; preds = %done23, %done6
+  %get_current_task46 = call i64 inttoptr (i64 35 to ptr)() #3
+  %52 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 184), align 1
+  %53 = zext i8 %52 to i64
+  %54 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 180), align 4
+  %55 = zext i32 %54 to i64
+  %56 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 176), align 4
+  %57 = zext i32 %56 to i64
+  %58 = add i64 %get_current_task46, %57
   %field = getelementptr i8, ptr %stack, i64 0
   store i64 0, ptr %field, align 8
-  %35 = call i64 asm sideeffect "", "=r,0"(i64 %31)
-  %36 = icmp ult i64 8, %35
-  br i1 %36, label %then16, label %else17
-
-then16:                                           ; preds = %done15
-  store i64 8, ptr %bounded, align 8
-  br label %done18
-
-else17:                                           ; preds = %done15
-  %37 = call i64 asm sideeffect "", "=r,0"(i64 %35)
-  store i64 %37, ptr %bounded, align 8
-  br label %done18
-
-done18:                                           ; preds = %else17, %then16
-  %38 = load i64, ptr %bounded, align 8
-  %39 = call i64 asm sideeffect "", "=r,0"(i64 %38)
-  %field35 = getelementptr i8, ptr %stack, i64 0
-  %40 = ptrtoint ptr %field35 to i64
-  %41 = call i64 @read_kernel(i64 %40, i64 %39, i64 %34, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
-  %field36 = getelementptr i8, ptr %stack, i64 0
-  %42 = load i64, ptr %field36, align 8
-  %43 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 145), align 1
-  %44 = zext i8 %43 to i64
-  %45 = and i64 %44, 63
-  %46 = shl i64 %42, %45
-  %47 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 146), align 1
-  %48 = zext i8 %47 to i64
-  %49 = and i64 %48, 63
-  %50 = ashr i64 %46, %49
-  %site = getelementptr i8, ptr %stack, i64 24
-  store i64 0, ptr %site, align 8
-  %site37 = getelementptr i8, ptr %stack, i64 24
-  %map_lookup_elem38 = call ptr inttoptr (i64 1 to ptr)(ptr @sites, ptr %site37)
-  %51 = icmp ne ptr %map_lookup_elem38, null
-  br i1 %51, label %then19, label %else20
-
-then19:                                           ; preds = %done18
-  %place = getelementptr i8, ptr %stack, i64 8
-  %52 = getelementptr i8, ptr %map_lookup_elem38, i64 264
-  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %place, ptr align 8 %52, i64 16, i1 false)
-  br label %done21
-
-else20:                                           ; preds = %done18
-  %place39 = getelementptr i8, ptr %stack, i64 8
-  call void @llvm.memset.p0.i64(ptr align 8 %place39, i8 0, i64 16, i1 false)
-  br label %done21
-
-done21:                                           ; preds = %else20, %then19
-  %53 = ptrtoint ptr %ctx to i64
-  %54 = call i64 asm sideeffect "", "=r,0"(i64 %53)
-  %55 = sub i64 0, %54
-  %56 = call i64 asm sideeffect "", "=r,0"(i64 %55)
-  %57 = sub i64 0, %56
-  %place40 = getelementptr i8, ptr %stack, i64 16
-  %58 = load i8, ptr %place40, align 1
-  %59 = zext i8 %58 to i64
-  %place41 = getelementptr i8, ptr %stack, i64 12
-  %60 = load i32, ptr %place41, align 4
-  %61 = zext i32 %60 to i64
-  %place42 = getelementptr i8, ptr %stack, i64 8
-  %62 = load i32, ptr %place42, align 4
-  %63 = zext i32 %62 to i64
-  %64 = add i64 %57, %63
-  %65 = icmp ne i64 %59, 0
-  %66 = zext i1 %65 to i64
-  %67 = and i64 1, %66
-  %field43 = getelementptr i8, ptr %stack, i64 24
-  store i64 0, ptr %field43, align 8
-  %68 = call i64 asm sideeffect "", "=r,0"(i64 %61)
-  %69 = icmp ult i64 8, %68
-  br i1 %69, label %then22, label %else23
-
-then22:                                           ; preds = %done21
-  store i64 8, ptr %bounded44, align 8
-  br label %done24
-
-else23:                                           ; preds = %done21
-  %70 = call i64 asm sideeffect "", "=r,0"(i64 %68)
-  store i64 %70, ptr %bounded44, align 8
-  br label %done24
-
-done24:                                           ; preds = %else23, %then22
-  %71 = load i64, ptr %bounded44, align 8
-  %72 = call i64 asm sideeffect "", "=r,0"(i64 %71)
-  %field45 = getelementptr i8, ptr %stack, i64 24
-  %73 = ptrtoint ptr %field45 to i64
-  %74 = call i64 @read_kernel(i64 %73, i64 %72, i64 %64, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
-  %field46 = getelementptr i8, ptr %stack, i64 24
-  %75 = load i64, ptr %field46, align 8
-  %place47 = getelementptr i8, ptr %stack, i64 17
-  %76 = load i8, ptr %place47, align 1
-  %77 = zext i8 %76 to i64
-  %78 = and i64 %77, 63
-  %79 = shl i64 %75, %78
-  %place48 = getelementptr i8, ptr %stack, i64 18
-  %80 = load i8, ptr %place48, align 1
-  %81 = zext i8 %80 to i64
-  %82 = and i64 %81, 63
-  %83 = lshr i64 %79, %82
-  %84 = and i64 1, %67
-  %85 = icmp ne i64 %84, 0
-  br i1 %85, label %then25, label %else26
+  %59 = call i64 asm sideeffect "", "=r,0"(i64 %55)
+  %60 = icmp ult i64 8, %59
+  br i1 %60, label %then25, label %else26
 
 then25:                                           ; preds = %done24
-  store i64 %83, ptr %choice49, align 8
+  store i64 8, ptr %bounded, align 8
   br label %done27
 
 else26:                                           ; preds = %done24
-  %86 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 152), align 8
-  store i64 %86, ptr %choice49, align 8
+  %61 = call i64 asm sideeffect "", "=r,0"(i64 %59)
+  store i64 %61, ptr %bounded, align 8
   br label %done27
 
 done27:                                           ; preds = %else26, %then25
-  %87 = load i64, ptr %choice49, align 8
-  %88 = add i64 %50, %87
+  %62 = load i64, ptr %bounded, align 8
+  %63 = call i64 asm sideeffect "", "=r,0"(i64 %62)
+  %field47 = getelementptr i8, ptr %stack, i64 0
+  %64 = ptrtoint ptr %field47 to i64
+  %65 = call i64 @read_kernel(i64 %64, i64 %63, i64 %58, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %field48 = getelementptr i8, ptr %stack, i64 0
+  %66 = load i64, ptr %field48, align 8
+  %67 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 185), align 1
+  %68 = zext i8 %67 to i64
+  %69 = and i64 %68, 63
+  %70 = shl i64 %66, %69
+  %71 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 186), align 1
+  %72 = zext i8 %71 to i64
+  %73 = and i64 %72, 63
+  %74 = ashr i64 %70, %73
+  %site = getelementptr i8, ptr %stack, i64 24
+  store i64 0, ptr %site, align 8
+  %site49 = getelementptr i8, ptr %stack, i64 24
+  %map_lookup_elem50 = call ptr inttoptr (i64 1 to ptr)(ptr @sites, ptr %site49)
+  %75 = icmp ne ptr %map_lookup_elem50, null
+  br i1 %75, label %then28, label %else29
+
+then28:                                           ; preds = %done27
+  %place = getelementptr i8, ptr %stack, i64 8
+  %76 = getelementptr i8, ptr %map_lookup_elem50, i64 264
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %place, ptr align 8 %76, i64 16, i1 false)
+  br label %done30
+
+else29:                                           ; preds = %done27
+  %place51 = getelementptr i8, ptr %stack, i64 8
+  call void @llvm.memset.p0.i64(ptr align 8 %place51, i8 0, i64 16, i1 false)
+  br label %done30
+
+done30:                                           ; preds = %else29, %then28
+  %77 = ptrtoint ptr %ctx to i64
+  %78 = call i64 asm sideeffect "", "=r,0"(i64 %77)
+  %79 = sub i64 0, %78
+  %80 = call i64 asm sideeffect "", "=r,0"(i64 %79)
+  %81 = sub i64 0, %80
+  %place52 = getelementptr i8, ptr %stack, i64 16
+  %82 = load i8, ptr %place52, align 1
+  %83 = zext i8 %82 to i64
+  %place53 = getelementptr i8, ptr %stack, i64 12
+  %84 = load i32, ptr %place53, align 4
+  %85 = zext i32 %84 to i64
+  %place54 = getelementptr i8, ptr %stack, i64 8
+  %86 = load i32, ptr %place54, align 4
+  %87 = zext i32 %86 to i64
+  %88 = add i64 %81, %87
+  %89 = icmp ne i64 %83, 0
+  %90 = zext i1 %89 to i64
+  %91 = and i64 1, %90
+  %field55 = getelementptr i8, ptr %stack, i64 24
+  store i64 0, ptr %field55, align 8
+  %92 = call i64 asm sideeffect "", "=r,0"(i64 %85)
+  %93 = icmp ult i64 8, %92
+  br i1 %93, label %then31, label %else32
+
+then31:                                           ; preds = %done30
+  store i64 8, ptr %bounded56, align 8
+  br label %done33
+
+else32:                                           ; preds = %done30
+  %94 = call i64 asm sideeffect "", "=r,0"(i64 %92)
+  store i64 %94, ptr %bounded56, align 8
+  br label %done33
+
+done33:                                           ; preds = %else32, %then31
+  %95 = load i64, ptr %bounded56, align 8
+  %96 = call i64 asm sideeffect "", "=r,0"(i64 %95)
+  %field57 = getelementptr i8, ptr %stack, i64 24
+  %97 = ptrtoint ptr %field57 to i64
+  %98 = call i64 @read_kernel(i64 %97, i64 %96, i64 %88, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  %field58 = getelementptr i8, ptr %stack, i64 24
+  %99 = load i64, ptr %field58, align 8
+  %place59 = getelementptr i8, ptr %stack, i64 17
+  %100 = load i8, ptr %place59, align 1
+  %101 = zext i8 %100 to i64
+  %102 = and i64 %101, 63
+  %103 = shl i64 %99, %102
+  %place60 = getelementptr i8, ptr %stack, i64 18
+  %104 = load i8, ptr %place60, align 1
+  %105 = zext i8 %104 to i64
+  %106 = and i64 %105, 63
+  %107 = lshr i64 %103, %106
+  %108 = and i64 1, %91
+  %109 = icmp ne i64 %108, 0
+  br i1 %109, label %then34, label %else35
+
+then34:                                           ; preds = %done33
+  store i64 %107, ptr %choice61, align 8
+  br label %done36
+
+else35:                                           ; preds = %done33
+  %110 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 192), align 8
+  store i64 %110, ptr %choice61, align 8
+  br label %done36
+
+done36:                                           ; preds = %else35, %then34
+  %111 = load i64, ptr %choice61, align 8
+  %112 = add i64 %74, %111
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %cpu50 = getelementptr i8, ptr %stack, i64 32
-  store i64 %cpu, ptr %cpu50, align 8
-  %cpu51 = getelementptr i8, ptr %stack, i64 32
-  %map_lookup_elem52 = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu51)
-  %89 = icmp ne ptr %map_lookup_elem52, null
-  br i1 %89, label %then28, label %done29
+  %cpu62 = getelementptr i8, ptr %stack, i64 32
+  store i64 %cpu, ptr %cpu62, align 8
+  %cpu63 = getelementptr i8, ptr %stack, i64 32
+  %map_lookup_elem64 = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu63)
+  %113 = icmp ne ptr %map_lookup_elem64, null
+  br i1 %113, label %then37, label %done38
 
-then28:                                           ; preds = %done27
-  %90 = atomicrmw add ptr %map_lookup_elem52, i64 %88 seq_cst, align 8
-  %91 = getelementptr i8, ptr %map_lookup_elem52, i64 8
-  store volatile i64 1, ptr %91, align 8
-  br label %done29
+then37:                                           ; preds = %done36
+  %114 = atomicrmw add ptr %map_lookup_elem64, i64 %112 seq_cst, align 8
+  %115 = getelementptr i8, ptr %map_lookup_elem64, i64 8
+  store volatile i64 1, ptr %115, align 8
+  br label %done38
 
-done29:                                           ; preds = %then28, %done27
+done38:                                           ; preds = %then37, %done36
   br label %exit
 
-exit:                                             ; preds = %done29, %then13, %then4, %then
+exit:                                             ; preds = %done38, %then20, %then13, %then4, %then
   ret i64 1
 }
 
@@ -411,7 +469,7 @@ then:                                             ; preds = %body
   br label %done
 
 else:                                             ; preds = %body
-  %5 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 160), align 4
+  %5 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 200), align 4
   %6 = zext i32 %5 to i64
   %7 = add i64 %1, %6
   %peek = getelementptr i8, ptr %stack, i64 0

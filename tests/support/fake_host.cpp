@@ -112,13 +112,8 @@ std::vector<std::string> keys_of(const Map& map) {
 }  // namespace
 
 FakeHost::FakeHost()
-    : btf_(make_fake_kernel_btf()),
-      module_btf_(make_fake_module_btf(btf_)),
-      modules_{"kvm"},
-      symbols_(parse_kallsyms(kKallsyms)),
-      functions_(symbols_) {
-  std::erase_if(functions_, [](const KernelSymbol& symbol) { return !symbol.is_function; });
-  sort_by_name(functions_);
+    : btf_(make_fake_kernel_btf()), module_btf_(make_fake_module_btf(btf_)), modules_{"kvm"} {
+  for (const KernelSymbol& symbol : parse_kallsyms(kKallsyms)) add_kernel_symbol(symbol);
   add_tracepoints(*this);
   add_binaries(*this);
 }
@@ -126,6 +121,13 @@ FakeHost::FakeHost()
 FakeHost::~FakeHost() {
   btf__free(module_btf_);
   btf__free(btf_);
+}
+
+void FakeHost::add_kernel_symbol(const KernelSymbol& symbol) {
+  symbols_.insert(std::ranges::upper_bound(symbols_, symbol.address, {}, &KernelSymbol::address), symbol);
+  functions_ = symbols_;
+  std::erase_if(functions_, [](const KernelSymbol& each) { return !each.is_function; });
+  sort_by_name(functions_);
 }
 
 void FakeHost::add_tracepoint(const std::string& subsystem, const std::string& event,
@@ -194,6 +196,10 @@ const std::vector<KernelSymbol>& FakeHost::kernel_symbols() {
 Result<const std::vector<KernelSymbol>*> FakeHost::traceable_functions() {
   reads.insert("functions");
   return &functions_;
+}
+
+bool FakeHost::may_have_namesakes(std::string_view name) {
+  return std::ranges::count(symbols_, name, &KernelSymbol::name) > 1;
 }
 
 std::vector<BpfFunction> FakeHost::bpf_functions() { return {{7, "filter"}, {7, "helper"}, {9, "filter"}}; }

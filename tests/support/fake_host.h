@@ -19,6 +19,8 @@ class FakeHost : public Host {
   // `fields` are the lines of a format file that follow the common fields, `print fmt` included.
   void add_tracepoint(const std::string& subsystem, const std::string& event, const std::string& fields);
   void add_binary(Binary binary);
+  // The symbol is a traceable function too, if it is one at all. Its names must outlive the host.
+  void add_kernel_symbol(const KernelSymbol& symbol);
 
   std::set<Feature> missing_features = {Feature::kHardwareCounters};
   // What was asked for: "btf", "kallsyms", "functions", "events", "format:SUBSYSTEM:EVENT", "dwarf".
@@ -34,6 +36,7 @@ class FakeHost : public Host {
                                                     std::string_view event) override;
   const std::vector<KernelSymbol>& kernel_symbols() override;
   Result<const std::vector<KernelSymbol>*> traceable_functions() override;
+  bool may_have_namesakes(std::string_view name) override;
   std::vector<BpfFunction> bpf_functions() override;
   std::vector<std::string> find_binaries(const std::string& name, int pid) override;
   Result<const Binary*> binary(const std::string& path) override;

@@ -9,6 +9,7 @@
 #include "base/directory.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "host/kernel/processes.h"
 
 namespace sonde::host {
 namespace {
@@ -28,11 +29,11 @@ std::string_view Region::unmarked_path() const {
 }
 
 std::string Region::link_in(pid_t pid) const {
-  return fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, start, end);
+  return fmt::format("{}/map_files/{:x}-{:x}", process_directory(pid), start, end);
 }
 
 std::vector<Region> executable_regions(pid_t pid) {
-  return parse_executable_regions(read_file(fmt::format("/proc/{}/maps", pid)).value_or(""));
+  return parse_executable_regions(read_file(process_directory(pid) + "/maps").value_or(""));
 }
 
 std::vector<Region> parse_executable_regions(std::string_view maps) {
@@ -53,9 +54,9 @@ std::vector<Region> parse_executable_regions(std::string_view maps) {
 
 std::string root_of(pid_t pid) {
   if (pid == 0) return {};
-  std::string root = fmt::format("/proc/{}/root", pid);
-  const bool is_ours =
-      is_same_file(fmt::format("/proc/{}/ns/mnt", pid), "/proc/self/ns/mnt") && is_same_file(root, "/");
+  const std::string process = process_directory(pid);
+  std::string root = process + "/root";
+  const bool is_ours = is_same_file(process + "/ns/mnt", "/proc/self/ns/mnt") && is_same_file(root, "/");
   return is_ours ? "" : root;
 }
 

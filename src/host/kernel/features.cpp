@@ -13,6 +13,7 @@
 #include "host/host.h"
 #include "host/kernel/btf.h"
 #include "host/kernel/known_faults.h"
+#include "host/kernel/kprobes.h"
 
 namespace sonde::host {
 namespace {
@@ -32,25 +33,11 @@ bool has_event_source(std::string_view name) {
          access("/sys/bus/event_source", F_OK) != 0;
 }
 
-// A program that does nothing.
-Fd load_program(bpf_prog_type type, uint32_t attach_type, uint32_t btf_id = 0) {
-  const std::array<bpf_insn, 2> code{{{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
-  bpf_attr attr{};
-  std::memset(&attr, 0, sizeof(attr));
-  attr.prog_type = type;
-  attr.insn_cnt = code.size();
-  attr.insns = reinterpret_cast<uintptr_t>(code.data());
-  attr.license = reinterpret_cast<uintptr_t>("GPL");
-  attr.expected_attach_type = attach_type;
-  attr.attach_btf_id = btf_id;
-  return Fd(static_cast<int>(syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr))));
-}
-
 // The errno of a request for a multi link that cannot succeed. How far the kernel gets with it tells
 // whether it knows such links, and nothing is ever attached.
 template <typename Details>
 int link_error(uint32_t attach_type, const Details& details) {
-  const Fd program = load_program(BPF_PROG_TYPE_KPROBE, attach_type);
+  const Fd program = load_idle_program(BPF_PROG_TYPE_KPROBE, attach_type);
   if (!program) return errno;
   const struct {
     uint32_t program, target, attach_type, flags;
@@ -87,7 +74,7 @@ Result<> probe_tracing_program(Host& host, uint32_t attach_type, std::string_vie
   const uint32_t id = find_btf_type(TRY(host.kernel_btf()), function, BTF_KIND_FUNC);
   // Without privileges the kernel will not say.
   if (id != 0 && !missing_capabilities().empty()) return {};
-  if (id != 0 && load_program(BPF_PROG_TYPE_TRACING, attach_type, id)) return {};
+  if (id != 0 && load_idle_program(BPF_PROG_TYPE_TRACING, attach_type, id)) return {};
   if (id == 0 || errno != EPERM) return unless(false, what, help);
   return std::unexpected(Error{.message = fmt::format("this kernel does not permit {}", what),
                                .code = EPERM,
@@ -106,6 +93,19 @@ Result<> probe_privileges() {
 }
 
 }  // namespace
+
+Fd load_idle_program(uint32_t type, uint32_t attach_type, uint32_t btf_id) {
+  const std::array<bpf_insn, 2> code{{{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
+  bpf_attr attr{};
+  std::memset(&attr, 0, sizeof(attr));
+  attr.prog_type = type;
+  attr.insn_cnt = code.size();
+  attr.insns = reinterpret_cast<uintptr_t>(code.data());
+  attr.license = reinterpret_cast<uintptr_t>("GPL");
+  attr.expected_attach_type = attach_type;
+  attr.attach_btf_id = btf_id;
+  return Fd(static_cast<int>(syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr))));
+}
 
 Result<std::vector<Feature>> parse_disabled_features(std::string_view list) {
   std::vector<Feature> features;
@@ -157,6 +157,9 @@ Result<> probe_feature(Feature feature, Host& host) {
       return unless(has_kprobe_link(BPF_TRACE_KPROBE_MULTI), "kprobe_multi links", "it needs CONFIG_FPROBE");
     case Feature::kKprobeSession:
       return unless(has_kprobe_link(kAttachKprobeSession), "kprobe sessions", "they came with Linux 6.10");
+    case Feature::kRoomyReturnLinks:
+      return unless(has_roomy_return_links(host), "kprobe_multi links that count what they miss",
+                    "they need Linux 6.7 and CONFIG_FPROBE");
     case Feature::kUprobes:
       return unless(has_event_source("uprobe"), "uprobes", "it was built without CONFIG_UPROBE_EVENTS");
     case Feature::kUprobeMulti:

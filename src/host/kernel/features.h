@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "artifact/hooks.h"
+#include "base/fd.h"
 #include "base/result.h"
 
 namespace sonde::host {
@@ -19,6 +20,9 @@ Result<std::vector<Feature>> parse_disabled_features(std::string_view list);
 
 // Asks the running kernel, each time anew. `host` gives its BTF and tracefs.
 Result<> probe_feature(Feature feature, Host& host);
+
+// A program of a BPF_PROG_TYPE_* that does nothing. On failure errno says why.
+Fd load_idle_program(uint32_t type, uint32_t attach_type, uint32_t btf_id = 0);
 
 // Those of CAP_BPF and CAP_PERFMON that this process lacks.
 std::vector<std::string> missing_capabilities();

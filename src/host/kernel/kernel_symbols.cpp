@@ -61,7 +61,23 @@ std::vector<KernelSymbol> parse_function_list(std::string_view text) {
 void sort_by_name(std::vector<KernelSymbol>& symbols) {
   const auto key = [](const KernelSymbol& symbol) { return std::tie(symbol.name, symbol.module); };
   std::ranges::sort(symbols, {}, key);
-  symbols.erase(std::ranges::unique(symbols, {}, key).begin(), symbols.end());
+  size_t kept = 0;
+  for (const KernelSymbol& symbol : symbols) {
+    if (kept != 0 && key(symbols[kept - 1]) == key(symbol)) {
+      ++symbols[kept - 1].copies;
+    } else {
+      symbols[kept++] = symbol;
+    }
+  }
+  symbols.resize(kept);
+}
+
+uint32_t count_named(const std::vector<KernelSymbol>& sorted, std::string_view module,
+                     std::string_view name) {
+  uint32_t count = 0;
+  for (const KernelSymbol& each : std::ranges::equal_range(sorted, name, {}, &KernelSymbol::name))
+    count += each.is_in(module) ? each.copies : 0;
+  return count;
 }
 
 Kallsyms::Kallsyms() : Kallsyms(read_file("/proc/kallsyms").value_or("")) {}

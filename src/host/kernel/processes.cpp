@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
+#include <csignal>
 #include <string>
 
 #include "base/directory.h"
@@ -28,20 +28,62 @@ std::vector<uint64_t> status_numbers(pid_t pid, std::string_view label) {
   return {};
 }
 
+// The fields of a stat file, as proc(5) numbers them.
+enum class Stat : uint8_t { kState = 3, kParent = 4, kFlags = 9, kPendingSignals = 31 };
+
+std::optional<uint64_t> stat_field(std::string_view stat, Stat field) {
+  // "pid (name) S parent", where the name may hold anything.
+  const size_t name_end = stat.rfind(") ");
+  if (name_end == std::string_view::npos) return std::nullopt;
+  stat.remove_prefix(name_end + 2);
+  for (auto at = static_cast<int>(Stat::kState); at < static_cast<int>(field); ++at) take_until(stat, ' ');
+  return to_unsigned(take_until(stat, ' '));
+}
+
+enum class Fate : uint8_t { kLives, kExits, kKilled };
+
+Fate fate_of(pid_t pid, pid_t thread) {
+  constexpr uint64_t kExiting = 0x4;     // PF_EXITING
+  constexpr uint64_t kSignaled = 0x400;  // PF_SIGNALED
+  constexpr uint64_t kKill = uint64_t{1} << (SIGKILL - 1);
+
+  const std::string stat = read_file(fmt::format("/proc/{}/task/{}/stat", pid, thread)).value_or("");
+  const uint64_t flags = stat_field(stat, Stat::kFlags).value_or(kExiting);
+  if ((flags & kSignaled) != 0) return Fate::kKilled;
+  if ((flags & kExiting) != 0) return Fate::kExits;
+  return (stat_field(stat, Stat::kPendingSignals).value_or(0) & kKill) != 0 ? Fate::kKilled : Fate::kLives;
+}
+
 }  // namespace
 
 std::vector<pid_t> all_processes() { return numbered_entries("/proc"); }
 
 std::vector<pid_t> threads_of(pid_t pid) { return numbered_entries(fmt::format("/proc/{}/task", pid)); }
 
+std::optional<pid_t> live_thread_of(pid_t pid) {
+  const Fate main = fate_of(pid, pid);
+  if (main == Fate::kLives) return pid;
+  // The thread that ends a process kills the others, and may not look as if it were exiting yet.
+  if (main == Fate::kKilled) return std::nullopt;
+  for (const pid_t thread : threads_of(pid)) {
+    if (fate_of(pid, thread) == Fate::kLives) return thread;
+  }
+  return std::nullopt;
+}
+
+std::string process_directory(pid_t pid) {
+  std::string own = fmt::format("/proc/{}", pid);
+  // This is the quickest sign that the thread still has its memory.
+  if (!link_target(own + "/exe").empty()) return own;
+  return fmt::format("/proc/{}", live_thread_of(pid).value_or(pid));
+}
+
 std::multimap<pid_t, pid_t> children_by_parent() {
   std::multimap<pid_t, pid_t> children;
   for (const pid_t pid : all_processes()) {
     const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-    // "pid (name) S parent", where the name may hold anything.
-    const size_t parent = stat.rfind(") ");
-    if (parent == std::string::npos || parent + 4 >= stat.size()) continue;
-    children.emplace(static_cast<pid_t>(std::strtol(&stat[parent + 4], nullptr, 10)), pid);
+    if (const std::optional<uint64_t> parent = stat_field(stat, Stat::kParent))
+      children.emplace(static_cast<pid_t>(*parent), pid);
   }
   return children;
 }

@@ -58,6 +58,10 @@ Result<std::string> Tracefs::read(const std::string& path) const {
   return read_all(file.get());
 }
 
+Fd Tracefs::open_to_append(const char* path) const {
+  return Fd(openat(root_.get(), path, O_RDWR | O_APPEND | O_CLOEXEC));
+}
+
 Result<std::vector<std::string>> Tracefs::directories(const std::string& path) const {
   auto names = list_directory(path, Entries::kDirectories, root_.get());
   if (names) return names;

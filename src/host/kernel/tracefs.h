@@ -16,6 +16,8 @@ class Tracefs {
 
   // The error's code is ENOENT when `path` names nothing.
   [[nodiscard]] Result<std::string> read(const std::string& path) const;
+  // For a file that takes commands. Invalid if it cannot be written.
+  [[nodiscard]] Fd open_to_append(const char* path) const;
   [[nodiscard]] Result<std::vector<std::string>> directories(const std::string& path) const;
 
  private:

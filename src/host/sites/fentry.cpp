@@ -15,6 +15,8 @@ namespace {
 using artifact::Hook;
 
 constexpr std::string_view kBpfTarget = "bpf";
+// BTF has one prototype for a name in each module, and the kernel takes the first function that has the name.
+constexpr const char* kKprobeReachesAll = "a kprobe goes on every function of a name";
 
 std::string_view family_of(Hook hook) { return hook == Hook::kFentry ? "fentry" : "fexit"; }
 
@@ -65,33 +67,70 @@ Outcome<Matches> match_fentry_pattern(Hook hook, const std::string& module, cons
   constexpr int64_t kWordsInRegisters = 6;
   const std::vector<host::KernelSymbol>& traceable = *TRY(env.host.traceable_functions());
   Matches matches;
+  std::vector<std::string> shared_names;
   for (const KernelType& function :
        TRY(find_kernel_types(module.empty() ? "*" : module, BTF_KIND_FUNC, pattern, env.host))) {
     const auto named = std::ranges::equal_range(traceable, function.name, {}, &host::KernelSymbol::name);
-    if (std::ranges::count(named, function.target(), &host::KernelSymbol::module) != 0 &&
-        !is_unsafe_in_wildcard(function.name) && unsuitable_prototype(function, kWordsInRegisters).empty()) {
+    const auto listed = std::ranges::find(named, function.module, &host::KernelSymbol::home);
+    if (listed == named.end() || is_unsafe_in_wildcard(function.name) ||
+        !unsuitable_prototype(function, kWordsInRegisters).empty())
+      continue;
+    if (listed->copies > 1) {
+      shared_names.emplace_back(function.name);
+    } else {
       matches.push_back(fentry_match(hook, function));
     }
+  }
+  if (!shared_names.empty()) {
+    constexpr size_t kMostNames = 4;
+    const std::string message =
+        fmt::format("{} cannot tell apart several functions of the same name, and leaves out {}",
+                    family_of(hook), comma_separated(shared_names, kMostNames));
+    env.warn(message, kKprobeReachesAll);
+    if (matches.empty()) return missing(fmt::format("nothing else matches '{}'", pattern));
   }
   if (matches.empty()) return untraceable_function(module, pattern, env);
   return matches;
 }
 
+Outcome<Match> match_in_btf(Hook hook, const KernelType& function) {
+  constexpr int64_t kMostWords = 12;
+  const std::string_view why = unsuitable_prototype(function, kMostWords);
+  if (why.empty()) return fentry_match(hook, function);
+  return missing(fmt::format("{} cannot attach to {}, which {}", family_of(hook), function.name, why),
+                 "use a kprobe instead");
+}
+
+Outcome<Match> match_namesake(Hook hook, const host::KernelSymbol& function, const Environment& env) {
+  if (function.copies > 1) {
+    return missing(fmt::format("{} functions of {} have the name '{}', and {} can reach only one of them",
+                               function.copies, function.home(), function.name, family_of(hook)),
+                   kKprobeReachesAll);
+  }
+  const auto found = find_kernel_types(function.home(), BTF_KIND_FUNC, function.name, env.host);
+  if (found && !found->empty()) return match_in_btf(hook, found->front());
+  return missing(fmt::format("several functions have the name '{}', and BTF does not describe the one in {}",
+                             function.name, function.home()),
+                 "name the module of another, or use a kprobe");
+}
+
 Outcome<Matches> match_fentry_function(Hook hook, const std::string& module, const std::string& name,
                                        const Environment& env) {
-  constexpr int64_t kMostWords = 12;
   if (is_called_by_trampolines(name) && !env.options.unsafe && !env.is_listing) {
     return needs_unsafe(fmt::format("every {} probe runs through {}, so one on it could crash the kernel",
                                     family_of(hook), name),
                         "use a kprobe, or pass --unsafe");
   }
-  const auto found = find_kernel_types(module.empty() ? "*" : module, BTF_KIND_FUNC, name, env.host);
-  if (found && !found->empty()) {
-    const std::string_view why = unsuitable_prototype(found->front(), kMostWords);
-    if (why.empty()) return Matches{fentry_match(hook, found->front())};
-    return missing(fmt::format("{} cannot attach to {}, which {}", family_of(hook), name, why),
-                   "use a kprobe instead");
+  Matches matches;
+  for (const host::KernelSymbol& function : namesakes_of(module, name, env.host)) {
+    Outcome<Match> match = match_namesake(hook, function, env);
+    // A script for another machine is judged there.
+    if (!match && !env.assumes_present()) return std::unexpected(match.error());
+    if (match) matches.push_back(*std::move(match));
   }
+  if (!matches.empty()) return matches;
+  const auto found = find_kernel_types(module.empty() ? "*" : module, BTF_KIND_FUNC, name, env.host);
+  if (found && !found->empty()) return Matches{TRY(match_in_btf(hook, found->front()))};
   if (env.assumes_present())
     return Matches{fentry_match(hook, {.module = module.empty() ? kVmlinux : module, .name = name})};
   if (!found) return std::unexpected(found.error());

@@ -26,6 +26,26 @@ bool is_unsafe_in_wildcard(std::string_view function) {
          function.starts_with("default_idle");
 }
 
+bool has_kernel_symbol(std::string_view module, std::string_view name, host::Host& host) {
+  return std::ranges::any_of(host.kernel_symbols(), [&](const host::KernelSymbol& each) {
+    return each.name == name && each.is_in(module);
+  });
+}
+
+std::vector<host::KernelSymbol> namesakes_of(std::string_view modules, std::string_view name,
+                                             host::Host& host) {
+  std::vector<host::KernelSymbol> found;
+  const auto* const functions =
+      host.may_have_namesakes(name) ? host.traceable_functions().value_or(nullptr) : nullptr;
+  if (functions == nullptr) return found;
+  for (const host::KernelSymbol& each :
+       std::ranges::equal_range(*functions, name, {}, &host::KernelSymbol::name)) {
+    if (modules.empty() || wildcard_match(modules, each.home())) found.push_back(each);
+  }
+  if (found.size() == 1 && found.front().copies == 1) found.clear();
+  return found;
+}
+
 std::unexpected<Problem> untraceable_function(const std::string& module, const std::string& name,
                                               const Environment& env) {
   if (!env.explains_absence()) return missing(name);
@@ -37,7 +57,7 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
   std::vector<std::string> names;
   std::string help;
   for (const host::KernelSymbol& function : **functions) {
-    const std::string_view home = function.module.empty() ? kVmlinux : function.module;
+    const std::string_view home = function.home();
     if (function.name == name) help = fmt::format("it is in {0}: write {0}:{1}", home, name);
     if (!module.empty() && !wildcard_match(module, home)) continue;
     names.emplace_back(function.name);
@@ -49,7 +69,7 @@ std::unexpected<Problem> untraceable_function(const std::string& module, const s
     return missing(fmt::format("the module '{}' is not loaded", module),
                    fmt::format("load it with: modprobe {}", module));
   }
-  if (help.empty() && !has_wildcard(name) && env.host.kernel_symbol(name)) {
+  if (help.empty() && !has_wildcard(name) && has_kernel_symbol(module, name, env.host)) {
     help =
         "it exists, but is not on the list of traceable functions; try one that calls it, or a kprobe with "
         "--unsafe";

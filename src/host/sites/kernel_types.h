@@ -11,7 +11,7 @@ namespace sonde::sites {
 
 // Each iterator has a struct of this name as its context.
 inline constexpr std::string_view kIteratorPrefix = "bpf_iter__";
-inline constexpr std::string_view kVmlinux = "vmlinux";
+using host::kVmlinux;
 
 // A type of vmlinux or of a module.
 struct KernelType {

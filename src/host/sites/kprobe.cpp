@@ -1,4 +1,4 @@
-// kprobe and kretprobe.
+// kprobe and kretprobe. A site is a name: the runtime attaches it to every function that has that name.
 
 #include <algorithm>
 
@@ -17,11 +17,9 @@ Match kprobe_match(Hook hook, const std::string& module, const FunctionOffset& f
   if (!module.empty()) name += module + ":";
   name += function.name;
   if (function.offset != 0) name += fmt::format("+{}", function.offset);
-  return {.hook = hook,
-          .site = {.name = name,
-                   .target = module == kVmlinux ? "" : module,
-                   .symbol = function.name,
-                   .symbol_offset = function.offset}};
+  return {
+      .hook = hook,
+      .site = {.name = name, .target = module, .symbol = function.name, .symbol_offset = function.offset}};
 }
 
 Outcome<Matches> match_kernel_address(Hook hook, const std::string& text, const Environment& env) {
@@ -39,7 +37,7 @@ Outcome<Matches> match_kernel_functions(Hook hook, const std::string& module, co
                                         const Environment& env) {
   Matches matches;
   for (const host::KernelSymbol& function : *TRY(env.host.traceable_functions())) {
-    const std::string_view home = function.module.empty() ? kVmlinux : function.module;
+    const std::string_view home = function.home();
     if (!wildcard_match(pattern, function.name) || (!module.empty() && !wildcard_match(module, home)))
       continue;
     const bool is_repeat = module.empty() && !matches.empty() && matches.back().site.symbol == function.name;
@@ -52,9 +50,11 @@ Outcome<Matches> match_kernel_functions(Hook hook, const std::string& module, co
 }
 
 // The kernel checks that an offset starts an instruction, but not that it is still in the function.
-Outcome<> check_kernel_offset(const FunctionOffset& function, host::Host& host) {
+Outcome<> check_kernel_offset(const std::string& module, const FunctionOffset& function, host::Host& host) {
   const std::vector<host::KernelSymbol>& symbols = host.kernel_symbols();
-  const auto start = std::ranges::find(symbols, function.name, &host::KernelSymbol::name);
+  const auto start = std::ranges::find_if(symbols, [&](const host::KernelSymbol& each) {
+    return each.name == function.name && each.is_function && each.is_in(module);
+  });
   if (start == symbols.end()) return {};
   const auto next = std::ranges::upper_bound(symbols, start->address, {}, &host::KernelSymbol::address);
   if (next == symbols.end() || function.offset < next->address - start->address) return {};
@@ -74,11 +74,11 @@ Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Environm
   if (has_wildcard(join_parts(parts))) return match_kernel_functions(kHook, module, function.name, env);
   if (!env.assumes_present()) {
     // The list has one name for each address, and leaves out notrace functions, which some kernels allow.
-    const bool is_listed = TRY(env.host.is_traceable(function.name, module == kVmlinux ? "" : module));
-    if (!is_listed && (!env.options.unsafe || !env.host.kernel_symbol(function.name))) {
+    const bool is_listed = TRY(env.host.is_traceable(function.name, module));
+    if (!is_listed && (!env.options.unsafe || !has_kernel_symbol(module, function.name, env.host))) {
       return untraceable_function(module, function.name, env);
     }
-    if (function.offset != 0) TRY(check_kernel_offset(function, env.host));
+    if (function.offset != 0) TRY(check_kernel_offset(module, function, env.host));
   }
   return Matches{kprobe_match(kHook, module, function)};
 }

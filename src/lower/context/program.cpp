@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "arch/arch.h"
+#include "arch/syscalls.h"
 #include "artifact/abi.h"
 #include "lower/context/arguments.h"
 #include "lower/context/safety.h"
@@ -92,6 +93,29 @@ Word is_followed(Emitter& e, Word pid) {
   return e.load(followed);
 }
 
+// Outside a system call, the kernel has put -1 there.
+Word current_syscall(Emitter& e) {
+  const Word saved = e.helper(BPF_FUNC_task_pt_regs, {e.pure_helper(BPF_FUNC_get_current_task_btf)});
+  return e.load(Emitter::at(saved, arch::kSyscallNumber));
+}
+
+// Until its exec the command of -c is a fork of sonde, of which probes see only the execve itself. A sample
+// there would still have sonde's stack.
+void leave_if_before_exec(Emitter& e) {
+  const Word child = e.late({.kind = Constant::Kind::kChildPid});
+  e.when(e.equal(current_id(e, Id::kProcess), child), [&] {
+    // An exec raises the first, once the task has its new name.
+    const Word execs = load_task_field(e, "self_exec_id");
+    e.when(e.equal(execs, load_task_field(e, "parent_exec_id")), [&] {
+      const Word is_in_exec =
+          e.hook().is(artifact::Mechanism::kSampling)
+              ? Word(0)
+              : e.equal(current_syscall(e), arch::syscall_number_of_event("execve").value_or(0));
+      e.when(e.equal(is_in_exec, 0), [&] { e.leave_probe(); });
+    });
+  });
+}
+
 }  // namespace
 
 void enter_program(Emitter& e) {
@@ -116,6 +140,7 @@ void filter_process(Emitter& e) {
   if (options.may_follow()) {
     e.when(e.late({.kind = Constant::Kind::kFollowing}), [&] {
       e.when(e.equal(is_followed(e, current_id(e, Id::kProcess)), 0), [&] { e.leave_probe(); });
+      if (options.portable || options.command) leave_if_before_exec(e);
     });
   }
 }

@@ -19,7 +19,7 @@ struct Wording {
   std::string_view help;
 };
 
-constexpr std::array<Wording, 18> kWordings{{
+constexpr std::array<Wording, 19> kWordings{{
     {"ring_full", "Lost {0} event{1}: the ring buffer was full",
      "print less, aggregate in a map, or raise perf_rb_pages in the config block"},
     {"map_full", "Lost {0} update{1} of {2}: the map was full",
@@ -43,6 +43,10 @@ constexpr std::array<Wording, 18> kWordings{{
      "most such runs are caused by tracing itself; probe functions that BPF programs do not call"},
     {"missed_runs", "Lost {0} run{1} that the kernel skipped, because another probe was running on that CPU",
      ""},
+    {"missed_returns",
+     "Lost {0} return{1} that the kernel did not watch for: too many calls were open at once, or they began "
+     "inside a kprobe",
+     "the calls of every process take up the kernel's slots; fexit and span:fentry need none"},
     {"missed_ticks", "Lost {0} tick{1} of the timer, for which the probe did not get to run in time", ""},
     {"throttled", "Lost samples: the kernel paused the event {0} time{1}, because they came too quickly",
      "sample less often, or raise the sysctl kernel.perf_event_max_sample_rate"},

@@ -83,7 +83,8 @@ std::vector<std::string> spell_parameters(const KernelType& function) {
 
 std::vector<std::string> spell_kernel_function(const artifact::Site& site, bool with_result,
                                                host::Host& host) {
-  const btf* types = site.target.empty() ? host.kernel_btf().value_or(nullptr) : host.module_btf(site.target);
+  const bool is_built_in = site.target.empty() || site.target == host::kVmlinux;
+  const btf* types = is_built_in ? host.kernel_btf().value_or(nullptr) : host.module_btf(site.target);
   const uint32_t id = types == nullptr ? 0 : host::find_btf_type(types, site.symbol, BTF_KIND_FUNC);
   if (id == 0) return {};
   std::vector<std::string> lines = spell_parameters({.types = types, .id = id});

@@ -3,7 +3,9 @@
 #include <bpf/bpf.h>
 
 #include <algorithm>
+#include <map>
 
+#include "host/kernel/kprobes.h"
 #include "runtime/attach/new_abi.h"
 
 namespace sonde::runtime {
@@ -11,43 +13,54 @@ namespace {
 
 using artifact::Mechanism;
 
-std::string_view module_of(const artifact::Site& site) {
-  return site.target == "vmlinux" ? std::string_view() : site.target;
+// A slot for an open call takes about 64 bytes, and its pool has a pointer to each for every CPU.
+uint32_t slots_for_each_event(const artifact::Artifact& artifact) {
+  constexpr size_t kInAll = size_t{1} << 19;
+  constexpr size_t kFewest = 256;
+  size_t sites = 0;
+  for (const artifact::Program& program : artifact.programs)
+    sites += program.hook == artifact::Hook::kKretprobe ? program.sites.size() : 0;
+  return std::clamp<size_t>(kInAll / std::max<size_t>(sites, 1), kFewest, ReturnEvents::kMostSlots);
 }
 
-uint32_t site_of(uint32_t site) { return site; }
-uint32_t site_of(const Breakpoint& breakpoint) { return breakpoint.site; }
+uint32_t slots_for_each_link(uint32_t cpus) {
+  constexpr uint32_t kPointers = 1U << 18;
+  return std::clamp(kPointers / cpus, ReturnEvents::kMostSlots, 4 * ReturnEvents::kMostSlots);
+}
 
 }  // namespace
 
 Attacher::Attacher(const artifact::Artifact& artifact, const Object& object, Confinement confinement,
-                   host::Host& host, Progress& progress, std::vector<Link>& links)
+                   host::Host& host, Progress& progress, std::vector<Link>& links,
+                   ReturnEvents* return_events)
     : artifact_(artifact),
       object_(object),
       confinement_(confinement),
       host_(host),
       progress_(progress),
       links_(links),
-      cpus_(host.online_cpus()) {
+      cpus_(host.online_cpus()),
+      addresses_(artifact, host),
+      return_events_(return_events),
+      slots_in_event_(slots_for_each_event(artifact)) {
   if (cpus_.empty()) cpus_.push_back(0);
 }
 
 std::vector<Attacher::Failure> Attacher::attach(uint32_t program) {
   program_ = program;
+  program_fd_ = object_.program_fd(program);
   const std::vector<uint32_t>& sites = artifact_.programs[program].sites;
   if (hook().is(Mechanism::kSyscallTable)) {
     const char* const name = hook().raw_tracepoint;
-    if (const Result<> kept = keep(bpf_raw_tracepoint_open(name, object_.program_fd(program)), sites.front());
-        !kept) {
+    if (const Result<> kept = keep(bpf_raw_tracepoint_open(name, program_fd_), sites.front()); !kept) {
       for (const uint32_t site : sites) failures_.push_back({.site = site, .cause = kept.error()});
     }
     progress_.advance(sites.size());
   } else if (hook().is(Mechanism::kUprobe)) {
     attach_in_user_space();
     progress_.advance(sites.size());
-  } else if (object_.use(program) == Use::kMultiLink) {
-    attach_many(std::span(sites));
-    progress_.advance(sites.size());
+  } else if (hook().is(Mechanism::kKprobe)) {
+    attach_kprobes();
   } else {
     for (const uint32_t site : sites) {
       if (const Result<> attached = attach_site(site); !attached)
@@ -55,6 +68,13 @@ std::vector<Attacher::Failure> Attacher::attach(uint32_t program) {
       progress_.advance();
     }
   }
+  return std::exchange(failures_, {});
+}
+
+std::vector<Attacher::Failure> Attacher::attach_stand_in(uint32_t program, const Fd& idle) {
+  program_ = program;
+  program_fd_ = idle.get();
+  attach_in_user_space();
   return std::exchange(failures_, {});
 }
 
@@ -70,13 +90,13 @@ Result<> Attacher::keep(int link, uint32_t site, Fd event) {
 
 Result<> Attacher::attach_to_event(uint32_t site, PerfScope scope) {
   Fd event = TRY(open_site_event(hook().hook, artifact_.sites[site], scope, host_));
-  const int link = link_to_event(object_.program_fd(program_), event, site);
+  const int link = link_to_event(program_fd_, event, site);
   return keep(link, site, std::move(event));
 }
 
 Result<> Attacher::attach_site(uint32_t site) {
   const artifact::Site& place = artifact_.sites[site];
-  const int program = object_.program_fd(program_);
+  const int program = program_fd_;
   if (hook().is(Mechanism::kIterator))
     return keep(bpf_link_create(program, 0, BPF_TRACE_ITER, nullptr), site);
   // Such a program was given its site when it was loaded.
@@ -93,6 +113,76 @@ Result<> Attacher::attach_site(uint32_t site) {
   }
   // An interval needs one timer. The rest run their programs on every CPU, wherever the event is.
   return attach_to_event(site, {.cpu = cpus_.front()});
+}
+
+void Attacher::attach_kprobes() {
+  const bool is_multi = object_.use(program_) == Use::kMultiLink;
+  std::vector<KernelFunction> functions;
+  for (const uint32_t site : artifact_.programs[program_].sites) {
+    const Result<std::vector<uint64_t>> addresses = addresses_.of(artifact_.sites[site], is_multi);
+    if (!addresses) failures_.push_back({.site = site, .cause = addresses.error()});
+    for (const uint64_t address : addresses.value_or(std::vector<uint64_t>())) {
+      functions.push_back({.site = site, .address = address});
+      if (const Result<> attached = is_multi ? Result<>{} : attach_kprobe(functions.back()); !attached)
+        failures_.push_back({.site = site, .cause = attached.error()});
+    }
+    progress_.advance();
+  }
+  if (is_multi && !functions.empty()) {
+    const bool has_pool = hook().is_return && host::return_links_have_pool(host_);
+    slots_in_link_ = has_pool ? slots_for_each_link(host_.possible_cpus()) : 0;
+    has_few_slots_ = has_pool && functions.front().address == KernelAddresses::kByName;
+    attach_many(std::span<const KernelFunction>(functions));
+  }
+  note_failed_namesakes(functions);
+  if (std::exchange(has_few_slots_, false) && !host::links_count_misses()) {
+    shortfalls_.push_back(
+        {.program = program_,
+         .warning = {
+             .message = "with more than a few calls open at once, this kernel will miss returns and not "
+                        "count them",
+             .help = "run as root, with tracefs writable and kernel.kptr_restrict below 2, or use fexit"}});
+  }
+}
+
+Result<> Attacher::attach_kprobe(const KernelFunction& function) {
+  const artifact::Site& site = artifact_.sites[function.site];
+  const artifact::Site place = function.address == KernelAddresses::kByName
+                                   ? site
+                                   : artifact::Site{.address = function.address + site.symbol_offset};
+  Fd event;
+  if (hook().is_return && return_events_ != nullptr)
+    event = return_events_->open(program_, place, slots_in_event_, cpus_.front());
+  if (!event) {
+    event = TRY(open_site_event(hook().hook, place, {.cpu = cpus_.front()}, host_));
+    has_few_slots_ |= hook().is_return;
+  }
+  return keep(link_to_event(program_fd_, event, function.site), function.site);
+}
+
+// A site has failed only if all of its functions have.
+void Attacher::note_failed_namesakes(std::span<const KernelFunction> functions) {
+  std::map<uint32_t, std::vector<Error>> by_site;
+  for (Failure& failure : std::exchange(failures_, {}))
+    by_site[failure.site].push_back(std::move(failure.cause));
+  for (const auto& [number, causes] : by_site) {
+    const artifact::Site& site = artifact_.sites[number];
+    const auto all = static_cast<size_t>(std::ranges::count(functions, number, &KernelFunction::site));
+    if (causes.size() >= all || causes.back().code == EMFILE) {
+      failures_.push_back({.site = number, .cause = causes.back()});
+      continue;
+    }
+    // A wildcard names only what ftrace can trace.
+    const auto* const traceable =
+        site.from_wildcard ? host_.traceable_functions().value_or(nullptr) : nullptr;
+    if (traceable != nullptr &&
+        all - causes.size() >= host::count_named(*traceable, site.target, site.symbol))
+      continue;
+    shortfalls_.push_back(
+        {.program = program_,
+         .warning = {.message = fmt::format("{} is on only {} of the {} functions of that name: {}",
+                                            site.name, all - causes.size(), all, causes.front().message)}});
+  }
 }
 
 void Attacher::attach_in_user_space() {
@@ -120,7 +210,7 @@ Result<> Attacher::attach_breakpoint(const Breakpoint& breakpoint) {
   const Fd event =
       TRY(open_site_event(breakpoint.is_return ? artifact::Hook::kUretprobe : artifact::Hook::kUprobe, place,
                           pid != 0 ? PerfScope{.pid = pid} : PerfScope{.cpu = cpus_.front()}, host_));
-  return keep(link_to_event(object_.program_fd(program_), event, breakpoint.cookie), breakpoint.site);
+  return keep(link_to_event(program_fd_, event, breakpoint.cookie), breakpoint.site);
 }
 
 // One site that the kernel refuses fails the whole link, so parts are tried until it is found. Each failure
@@ -130,49 +220,46 @@ void Attacher::attach_many(std::span<const Place> places) {
   const int link = link_many(places);
   if (link < 0 && places.size() > 1 && errno != EPERM && errno != EACCES && errno != EMFILE) {
     constexpr size_t kParts = 8;
+    slots_in_link_ = std::min(slots_in_link_, ReturnEvents::kMostSlots);  // there may be many parts
     const size_t step = (places.size() + kParts - 1) / kParts;
     for (size_t at = 0; at < places.size(); at += step)
       attach_many(places.subspan(at, std::min(step, places.size() - at)));
     return;
   }
-  if (const Result<> kept = keep(link, site_of(places.front())); !kept) {
-    for (const Place& place : places) failures_.push_back({.site = site_of(place), .cause = kept.error()});
+  if (const Result<> kept = keep(link, places.front().site); !kept) {
+    for (const Place& place : places) failures_.push_back({.site = place.site, .cause = kept.error()});
   }
 }
 
-uint64_t Attacher::function_address(const artifact::Site& site) {
-  if (addresses_.empty()) {
-    for (const host::KernelSymbol& symbol : host_.kernel_symbols()) {
-      if (symbol.is_function) addresses_.try_emplace({symbol.module, symbol.name}, symbol.address);
-    }
-  }
-  const auto found = addresses_.find({module_of(site), site.symbol});
-  return found == addresses_.end() ? 0 : found->second;
-}
-
-int Attacher::link_many(std::span<const uint32_t> sites) {
-  // A name cannot say which module it means. Addresses can, but cost a reading of kallsyms.
+int Attacher::link_many(std::span<const KernelFunction> functions) {
   std::vector<const char*> names;
   std::vector<unsigned long> addresses;
-  const bool in_modules =
-      std::ranges::any_of(sites, [&](uint32_t site) { return !module_of(artifact_.sites[site]).empty(); });
-  for (const uint32_t site : sites) {
-    names.push_back(artifact_.sites[site].symbol.c_str());
-    addresses.push_back(in_modules ? function_address(artifact_.sites[site]) : 0);
+  std::vector<__u64> cookies;
+  for (const KernelFunction& function : functions) {
+    names.push_back(artifact_.sites[function.site].symbol.c_str());
+    addresses.push_back(function.address);
+    cookies.push_back(function.site);
   }
-  const std::vector<__u64> cookies(sites.begin(), sites.end());
+  const bool is_by_name = functions.front().address == KernelAddresses::kByName;
+  // The kernel sizes the pool by the length of the list, and probes a function once however often it is
+  // there.
+  const size_t slots_for_entry = size_t{2} * host_.possible_cpus();
+  for (size_t i = 0; !is_by_name && addresses.size() * slots_for_entry < slots_in_link_; ++i) {
+    addresses.push_back(functions[i % functions.size()].address);
+    cookies.push_back(functions[i % functions.size()].site);
+  }
 
   bpf_link_create_opts how{};
   how.sz = sizeof(how);
   how.kprobe_multi.flags = hook().is_return ? BPF_F_KPROBE_MULTI_RETURN : 0;
-  how.kprobe_multi.cnt = static_cast<uint32_t>(sites.size());
+  how.kprobe_multi.cnt = static_cast<uint32_t>(cookies.size());
   how.kprobe_multi.cookies = cookies.data();
-  if (std::ranges::find(addresses, 0UL) == addresses.end()) {
-    how.kprobe_multi.addrs = addresses.data();
-  } else {
+  if (is_by_name) {
     how.kprobe_multi.syms = names.data();
+  } else {
+    how.kprobe_multi.addrs = addresses.data();
   }
-  return bpf_link_create(object_.program_fd(program_), 0, BPF_TRACE_KPROBE_MULTI, &how);
+  return bpf_link_create(program_fd_, 0, BPF_TRACE_KPROBE_MULTI, &how);
 }
 
 int Attacher::link_many(std::span<const Breakpoint> breakpoints) {
@@ -184,12 +271,12 @@ int Attacher::link_many(std::span<const Breakpoint> breakpoints) {
     semaphores.push_back(each.semaphore_offset);
     cookies.push_back(each.cookie);
   }
-  return link_uprobe_multi(object_.program_fd(program_), {.path = std::string(breakpoints.front().path),
-                                                          .offsets = offsets,
-                                                          .semaphores = semaphores,
-                                                          .cookies = cookies,
-                                                          .is_return = breakpoints.front().is_return,
-                                                          .pid = confinement_.user_probes});
+  return link_uprobe_multi(program_fd_, {.path = std::string(breakpoints.front().path),
+                                         .offsets = offsets,
+                                         .semaphores = semaphores,
+                                         .cookies = cookies,
+                                         .is_return = breakpoints.front().is_return,
+                                         .pid = confinement_.user_probes});
 }
 
 }  // namespace sonde::runtime

@@ -11,7 +11,9 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "host/kernel/kprobes.h"
 #include "host/kernel/perf_events.h"
+#include "runtime/attach/kernel_addresses.h"
 #include "runtime/load/plan.h"
 
 namespace sonde::runtime {
@@ -36,8 +38,7 @@ void set_rate(perf_event_attr& attr, const Site& site) {
 // `text` keeps the string that the attributes point to.
 Result<> describe_dynamic_probe(perf_event_attr& attr, Hook hook, const Site& site, std::string& text) {
   const bool in_kernel = traits(hook).is(Mechanism::kKprobe);
-  attr.type = static_cast<uint32_t>(TRY(
-      read_number(fmt::format("/sys/bus/event_source/devices/{}/type", in_kernel ? "kprobe" : "uprobe"))));
+  attr.type = TRY(host::probe_event_type(in_kernel ? "kprobe" : "uprobe"));
   attr.config = traits(hook).is_return ? 1 : 0;
   if (!in_kernel) {
     text = site.target;
@@ -47,7 +48,7 @@ Result<> describe_dynamic_probe(perf_event_attr& attr, Hook hook, const Site& si
   } else if (site.symbol.empty()) {
     attr.kprobe_addr = site.address;
   } else {
-    text = site.target.empty() || site.target == "vmlinux" ? site.symbol : site.target + ":" + site.symbol;
+    text = kprobe_function(site);
     attr.kprobe_func = address_of(text.c_str());
     attr.probe_offset = site.symbol_offset;
   }

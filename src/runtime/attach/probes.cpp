@@ -35,7 +35,7 @@ Probes::Probes(const artifact::Artifact& artifact, const Options& options, const
       console_(console),
       may_leave_process_(may_leave_process),
       timekeeper_(artifact, object, host),
-      skips_(artifact, object) {}
+      skips_(artifact, object, return_events_) {}
 
 Probes::~Probes() {
   hand_over_slow_links();
@@ -45,6 +45,7 @@ Probes::~Probes() {
 
 Result<> Probes::attach(const Interrupts& interrupts) {
   closer_.wait();
+  return_events_.remove_all();
   Result<> attached = attach_all(interrupts);
   if (!attached) detach();
   return attached;
@@ -65,6 +66,7 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
       for (const uint32_t site : program.sites) console_.verbose("Site " + artifact_.sites[site].name);
       continue;
     }
+    if (program.only_for_follow && std::ranges::count(links_, i, &Link::program) != 0) continue;
     (runs_last_first(artifact_, program) ? reversed : order).push_back(i);
     sites += program.sites.size();
   }
@@ -86,18 +88,25 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
   }
 
   Failures failures;
+  std::vector<Attacher::Shortfall> shortfalls;
   {
     Progress progress("Attaching probes", sites, !options_.quiet && !options_.verbose);
-    Attacher attacher(artifact_, object_, confinement_, host_, progress, links_);
+    Attacher attacher(artifact_, object_, confinement_, host_, progress, links_, &return_events_);
     for (const uint32_t program : order) {
       if (interrupts.is_end_requested()) break;
       console_.verbose("Attaching " + artifact_.programs[program].name);
       failures[program] =
           is_in_user_space(program) ? user_probes_->attach(program, progress) : attacher.attach(program);
     }
+    shortfalls = attacher.shortfalls();
   }
   report_replacements();
   for (const auto& [program, failed] : failures) TRY(report(program, failures));
+  for (const auto& [program, warning] : shortfalls) {
+    // The entry of a span falls short where its return does.
+    if (!artifact_.programs[program].is_internal)
+      console_.caveat("probe-skipped"_tag, artifact_.programs[program].location, warning);
+  }
   if (options_.verbose) list_sites(failures);
   // Counted events start now, so that all the probes on one see its first occurrence.
   for (const Link& link : links_) {
@@ -184,12 +193,15 @@ void Probes::detach_for_good() {
 }
 
 // Uprobes are slow too, but they change the traced program's code, which has to be whole when sonde exits.
+// The definitions of return events have to be gone by then as well.
 void Probes::hand_over_slow_links() {
   if (!may_leave_process_) return;
   std::vector<Link> slow;
-  for (Link& link : std::exchange(links_, {}))
-    (traits(artifact_.programs[link.program].hook).is_slow_to_detach ? slow : links_)
-        .push_back(std::move(link));
+  for (Link& link : std::exchange(links_, {})) {
+    const artifact::HookTraits& hook = traits(artifact_.programs[link.program].hook);
+    const bool has_definition = hook.hook == Hook::kKretprobe && return_events_.is_in_use();
+    (hook.is_slow_to_detach && !has_definition ? slow : links_).push_back(std::move(link));
+  }
   closer_.close_in_another_process(std::move(slow));
 }
 
@@ -202,14 +214,16 @@ void Probes::stop_counting() {
 }
 
 void Probes::close_links() {
-  closer_.close(std::exchange(links_, {}));
+  std::vector<Link> closing;
+  for (Link& link : std::exchange(links_, {}))
+    (artifact_.programs[link.program].only_for_follow ? links_ : closing).push_back(std::move(link));
+  closer_.close(std::move(closing));
   if (std::exchange(has_user_probes_, false)) closer_.close(user_probes_->detach());
 }
 
 void Probes::report_replacements() {
   if (!user_probes_) return;
-  for (const Error& warning : user_probes_->take_warnings())
-    console_.caveat("binary-replaced"_tag, 0, warning);
+  for (const auto& [tag, warning] : user_probes_->take_warnings()) console_.caveat(tag, 0, warning);
 }
 
 void Probes::stop_following() {

@@ -31,12 +31,12 @@ class Probes {
   Result<> attach(const Interrupts& interrupts);
   // Starts the timers, sampling and watchpoints, and the counting of missed runs.
   void enable();
-  // Returns at once; the links close in the background.
+  // Returns at once; the links close in the background. That of --follow stays, so that no fork is missed.
   void detach();
   // The same when they will not be attached again, so that not even the program's exit need wait.
   void detach_for_good();
   void wait_until_detached() { closer_.wait(); }
-  // Prints what has become of replaced binaries since the last call.
+  // Prints what has become of replaced binaries, and of the main thread of -p or -c, since the last call.
   void report_replacements();
   // The same for the last time. Call it when the trace ends.
   void stop_following();
@@ -70,6 +70,7 @@ class Probes {
   host::Host& host_;
   Console& console_;
   bool may_leave_process_;
+  ReturnEvents return_events_;  // must outlive the closing of the links
   LinkCloser closer_;
   std::vector<Link> links_;
   std::unique_ptr<UserProbes> user_probes_;  // null if the script has none

@@ -57,26 +57,36 @@ void Skips::stop(std::span<const Link> links) {
   fears_preemption_ = false;
 }
 
-std::vector<uint64_t> Skips::kernel_misses(std::span<const Link> links) const {
-  std::vector<uint64_t> misses(artifact_.programs.size());
+std::vector<Skips::Counts> Skips::kernel_misses(std::span<const Link> links) const {
+  std::vector<Counts> misses(artifact_.programs.size());
   for (size_t i = 0; i < misses.size(); ++i) {
     if (object_.use(i) == Use::kUnused || is_run_directly(artifact_.programs[i].hook)) continue;
     bpf_prog_info info{};
     uint32_t size = sizeof(info);
-    if (bpf_obj_get_info_by_fd(object_.program_fd(i), &info, &size) == 0) misses[i] = info.recursion_misses;
+    if (bpf_obj_get_info_by_fd(object_.program_fd(i), &info, &size) == 0)
+      misses[i].misses = info.recursion_misses;
   }
   for (const Link& link : links) {
-    if (traits(artifact_.programs[link.program].hook).is(artifact::Mechanism::kKprobe))
-      misses[link.program] += missed_kprobes(link.link.get());
+    const artifact::HookTraits& hook = traits(artifact_.programs[link.program].hook);
+    if (!hook.is(artifact::Mechanism::kKprobe)) continue;
+    Counts& counts = misses[link.program];
+    (hook.is_return ? counts.missed_returns : counts.misses) += missed_kprobes(link.link.get());
   }
+  // Where links count too, these are the same misses.
+  for (const auto& [program, count] : return_events_.misses())
+    misses[program].missed_returns = std::max(misses[program].missed_returns, count);
   return misses;
 }
 
 std::vector<Skips::Counts> Skips::counts(std::span<const Link> links) const {
   std::vector<Counts> counts = earlier_;
   if (misses_at_start_.empty()) return counts;
-  const std::vector<uint64_t> misses = kernel_misses(links);
-  for (size_t i = 0; i < counts.size(); ++i) counts[i].misses += misses[i] - misses_at_start_[i];
+  const std::vector<Counts> misses = kernel_misses(links);
+  for (size_t i = 0; i < counts.size(); ++i) {
+    counts[i].misses += misses[i].misses - misses_at_start_[i].misses;
+    counts[i].missed_returns += std::max(misses[i].missed_returns, misses_at_start_[i].missed_returns) -
+                                misses_at_start_[i].missed_returns;
+  }
   const uint64_t highest_rate = throttle_logs_.empty() ? 0 : highest_sample_rate();
   for (const ThrottleLog& log : throttle_logs_) {
     // A timer within the limit is paused only on an idle CPU, whose tick has stopped.
@@ -101,6 +111,7 @@ std::vector<output::Loss> Skips::losses(std::span<const Link> links) const {
             {.cause = cause, .probe = program.name, .count = count, .location = program.location});
     };
     add("missed_runs", all[i].misses);
+    add("missed_returns", all[i].missed_returns);
     add("throttled", all[i].throttlings);
     for (const uint32_t site : program.sites) {
       if (abi::Ticks* const ticks = object_.ticks(site)) add("missed_ticks", shared(ticks->skipped).load());

@@ -76,10 +76,14 @@ UserProbes::UserProbes(const Artifact& artifact, const Options& options, const O
     : artifact_(artifact),
       options_(options),
       object_(object),
-      confinement_(confinement),
+      process_(confinement.user_probes),
+      has_multi_links_(host.has(host::Feature::kUprobeMulti)),
       host_(host),
       debuginfo_directories_(host.debuginfo_directories()),
+      confinement_(confinement),
       stop_event_(eventfd(0, EFD_CLOEXEC)) {
+  if (process_ != 0) anchor_.hold(process_, process_, !has_multi_links_);
+  look_at_anchor();
   std::map<std::string, SitesByProgram> by_path;
   for (uint32_t i = 0; i < artifact.programs.size(); ++i) {
     const artifact::Program& program = artifact.programs[i];
@@ -150,8 +154,76 @@ std::vector<Attacher::Failure> UserProbes::attach_batch(ProbedFile& file, const 
   std::vector<Attacher::Failure> failures =
       Attacher(batch, object_, confinement_, host, progress, links).attach(program);
   files_.keep(file, std::move(links));
+  if (stand_in_) std::ranges::move(attach_stand_in(file, batch, program, host), std::back_inserter(failures));
   for (Attacher::Failure& failure : failures) failure.site = *batch.sites[failure.site].stands_for;
   return failures;
+}
+
+std::vector<Attacher::Failure> UserProbes::attach_stand_in(ProbedFile& file, const Artifact& batch,
+                                                           uint32_t program, host::Host& host) {
+  if (batch.programs[program].sites.empty() || version_of(batch.sites.front().target) != file.version)
+    return {};
+  std::vector<Link> links;
+  Progress silent("", 0, false);
+  std::vector<Attacher::Failure> failures =
+      Attacher(batch, object_, {}, host, silent, links).attach_stand_in(program, stand_in_);
+  files_.keep(file, std::move(links));
+  return failures;
+}
+
+// Whether there is work for follow_anchor(). Only the perf events of -c need another thread to hold on to.
+bool UserProbes::look_at_anchor() {
+  const std::optional<pid_t> thread = anchor_.successor();
+  if (!thread) return false;
+  if (has_multi_links_ || options_.pid != 0) {
+    anchor_.let_go();
+  } else {
+    anchor_.hold(process_, *thread, true);
+  }
+  new_anchor_ = *thread;
+  return true;
+}
+
+// A multi link still tells the process by its id, so it only needs another to place its breakpoints, in every
+// process. Perf events are made anew: for -p in every process, since the programs test for it themselves.
+void UserProbes::follow_anchor() {
+  const pid_t thread = new_anchor_.exchange(0);
+  if (thread == 0) return;
+  std::vector<Link> stale;
+  if (has_multi_links_) {
+    stand_in_ = host::load_idle_program(BPF_PROG_TYPE_KPROBE, artifact::kAttachUprobeMulti);
+  } else {
+    stale = files_.take_links();
+    // After an exec the thread has the same id, and the old events may still fire.
+    if (thread == confinement_.user_probes) stale.clear();
+    confinement_.user_probes = options_.pid != 0 ? 0 : thread;
+  }
+
+  const std::unique_ptr<host::Host> host = host::make_system_host();
+  Progress silent("", 0, false);
+  size_t failures = 0;
+  for (const uint32_t program : attached_) {
+    for (const ProbedFiles::File& file : files_.all()) {
+      for (const Artifact& batch : file->batches) {
+        failures += has_multi_links_ ? attach_stand_in(*file, batch, program, *host).size()
+                                     : attach_batch(*file, batch, program, *host, silent).size();
+      }
+    }
+  }
+  if (std::exchange(has_told_of_anchor_, !attached_.empty()) && failures == 0) return;
+  Error warning{.message = "the main thread of the traced process has exited"};
+  if (failures != 0) {
+    warning.message += ", and some of its user probes could not be attached again";
+  } else if (!attached_.empty()) {
+    warning.message += has_multi_links_
+                           ? ", and calls in a library that it has just loaded may have been missed"
+                           : ", and calls may be missed for a moment while its user probes are moved";
+  }
+  if (has_multi_links_ || options_.pid != 0)
+    warning.help =
+        "the kernel can no longer keep the breakpoints to it: other processes are slowed by them, but not "
+        "counted";
+  warn(std::move(warning), "main-thread-exited"_tag);
 }
 
 std::vector<Attacher::Failure> UserProbes::attach(uint32_t program, Progress& progress) {
@@ -192,12 +264,14 @@ void UserProbes::catch_up() {
 
 void UserProbes::watch() {
   set_urgent(true);
-  std::array<pollfd, 2> sources{
-      {{.fd = files_.descriptor(), .events = POLLIN}, {.fd = stop_event_.get(), .events = POLLIN}}};
   for (uint64_t next_poll = now() + kPollPeriod; !is_stopping_;) {
+    std::array<pollfd, 3> sources{{{.fd = files_.descriptor(), .events = POLLIN},
+                                   {.fd = stop_event_.get(), .events = POLLIN},
+                                   {.fd = anchor_.descriptor()}}};
     poll(sources.data(), sources.size(), kPollPeriod / kMillisecond);
     const bool is_due = now() >= next_poll;
     if (is_due) next_poll = now() + kPollPeriod;
+    if (look_at_anchor()) wakeups_.release();
     if (files_.look(is_due ? Looking::kAtAll : Looking::kAtNews)) wakeups_.release();
   }
   // If this has to wait for the kernel, it does so while the results are printed.
@@ -216,6 +290,7 @@ void UserProbes::follow_when_woken() {
 
 void UserProbes::follow_changes() {
   const std::scoped_lock lock(work_mutex_);
+  if (!is_stopping_) follow_anchor();
   while (!is_stopping_) {
     const std::optional<ProbedFiles::Change> change = files_.take_change();
     if (!change) return;
@@ -317,17 +392,21 @@ void UserProbes::stop_threads() {
 void UserProbes::finish() {
   stop_threads();
   follower_ = {};
+  if (new_anchor_ != 0)
+    warn(
+        {.message = "the main thread of the traced process has exited, and later calls may have been missed"},
+        "main-thread-exited"_tag);
   for (const std::string& path : files_.changed_paths())
     warn({.message =
               path + " was replaced as the trace ended, and calls in the new file may have been missed"});
 }
 
-void UserProbes::warn(Error warning) {
+void UserProbes::warn(Error warning, Tag tag) {
   const std::scoped_lock lock(warnings_mutex_);
-  warnings_.push_back(std::move(warning));
+  warnings_.emplace_back(tag, std::move(warning));
 }
 
-std::vector<Error> UserProbes::take_warnings() {
+std::vector<std::pair<Tag, Error>> UserProbes::take_warnings() {
   const std::scoped_lock lock(warnings_mutex_);
   return std::exchange(warnings_, {});
 }

@@ -11,7 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "base/options.h"
+#include "runtime/attach/anchor.h"
 #include "runtime/attach/attacher.h"
 #include "runtime/attach/probed_files.h"
 
@@ -21,7 +23,8 @@ namespace sonde::runtime {
 // takes that one's place, it is matched anew and probed as well.
 //
 // Two threads see to that, so that it waits neither for the event loop nor for the output. The watcher only
-// calls ProbedFiles::look(), which is quick. The follower reads the new files and attaches to them.
+// looks, which is quick. The follower reads the new files and attaches to them. In the same way they keep the
+// probes in a process whose main thread exits: see Anchor.
 class UserProbes {
  public:
   UserProbes(const artifact::Artifact& artifact, const Options& options, const Object& object,
@@ -40,7 +43,7 @@ class UserProbes {
   void finish();
 
   // The warnings since the last call.
-  std::vector<Error> take_warnings();
+  std::vector<std::pair<Tag, Error>> take_warnings();
 
  private:
   using SitesByProgram = std::map<uint32_t, std::vector<artifact::Site>>;
@@ -52,31 +55,42 @@ class UserProbes {
   const artifact::Artifact& add_batch(ProbedFile& file, SitesByProgram sites) const;
   std::vector<Attacher::Failure> attach_batch(ProbedFile& file, const artifact::Artifact& batch,
                                               uint32_t program, host::Host& host, Progress& progress);
+  std::vector<Attacher::Failure> attach_stand_in(ProbedFile& file, const artifact::Artifact& batch,
+                                                 uint32_t program, host::Host& host);
+  bool look_at_anchor();
+  void follow_anchor();
   void watch();
   void follow_when_woken();
   void follow_changes();
   void follow(const ProbedFiles::Change& change);
   Result<std::string> probe_new_file(const ProbedFiles::Change& change);
   void release_unused_files();
-  void warn(Error warning);
+  void warn(Error warning, Tag tag = "binary-replaced"_tag);
   void stop_threads();
 
   const artifact::Artifact& artifact_;
   const Options& options_;
   const Object& object_;
-  Confinement confinement_;
+  pid_t process_;  // that the probes are confined to, or 0
+  bool has_multi_links_;
   host::Host& host_;  // not for the threads
   std::vector<std::string> debuginfo_directories_;
   ProbedFiles files_;
   std::map<uint32_t, std::vector<Attacher::Failure>> unopened_;  // by program
 
-  // Held while a file is followed and while a program is attached. It guards these two, and the batches.
+  // Held while a file is followed and while a program is attached. It guards these, and the batches.
   std::mutex work_mutex_;
+  Confinement confinement_;
+  Fd stand_in_;  // see Attacher::attach_stand_in(); valid once it is needed
+  bool has_told_of_anchor_ = false;
   std::optional<artifact::Artifact> known_;  // the compiled sites, and those that have been added since
   std::vector<uint32_t> attached_;           // the programs, in their order
 
+  Anchor anchor_;                      // the watcher's, once that runs
+  std::atomic<pid_t> new_anchor_ = 0;  // from the watcher to the follower
+
   std::mutex warnings_mutex_;
-  std::vector<Error> warnings_;
+  std::vector<std::pair<Tag, Error>> warnings_;
 
   std::atomic<bool> is_stopping_ = false;
   Fd stop_event_;

@@ -10,6 +10,7 @@
 
 #include "artifact/abi.h"
 #include "base/bytes.h"
+#include "host/kernel/processes.h"
 #include "output/print/losses.h"
 #include "runtime/collect/map_batches.h"
 
@@ -21,25 +22,26 @@ using abi::OpenCall;
 using Cause = artifact::LossCounter::Cause;
 
 template <typename T>
-std::optional<T> read_from(uint64_t pid, uint64_t address) {
+std::optional<T> read_from(pid_t thread, uint64_t address) {
   T value{};
   const iovec here{.iov_base = &value, .iov_len = sizeof(T)};
   const iovec there{.iov_base = std::bit_cast<void*>(address), .iov_len = sizeof(T)};
-  return process_vm_readv(static_cast<pid_t>(pid), &here, 1, &there, 1, 0) == sizeof(T) ? std::optional(value)
-                                                                                        : std::nullopt;
+  return process_vm_readv(thread, &here, 1, &there, 1, 0) == sizeof(T) ? std::optional(value) : std::nullopt;
 }
 
 // Half of the address is enough to tell, and is all that a 32-bit program has.
 bool is_frame_gone(const CallKey& key, const OpenCall& call) {
   // A process in another PID namespace has no number here.
   const auto has_ended = [&] { return call.pid != 0 && (errno == ESRCH || errno == EFAULT); };
+  const auto pid = static_cast<pid_t>(call.pid);
+  const pid_t thread = host::live_thread_of(pid).value_or(pid);
   uint64_t address = key.frame;
   if (key.goroutine != 0) {
-    const std::optional<abi::GoStack> stack = read_from<abi::GoStack>(call.pid, key.goroutine);
+    const std::optional<abi::GoStack> stack = read_from<abi::GoStack>(thread, key.goroutine);
     if (!stack) return has_ended();
     address = stack->high - key.frame;
   }
-  const std::optional<uint32_t> found = read_from<uint32_t>(call.pid, address);
+  const std::optional<uint32_t> found = read_from<uint32_t>(thread, address);
   if (!found) return has_ended();
   // The kernel's return probe replaces the address by the start of a page.
   const bool is_replaced = *found != 0 && *found % arch::kSmallestPage == 0;

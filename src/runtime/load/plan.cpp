@@ -23,8 +23,11 @@ bool is_wanted(const Program& program, const Options& options) {
 }
 
 // A multi link reaches only the entries of functions that ftrace knows. A program for one function does
-// without, unless it shares that function with a multi link: the two kinds run in no fixed order.
-void choose_kprobe_links(const artifact::Artifact& artifact, std::vector<Use>& uses, host::Host& host) {
+// without, unless it shares that function with a multi link: the two kinds run in no fixed order. A
+// return probe takes one wherever that gives it room for sleeping threads, but --unsafe may name any
+// function.
+void choose_kprobe_links(const artifact::Artifact& artifact, const Options& options, std::vector<Use>& uses,
+                         host::Host& host) {
   const auto at_entries = [&](size_t index) {
     const Program& program = artifact.programs[index];
     return uses[index] != Use::kUnused && traits(program.hook).is(artifact::Mechanism::kKprobe) &&
@@ -32,6 +35,11 @@ void choose_kprobe_links(const artifact::Artifact& artifact, std::vector<Use>& u
              return !artifact.sites[site].symbol.empty() && artifact.sites[site].symbol_offset == 0;
            });
   };
+  for (size_t i = 0; i < uses.size(); ++i) {
+    if (artifact.programs[i].hook == Hook::kKretprobe && at_entries(i) && !options.unsafe &&
+        host.has(host::Feature::kRoomyReturnLinks))
+      uses[i] = Use::kMultiLink;
+  }
   std::set<std::string_view> functions;
   for (size_t i = 0; i < uses.size(); ++i) {
     if (!at_entries(i) || artifact.programs[i].sites.size() < 2) continue;
@@ -58,7 +66,7 @@ std::vector<Use> plan_programs(const artifact::Artifact& artifact, const Options
                                                                         : Use::kSingleLinks);
     }
   }
-  choose_kprobe_links(artifact, uses, host);
+  choose_kprobe_links(artifact, options, uses, host);
   return uses;
 }
 

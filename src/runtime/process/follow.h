@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <span>
 
-// Sets the first bits of abi::kFollowed. After that, programs update them as processes fork and exit.
+// Sets the first bits of abi::kFollowed. After that a program updates them at each fork, also while the
+// trace is stopped.
 namespace sonde::runtime {
 
-void follow_process(std::span<uint64_t> followed, pid_t pid);
+// False if it was followed already.
+bool follow_process(std::span<uint64_t> followed, pid_t pid);
 
-// Adds `root` and the descendants of all that are followed, and drops the processes that have gone.
+// Adds `root` and its descendants. The program must be attached already.
 void follow_tree(std::span<uint64_t> followed, pid_t root);
 
 }  // namespace sonde::runtime

@@ -8,6 +8,7 @@
 #include "arch/operands.h"
 #include "base/text.h"
 #include "host/binary/demangle.h"
+#include "host/sites/kernel_functions.h"
 #include "host/sites/matcher.h"
 #include "host/sites/syscall_events.h"
 #include "host/sites/user_functions.h"
@@ -36,7 +37,16 @@ bool needs_matching(const Program& program, const Site& site) {
   const artifact::HookTraits& hook = traits(program.hook);
   if (site.from_wildcard) return true;
   if (hook.is(Mechanism::kKprobe)) return !site.symbol.empty();
+  if (hook.is(Mechanism::kTrampoline)) return site.bpf_program == 0;
   return hook.is(Mechanism::kUprobe) || hook.is(Mechanism::kTracepoint);
+}
+
+// The loader finds the one function of a name, even if it is in a module there and built in here.
+bool is_left_to_loader(const std::vector<Program*>& programs, const artifact::Artifact& artifact,
+                       host::Host& host) {
+  const Site& site = artifact.sites[programs.front()->sites.front()];
+  return programs.size() == 1 && traits(programs.front()->hook).is(Mechanism::kTrampoline) &&
+         !site.from_wildcard && sites::namesakes_of("", site.symbol, host).empty();
 }
 
 // Tools such as patchelf move code within a file, and leave its build id as it is.
@@ -203,6 +213,8 @@ class Rematch {
           const auto [path, is_new] = paths.try_emplace(site.target);
           if (is_new) path->second = binary_here(site);
           if (TRY(is_settled(*program, site, path->second))) settled_.insert(index);
+        } else {
+          kernel_sites_.insert(identity(program->hook, program->uses_waypoints, site));
         }
         has_open_sites_ |= !settled_.contains(index);
         longest_name_ = std::max(longest_name_, site.name.size());
@@ -301,6 +313,11 @@ class Rematch {
     return matches;
   }
 
+  // Whether the attach point was compiled for that function in another module as well.
+  [[nodiscard]] bool has_namesake(const Program& program, const Site& site) const {
+    return kernel_sites_.count(identity(program.hook, program.uses_waypoints, site)) > 1;
+  }
+
   // Whether a compiled site exists here. If so it is brought up to date.
   bool claim(const Program& program, uint32_t index) {
     Site& site = artifact_.sites[index];
@@ -311,8 +328,13 @@ class Rematch {
       if (same != end) unclaimed_.erase(same);
       return true;
     }
-    if (begin == end) return false;
-    Site found = std::move(unclaimed_.extract(begin).mapped().site);
+    auto chosen = begin;
+    // Only its module tells a kernel function from a namesake.
+    if (!is_in_user_space(program.hook) && (std::distance(begin, end) > 1 || has_namesake(program, site))) {
+      chosen = std::find_if(begin, end, [&](const auto& each) { return each.second.site.name == site.name; });
+    }
+    if (chosen == end) return false;
+    Site found = std::move(unclaimed_.extract(chosen).mapped().site);
     if (is_in_user_space(program.hook)) {
       found.name = site.name;
       site = std::move(found);
@@ -438,6 +460,7 @@ class Rematch {
   Replacement* replacement_;
   sites::AttachPoint point_;
   std::set<uint32_t> settled_;
+  std::multiset<Identity> kernel_sites_;  // as they were compiled
   size_t longest_name_ = 0;
   size_t longest_symbol_ = 0;
   bool has_open_sites_ = false;
@@ -459,8 +482,10 @@ auto attach_points_of(artifact::Artifact& artifact) {
 
 Result<> match_sites_again(artifact::Artifact& artifact, const Options& options, host::Host& host,
                            Console& console) {
-  for (auto& [point, programs] : attach_points_of(artifact))
-    TRY(Rematch(artifact, options, host, &console, std::move(programs)).run());
+  for (auto& [point, programs] : attach_points_of(artifact)) {
+    if (!is_left_to_loader(programs, artifact, host))
+      TRY(Rematch(artifact, options, host, &console, std::move(programs)).run());
+  }
   return {};
 }
 

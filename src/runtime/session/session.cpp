@@ -65,8 +65,11 @@ Result<> Session::begin(std::function<void()> announce) {
   object_.state().start_time = now(CLOCK_BOOTTIME);
   // A begin probe that blocks before the others are live must not hang a run with --for either.
   reader_.hurry_at(after(now(), context_.options.duration_ns));
-  if (context_.options.follow && context_.child != nullptr)
+  if (context_.options.follow && context_.child != nullptr) {
     follow_process(object_.followed(), context_.child->pid());
+  } else if (context_.options.follow) {
+    follow_tree(object_.followed(), context_.options.pid);
+  }
   for (size_t i = 0; i < context_.artifact.programs.size(); ++i) {
     if (is_due(i, Hook::kBegin)) TRY(reader_.run_begin(i, announce_once));
   }
@@ -91,17 +94,12 @@ Result<> Session::begin(std::function<void()> announce) {
 
 void Session::go_live() {
   abi::State& state = object_.state();
-  const pid_t root = context_.child != nullptr ? context_.child->pid() : context_.options.pid;
-  const bool may_have_forked = context_.options.follow && (context_.child == nullptr || state.epoch != 0);
-  if (may_have_forked) follow_tree(object_.followed(), root);
   live_ = true;
   maps_.set_concurrent(true);
   barrier_.set_needed(probes_.is_any_attached());
   shared(state.running).store(1);
   // The end may have come since the caller looked, and the store has then undone its stop.
   if (is_over() || is_time_up()) context_.interrupts.stop_probes();
-  // Again, for the processes that were forked before the programs began to watch.
-  if (may_have_forked) follow_tree(object_.followed(), root);
   probes_.enable();
 }
 

@@ -74,6 +74,24 @@ struct Providers : testing::Test {
   Diagnostics diagnostics;
 };
 
+TEST_F(Providers, NamesakesAreOneSiteOfAKprobeAndTooManyForFentry) {
+  host.add_kernel_symbol({.address = 0xffffffff81000800, .name = "vfs_read"});
+  EXPECT_THAT(names("kprobe:vfs_r*"), ElementsAre("kprobe:vfs_read"));
+  EXPECT_EQ(listed("kprobe:vfs_read", true), "kprobe:vfs_read\n    2 functions have this name\n");
+  EXPECT_THAT(refusal("fentry:vfs_read"), HasSubstr("2 functions of vmlinux have the name 'vfs_read'"));
+  EXPECT_THAT(refusal("span:fentry:vfs_r*"), HasSubstr("leaves out vfs_read"));
+  EXPECT_THAT(listed("fentry:vfs_*"), testing::Not(HasSubstr("vfs_read")));
+  bind_all({{.text = "fentry:vfs_*"}});
+  EXPECT_THAT(said(), testing::StartsWith("probe-skipped: fentry cannot tell apart"));
+}
+
+TEST_F(Providers, FentryReachesTheNamesakeInEachModuleOrNone) {
+  host.add_kernel_symbol({.address = 0xffffffffc0000100, .name = "vfs_read", .module = "kvm"});
+  EXPECT_THAT(refusal("fentry:vfs_read"), HasSubstr("BTF does not describe the one in kvm"));
+  EXPECT_THAT(names("fentry:vmlinux:vfs_read"), ElementsAre("fentry:vmlinux:vfs_read"));
+  EXPECT_THAT(refusal("kprobe:vmlinux:kvm_vcpu_halt"), HasSubstr("it is in kvm"));
+}
+
 TEST_F(Providers, SimpleProbesReadNothingOfTheMachine) {
   for (const char* text : {"BEGIN", "end", "i:1s", "p:hz:99", "s:cs", "t:sched:sched_switch", "u:app:main"})
     groups(text);

@@ -105,6 +105,16 @@ TEST(Plan, GivesAFunctionOnlyOneKindOfKprobeLink) {
   EXPECT_EQ(plan_programs(artifact, {}, host).front(), kSingleLinks);
 }
 
+TEST(Plan, GivesAReturnProbeAMultiLinkWhereThatHasRoom) {
+  const artifact::Artifact artifact{.programs = {{.hook = Hook::kKretprobe, .sites = {0}}},
+                                    .sites = {{.symbol = "f"}}};
+  host::FakeHost host;
+  EXPECT_THAT(plan_programs(artifact, {}, host), ElementsAre(Use::kMultiLink));
+  EXPECT_THAT(plan_programs(artifact, {.unsafe = true}, host), ElementsAre(Use::kSingleLinks));
+  host.missing_features.insert(host::Feature::kRoomyReturnLinks);
+  EXPECT_THAT(plan_programs(artifact, {}, host), ElementsAre(Use::kSingleLinks));
+}
+
 TEST(Plan, SizesTheRingForTheScript) {
   artifact::Artifact artifact;
   EXPECT_EQ(ring_size(artifact, 2), 256 << 10);

@@ -55,17 +55,15 @@ TEST(Child, NeverRunsIfItIsNotReleased) {
   EXPECT_EQ(access(marker.c_str(), F_OK), -1);
 }
 
-TEST(Follow, AddsDescendantsAndDropsTheDead) {
-  const auto dead = static_cast<size_t>((*Child::fork_held("true"))->pid());
+TEST(Follow, AddsTheRootAndItsDescendants) {
   const std::unique_ptr<Child> child = *Child::fork_held("true");
   std::vector<uint64_t> bits((1U << 22) / 64);
   const auto has = [&](size_t pid) { return (bits[pid / 64] >> (pid % 64) & 1) != 0; };
-  follow_process(bits, static_cast<pid_t>(dead));
   follow_tree(bits, getpid());
   EXPECT_TRUE(has(getpid()));
   EXPECT_TRUE(has(child->pid()));
   EXPECT_FALSE(has(getppid()));
-  EXPECT_FALSE(has(dead));
+  EXPECT_FALSE(follow_process(bits, child->pid()));
 }
 
 }  // namespace

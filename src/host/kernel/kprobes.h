@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+// What the running kernel can be asked about its kprobes.
+namespace sonde::host {
+
+class Host;
+
+// The perf event type of "kprobe" or "uprobe".
+Result<uint32_t> probe_event_type(std::string_view source);
+
+// Whether the kernel vouches that no two of its symbols have that name. It is far quicker than reading them.
+bool is_certainly_unique(const std::string& name, Host& host);
+
+// Before Linux 6.7, a link does not tell how many calls its probe has missed.
+bool links_count_misses();
+
+// Whether a multi link on returns draws on a pool of slots, with two for each function and CPU. From Linux
+// 6.14 each thread has room of its own.
+bool return_links_have_pool(Host& host);
+
+// See Feature::kRoomyReturnLinks.
+bool has_roomy_return_links(Host& host);
+
+}  // namespace sonde::host
