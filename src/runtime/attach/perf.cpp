@@ -169,16 +169,6 @@ bool can_read_counter_times() {
   return kCan;
 }
 
-Result<Fd> open_counter(const std::string& event, int cpu, host::Host& host) {
-  perf_event_attr attr{};
-  TRY(host::encode_perf_event(event, attr));
-  attr.pinned = can_read_counter_times() ? 0 : 1;
-  if (Fd counter = host::open_perf_event(attr, -1, cpu)) return counter;
-  const int code = errno;
-  TRY(host.check_counter(event));
-  return system_failure(code, "cannot count {} on CPU {}", event, cpu);
-}
-
 Result<Fd> open_packet_event(int cpu) {
   perf_event_attr attr{};
   attr.type = PERF_TYPE_SOFTWARE;

@@ -30,7 +30,6 @@ uint64_t highest_sample_rate();
 
 // See abi::kReadsCounterTimes.
 bool can_read_counter_times();
-Result<Fd> open_counter(const std::string& event, int cpu, host::Host& host);
 Result<Fd> open_packet_event(int cpu);
 
 // Says what an errno from attaching a site means.

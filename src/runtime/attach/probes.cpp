@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/attach/counters.h"
 #include "runtime/attach/user_probes.h"
 #include "runtime/load/loader.h"
 
@@ -159,14 +160,21 @@ void Probes::list_sites(const Failures& failures) const {
 }
 
 Result<> Probes::open_counters() {
+  std::vector<std::string> events;
+  std::vector<int> arrays;
   for (size_t i = 0; i < artifact_.perf_counters.size(); ++i) {
     const Object::Map array = object_.map(abi::kPerfCounterPrefix + std::to_string(i));
     if (array.fd < 0) continue;
-    for (const int cpu : host_.online_cpus()) {
-      const int counter =
-          counters_.emplace_back(TRY(open_counter(artifact_.perf_counters[i], cpu, host_))).get();
-      if (bpf_map_update_elem(array.fd, &cpu, &counter, BPF_ANY) != 0) {
-        return system_failure(errno, "cannot give the programs the counter {}", artifact_.perf_counters[i]);
+    events.push_back(artifact_.perf_counters[i]);
+    arrays.push_back(array.fd);
+  }
+  if (events.empty()) return {};
+  for (const int cpu : host_.online_cpus()) {
+    std::vector<Fd> opened = TRY(open_counters_on(cpu, events, host_));
+    for (size_t i = 0; i < opened.size(); ++i) {
+      const int counter = counters_.emplace_back(std::move(opened[i])).get();
+      if (bpf_map_update_elem(arrays[i], &cpu, &counter, BPF_ANY) != 0) {
+        return system_failure(errno, "cannot give the programs the counter {}", events[i]);
       }
     }
   }
