@@ -204,6 +204,20 @@ TEST_F(Metrics, PastIntervalsKeepTheirGreatestRowsAndCountTheRest) {
   EXPECT_TRUE(trace.stop().err.contains("Forgot the totals of 37232 rows of @n"));
 }
 
+TEST_F(Metrics, TheScriptsClearAndZeroForgetThePastIntervalsToo) {
+  Process trace({"sonde", "--metrics", "0", "--every", "50ms", "-e", R"(
+      begin { @cleared = sum(100); @zeroed[len(@zeroed)] = sum(100); @kept = sum(100); } interval:s:100 { }
+      self:signal:SIGUSR1 { clear(@cleared); zero(@zeroed); @cleared = sum(1); @zeroed[0] = sum(1); @kept = sum(1); })"});
+  const std::string address = address_of(trace);
+  ASSERT_TRUE(trace.wait_for("@kept: 100"));
+  trace.send(SIGUSR1);
+  EXPECT_TRUE(eventually([&] {
+    const std::string page = get(address, "/metrics");
+    return page.contains("sonde_kept_total 101\n") && page.contains("sonde_cleared_total 1\n") &&
+           page.contains("sonde_zeroed_total{key=\"0\"} 1\n");
+  })) << get(address, "/metrics");
+}
+
 TEST_F(Metrics, PrometheusAddsUpTwoBundles) {
   const Scratch scratch;
   const std::string bundle = scratch.path("bundle");

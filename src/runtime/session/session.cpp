@@ -151,7 +151,7 @@ Result<> Session::print_interval() {
 
 void Session::add_to_past_intervals(uint32_t map, const output::Snapshot& rows) {
   output::Snapshot& totals = past_intervals_.try_emplace(map, rows.map()).first->second;
-  totals.merge(rows);
+  output::add_interval(totals, rows);
   if (totals.size() <= output::kMostTotals) return;
   output::ValuePrinter values(context_.artifact, context_.names);
   if (const size_t forgotten = output::trim_totals(totals, values); forgotten != 0)
@@ -246,7 +246,7 @@ Result<output::Snapshot> Session::snapshot(uint32_t map, Extent extent) {
   const auto past = past_intervals_.find(map);
   if (extent == Extent::kCurrent || past == past_intervals_.end()) return rows;
   output::Snapshot all = past->second;
-  all.merge(rows);
+  output::add_interval(all, rows);
   return all;
 }
 
