@@ -158,6 +158,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {"max_probes", set_number<&Config::max_probes, 0, UINT64_MAX>, kCompiler},
     {"max_strlen", kSetStrlen, kCompiler},
     {"missing_probes", set_missing_probes, kRuntime},
+    {"move_uprobes", set_flag<&Config::move_uprobes>, kRuntime},
     {"on_stack_limit", set_number<&Config::on_stack_limit, 0, kMaxInt32>, kCompiler},
     {"perf_rb_pages", set_number<&Config::perf_rb_pages, 1, 1 << 18>, kRuntime},
     {"print_maps_on_exit", set_flag<&Config::print_maps_on_exit>, kRuntime},

@@ -12,6 +12,7 @@
 #include "host/binary/linkage.h"
 #include "host/host.h"
 #include "lower/context/arguments.h"
+#include "lower/context/moves.h"
 #include "lower/context/sites.h"
 #include "lower/context/task.h"
 #include "lower/values/fields.h"
@@ -128,8 +129,7 @@ Value lower_percpu_kaddr(Call& call) {
 Word load_bias(Emitter& e, const host::UserSymbol& symbol) {
   if (!symbol.is_relocated) return 0;
   if (e.has_hook(Hook::kUprobe)) {
-    return e.subtract(e.load(Emitter::at(e.context_pointer(), arch::kInstructionPointer)),
-                      lower::site_address(e));
+    return e.subtract(lower::register_at_site(e, arch::kInstructionPointer), lower::site_address(e));
   }
   if (!symbol.in_executable)
     return e.subtract(e.helper(BPF_FUNC_get_func_ip, {e.context_pointer()}), lower::site_address(e));

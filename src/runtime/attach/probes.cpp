@@ -154,7 +154,9 @@ void Probes::list_sites(const Failures& failures) const {
       const artifact::Site& site = artifact_.sites[number];
       const bool is_in_file = traits(program.hook).is(artifact::Mechanism::kUprobe);
       console_.verbose("Site " + site.name +
-                       (is_in_file ? fmt::format(" at file offset {:#x}", site.file_offset) : ""));
+                       (is_in_file ? fmt::format(" at file offset {:#x}{}", site.file_offset,
+                                                 user_probes_->describe_move(site))
+                                   : ""));
     }
   }
 }

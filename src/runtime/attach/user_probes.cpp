@@ -105,6 +105,12 @@ UserProbes::UserProbes(const Artifact& artifact, const Options& options, const O
         unopened_[program].push_back({.site = *site.stands_for, .cause = file.error()});
     }
   }
+  mover_.place(files_.all(), host);
+}
+
+std::string UserProbes::describe_move(const Site& site) {
+  const std::scoped_lock lock(work_mutex_);
+  return mover_.describe(site.file, site.file_offset);
 }
 
 std::vector<UserProbes::Batch> UserProbes::add_batches(const ProbedFiles::File& file, SitesByProgram sites) {
@@ -354,6 +360,7 @@ Result<std::string> UserProbes::probe_new_file(const ProbedFiles::Change& change
   drop_sites_of(*file, refit.sites);
   if (refit.sites.empty()) return refit.untraced;
   const std::vector<Batch> batches = add_batches(file, std::move(refit.sites));
+  mover_.place(files_.all(), *host);
   Progress silent("", 0, false);
   for (const uint32_t program : attached_) {
     std::vector<Attacher::Failure> failures;

@@ -15,6 +15,7 @@
 #include "base/options.h"
 #include "runtime/attach/anchor.h"
 #include "runtime/attach/attacher.h"
+#include "runtime/attach/mover.h"
 #include "runtime/attach/probed_files.h"
 
 namespace sonde::runtime {
@@ -42,6 +43,8 @@ class UserProbes {
   // Stops following, and warns of the replacements that there was no time for.
   void finish();
 
+  // See Mover::describe().
+  std::string describe_move(const artifact::Site& site);
   // The warnings since the last call.
   std::vector<std::pair<Tag, Error>> take_warnings();
 
@@ -83,6 +86,7 @@ class UserProbes {
   Confinement confinement_;
   Fd stand_in_;  // see Attacher::attach_stand_in(); valid once it is needed
   bool has_told_of_anchor_ = false;
+  Mover mover_{artifact_.config, options_, object_};
   std::optional<artifact::Artifact> known_;  // the compiled sites, and those that have been added since
   std::vector<uint32_t> attached_;           // the programs, in their order
 
