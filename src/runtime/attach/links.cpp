@@ -1,40 +1,23 @@
 #include "runtime/attach/links.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 
 #include "base/helper_thread.h"
+#include "runtime/process/outliving.h"
 
 namespace sonde::runtime {
 namespace {
 
-void close_all_but(std::vector<int> kept) {
-  std::ranges::sort(kept);
-  int first = 0;
-  for (const int fd : kept) {
-    if (fd > first) close_range(first, fd - 1, 0);
-    first = std::max(first, fd + 1);
-  }
-  close_range(first, ~0U, 0);
-}
-
 // Runs in a child. The last close of a link is the slow one, so it waits for the parent to close `go`.
 [[noreturn]] void close_and_exit(std::vector<Link> links, int go) {
-  // The parent's handlers have nothing to act on here, and dying would only close the links more slowly.
-  sigset_t all{};
-  sigfillset(&all);
-  sigprocmask(SIG_BLOCK, &all, nullptr);
-  prctl(PR_SET_NAME, "sonde-detach");
-  std::ignore = chdir("/");  // so that the file system that it was in can be unmounted
-
   std::vector<int> kept{go};
   for (const Link& link : links) kept.insert(kept.end(), {link.link.get(), link.event.get()});
-  close_all_but(std::move(kept));
+  std::ranges::sort(kept);
+  prepare_to_outlive_parent("sonde-detach", kept);
   char nothing = 0;
   std::ignore = read(go, &nothing, 1);
   LinkCloser().close(std::move(links));

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <set>
@@ -14,6 +14,7 @@
 #include "host/kernel/perf_events.h"
 #include "runtime/attach/kernel_addresses.h"
 #include "runtime/process/command.h"
+#include "runtime/process/outliving.h"
 
 namespace sonde::runtime {
 namespace {
@@ -39,17 +40,12 @@ void remove_group(int definitions, std::string_view removal, uint64_t patience) 
 }
 
 [[noreturn]] void clean_up_after_parent(int lifeline, int definitions, std::string_view removal) {
-  sigset_t all{};
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, nullptr);
   // What kills sonde by its process group or its name must spare this.
   setsid();
-  prctl(PR_SET_NAME, "kprobe-cleaner");
-  dup2(lifeline, STDIN_FILENO);
-  dup2(definitions, STDOUT_FILENO);
-  closefrom(STDERR_FILENO);
+  prepare_to_outlive_parent("kprobe-cleaner",
+                            std::array{std::min(lifeline, definitions), std::max(lifeline, definitions)});
   char nothing = 0;
-  if (read(STDIN_FILENO, &nothing, 1) == 0) remove_group(STDOUT_FILENO, removal, 600 * kSecond);
+  if (read(lifeline, &nothing, 1) == 0) remove_group(definitions, removal, 600 * kSecond);
   _exit(0);
 }
 
@@ -99,7 +95,9 @@ void ReturnEvents::start_cleaner() {
   lifeline_ = Fd(ends[1]);
   const std::string removal = removal_of(group_);
   cleaner_ = fork();
-  if (cleaner_ == 0) clean_up_after_parent(waiting.get(), definitions_.get(), removal);
+  if (cleaner_ != 0) return;
+  lifeline_.reset();
+  clean_up_after_parent(waiting.get(), definitions_.get(), removal);
 }
 
 Fd ReturnEvents::open(uint32_t program, const artifact::Site& site, uint32_t slots, int cpu) {
