@@ -14,6 +14,7 @@
 #include "lower/context/arguments.h"
 #include "lower/context/moves.h"
 #include "lower/context/sites.h"
+#include "lower/context/span.h"
 #include "lower/context/task.h"
 #include "lower/values/fields.h"
 #include "lower/values/rvalue.h"
@@ -130,6 +131,11 @@ Word load_bias(Emitter& e, const host::UserSymbol& symbol) {
   if (!symbol.is_relocated) return 0;
   if (e.has_hook(Hook::kUprobe)) {
     return e.subtract(lower::register_at_site(e, arch::kInstructionPointer), lower::site_address(e));
+  }
+  // A return may be anywhere in the function, or in another that it has jumped to.
+  if (lower::SpanPair* const pair = e.pair(); pair != nullptr && !symbol.in_executable) {
+    const Word entered = lower::register_at_site(pair->entry(), arch::kInstructionPointer);
+    return e.subtract(pair->save(pair->entry().unsigned_value(entered)).word, lower::site_address(e));
   }
   if (!symbol.in_executable)
     return e.subtract(e.helper(BPF_FUNC_get_func_ip, {e.context_pointer()}), lower::site_address(e));

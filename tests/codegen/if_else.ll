@@ -34,32 +34,22 @@ done:                                             ; preds = %body
   %6 = trunc i64 %map_update_elem to i32
   %7 = zext i32 %6 to i64
   %8 = icmp ne i64 %7, 0
-  br i1 %8, label %then1, label %done4
+  br i1 %8, label %then1, label %done2
 
 then1:                                            ; preds = %done
   %9 = trunc i64 %map_update_elem to i32
   %10 = sext i32 %9 to i64
   %11 = icmp eq i64 %10, -7
-  br i1 %11, label %then2, label %else
+  %12 = select i1 %11, i64 0, i64 8
+  %13 = add i64 %2, %12
+  %14 = inttoptr i64 %13 to ptr
+  %15 = atomicrmw add ptr %14, i64 1 seq_cst, align 8
+  br label %done2
 
-then2:                                            ; preds = %then1
-  %12 = inttoptr i64 %2 to ptr
-  %13 = atomicrmw add ptr %12, i64 1 seq_cst, align 8
-  br label %done3
-
-else:                                             ; preds = %then1
-  %14 = inttoptr i64 %2 to ptr
-  %15 = getelementptr i8, ptr %14, i64 8
-  %16 = atomicrmw add ptr %15, i64 1 seq_cst, align 8
-  br label %done3
-
-done3:                                            ; preds = %else, %then2
-  br label %done4
-
-done4:                                            ; preds = %done3, %done
+done2:                                            ; preds = %then1, %done
   br label %exit
 
-exit:                                             ; preds = %done4, %then
+exit:                                             ; preds = %done2, %then
   ret i64 0
 }
 

@@ -40,36 +40,26 @@ then1:                                            ; preds = %done
   br label %exit
 
 done2:                                            ; preds = %done
-  %map_update_elem7 = call i64 inttoptr (i64 2 to ptr)(ptr @AT_m, i64 %0, i64 %1, i64 0)
-  %9 = trunc i64 %map_update_elem7 to i32
+  %map_update_elem5 = call i64 inttoptr (i64 2 to ptr)(ptr @AT_m, i64 %0, i64 %1, i64 0)
+  %9 = trunc i64 %map_update_elem5 to i32
   %10 = zext i32 %9 to i64
   %11 = icmp ne i64 %10, 0
-  br i1 %11, label %then3, label %done6
+  br i1 %11, label %then3, label %done4
 
 then3:                                            ; preds = %done2
-  %12 = trunc i64 %map_update_elem7 to i32
+  %12 = trunc i64 %map_update_elem5 to i32
   %13 = sext i32 %12 to i64
   %14 = icmp eq i64 %13, -7
-  br i1 %14, label %then4, label %else
+  %15 = select i1 %14, i64 0, i64 8
+  %16 = add i64 %2, %15
+  %17 = inttoptr i64 %16 to ptr
+  %18 = atomicrmw add ptr %17, i64 1 seq_cst, align 8
+  br label %done4
 
-then4:                                            ; preds = %then3
-  %15 = inttoptr i64 %2 to ptr
-  %16 = atomicrmw add ptr %15, i64 1 seq_cst, align 8
-  br label %done5
-
-else:                                             ; preds = %then3
-  %17 = inttoptr i64 %2 to ptr
-  %18 = getelementptr i8, ptr %17, i64 8
-  %19 = atomicrmw add ptr %18, i64 1 seq_cst, align 8
-  br label %done5
-
-done5:                                            ; preds = %else, %then4
-  br label %done6
-
-done6:                                            ; preds = %done5, %done2
+done4:                                            ; preds = %then3, %done2
   br label %exit
 
-exit:                                             ; preds = %done6, %then1, %then
+exit:                                             ; preds = %done4, %then1, %then
   ret i64 0
 }
 

@@ -30,36 +30,27 @@ then:                                             ; preds = %body
 
 done:                                             ; preds = %body
   %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_n, i64 %0, ptr @__bt__zeros, i64 1)
-  %map_lookup_elem5 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_n, i64 %0)
-  %4 = icmp ne ptr %map_lookup_elem5, null
-  br i1 %4, label %then1, label %done2
+  %map_lookup_elem3 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_n, i64 %0)
+  %4 = ptrtoint ptr %map_lookup_elem3 to i64
+  %5 = icmp eq i64 %4, 0
+  br i1 %5, label %then1, label %done2
 
 then1:                                            ; preds = %done
-  %5 = ptrtoint ptr %map_lookup_elem5 to i64
-  br label %exit
-
-done2:                                            ; preds = %done
   %6 = trunc i64 %map_update_elem to i32
   %7 = sext i32 %6 to i64
   %8 = icmp eq i64 %7, -7
-  br i1 %8, label %then3, label %else
+  %9 = select i1 %8, i64 0, i64 8
+  %10 = add i64 %1, %9
+  %11 = inttoptr i64 %10 to ptr
+  %12 = atomicrmw add ptr %11, i64 1 seq_cst, align 8
+  br label %done2
 
-then3:                                            ; preds = %done2
-  %9 = inttoptr i64 %1 to ptr
-  %10 = atomicrmw add ptr %9, i64 1 seq_cst, align 8
-  br label %done4
-
-else:                                             ; preds = %done2
-  %11 = inttoptr i64 %1 to ptr
-  %12 = getelementptr i8, ptr %11, i64 8
-  %13 = atomicrmw add ptr %12, i64 1 seq_cst, align 8
-  br label %done4
-
-done4:                                            ; preds = %else, %then3
+done2:                                            ; preds = %then1, %done
+  %13 = ptrtoint ptr %map_lookup_elem3 to i64
   br label %exit
 
-exit:                                             ; preds = %done4, %then1, %then
-  %result = phi i64 [ %3, %then ], [ %5, %then1 ], [ 0, %done4 ]
+exit:                                             ; preds = %done2, %then
+  %result = phi i64 [ %3, %then ], [ %13, %done2 ]
   ret i64 %result
 }
 

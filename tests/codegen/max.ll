@@ -45,12 +45,12 @@ else:                                             ; preds = %done
   %10 = inttoptr i64 %0 to ptr
   %11 = getelementptr i8, ptr %10, i64 6
   store volatile i16 0, ptr %11, align 2
-  %map_lookup_elem10 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %12 = icmp ne ptr %map_lookup_elem10, null
+  %map_lookup_elem7 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %12 = icmp ne ptr %map_lookup_elem7, null
   br i1 %12, label %then2, label %done3
 
 then2:                                            ; preds = %else
-  %13 = ptrtoint ptr %map_lookup_elem10 to i64
+  %13 = ptrtoint ptr %map_lookup_elem7 to i64
   br label %exit
 
 done3:                                            ; preds = %else
@@ -58,36 +58,27 @@ done3:                                            ; preds = %else
 
 done4:                                            ; preds = %done3, %then1
   %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, ptr @__bt__zeros, i64 1)
-  %map_lookup_elem11 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %14 = icmp ne ptr %map_lookup_elem11, null
-  br i1 %14, label %then5, label %done6
+  %map_lookup_elem8 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %14 = ptrtoint ptr %map_lookup_elem8 to i64
+  %15 = icmp eq i64 %14, 0
+  br i1 %15, label %then5, label %done6
 
 then5:                                            ; preds = %done4
-  %15 = ptrtoint ptr %map_lookup_elem11 to i64
-  br label %exit
-
-done6:                                            ; preds = %done4
   %16 = trunc i64 %map_update_elem to i32
   %17 = sext i32 %16 to i64
   %18 = icmp eq i64 %17, -7
-  br i1 %18, label %then7, label %else8
+  %19 = select i1 %18, i64 0, i64 8
+  %20 = add i64 %1, %19
+  %21 = inttoptr i64 %20 to ptr
+  %22 = atomicrmw add ptr %21, i64 1 seq_cst, align 8
+  br label %done6
 
-then7:                                            ; preds = %done6
-  %19 = inttoptr i64 %1 to ptr
-  %20 = atomicrmw add ptr %19, i64 1 seq_cst, align 8
-  br label %done9
-
-else8:                                            ; preds = %done6
-  %21 = inttoptr i64 %1 to ptr
-  %22 = getelementptr i8, ptr %21, i64 8
-  %23 = atomicrmw add ptr %22, i64 1 seq_cst, align 8
-  br label %done9
-
-done9:                                            ; preds = %else8, %then7
+done6:                                            ; preds = %then5, %done4
+  %23 = ptrtoint ptr %map_lookup_elem8 to i64
   br label %exit
 
-exit:                                             ; preds = %done9, %then5, %then2, %then
-  %result = phi i64 [ %3, %then ], [ %13, %then2 ], [ %15, %then5 ], [ 0, %done9 ]
+exit:                                             ; preds = %done6, %then2, %then
+  %result = phi i64 [ %3, %then ], [ %13, %then2 ], [ %23, %done6 ]
   ret i64 %result
 }
 
@@ -149,20 +140,21 @@ body:                                             ; preds = %entry
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
   %0 = add i64 %cpu, 1
-  %1 = shl i64 %0, 48
+  %1 = call i64 asm sideeffect "", "=r,0"(i64 %0)
+  %2 = shl i64 %1, 48
   %"@_key" = getelementptr i8, ptr %stack, i64 0
-  store i64 %1, ptr %"@_key", align 8
+  store i64 %2, ptr %"@_key", align 8
   %"@_key1" = getelementptr i8, ptr %stack, i64 0
-  %2 = ptrtoint ptr %"@_key1" to i64
-  %3 = call i64 @row_of_AT_(i64 %2, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
-  %4 = icmp ne i64 %3, 0
-  br i1 %4, label %then, label %done
+  %3 = ptrtoint ptr %"@_key1" to i64
+  %4 = call i64 @row_of_AT_(i64 %3, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %5 = icmp ne i64 %4, 0
+  br i1 %5, label %then, label %done
 
 then:                                             ; preds = %body
-  %5 = call i64 @raise(i64 %3, i64 %ktime_get_boot_ns, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
-  %6 = inttoptr i64 %3 to ptr
-  %7 = getelementptr i8, ptr %6, i64 8
-  store volatile i64 1, ptr %7, align 8
+  %6 = call i64 @raise(i64 %4, i64 %ktime_get_boot_ns, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
+  %7 = inttoptr i64 %4 to ptr
+  %8 = getelementptr i8, ptr %7, i64 8
+  store volatile i64 1, ptr %8, align 8
   br label %done
 
 done:                                             ; preds = %then, %body

@@ -52,7 +52,9 @@ done2:                                            ; preds = %done
   br i1 %7, label %then3, label %done4
 
 then3:                                            ; preds = %done2
-  %8 = atomicrmw add ptr %map_lookup_elem, i64 1 seq_cst, align 8
+  %8 = load volatile i64, ptr %map_lookup_elem, align 8
+  %9 = add i64 %8, 1
+  store volatile i64 %9, ptr %map_lookup_elem, align 8
   br label %done4
 
 done4:                                            ; preds = %then3, %done2

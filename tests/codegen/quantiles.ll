@@ -46,12 +46,12 @@ else:                                             ; preds = %done
   %10 = inttoptr i64 %0 to ptr
   %11 = getelementptr i8, ptr %10, i64 6
   store volatile i16 0, ptr %11, align 2
-  %map_lookup_elem10 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %12 = icmp ne ptr %map_lookup_elem10, null
+  %map_lookup_elem7 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %12 = icmp ne ptr %map_lookup_elem7, null
   br i1 %12, label %then2, label %done3
 
 then2:                                            ; preds = %else
-  %13 = ptrtoint ptr %map_lookup_elem10 to i64
+  %13 = ptrtoint ptr %map_lookup_elem7 to i64
   br label %exit
 
 done3:                                            ; preds = %else
@@ -59,36 +59,27 @@ done3:                                            ; preds = %else
 
 done4:                                            ; preds = %done3, %then1
   %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, ptr @__bt__zeros, i64 1)
-  %map_lookup_elem11 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %14 = icmp ne ptr %map_lookup_elem11, null
-  br i1 %14, label %then5, label %done6
+  %map_lookup_elem8 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %14 = ptrtoint ptr %map_lookup_elem8 to i64
+  %15 = icmp eq i64 %14, 0
+  br i1 %15, label %then5, label %done6
 
 then5:                                            ; preds = %done4
-  %15 = ptrtoint ptr %map_lookup_elem11 to i64
-  br label %exit
-
-done6:                                            ; preds = %done4
   %16 = trunc i64 %map_update_elem to i32
   %17 = sext i32 %16 to i64
   %18 = icmp eq i64 %17, -7
-  br i1 %18, label %then7, label %else8
+  %19 = select i1 %18, i64 0, i64 8
+  %20 = add i64 %1, %19
+  %21 = inttoptr i64 %20 to ptr
+  %22 = atomicrmw add ptr %21, i64 1 seq_cst, align 8
+  br label %done6
 
-then7:                                            ; preds = %done6
-  %19 = inttoptr i64 %1 to ptr
-  %20 = atomicrmw add ptr %19, i64 1 seq_cst, align 8
-  br label %done9
-
-else8:                                            ; preds = %done6
-  %21 = inttoptr i64 %1 to ptr
-  %22 = getelementptr i8, ptr %21, i64 8
-  %23 = atomicrmw add ptr %22, i64 1 seq_cst, align 8
-  br label %done9
-
-done9:                                            ; preds = %else8, %then7
+done6:                                            ; preds = %then5, %done4
+  %23 = ptrtoint ptr %map_lookup_elem8 to i64
   br label %exit
 
-exit:                                             ; preds = %done9, %then5, %then2, %then
-  %result = phi i64 [ %3, %then ], [ %13, %then2 ], [ %15, %then5 ], [ 0, %done9 ]
+exit:                                             ; preds = %done6, %then2, %then
+  %result = phi i64 [ %3, %then ], [ %13, %then2 ], [ %23, %done6 ]
   ret i64 %result
 }
 
@@ -159,85 +150,104 @@ done:                                             ; preds = %body
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
   %4 = add i64 %cpu, 1
-  %5 = shl i64 %4, 48
+  %5 = call i64 asm sideeffect "", "=r,0"(i64 %4)
+  %6 = shl i64 %5, 48
   %"@_key" = getelementptr i8, ptr %stack, i64 0
-  store i64 %5, ptr %"@_key", align 8
-  %"@_key5" = getelementptr i8, ptr %stack, i64 0
-  %6 = ptrtoint ptr %"@_key5" to i64
-  %7 = call i64 @row_of_AT_(i64 %6, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
-  %8 = icmp ne i64 %7, 0
-  br i1 %8, label %then1, label %done4
+  store i64 %6, ptr %"@_key", align 8
+  %"@_key7" = getelementptr i8, ptr %stack, i64 0
+  %7 = ptrtoint ptr %"@_key7" to i64
+  %8 = call i64 @row_of_AT_(i64 %7, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %9 = icmp ne i64 %8, 0
+  br i1 %9, label %then1, label %done6
 
 then1:                                            ; preds = %done
-  %9 = xor i64 %3, -1
-  %10 = inttoptr i64 %7 to ptr
-  %11 = getelementptr i8, ptr %10, i64 8
-  %12 = ptrtoint ptr %11 to i64
-  %13 = call i64 @raise(i64 %12, i64 %9, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
-  %14 = inttoptr i64 %7 to ptr
-  %15 = getelementptr i8, ptr %14, i64 16
+  %"@_key8" = getelementptr i8, ptr %stack, i64 6
+  %10 = load i16, ptr %"@_key8", align 2
+  %11 = zext i16 %10 to i64
+  %12 = icmp eq i64 %11, 0
+  %13 = xor i64 %3, -1
+  %14 = inttoptr i64 %8 to ptr
+  %15 = getelementptr i8, ptr %14, i64 8
   %16 = ptrtoint ptr %15 to i64
-  %17 = call i64 @raise(i64 %16, i64 %3, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
-  %18 = inttoptr i64 %7 to ptr
-  %19 = atomicrmw add ptr %18, i64 %3 seq_cst, align 8
-  %20 = ashr i64 %3, 63
-  %21 = xor i64 %3, %20
-  %22 = or i64 %21, 64
-  %23 = sub i64 4294967295, %22
-  %24 = ashr i64 %23, 63
-  %25 = and i64 %24, 32
-  %26 = lshr i64 %22, %25
-  %27 = sub i64 65535, %26
-  %28 = ashr i64 %27, 63
-  %29 = and i64 %28, 16
-  %30 = lshr i64 %26, %29
-  %31 = or i64 %25, %29
-  %32 = sub i64 255, %30
-  %33 = ashr i64 %32, 63
-  %34 = and i64 %33, 8
-  %35 = lshr i64 %30, %34
-  %36 = or i64 %31, %34
-  %37 = call i64 asm sideeffect "", "=r,0"(i64 %35)
-  %38 = and i64 %37, 255
-  %39 = getelementptr i8, ptr @__bt__bit_lengths, i64 %38
-  %40 = load volatile i8, ptr %39, align 1
-  %41 = zext i8 %40 to i64
-  %42 = add i64 %36, %41
-  %43 = sub i64 %42, 7
-  %44 = shl i64 %43, 6
-  %45 = and i64 %43, 63
-  %46 = lshr i64 %21, %45
-  %47 = add i64 %44, %46
-  %48 = add i64 %47, 1
-  %49 = and i64 %20, 3713
-  %50 = add i64 %48, %49
-  %51 = lshr i64 %50, 6
-  %52 = add i64 %51, 1
-  %"@_key6" = getelementptr i8, ptr %stack, i64 4
-  %53 = trunc i64 %52 to i16
-  store i16 %53, ptr %"@_key6", align 2
-  %"@_key7" = getelementptr i8, ptr %stack, i64 0
-  %54 = ptrtoint ptr %"@_key7" to i64
-  %55 = call i64 @row_of_AT_(i64 %54, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
-  %56 = icmp ne i64 %55, 0
-  br i1 %56, label %then2, label %done3
+  %17 = call i64 @raise(i64 %16, i64 %13, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
+  %18 = inttoptr i64 %8 to ptr
+  %19 = getelementptr i8, ptr %18, i64 16
+  %20 = ptrtoint ptr %19 to i64
+  %21 = call i64 @raise(i64 %20, i64 %3, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
+  br i1 %12, label %then2, label %else
 
 then2:                                            ; preds = %then1
-  %57 = call i64 asm sideeffect "", "=r,0"(i64 %50)
-  %58 = and i64 %57, 63
-  %59 = shl i64 %58, 3
-  %60 = add i64 %55, %59
-  %61 = inttoptr i64 %60 to ptr
-  %62 = atomicrmw add ptr %61, i64 1 seq_cst, align 8
+  %22 = inttoptr i64 %8 to ptr
+  %23 = atomicrmw add ptr %22, i64 %3 seq_cst, align 8
   br label %done3
 
-done3:                                            ; preds = %then2, %then1
-  br label %done4
+else:                                             ; preds = %then1
+  %24 = inttoptr i64 %8 to ptr
+  %25 = load volatile i64, ptr %24, align 8
+  %26 = add i64 %25, %3
+  %27 = inttoptr i64 %8 to ptr
+  store volatile i64 %26, ptr %27, align 8
+  br label %done3
 
-done4:                                            ; preds = %done3, %done
+done3:                                            ; preds = %else, %then2
+  %28 = ashr i64 %3, 63
+  %29 = xor i64 %3, %28
+  %30 = or i64 %29, 64
+  %31 = sub i64 4294967295, %30
+  %32 = ashr i64 %31, 63
+  %33 = and i64 %32, 32
+  %34 = lshr i64 %30, %33
+  %35 = sub i64 65535, %34
+  %36 = ashr i64 %35, 63
+  %37 = and i64 %36, 16
+  %38 = lshr i64 %34, %37
+  %39 = or i64 %33, %37
+  %40 = sub i64 255, %38
+  %41 = ashr i64 %40, 63
+  %42 = and i64 %41, 8
+  %43 = lshr i64 %38, %42
+  %44 = or i64 %39, %42
+  %45 = call i64 asm sideeffect "", "=r,0"(i64 %43)
+  %46 = and i64 %45, 255
+  %47 = getelementptr i8, ptr @__bt__bit_lengths, i64 %46
+  %48 = load volatile i8, ptr %47, align 1
+  %49 = zext i8 %48 to i64
+  %50 = add i64 %44, %49
+  %51 = sub i64 %50, 7
+  %52 = shl i64 %51, 6
+  %53 = and i64 %51, 63
+  %54 = lshr i64 %29, %53
+  %55 = add i64 %52, %54
+  %56 = add i64 %55, 1
+  %57 = and i64 %28, 3713
+  %58 = add i64 %56, %57
+  %59 = lshr i64 %58, 6
+  %60 = add i64 %59, 1
+  %"@_key9" = getelementptr i8, ptr %stack, i64 4
+  %61 = trunc i64 %60 to i16
+  store i16 %61, ptr %"@_key9", align 2
+  %"@_key10" = getelementptr i8, ptr %stack, i64 0
+  %62 = ptrtoint ptr %"@_key10" to i64
+  %63 = call i64 @row_of_AT_(i64 %62, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %64 = icmp ne i64 %63, 0
+  br i1 %64, label %then4, label %done5
+
+then4:                                            ; preds = %done3
+  %65 = call i64 asm sideeffect "", "=r,0"(i64 %58)
+  %66 = and i64 %65, 63
+  %67 = shl i64 %66, 3
+  %68 = add i64 %63, %67
+  %69 = inttoptr i64 %68 to ptr
+  %70 = atomicrmw add ptr %69, i64 1 seq_cst, align 8
+  br label %done5
+
+done5:                                            ; preds = %then4, %done3
+  br label %done6
+
+done6:                                            ; preds = %done5, %done
   br label %exit
 
-exit:                                             ; preds = %done4, %then
+exit:                                             ; preds = %done6, %then
   ret i64 0
 }
 

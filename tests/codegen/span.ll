@@ -48,12 +48,12 @@ else:                                             ; preds = %done
   %10 = inttoptr i64 %0 to ptr
   %11 = getelementptr i8, ptr %10, i64 6
   store volatile i16 0, ptr %11, align 2
-  %map_lookup_elem10 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %12 = icmp ne ptr %map_lookup_elem10, null
+  %map_lookup_elem7 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %12 = icmp ne ptr %map_lookup_elem7, null
   br i1 %12, label %then2, label %done3
 
 then2:                                            ; preds = %else
-  %13 = ptrtoint ptr %map_lookup_elem10 to i64
+  %13 = ptrtoint ptr %map_lookup_elem7 to i64
   br label %exit
 
 done3:                                            ; preds = %else
@@ -61,36 +61,27 @@ done3:                                            ; preds = %else
 
 done4:                                            ; preds = %done3, %then1
   %map_update_elem = call i64 inttoptr (i64 2 to ptr)(ptr @AT_, i64 %0, ptr @__bt__zeros, i64 1)
-  %map_lookup_elem11 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
-  %14 = icmp ne ptr %map_lookup_elem11, null
-  br i1 %14, label %then5, label %done6
+  %map_lookup_elem8 = call ptr inttoptr (i64 1 to ptr)(ptr @AT_, i64 %0)
+  %14 = ptrtoint ptr %map_lookup_elem8 to i64
+  %15 = icmp eq i64 %14, 0
+  br i1 %15, label %then5, label %done6
 
 then5:                                            ; preds = %done4
-  %15 = ptrtoint ptr %map_lookup_elem11 to i64
-  br label %exit
-
-done6:                                            ; preds = %done4
   %16 = trunc i64 %map_update_elem to i32
   %17 = sext i32 %16 to i64
   %18 = icmp eq i64 %17, -7
-  br i1 %18, label %then7, label %else8
+  %19 = select i1 %18, i64 0, i64 8
+  %20 = add i64 %1, %19
+  %21 = inttoptr i64 %20 to ptr
+  %22 = atomicrmw add ptr %21, i64 1 seq_cst, align 8
+  br label %done6
 
-then7:                                            ; preds = %done6
-  %19 = inttoptr i64 %1 to ptr
-  %20 = atomicrmw add ptr %19, i64 1 seq_cst, align 8
-  br label %done9
-
-else8:                                            ; preds = %done6
-  %21 = inttoptr i64 %1 to ptr
-  %22 = getelementptr i8, ptr %21, i64 8
-  %23 = atomicrmw add ptr %22, i64 1 seq_cst, align 8
-  br label %done9
-
-done9:                                            ; preds = %else8, %then7
+done6:                                            ; preds = %then5, %done4
+  %23 = ptrtoint ptr %map_lookup_elem8 to i64
   br label %exit
 
-exit:                                             ; preds = %done9, %then5, %then2, %then
-  %result = phi i64 [ %3, %then ], [ %13, %then2 ], [ %15, %then5 ], [ 0, %done9 ]
+exit:                                             ; preds = %done6, %then2, %then
+  %result = phi i64 [ %3, %then ], [ %13, %then2 ], [ %23, %done6 ]
   ret i64 %result
 }
 
@@ -200,7 +191,7 @@ exit:                                             ; preds = %done10, %then3, %th
 ; Function Attrs: nounwind
 define dso_local i64 @span_syscall_read_2(ptr %ctx) #0 section "tracepoint" {
 entry:
-  %bounded24 = alloca i64, align 8
+  %bounded27 = alloca i64, align 8
   %bounded = alloca i64, align 8
   %turn = alloca i64, align 8
   %end_time = alloca i64, align 8
@@ -333,16 +324,16 @@ done17:                                           ; preds = %then16, %done15
   br i1 %47, label %then18, label %else19
 
 then18:                                           ; preds = %done17
-  store i64 0, ptr %bounded24, align 8
+  store i64 0, ptr %bounded27, align 8
   br label %done20
 
 else19:                                           ; preds = %done17
   %48 = call i64 asm sideeffect "", "=r,0"(i64 %46)
-  store i64 %48, ptr %bounded24, align 8
+  store i64 %48, ptr %bounded27, align 8
   br label %done20
 
 done20:                                           ; preds = %else19, %then18
-  %49 = load i64, ptr %bounded24, align 8
+  %49 = load i64, ptr %bounded27, align 8
   %50 = call i64 asm sideeffect "", "=r,0"(i64 %49)
   %51 = mul i64 %50, 24
   %52 = getelementptr i8, ptr %task_storage_get, i64 24
@@ -354,38 +345,57 @@ done20:                                           ; preds = %else19, %then18
 
 body21:                                           ; preds = %done20
   %54 = load i64, ptr %end_time, align 8
-  %saved25 = getelementptr i8, ptr %stack, i64 0
-  %55 = load i64, ptr %saved25, align 8
+  %saved28 = getelementptr i8, ptr %stack, i64 0
+  %55 = load i64, ptr %saved28, align 8
   %56 = sub i64 %54, %55
-  %saved26 = getelementptr i8, ptr %stack, i64 16
-  %57 = load i64, ptr %saved26, align 8
+  %saved29 = getelementptr i8, ptr %stack, i64 16
+  %57 = load i64, ptr %saved29, align 8
   %"@_key" = getelementptr i8, ptr %stack, i64 32
   store i64 %57, ptr %"@_key", align 8
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
   %58 = add i64 %cpu, 1
-  %59 = shl i64 %58, 48
-  %"@_key27" = getelementptr i8, ptr %stack, i64 24
-  store i64 %59, ptr %"@_key27", align 8
-  %"@_key28" = getelementptr i8, ptr %stack, i64 24
-  %60 = ptrtoint ptr %"@_key28" to i64
-  %61 = call i64 @row_of_AT_(i64 %60, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
-  %62 = icmp ne i64 %61, 0
-  br i1 %62, label %then22, label %done23
+  %59 = call i64 asm sideeffect "", "=r,0"(i64 %58)
+  %60 = shl i64 %59, 48
+  %"@_key30" = getelementptr i8, ptr %stack, i64 24
+  store i64 %60, ptr %"@_key30", align 8
+  %"@_key31" = getelementptr i8, ptr %stack, i64 24
+  %61 = ptrtoint ptr %"@_key31" to i64
+  %62 = call i64 @row_of_AT_(i64 %61, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %63 = icmp ne i64 %62, 0
+  br i1 %63, label %then22, label %done26
 
 then22:                                           ; preds = %body21
-  %63 = inttoptr i64 %61 to ptr
-  %64 = atomicrmw add ptr %63, i64 %56 seq_cst, align 8
-  %65 = inttoptr i64 %61 to ptr
-  %66 = getelementptr i8, ptr %65, i64 8
-  store volatile i64 1, ptr %66, align 8
-  br label %done23
+  %"@_key32" = getelementptr i8, ptr %stack, i64 30
+  %64 = load i16, ptr %"@_key32", align 2
+  %65 = zext i16 %64 to i64
+  %66 = icmp eq i64 %65, 0
+  br i1 %66, label %then23, label %else24
 
-done23:                                           ; preds = %then22, %body21
+then23:                                           ; preds = %then22
+  %67 = inttoptr i64 %62 to ptr
+  %68 = atomicrmw add ptr %67, i64 %56 seq_cst, align 8
+  br label %done25
+
+else24:                                           ; preds = %then22
+  %69 = inttoptr i64 %62 to ptr
+  %70 = load volatile i64, ptr %69, align 8
+  %71 = add i64 %70, %56
+  %72 = inttoptr i64 %62 to ptr
+  store volatile i64 %71, ptr %72, align 8
+  br label %done25
+
+done25:                                           ; preds = %else24, %then23
+  %73 = inttoptr i64 %62 to ptr
+  %74 = getelementptr i8, ptr %73, i64 8
+  store volatile i64 1, ptr %74, align 8
+  br label %done26
+
+done26:                                           ; preds = %done25, %body21
   br label %exit
 
-exit:                                             ; preds = %done23, %then14, %then5, %then3, %then1, %then
+exit:                                             ; preds = %done26, %then14, %then5, %then3, %then1, %then
   ret i64 1
 }
 

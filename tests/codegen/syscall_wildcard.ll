@@ -100,7 +100,9 @@ done10:                                           ; preds = %done8
   br i1 %22, label %then11, label %done12
 
 then11:                                           ; preds = %done10
-  %23 = atomicrmw add ptr %map_lookup_elem16, i64 1 seq_cst, align 8
+  %23 = load volatile i64, ptr %map_lookup_elem16, align 8
+  %24 = add i64 %23, 1
+  store volatile i64 %24, ptr %map_lookup_elem16, align 8
   br label %done12
 
 done12:                                           ; preds = %then11, %done10

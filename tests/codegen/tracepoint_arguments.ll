@@ -54,9 +54,11 @@ done2:                                            ; preds = %done
   br i1 %9, label %then3, label %done4
 
 then3:                                            ; preds = %done2
-  %10 = atomicrmw add ptr %map_lookup_elem, i64 %8 seq_cst, align 8
-  %11 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  store volatile i64 1, ptr %11, align 8
+  %10 = load volatile i64, ptr %map_lookup_elem, align 8
+  %11 = add i64 %10, %8
+  store volatile i64 %11, ptr %map_lookup_elem, align 8
+  %12 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  store volatile i64 1, ptr %12, align 8
   br label %done4
 
 done4:                                            ; preds = %then3, %done2

@@ -57,6 +57,20 @@ TEST(Values, UaddrFindsTheCopyThatIsInUseAndNamesAnAmbiguity) {
   EXPECT_TRUE(has_match(read("own").err, R"(2 symbols are named 'own'.*\[ambiguous-symbol\])"));
 }
 
+TEST(Values, UaddrFindsALibrarysVariableAtAReturn) {
+  REQUIRE("root program:gcc");
+  const Scratch scratch;
+  scratch.write("a.c", "int depth = 1; int dig(int (*next)(void)) { depth = 30; return next() + 1; }");
+  scratch.write("main.c", "int dig(int (*)(void)); int six(void) { return 6; } int main(void) { dig(six); }");
+  const Launch there{.directory = scratch.path()};
+  ASSERT_TRUE(
+      succeeded(run_shell("gcc -O2 -shared -fPIC a.c -o lib.so && gcc main.c ./lib.so -o app", there)));
+  for (const std::string family : {"uretprobe", "span:uprobe"}) {
+    const std::string script = family + R"(:./lib.so:dig { print((retval, *uaddr("depth"))); })";
+    EXPECT_TRUE(printed(run_script(script, {"-c", "./app"}, there), "(7, 30)")) << family;
+  }
+}
+
 TEST(Values, AFunctionWithTwoNamesIsProbedOnce) {
   REQUIRE("root program:gcc");
   const Scratch scratch;

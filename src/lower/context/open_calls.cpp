@@ -334,7 +334,7 @@ void OpenCalls::build_pop(Address row, bool is_span) {
     e.when(e.bit_or(e.equal(is_own, 0), is_stopped(e)), [&] { e.leave_probe(); });
     e.when(e.equal(has_inherited_calls(e), 0), [&] { e.leave_probe(); });
     e.store(row + offsetof(OpenCall, site), cookie_number(e));
-    if (!is_span) return;
+    if (!is_span) return zero_bytes(e, row + sizeof(OpenCall), row_size_ - sizeof(OpenCall));
     count(e, Cause::kUnpairedSpan, probe, 1);
     e.leave_probe();
   };

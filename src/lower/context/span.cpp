@@ -61,7 +61,7 @@ SpanPair::SpanPair(Emitter& entry, Emitter& exit, SpanKind kind)
       frame_size_(exit.context->uses_waypoints ? sizeof(abi::OpenCall) : kSavedValues),
       pairing_(exit.position()),
       body_(exit.new_block("body")) {
-  if (kind != SpanKind::kNone) exit_.set_span(*this);
+  exit_.set_pair(*this, kind != SpanKind::kNone);
   exit_.move_to(body_);
   if (!exit_.context->uses_waypoints) return;
   exit_.make_site_slot();

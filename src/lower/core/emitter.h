@@ -61,7 +61,12 @@ class Emitter : public mir::Builder {
 
   // Null outside the body of a span.
   [[nodiscard]] SpanPair* span() const { return span_; }
-  void set_span(SpanPair& span) { span_ = &span; }
+  // As span(), but a uretprobe at waypoints has an entry program too.
+  [[nodiscard]] SpanPair* pair() const { return pair_; }
+  void set_pair(SpanPair& pair, bool is_span) {
+    pair_ = &pair;
+    span_ = is_span ? &pair : nullptr;
+  }
   // Where the program keeps its site's index, if it has no cookie to tell it.
   [[nodiscard]] std::optional<Address> site_slot() const { return site_slot_; }
   Address make_site_slot() { return site_slot_.emplace(lasting_slot("site", 8)); }
@@ -110,6 +115,7 @@ class Emitter : public mir::Builder {
   Word default_result() const;
 
   uint32_t program_index_ = 0;
+  SpanPair* pair_ = nullptr;
   SpanPair* span_ = nullptr;
   std::optional<Address> site_slot_;
   std::map<uint32_t, MapUse> map_uses_;
