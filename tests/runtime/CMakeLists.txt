@@ -49,9 +49,10 @@ add_test(NAME guest.prepare COMMAND runtime_suite --gtest_filter=Prepare*)
 set_tests_properties(guest.prepare PROPERTIES LABELS guest FIXTURES_SETUP handover)
 foreach(kernel 6.1 6.12)
   set(guest ${PROJECT_SOURCE_DIR}/scripts/guest ${kernel} --build ${PROJECT_BINARY_DIR})
-  add_test(NAME guest.${kernel} COMMAND ${guest} --tests Guest*:Portable*:Cases/*)
+  add_test(NAME guest.${kernel} COMMAND ${guest} --tests Guest*:Portable*)
+  add_test(NAME guest.${kernel}.cases COMMAND ${guest} --tests Cases/*)
   add_test(NAME guest.${kernel}.preempt COMMAND ${guest} --preempt --tests Exact*)
   add_test(NAME guest.${kernel}.soak COMMAND ${PROJECT_SOURCE_DIR}/scripts/soak ${kernel} 0 --build ${PROJECT_BINARY_DIR})
-  set_tests_properties(guest.${kernel} guest.${kernel}.preempt guest.${kernel}.soak PROPERTIES
+  set_tests_properties(guest.${kernel} guest.${kernel}.cases guest.${kernel}.preempt guest.${kernel}.soak PROPERTIES
                        LABELS guest FIXTURES_REQUIRED handover SKIP_RETURN_CODE 77 TIMEOUT 1900 COST 1000)
 endforeach()

@@ -147,7 +147,9 @@ TEST(PortableReturns, BlocksOnOneInstructionRunEntriesFirstAndThenInOrder) {
       span:uprobe:APP:rest { print("second"); }
       uprobe:APP:rest { print("entry"); }
       uretprobe:APP:rest { print("third"); })");
-  EXPECT_TRUE(printed_match(traced, "^entry\nfirst\nsecond\nthird$"));
+  ASSERT_TRUE(succeeded(traced));
+  // The program's own line may come anywhere among these.
+  EXPECT_THAT(replace_all(traced.out, "total 0\n", ""), testing::StartsWith("entry\nfirst\nsecond\nthird\n"));
 }
 
 TEST(PortableReturns, CoroutinesPairAcrossStacksAndThreads) {
