@@ -34,7 +34,7 @@ Activation::Activation(const IrModule& ir, uint32_t routine, uint32_t function, 
   } else if (plan_.routine->hook) {
     context_ = function_.getArg(0);
     context_->setName("ctx");
-    if (needs_.frame && !ir.plan.own_frame(plan_)) {
+    if (needs_.frame) {
       held_frame_ = allocate(emit_.getPtrTy(), "held_frame");
       emit_.CreateStore(llvm::ConstantPointerNull::get(emit_.getPtrTy()), held_frame_);
     }
@@ -139,31 +139,8 @@ llvm::Value* Activation::cpu() {
   return emit_.CreateAnd(id, emit_.CreateLoad(emit_.getInt64Ty(), ir_.max_cpu_id, true, "max_cpu_id"), "cpu");
 }
 
-void Activation::claim_frame(llvm::Value* cpu_id) {
-  llvm::Value* first = emit_.CreateMul(cpu_id, emit_.getInt64(ir_.plan.frames_per_cpu()), "first_frame");
-  const std::optional<uint32_t> own = ir_.plan.own_frame(plan_);
-  if (!own) return claim_free_frame(first);
-  llvm::BasicBlock* found = emit_.new_block("frame.own");
-  llvm::BasicBlock* none = emit_.new_block("frame.none");
-  find_frame(emit_.CreateAdd(first, emit_.getInt64(*own)), found, none);
-  emit_.SetInsertPoint(found);
-}
-
-// It fills in `none`, which counts the loss and leaves.
-void Activation::find_frame(llvm::Value* index, llvm::BasicBlock* found, llvm::BasicBlock* none) {
-  llvm::Value* key = allocate(emit_.getInt32Ty(), "frame_key");
-  emit_.CreateStore(emit_.convert(index, emit_.getInt32Ty()), key);
-  frame_ = emit_.helper(BPF_FUNC_map_lookup_elem, {ir_.maps.back(), key});
-  frame_->setName("frame");
-  emit_.CreateCondBr(emit_.CreateIsNull(frame_), none, found);
-
-  emit_.SetInsertPoint(none);
-  emit_.atomic(llvm::AtomicRMWInst::Add, address(plan_.routine->no_frame_counter), emit_.getInt64(1));
-  leave(emit_.getInt64(0));
-}
-
 // The key is dead once a frame is found, so the verifier checks what follows once, not for each key.
-void Activation::claim_free_frame(llvm::Value* first) {
+void Activation::claim_frame(llvm::Value* cpu_id) {
   llvm::BasicBlock* before = emit_.GetInsertBlock();
   llvm::BasicBlock* claimed = emit_.new_block("frame.claimed");
   llvm::BasicBlock* none = emit_.new_block("frame.none");
@@ -171,11 +148,16 @@ void Activation::claim_free_frame(llvm::Value* first) {
   llvm::BasicBlock* lock = emit_.new_block("frame.lock");
   llvm::BasicBlock* attempt = emit_.new_block("frame.try");
   llvm::Value* count = emit_.getInt64(ir_.plan.frames_per_cpu());
+  llvm::Value* first = emit_.CreateMul(cpu_id, count, "first_frame");
   emit_.CreateBr(attempt);
 
   emit_.SetInsertPoint(attempt);
   llvm::PHINode* tried = emit_.CreatePHI(emit_.getInt64Ty(), 2, "tried");
-  find_frame(emit_.CreateAdd(first, tried), lock, none);
+  llvm::Value* key = allocate(emit_.getInt32Ty(), "frame_key");
+  emit_.CreateStore(emit_.convert(emit_.CreateAdd(first, tried), emit_.getInt32Ty()), key);
+  frame_ = emit_.helper(BPF_FUNC_map_lookup_elem, {ir_.maps.back(), key});
+  frame_->setName("frame");
+  emit_.CreateCondBr(emit_.CreateIsNull(frame_), none, lock);
 
   emit_.SetInsertPoint(lock);
   llvm::Value* was_taken = emit_.atomic(llvm::AtomicRMWInst::Xchg, frame_, emit_.getInt64(1));
@@ -183,9 +165,13 @@ void Activation::claim_free_frame(llvm::Value* first) {
 
   emit_.SetInsertPoint(busy);
   llvm::Value* next = emit_.CreateAdd(tried, emit_.getInt64(1));
-  tried->addIncoming(emit_.getInt64(ir_.plan.own_frame_count()), before);
+  tried->addIncoming(emit_.getInt64(0), before);
   tried->addIncoming(next, busy);
   emit_.CreateCondBr(emit_.CreateICmpULT(next, count), attempt, none);
+
+  emit_.SetInsertPoint(none);
+  emit_.atomic(llvm::AtomicRMWInst::Add, address(plan_.routine->no_frame_counter), emit_.getInt64(1));
+  leave(emit_.getInt64(0));
 
   emit_.SetInsertPoint(claimed);
   emit_.CreateStore(frame_, held_frame_);

@@ -32,8 +32,6 @@ class Activation {
   llvm::Value* allocate(llvm::Type* type, const llvm::Twine& name);
   void open_closure();
   void join_sleepers();
-  void find_frame(llvm::Value* index, llvm::BasicBlock* found, llvm::BasicBlock* none);
-  void claim_free_frame(llvm::Value* first);
   void release_frame();
   void enter_nesting(const mir::NestingGuard& guard);
 

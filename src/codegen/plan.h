@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "mir/flow.h"
@@ -34,10 +33,7 @@ struct Plan {
 
   // The scratch map's value: it fits the largest frame. Zero when there is no such map.
   [[nodiscard]] uint32_t frame_size() const;
-  // First come the frames that programs have to themselves, and then those that the others take turns with.
   [[nodiscard]] uint32_t frames_per_cpu() const;
-  [[nodiscard]] uint32_t own_frame_count() const;
-  [[nodiscard]] std::optional<uint32_t> own_frame(const RoutinePlan& program) const;
 
   std::vector<RoutinePlan> routines;
 };

@@ -161,7 +161,6 @@ struct Routine {
 
   std::optional<artifact::Hook> hook;  // of a program
   bool sleepable = false;
-  bool never_overlaps_itself = false;  // on one CPU
   // Where a program that finds no free frame counts it, with an atomic add, before it returns 0.
   Address no_frame_counter;
   Address state;  // of a program: abi::State

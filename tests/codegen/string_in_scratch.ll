@@ -4,11 +4,11 @@ target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
 target triple = "bpfel"
 
 %"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
-%"array(key=4, value=448, entries=1)" = type { [5 x ptr] }
+%"array(key=4, value=448, entries=16)" = type { [5 x ptr] }
 
 @LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
 @ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
-@scratch = dso_local global %"array(key=4, value=448, entries=1)" zeroinitializer, section ".maps", align 8
+@scratch = dso_local global %"array(key=4, value=448, entries=16)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [72 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [24 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
@@ -103,6 +103,8 @@ define dso_local i64 @kprobe_f_1(ptr %ctx) #0 section "kprobe" {
 entry:
   %bounded = alloca i64, align 8
   %frame_key = alloca i32, align 8
+  %held_frame = alloca ptr, align 8
+  store ptr null, ptr %held_frame, align 8
   br label %body
 
 body:                                             ; preds = %entry
@@ -117,46 +119,61 @@ done:                                             ; preds = %body
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %first_frame = mul i64 %cpu, 1
-  %2 = add i64 %first_frame, 0
+  %first_frame = mul i64 %cpu, 16
+  br label %frame.try
+
+frame.try:                                        ; preds = %frame.busy, %done
+  %tried = phi i64 [ 0, %done ], [ %7, %frame.busy ]
+  %2 = add i64 %first_frame, %tried
   %3 = trunc i64 %2 to i32
   store i32 %3, ptr %frame_key, align 4
   %frame = call ptr inttoptr (i64 1 to ptr)(ptr @scratch, ptr %frame_key)
   %4 = icmp eq ptr %frame, null
-  br i1 %4, label %frame.none, label %frame.own
+  br i1 %4, label %frame.none, label %frame.lock
 
-frame.none:                                       ; preds = %done
-  %5 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16), i64 1 seq_cst, align 8
+frame.lock:                                       ; preds = %frame.try
+  %5 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
+  %6 = icmp ne i64 %5, 0
+  br i1 %6, label %frame.busy, label %frame.claimed
+
+frame.busy:                                       ; preds = %frame.lock
+  %7 = add i64 %tried, 1
+  %8 = icmp ult i64 %7, 16
+  br i1 %8, label %frame.try, label %frame.none
+
+frame.none:                                       ; preds = %frame.busy, %frame.try
+  %9 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16), i64 1 seq_cst, align 8
   br label %exit
 
-frame.own:                                        ; preds = %done
-  %6 = getelementptr i8, ptr %ctx, i64 112
-  %7 = load volatile i64, ptr %6, align 8
+frame.claimed:                                    ; preds = %frame.lock
+  store ptr %frame, ptr %held_frame, align 8
+  %10 = getelementptr i8, ptr %ctx, i64 112
+  %11 = load volatile i64, ptr %10, align 8
   %str = getelementptr i8, ptr %frame, i64 8
   call void @llvm.memset.p0.i64(ptr align 8 %str, i8 0, i64 64, i1 false)
   %str10 = getelementptr i8, ptr %frame, i64 8
-  %8 = ptrtoint ptr %str10 to i64
-  %9 = call i64 @read_string(i64 %8, i64 129, i64 %7, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %12 = ptrtoint ptr %str10 to i64
+  %13 = call i64 @read_string(i64 %12, i64 129, i64 %11, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   %str11 = getelementptr i8, ptr %frame, i64 71
-  %10 = load i8, ptr %str11, align 1
-  %11 = zext i8 %10 to i64
-  %12 = icmp ne i64 %11, 0
-  br i1 %12, label %then1, label %done2
+  %14 = load i8, ptr %str11, align 1
+  %15 = zext i8 %14 to i64
+  %16 = icmp ne i64 %15, 0
+  br i1 %16, label %then1, label %done2
 
-then1:                                            ; preds = %frame.own
+then1:                                            ; preds = %frame.claimed
   %str12 = getelementptr i8, ptr %frame, i64 8
   call void @llvm.memset.p0.i64(ptr align 8 %str12, i8 0, i64 128, i1 false)
   %str13 = getelementptr i8, ptr %frame, i64 8
-  %13 = ptrtoint ptr %str13 to i64
-  %14 = call i64 @read_string(i64 %13, i64 129, i64 %7, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %17 = ptrtoint ptr %str13 to i64
+  %18 = call i64 @read_string(i64 %17, i64 129, i64 %11, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   br label %done2
 
-done2:                                            ; preds = %then1, %frame.own
+done2:                                            ; preds = %then1, %frame.claimed
   %str14 = getelementptr i8, ptr %frame, i64 71
-  %15 = load i8, ptr %str14, align 1
-  %16 = zext i8 %15 to i64
-  %17 = icmp eq i64 %16, 0
-  br i1 %17, label %then3, label %else
+  %19 = load i8, ptr %str14, align 1
+  %20 = zext i8 %19 to i64
+  %21 = icmp eq i64 %20, 0
+  br i1 %21, label %then3, label %else
 
 then3:                                            ; preds = %done2
   %record = getelementptr i8, ptr %frame, i64 152
@@ -165,8 +182,8 @@ then3:                                            ; preds = %done2
   %record16 = getelementptr i8, ptr %frame, i64 144
   store i64 0, ptr %record16, align 8
   %record17 = getelementptr i8, ptr %frame, i64 144
-  %18 = ptrtoint ptr %record17 to i64
-  %19 = call i64 @send(i64 %18, i64 72, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  %22 = ptrtoint ptr %record17 to i64
+  %23 = call i64 @send(i64 %22, i64 72, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
   br label %done9
 
 else:                                             ; preds = %done2
@@ -174,12 +191,12 @@ else:                                             ; preds = %done2
   %str19 = getelementptr i8, ptr %frame, i64 8
   call void @llvm.memcpy.p0.p0.i64(ptr align 8 %record18, ptr align 8 %str19, i64 64, i1 false)
   %str20 = getelementptr i8, ptr %frame, i64 71
-  %20 = load i8, ptr %str20, align 1
-  %21 = zext i8 %20 to i64
-  %22 = icmp eq i64 %21, 0
-  %23 = zext i1 %22 to i64
-  %24 = icmp eq i64 %23, 0
-  br i1 %24, label %then4, label %done5
+  %24 = load i8, ptr %str20, align 1
+  %25 = zext i8 %24 to i64
+  %26 = icmp eq i64 %25, 0
+  %27 = zext i1 %26 to i64
+  %28 = icmp eq i64 %27, 0
+  br i1 %28, label %then4, label %done5
 
 then4:                                            ; preds = %else
   %record21 = getelementptr i8, ptr %frame, i64 216
@@ -191,35 +208,44 @@ done5:                                            ; preds = %then4, %else
   %measured = getelementptr i8, ptr %frame, i64 280
   %str23 = getelementptr i8, ptr %frame, i64 8
   %probe_read_kernel_str = call i64 inttoptr (i64 115 to ptr)(ptr %measured, i64 129, ptr %str23)
-  %25 = sub i64 %probe_read_kernel_str, 1
-  %26 = call i64 asm sideeffect "", "=r,0"(i64 %25)
-  %27 = icmp ult i64 128, %26
-  br i1 %27, label %then6, label %else7
+  %29 = sub i64 %probe_read_kernel_str, 1
+  %30 = call i64 asm sideeffect "", "=r,0"(i64 %29)
+  %31 = icmp ult i64 128, %30
+  br i1 %31, label %then6, label %else7
 
 then6:                                            ; preds = %done5
   store i64 128, ptr %bounded, align 8
   br label %done8
 
 else7:                                            ; preds = %done5
-  %28 = call i64 asm sideeffect "", "=r,0"(i64 %26)
-  store i64 %28, ptr %bounded, align 8
+  %32 = call i64 asm sideeffect "", "=r,0"(i64 %30)
+  store i64 %32, ptr %bounded, align 8
   br label %done8
 
 done8:                                            ; preds = %else7, %then6
-  %29 = load i64, ptr %bounded, align 8
-  %30 = call i64 asm sideeffect "", "=r,0"(i64 %29)
-  %31 = add i64 %30, 8
+  %33 = load i64, ptr %bounded, align 8
+  %34 = call i64 asm sideeffect "", "=r,0"(i64 %33)
+  %35 = add i64 %34, 8
   %record24 = getelementptr i8, ptr %frame, i64 144
   store i64 1, ptr %record24, align 8
   %record25 = getelementptr i8, ptr %frame, i64 144
-  %32 = ptrtoint ptr %record25 to i64
-  %33 = call i64 @send(i64 %32, i64 %31, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  %36 = ptrtoint ptr %record25 to i64
+  %37 = call i64 @send(i64 %36, i64 %35, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
   br label %done9
 
 done9:                                            ; preds = %done8, %then3
   br label %exit
 
 exit:                                             ; preds = %done9, %frame.none, %then
+  %held = load ptr, ptr %held_frame, align 8
+  %38 = icmp ne ptr %held, null
+  br i1 %38, label %frame.release, label %return
+
+frame.release:                                    ; preds = %exit
+  store volatile i64 0, ptr %held, align 8
+  br label %return
+
+return:                                           ; preds = %frame.release, %exit
   ret i64 0
 }
 

@@ -5,13 +5,13 @@ target triple = "bpfel"
 
 %"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
 %"hash(key=8, value=16, entries=1)" = type { [5 x ptr] }
-%"array(key=4, value=64, entries=1)" = type { [5 x ptr] }
+%"array(key=4, value=64, entries=16)" = type { [5 x ptr] }
 
 @LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
 @ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
 @AT_x = dso_local global %"hash(key=8, value=16, entries=1)" zeroinitializer, section ".maps", align 8
 @AT_y = dso_local global %"hash(key=8, value=16, entries=1)" zeroinitializer, section ".maps", align 8
-@scratch = dso_local global %"array(key=4, value=64, entries=1)" zeroinitializer, section ".maps", align 8
+@scratch = dso_local global %"array(key=4, value=64, entries=16)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [104 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [40 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
@@ -78,6 +78,8 @@ exit:                                             ; preds = %done
 define dso_local i64 @kprobe_f_1(ptr %ctx) #0 section "kprobe" {
 entry:
   %frame_key = alloca i32, align 8
+  %held_frame = alloca ptr, align 8
+  store ptr null, ptr %held_frame, align 8
   br label %body
 
 body:                                             ; preds = %entry
@@ -92,19 +94,34 @@ done:                                             ; preds = %body
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %first_frame = mul i64 %cpu, 1
-  %2 = add i64 %first_frame, 0
+  %first_frame = mul i64 %cpu, 16
+  br label %frame.try
+
+frame.try:                                        ; preds = %frame.busy, %done
+  %tried = phi i64 [ 0, %done ], [ %7, %frame.busy ]
+  %2 = add i64 %first_frame, %tried
   %3 = trunc i64 %2 to i32
   store i32 %3, ptr %frame_key, align 4
   %frame = call ptr inttoptr (i64 1 to ptr)(ptr @scratch, ptr %frame_key)
   %4 = icmp eq ptr %frame, null
-  br i1 %4, label %frame.none, label %frame.own
+  br i1 %4, label %frame.none, label %frame.lock
 
-frame.none:                                       ; preds = %done
-  %5 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 32), i64 1 seq_cst, align 8
+frame.lock:                                       ; preds = %frame.try
+  %5 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
+  %6 = icmp ne i64 %5, 0
+  br i1 %6, label %frame.busy, label %frame.claimed
+
+frame.busy:                                       ; preds = %frame.lock
+  %7 = add i64 %tried, 1
+  %8 = icmp ult i64 %7, 16
+  br i1 %8, label %frame.try, label %frame.none
+
+frame.none:                                       ; preds = %frame.busy, %frame.try
+  %9 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 32), i64 1 seq_cst, align 8
   br label %exit
 
-frame.own:                                        ; preds = %done
+frame.claimed:                                    ; preds = %frame.lock
+  store ptr %frame, ptr %held_frame, align 8
   %"@x_value" = getelementptr i8, ptr %frame, i64 8
   %"@x_value.field" = getelementptr { [8 x i8], i8 }, ptr %"@x_value", i32 0, i32 0
   store [8 x i8] c"xxx\00\00\00\00\00", ptr %"@x_value.field", align 8
@@ -116,9 +133,9 @@ frame.own:                                        ; preds = %done
   store i64 0, ptr %"@x_key", align 8
   %"@x_key5" = getelementptr i8, ptr %frame, i64 24
   %"@x_value.field6" = getelementptr { [8 x i8], i8 }, ptr %"@x_value", i32 0, i32 0
-  %6 = ptrtoint ptr %"@x_key5" to i64
-  %7 = ptrtoint ptr %"@x_value.field6" to i64
-  %8 = call i64 @set_AT_x(i64 %6, i64 %7, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %10 = ptrtoint ptr %"@x_key5" to i64
+  %11 = ptrtoint ptr %"@x_value.field6" to i64
+  %12 = call i64 @set_AT_x(i64 %10, i64 %11, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   %"@x_value7" = getelementptr i8, ptr %frame, i64 8
   %"@x_value.field8" = getelementptr { [8 x i8], i8 }, ptr %"@x_value7", i32 0, i32 0
   store [8 x i8] c"xxxxxxx\00", ptr %"@x_value.field8", align 8
@@ -130,31 +147,31 @@ frame.own:                                        ; preds = %done
   store i64 0, ptr %"@x_key11", align 8
   %"@x_key12" = getelementptr i8, ptr %frame, i64 24
   %"@x_value.field13" = getelementptr { [8 x i8], i8 }, ptr %"@x_value7", i32 0, i32 0
-  %9 = ptrtoint ptr %"@x_key12" to i64
-  %10 = ptrtoint ptr %"@x_value.field13" to i64
-  %11 = call i64 @set_AT_x(i64 %9, i64 %10, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %13 = ptrtoint ptr %"@x_key12" to i64
+  %14 = ptrtoint ptr %"@x_value.field13" to i64
+  %15 = call i64 @set_AT_x(i64 %13, i64 %14, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   %"@x_key14" = getelementptr i8, ptr %frame, i64 24
   store i64 0, ptr %"@x_key14", align 8
   %"@x_key15" = getelementptr i8, ptr %frame, i64 24
   %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @AT_x, ptr %"@x_key15")
-  %12 = icmp ne ptr %map_lookup_elem, null
-  br i1 %12, label %then1, label %else
+  %16 = icmp ne ptr %map_lookup_elem, null
+  br i1 %16, label %then1, label %else
 
-then1:                                            ; preds = %frame.own
+then1:                                            ; preds = %frame.claimed
   %"@x_value16" = getelementptr i8, ptr %frame, i64 8
   %"@x_value.field17" = getelementptr { [8 x i8], i8 }, ptr %"@x_value16", i32 0, i32 0
   call void @llvm.memcpy.p0.p0.i64(ptr align 8 %"@x_value.field17", ptr align 8 %map_lookup_elem, i64 8, i1 false)
-  %13 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  %14 = load volatile i8, ptr %13, align 1
-  %15 = sext i8 %14 to i64
+  %17 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  %18 = load volatile i8, ptr %17, align 1
+  %19 = sext i8 %18 to i64
   %"@x_value.field18" = getelementptr { [8 x i8], i8 }, ptr %"@x_value16", i32 0, i32 1
   store i64 0, ptr %"@x_value.field18", align 8
   %"@x_value.field19" = getelementptr { [8 x i8], i8 }, ptr %"@x_value16", i32 0, i32 1
-  %16 = trunc i64 %15 to i8
-  store i8 %16, ptr %"@x_value.field19", align 1
+  %20 = trunc i64 %19 to i8
+  store i8 %20, ptr %"@x_value.field19", align 1
   br label %done2
 
-else:                                             ; preds = %frame.own
+else:                                             ; preds = %frame.claimed
   %"@x_value20" = getelementptr i8, ptr %frame, i64 8
   %"@x_value.field21" = getelementptr { [8 x i8], i8 }, ptr %"@x_value20", i32 0, i32 0
   call void @llvm.memset.p0.i64(ptr align 8 %"@x_value.field21", i8 0, i64 16, i1 false)
@@ -166,12 +183,21 @@ done2:                                            ; preds = %else, %then1
   %"@y_key22" = getelementptr i8, ptr %frame, i64 24
   %"@x_value23" = getelementptr i8, ptr %frame, i64 8
   %"@x_value.field24" = getelementptr { [8 x i8], i8 }, ptr %"@x_value23", i32 0, i32 0
-  %17 = ptrtoint ptr %"@y_key22" to i64
-  %18 = ptrtoint ptr %"@x_value.field24" to i64
-  %19 = call i64 @set_AT_y(i64 %17, i64 %18, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
+  %21 = ptrtoint ptr %"@y_key22" to i64
+  %22 = ptrtoint ptr %"@x_value.field24" to i64
+  %23 = call i64 @set_AT_y(i64 %21, i64 %22, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
   br label %exit
 
 exit:                                             ; preds = %done2, %frame.none, %then
+  %held = load ptr, ptr %held_frame, align 8
+  %24 = icmp ne ptr %held, null
+  br i1 %24, label %frame.release, label %return
+
+frame.release:                                    ; preds = %exit
+  store volatile i64 0, ptr %held, align 8
+  br label %return
+
+return:                                           ; preds = %frame.release, %exit
   ret i64 0
 }
 

@@ -102,7 +102,6 @@ bool never_overlaps_itself(const Emitter& e) {
 }
 
 void guard_nesting(Emitter& e) {
-  e.routine().never_overlaps_itself = never_overlaps_itself(e);
   const bool is_nested = std::ranges::any_of(e.program().sites, [&](uint32_t site) {
     return may_be_nested(e.context->hook, e.unit.artifact.sites[site], e.is_portable());
   });
