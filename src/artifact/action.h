@@ -43,6 +43,8 @@ struct Action {
   uint32_t location = 0;
   // kSystem: the positions of the arguments that can only be the script's own literals or parameters.
   std::vector<uint32_t> own_arguments;
+  // kErrorf, kWarnf: the locations of the macro calls that lead to it, innermost first.
+  std::vector<uint32_t> expansions;
 };
 
 struct ActionTraits {

@@ -68,11 +68,11 @@ void members(auto& io, Movable& x) { io(x.restored, x.in_place, x.walks_frames);
 void members(auto& io, Program& x) {
   io(x.symbol, x.name, x.location, x.hook, x.sleepable, x.bound_to_sites, x.is_internal, x.only_for_follow,
      x.dispatch_row, x.sites);
-  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build, x.uses_waypoints, x.movable);
+  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build, x.uses_waypoints, x.movable, x.reads_call);
 }
 void members(auto& io, Action& x) {
   io(x.kind, x.format, x.arguments, x.map, x.table, x.cleared_next, x.after_print, x.location);
-  if (io.version() >= 2) io(x.own_arguments);
+  if (io.version() >= 2) io(x.own_arguments, x.expansions);
 }
 void members(auto& io, LossCounter& x) { io(x.cause, x.probe, x.detail, x.location); }
 void members(auto& io, Constant& x) {
@@ -235,6 +235,7 @@ void migrate_from_version_1(Artifact& artifact) {
   for (Program& program : artifact.programs) {
     program.copies_user_memory = samples_stacks;
     program.bound_to_build = program.bound_to_sites;
+    program.reads_call = true;
     const HookTraits& hook = traits(program.hook);
     for (const uint32_t index : program.sites) {
       if (index >= artifact.sites.size()) continue;  // validate() refuses it

@@ -22,9 +22,27 @@ constexpr uint64_t kMaxInt32 = (uint64_t{1} << 31) - 1;
 // A setter's error message lists the values that it takes. set_config makes a sentence of that.
 using Setter = Result<> (*)(Config&, std::string_view value);
 
+// The first name of a choice is its usual one.
 template <typename T>
-Result<> choose(T& target, std::string_view value,
-                std::initializer_list<std::pair<std::string_view, T>> choices, std::string_view takes) {
+using Choices = std::type_identity_t<std::initializer_list<std::pair<std::string_view, T>>>;
+
+constexpr Choices<Policy> kFeaturePolicies{
+    {"enable", Policy::kAllow}, {"true", Policy::kAllow},  {"1", Policy::kAllow}, {"warn", Policy::kWarn},
+    {"error", Policy::kError},  {"false", Policy::kError}, {"0", Policy::kError}};
+constexpr Choices<Policy> kAbsencePolicies{
+    {"error", Policy::kError}, {"warn", Policy::kWarn}, {"ignore", Policy::kAllow}};
+constexpr Choices<StackMode> kStackModes{{"bpftrace", StackMode::kBpftrace},
+                                         {"perf", StackMode::kPerf},
+                                         {"raw", StackMode::kRaw},
+                                         {"build_id", StackMode::kBuildId}};
+
+template <typename T>
+std::string name_of(T choice, const Choices<T>& choices) {
+  return std::string(std::ranges::find(choices, choice, &std::pair<std::string_view, T>::second)->first);
+}
+
+template <typename T>
+Result<> choose(T& target, std::string_view value, const Choices<T>& choices, std::string_view takes) {
   const std::string word = lower_case(value);
   for (const auto& [name, choice] : choices) {
     if (name != word) continue;
@@ -60,21 +78,11 @@ Result<> set_number(Config& config, std::string_view value) {
 
 template <Policy Config::* kMember>
 Result<> set_feature(Config& config, std::string_view value) {
-  return choose(config.*kMember, value,
-                {{"enable", Policy::kAllow},
-                 {"true", Policy::kAllow},
-                 {"1", Policy::kAllow},
-                 {"warn", Policy::kWarn},
-                 {"error", Policy::kError},
-                 {"false", Policy::kError},
-                 {"0", Policy::kError}},
-                "enable, warn or error");
+  return choose(config.*kMember, value, kFeaturePolicies, "enable, warn or error");
 }
 
 Result<> set_missing_probes(Config& config, std::string_view value) {
-  return choose(config.missing_probes, value,
-                {{"error", Policy::kError}, {"warn", Policy::kWarn}, {"ignore", Policy::kAllow}},
-                "error, warn or ignore");
+  return choose(config.missing_probes, value, kAbsencePolicies, "error, warn or ignore");
 }
 
 Result<> set_symbol_cache(Config& config, std::string_view value) {
@@ -88,12 +96,7 @@ Result<> set_symbol_cache(Config& config, std::string_view value) {
 }
 
 Result<> set_stack_mode(Config& config, std::string_view value) {
-  return choose(config.stack_mode, value,
-                {{"bpftrace", StackMode::kBpftrace},
-                 {"perf", StackMode::kPerf},
-                 {"raw", StackMode::kRaw},
-                 {"build_id", StackMode::kBuildId}},
-                "bpftrace, perf, raw or build_id");
+  return choose(config.stack_mode, value, kStackModes, "bpftrace, perf, raw or build_id");
 }
 
 // Under any other licence, the kernel refuses the helpers that tracing needs.
@@ -146,7 +149,9 @@ constexpr auto kVariables = std::to_array<Variable>({
     {"no_cpp_demangle", set_no_demangle, kRuntime, kOldName},
     {"strlen", kSetStrlen, kCompiler, kOldName},
     {"unstable_addr", accept_stable_feature, kCompiler, kOldName},
+    {"unstable_import_statement", accept_stable_feature, kCompiler, kOldName},
     {"unstable_typeinfo", accept_stable_feature, kCompiler, kOldName},
+    {"use_blazesym", accept_stable_feature, kCompiler, kOldName},
     {"cache_user_symbols", set_symbol_cache, kRuntime},
     {"cpp_demangle", set_flag<&Config::cpp_demangle>, kRuntime},
     {"lazy_symbolication", set_flag<&Config::lazy_symbolication>, kRuntime},
@@ -204,6 +209,31 @@ Result<> set_config(Config& config, std::string_view name, std::string_view valu
   return std::unexpected(Error{.message = fmt::format("invalid value '{}' for {}", value, name),
                                .code = EINVAL,
                                .help = fmt::format("it takes {}", set.error().message)});
+}
+
+std::vector<std::pair<std::string, ConfigValue>> config_values(const Config& config) {
+  const auto feature = [](Policy policy) { return name_of(policy, kFeaturePolicies); };
+  return {{"cpp_demangle", config.cpp_demangle},
+          {"lazy_symbolication", config.lazy_symbolication},
+          {"print_maps_on_exit", config.print_maps_on_exit},
+          {"use_blazesym", false},
+          {"show_debug_info", config.show_debug_info},
+          {"log_size", config.log_size},
+          {"max_bpf_progs", config.max_bpf_progs},
+          {"max_cat_bytes", config.max_cat_bytes},
+          {"max_map_keys", config.max_map_keys != 0 ? config.max_map_keys : Config::kDefaultMapKeys},
+          {"max_probes", config.max_probes},
+          {"max_strlen", config.max_strlen},
+          {"on_stack_limit", config.on_stack_limit},
+          {"perf_rb_pages", config.perf_rb_pages},
+          {"str_trunc_trailer", config.str_trunc_trailer},
+          {"unstable_import_statement", feature(Policy::kAllow)},
+          {"unstable_tseries", feature(config.unstable_tseries)},
+          {"unstable_typeinfo", feature(Policy::kAllow)},
+          {"unstable_dw_ustack", feature(config.unstable_dw_ustack)},
+          {"missing_probes", name_of(config.missing_probes, kAbsencePolicies)},
+          {"stack_mode", name_of(config.stack_mode, kStackModes)},
+          {"license", config.license}};
 }
 
 std::vector<std::string> config_names() {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <variant>
 #include "artifact/layout.h"
 #include "base/result.h"
 
@@ -14,6 +15,9 @@ namespace sonde::artifact {
 struct Config {
   enum class Policy : uint8_t { kError, kWarn, kAllow };
   enum class SymbolCache : uint8_t { kPerPid, kPerProgram, kNone };
+
+  // Without max_map_keys: 100,000 keys, and the rows that sharding adds.
+  static constexpr uint32_t kDefaultMapKeys = 131072;
 
   SymbolCache cache_user_symbols = SymbolCache::kPerPid;
   bool cpp_demangle = true;
@@ -44,6 +48,10 @@ struct Config {
 // `name` may have any of its three spellings. The error has code ENOENT when there is no such
 // variable, and `help` names the nearest variable or the values that this one takes.
 Result<> set_config(Config& config, std::string_view name, std::string_view value);
+
+// The variables that the builtin `config` has, in its order. Choices are given by their names.
+using ConfigValue = std::variant<bool, uint64_t, std::string>;
+std::vector<std::pair<std::string, ConfigValue>> config_values(const Config& config);
 
 // The current name of every variable.
 std::vector<std::string> config_names();

@@ -75,7 +75,8 @@ struct Site {
   FileVersion file;               // that they were read from, on this machine; not kept in bundles
   bool is_32_bit = false;         // that binary, whose functions then take their arguments elsewhere
   std::string operands;           // USDT: where its note says that the arguments are
-  // The argument types that a program on fentry, fexit or a raw tracepoint was compiled for; only in bundles.
+  // The argument types that a program on a kernel function or raw tracepoint was compiled for; only in
+  // bundles.
   std::string prototype;
   uint64_t period = 0;     // nanoseconds of a timer, or events between samples
   uint64_t frequency = 0;  // samples in a second, instead of a period
@@ -102,6 +103,8 @@ struct Program {
   bool bound_to_sites = false;
   // Has types or addresses of its binary built in, which another build of that may have changed.
   bool bound_to_build = false;
+  // Reads arguments, a result or registers, which a compiler's clone of the function may have elsewhere.
+  bool reads_call = false;
   // Keeps state for other programs (spans, counters, --follow), so it is attached whatever -p says,
   // and is not counted among the probes.
   bool is_internal = false;

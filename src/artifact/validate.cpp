@@ -72,6 +72,8 @@ bool has_arguments_for_format(const Action& action) {
 Result<> check_action(const Action& action, const Artifact& artifact) {
   using Kind = Action::Kind;
   TRY(demand(is_valid(action.arguments) && action.location < artifact.locations.size(), "action"));
+  for (const uint32_t location : action.expansions)
+    TRY(demand(location < artifact.locations.size(), "action"));
   if (traits(action.kind).has_printf_format) TRY(demand(has_arguments_for_format(action), "format"));
   if (action.kind == Kind::kPrint) TRY(demand(action.arguments.fields.size() == 1, "print()"));
   if (action.kind == Kind::kSystem)

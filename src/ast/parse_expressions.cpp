@@ -6,6 +6,8 @@
 namespace sonde::ast {
 namespace {
 
+bool starts_type(std::string_view word) { return is_among(word, "typeof struct union enum"); }
+
 std::optional<UnaryOp> unary_operator(std::string_view text) {
   if (text == "-") return UnaryOp::kNegate;
   if (text == "!") return UnaryOp::kNot;
@@ -166,10 +168,10 @@ NodeRef Parser::word() {
     in_.expected("an expression").help("write '!'");
     return placeholder();
   }
-  if (is_among(first.text, "typeof struct union enum")) {
+  if (starts_type(first.text)) {
     in_.fail("type-as-value"_tag, in_.range(first), "a type is not a value")
         .help(first.text == "typeof"
-                  ? "use typeof in a cast or a 'let'; typeinfo(x) describes a type"
+                  ? "use typeof in a cast, a 'let' or a macro's argument; typeinfo(x) describes a type"
                   : "cast an address, as in (struct name *)arg0; define types before all probes");
     return placeholder();
   }
@@ -178,7 +180,7 @@ NodeRef Parser::word() {
   if (in_.at("!") && in_.peek().text == "(") in_.take(Role::kJoint);
   if (!in_.at("(")) return make(first.begin, Identifier{std::string(first.text)});
   Call call{.name = {.text = std::string(first.text), .range = in_.range(first)}};
-  call.arguments = list(in_.take(Role::kJoint));
+  call.arguments = list(in_.take(Role::kJoint), true);
   return make(first.begin, std::move(call));
 }
 
@@ -198,11 +200,12 @@ NodeRef Parser::map() {
   return make(name.begin, std::move(map));
 }
 
-std::vector<NodeRef> Parser::list(const Token& open) {
+std::vector<NodeRef> Parser::list(const Token& open, bool takes_types) {
   const Level level(*this);
   std::vector<NodeRef> elements;
   while (!in_.at(")") && !in_.at("]")) {
-    elements.push_back(expression());
+    const bool is_type = takes_types && starts_type(in_.token().text);
+    elements.push_back(is_type ? type_or_expression() : expression());
     if (!in_.accept(",")) break;
   }
   in_.close(open);

@@ -28,6 +28,10 @@ bool is_familiar_type(std::string_view word) {
                   "s8 s16 s32 s64 u8 u16 u32 u64 be16 be32 be64 le16 le32 le64");
 }
 
+bool can_only_be_operand(const Token& token) {
+  return token.kind == Kind::kSymbol ? is_among(token.text, "( ! ~") : token.kind != Kind::kEnd;
+}
+
 bool is_builtin_value(std::string_view word) {
   if (word.starts_with("sarg")) word.remove_prefix(1);
   if (word.starts_with("arg") && word.size() > 3 && std::ranges::all_of(word.substr(3), is_digit))
@@ -70,8 +74,12 @@ std::optional<Parser::TypeShape> Parser::type_ahead(Token first) const {
     }
   }
   if (shape.next.text != ")" && shape.next.text != ",") return std::nullopt;
-  if (!shape.is_certain && names_a_value(first.text)) return std::nullopt;
-  return shape;
+  if (shape.is_certain || !names_a_value(first.text)) return shape;
+
+  // A macro's parameter may stand for a type, and must if an operand follows its parentheses.
+  const Token operand = in_.after(shape.next);
+  shape.is_certain = shape.next.text == ")" && !is_builtin_value(first.text) && can_only_be_operand(operand);
+  return shape.is_certain ? std::optional(shape) : std::nullopt;
 }
 
 bool Parser::at_cast() const {

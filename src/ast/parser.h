@@ -94,7 +94,7 @@ class Parser {
   NodeRef map();
   NodeRef parenthesised();
   NodeRef record(const Token& open);
-  std::vector<NodeRef> list(const Token& open);
+  std::vector<NodeRef> list(const Token& open, bool takes_types = false);
   void missing_expression();
 
   // parse_literals.cpp

@@ -83,15 +83,15 @@ Conversion take_conversion(std::string_view& text) {
   return Conversion::kNone;
 }
 
+// As in bpftrace, a percent sign that starts no conversion of C is text.
+bool starts_foreign_conversion(std::string_view rest) {
+  return !rest.empty() && std::string_view("aAeEfFgGn").contains(rest.front());
+}
+
 Error unknown_conversion(const std::string& start, std::string_view rest) {
-  if (rest.empty() || rest.front() <= ' ' || rest.front() > '~') {
-    return {.message = fmt::format("'{}' in the format is not a whole conversion", start),
-            .help = "write %% for a percent sign"};
-  }
-  const bool is_float = std::string_view("aAeEfFgG").find(rest.front()) != std::string_view::npos;
-  return {.message = fmt::format("unknown conversion '{}{}' in the format", start, rest.front()),
-          .help = is_float ? "there are no floating-point numbers: use %d, and scale the value"
-                           : "use %d, %u, %x, %o, %c, %p, %s or %r, or %% for a percent sign"};
+  return {.message = fmt::format("unknown conversion '{}{}' in the format", start, rest.substr(0, 1)),
+          .help = rest.starts_with('n') ? "use %d, %u, %x, %o, %c, %p, %s or %r, or %% for a percent sign"
+                                        : "there are no floating-point numbers: use %d, and scale the value"};
 }
 
 // `text` starts after the percent sign.
@@ -111,7 +111,13 @@ Result<> take_specification(std::string_view& text, FormatPiece& piece, FormatDi
     while (!text.empty() && std::isalnum(static_cast<unsigned char>(text[0])) != 0) text.remove_prefix(1);
   }
   piece.spelling = fmt::format("%{}", start.substr(0, start.size() - text.size()));
-  if (piece.conversion == Conversion::kNone) return std::unexpected(unknown_conversion(piece.spelling, text));
+  if (piece.conversion == Conversion::kNone) {
+    if (is_kernel || starts_foreign_conversion(text))
+      return std::unexpected(unknown_conversion(piece.spelling, text));
+    piece = {.text = piece.text + '%'};
+    text = start;
+    return {};
+  }
   if (std::max(piece.width, piece.precision.value_or(0)) > kMaxFormatWidth) {
     return std::unexpected(Error{.message = fmt::format("'{}' in the format is too wide", piece.spelling),
                                  .help = fmt::format("a width or precision is at most {}", kMaxFormatWidth)});
@@ -128,7 +134,7 @@ Result<std::vector<FormatPiece>> parse_format(std::string_view format, FormatDia
       pieces.back().text += '%';
     } else if (take(format, "%")) {
       TRY(take_specification(format, pieces.back(), dialect));
-      pieces.emplace_back();
+      if (pieces.back().conversion != Conversion::kNone) pieces.emplace_back();
     } else {
       pieces.back().text += format.front();
       format.remove_prefix(1);

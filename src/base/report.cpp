@@ -88,14 +88,7 @@ class TextWriter {
 
   std::string take() { return std::move(out_); }
 
- private:
-  void paint(std::string_view style, std::string_view text) {
-    if (colour_) out_ += fmt::format("\033[{}m", style);
-    append_visible(out_, text);
-    if (colour_) out_ += "\033[0m";
-  }
-
-  void excerpt(const Location& location, std::string_view style) {
+  void excerpt(const Location& location, std::string_view style, const char* first_mark = "^") {
     const std::string_view line = location.text;
     const size_t begin = std::min<size_t>(std::max(location.column, 1U) - 1, line.size());
     const bool cuts_start = line.size() > kWindowBytes && begin > kBytesBeforeSpan;
@@ -110,8 +103,15 @@ class TextWriter {
     out_ += to < line.size() ? "...\n" : "\n";
 
     out_.append(indent, ' ');
-    paint(style, std::string("^").append(std::max<size_t>(width, 1) - 1, '~'));
+    paint(style, std::string(first_mark).append(std::max<size_t>(width, 1) - 1, '~'));
     out_ += '\n';
+  }
+
+ private:
+  void paint(std::string_view style, std::string_view text) {
+    if (colour_) out_ += fmt::format("\033[{}m", style);
+    append_visible(out_, text);
+    if (colour_) out_ += "\033[0m";
   }
 
   bool colour_;
@@ -154,6 +154,12 @@ std::string render_text(const Report& report, bool colour) {
                report.tag);
   for (const Report::Note& note : report.notes) writer.entry(note.location, "note:", kCyan, note.message, "");
   if (!report.help.empty()) writer.entry({}, "help:", kCyan, report.help, "");
+  return writer.take();
+}
+
+std::string render_excerpt(const Location& location) {
+  TextWriter writer(false);
+  if (!location.text.empty()) writer.excerpt(location, {}, "~");
   return writer.take();
 }
 

@@ -29,6 +29,8 @@ Report resolve(const Diagnostic& diagnostic, const Sources& sources);
 // For people: "stdin:1:9-12: ERROR: message [tag]", the source line, a caret, the notes and the help.
 std::string render_text(const Report& report, bool colour);
 
+// Only the source line, underlined as bpftrace does it.
+std::string render_excerpt(const Location& location);
 // For editors: one line of JSON, with its newline.
 std::string render_json(const Report& report);
 

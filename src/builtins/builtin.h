@@ -35,7 +35,9 @@ enum class Accepts : uint8_t {
   kMap,
   kMapOrValue,  // a map without a key stands for itself
   kVariable,
-  kName,  // a bare word or a string, as Form::kKeyword
+  kName,    // a bare word or a string, as Form::kKeyword
+  kMember,  // names joined by dots, likewise
+  kType,    // a type, or a value for the sake of its type
 };
 
 struct Parameter {
@@ -85,10 +87,11 @@ enum Flag : uint8_t {
   kIsStack = 16,          // with kOfTask: span:offcpu takes it then even if its arguments are expressions
   kSameThroughSpan = 32,  // a span may test it at both ends, and so spare other threads its entry
   kTestsField = 64,       // asks whether its first argument has the field that its second names
+  kGivesWay = 128,  // as kExtension, for a name that bpftrace took after scripts had used it for their own
 };
 
 // What the provider must describe for a probe that uses the builtin. See providers::Needs.
-enum class Need : uint8_t { kNothing, kArguments, kNumberedArguments, kResult, kRecord };
+enum class Need : uint8_t { kNothing, kArguments, kNumberedArguments, kResult, kRecord, kRegisters };
 
 struct Builtin {
   std::string_view name;
@@ -104,7 +107,8 @@ struct Builtin {
   // It may be written without parentheses.
   [[nodiscard]] bool can_stand_alone() const { return parameters.empty() || parameters[0].is_optional; }
   // A fact such as `pid` is never a header's macro, but an action such as `time` may well be.
-  [[nodiscard]] bool hides_defines() const { return can_stand_alone() && has(kPure) && !has(kExtension); }
+  [[nodiscard]] bool hides_defines() const { return can_stand_alone() && has(kPure) && !gives_way(); }
+  [[nodiscard]] bool gives_way() const { return has(kExtension) || has(kGivesWay); }
   [[nodiscard]] bool may_assign_variable() const;
 };
 

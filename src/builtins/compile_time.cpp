@@ -117,6 +117,22 @@ Value lower_cgroupid(Call& call) {
   return e.unknown();
 }
 
+Value lower_config(Call& call) {
+  Emitter& e = call.e;
+  std::vector<std::string> names;
+  std::vector<Value> values;
+  for (const auto& [name, value] : config_values(e.config())) {
+    names.push_back(name);
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      values.push_back(with_own_text(e.literal(*text)));
+    } else {
+      const auto* flag = std::get_if<bool>(&value);
+      values.push_back(flag != nullptr ? e.boolean(*flag) : e.literal(std::get<uint64_t>(value)));
+    }
+  }
+  return lower::make_record(e, names, std::move(values));
+}
+
 Value lower_kfunc_allowed(Call& call) {
   return call.e.boolean(call.e.hook().takes_kfuncs && call.e.unit.host.has_kfunc(call[0].text));
 }
@@ -152,6 +168,11 @@ Family compile_time_family() {
            .flags = kPure,
            .help = "The option `--name=value` after `--`. Without a default it is a flag.",
            .lower = lower_getopt},
+          {.name = "config",
+           .result = "record",
+           .flags = kPure | kGivesWay,
+           .help = "The settings that the script was compiled with, as in `config.max_strlen`.",
+           .lower = lower_config},
           {.name = "cgroupid",
            .parameters = {text("path")},
            .result = "uint64",

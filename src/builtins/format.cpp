@@ -4,6 +4,7 @@
 
 #include "base/format_spec.h"
 #include "lower/values/rvalue.h"
+#include "lower/values/traps.h"
 
 namespace sonde::builtins {
 namespace {
@@ -69,6 +70,7 @@ std::optional<std::vector<Value>> format_arguments(const Call& call) {
     const bool is_text = wanted[i].conversion == Conversion::kString;
     values.push_back(is_text ? lower::rvalue_as_string(e, call[i + 1]) : lower::rvalue(e, call[i + 1]));
     if (values[i].is_unknown()) continue;
+    lower::warn_if_time_is_cut(e, wanted[i], values[i]);
     if (fits(wanted[i], values[i])) {
       if (!may_point_to_text(wanted[i], values[i])) continue;
       e.warning("number-as-text"_tag, e.range,

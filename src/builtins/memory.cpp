@@ -7,6 +7,7 @@
 
 #include "arch/arch.h"
 #include "artifact/value_abi.h"
+#include "base/scoped_value.h"
 #include "base/suggest.h"
 #include "builtins/families.h"
 #include "host/binary/linkage.h"
@@ -195,6 +196,16 @@ Value lower_uaddr(Call& call) {
   return lower::scalar_value(e.types.pointer(target, Space::kUser), address);
 }
 
+Value lower_container_of(Call& call) {
+  Emitter& e = call.e;
+  const Type type = call[1].type;
+  if (!type->is(Kind::kStruct)) return call.wrong_argument(1, "a struct", "write typeof(struct NAME)");
+  const ScopedValue at(e.range, call.ranges[2]);
+  const std::optional<Word> offset = lower::offset_of(e, type, call[2].text);
+  if (!offset) return e.unknown();
+  return lower::scalar_value(e.types.pointer(type, call[0].type->space), e.subtract(call[0].word, *offset));
+}
+
 Value lower_path(Call& call) {
   Emitter& e = call.e;
   if (!e.hook().takes_kfuncs) {
@@ -282,6 +293,15 @@ Family memory_family() {
            .flags = kPure,
            .help = "Marks a pointer as the process's.",
            .lower = lower_space<Space::kUser>},
+          {.name = "container_of",
+           .parameters = {param::required("pointer", Accepts::kAddress),
+                          param::required("type", Accepts::kType),
+                          param::required("member", Accepts::kMember)},
+           .result = "type *",
+           .flags = kPure,
+           .help =
+               "The struct around a member, as in `container_of($node, typeof(struct task_struct), tasks)`.",
+           .lower = lower_container_of},
           {.name = "is_err",
            .parameters = {param::required("pointer", Accepts::kAddress)},
            .result = "bool",

@@ -28,6 +28,11 @@ Value lower_formatted(Call& call) {
         if (is_own((*values)[i])) action.own_arguments.push_back(i);
       }
     }
+    if (kKind == Action::Kind::kErrorf || kKind == Action::Kind::kWarnf) {
+      const std::vector<Diagnostic::Note>& calls = call.e.unit.reporter.expansions;
+      for (size_t i = calls.size(); i-- > 0;)
+        action.expansions.push_back(call.e.unit.location(calls[i].range));
+    }
     lower::send(call.e, std::move(action), *std::move(values));
   }
   return call.e.nothing();

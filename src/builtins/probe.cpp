@@ -13,6 +13,7 @@
 #include "lower/context/span.h"
 #include "lower/context/thread_counters.h"
 #include "lower/values/memory.h"
+#include "lower/values/traps.h"
 
 namespace sonde::builtins {
 namespace {
@@ -69,7 +70,11 @@ Value lower_args(Call& call) {
 
 Value lower_retval(Call& call) {
   Emitter& e = call.e;
-  if (e.context->retval) return lower::read_argument(e, *e.context->retval);
+  if (e.context->retval) {
+    Value result = lower::read_argument(e, *e.context->retval);
+    result.hint.is_result = true;
+    return result;
+  }
   if (e.first_site().name.contains(":sys_exit_"))
     return call.wrong_probe("return probes; here the result is args.ret");
   return call.wrong_probe("kretprobe, uretprobe, fexit and span probes of functions that return something");
@@ -120,7 +125,7 @@ Value lower_ctx(Call& call) {
 
 Value lower_duration(Call& call) {
   if (call.e.span() == nullptr) return call.wrong_probe("span probes, such as span:syscall:write");
-  return call.e.unsigned_value(call.e.span()->duration());
+  return lower::as_interval(call.e.unsigned_value(call.e.span()->duration()));
 }
 
 Value lower_at_entry(Call& call) {
@@ -163,8 +168,9 @@ Family probe_family() {
            .result = "record",
            .flags = kPure,
            .need = Need::kArguments,
-           .help = "The named arguments of a tracepoint, raw tracepoint, fentry, or uprobe with debug "
-                   "information.",
+           .help =
+               "The named arguments of a tracepoint, raw tracepoint, fentry, kprobe, or uprobe with debug "
+               "information.",
            .lower = lower_args},
           {.name = "argN",
            .result = "uint64; int64 in USDT",
@@ -175,6 +181,7 @@ Family probe_family() {
           {.name = "sargN",
            .result = "uint64",
            .flags = kPure,
+           .need = Need::kRegisters,
            .help = "Argument N of those on the stack, at the entry of a function.",
            .lower = lower_stack_argument},
           {.name = "retval",
@@ -202,6 +209,7 @@ Family probe_family() {
            .parameters = {param::required("name", Accepts::kConstantString)},
            .result = "uint64",
            .flags = kPure,
+           .need = Need::kRegisters,
            .help = "A register, such as \"ip\" or \"ax\".",
            .lower = lower_reg},
           {.name = "usermode",
@@ -213,6 +221,7 @@ Family probe_family() {
           {.name = "ctx",
            .result = "pointer",
            .flags = kPure,
+           .need = Need::kRegisters,
            .help = "The kernel's context: an iterator's fields, or the registers.",
            .lower = lower_ctx},
           {.name = "duration",

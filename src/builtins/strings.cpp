@@ -70,6 +70,10 @@ Value lower_strcontains(Call& call, const Value& haystack, const Value& needle) 
   return call.e.boolean(call.e.not_equal(lower::find_in_string(call.e, haystack, needle), -1));
 }
 
+Value lower_str_concat(Call& call, const Value& first, const Value& second) {
+  return with_own_text(lower::concatenate(call.e, first, second), is_own(first) && is_own(second));
+}
+
 Value lower_strlen(Call& call) {
   const Value text = text_of(call, 0);
   return text.is_unknown() ? text : call.e.unsigned_value(lower::string_length(call.e, text));
@@ -137,6 +141,12 @@ Family string_family() {
                "The text at an address: at most `max_strlen` bytes, or `length` with its terminator. If it "
                "cannot be read, it is empty and the failure is counted.",
            .lower = lower_str},
+          {.name = "str_concat",
+           .parameters = {text("a"), text("b")},
+           .result = "string",
+           .flags = kPure,
+           .help = "One string after the other, cut as by `str` if they exceed `max_strlen`.",
+           .lower = with_two_strings<lower_str_concat>},
           {.name = "strlen",
            .parameters = {text("text")},
            .result = "uint64",

@@ -6,6 +6,7 @@
 #include "artifact/value_abi.h"
 #include "builtins/families.h"
 #include "lower/values/storage.h"
+#include "lower/values/traps.h"
 
 namespace sonde::builtins {
 namespace {
@@ -17,16 +18,17 @@ Value lower_nsecs(Call& call) {
   if (call.size() > 0 && !call[0].is(Form::kKeyword))
     return call.wrong_argument(0, "boot, monotonic, tai or sw_tai");
   const std::string clock = call.size() > 0 ? call[0].text : "boot";
-  if (clock == "monotonic") return e.unsigned_value(e.helper(BPF_FUNC_ktime_get_ns));
-  if (clock == "tai") return e.unsigned_value(e.helper(BPF_FUNC_ktime_get_tai_ns));
+  if (clock == "monotonic") return lower::as_moment(e.unsigned_value(e.helper(BPF_FUNC_ktime_get_ns)));
+  if (clock == "tai") return lower::as_moment(e.unsigned_value(e.helper(BPF_FUNC_ktime_get_tai_ns)));
   const Word since_boot = e.helper(BPF_FUNC_ktime_get_boot_ns);
-  return e.unsigned_value(clock == "boot" ? since_boot : e.add(since_boot, tai_offset(e)));
+  return lower::as_moment(e.unsigned_value(clock == "boot" ? since_boot : e.add(since_boot, tai_offset(e))));
 }
 
 Value lower_elapsed(Call& call) {
   Emitter& e = call.e;
   const Word now = e.helper(BPF_FUNC_ktime_get_boot_ns);
-  return e.unsigned_value(e.subtract(now, e.load(e.unit.state(offsetof(abi::State, start_time)))));
+  return lower::as_interval(
+      e.unsigned_value(e.subtract(now, e.load(e.unit.state(offsetof(abi::State, start_time))))));
 }
 
 Value lower_strftime(Call& call) {

@@ -3,7 +3,7 @@ add_library(sonde_cli STATIC arguments.cpp flags.cpp notify.cpp out_of_memory.cp
 target_link_libraries(sonde_cli PUBLIC sonde_runtime)
 set_source_files_properties(tool.cpp PROPERTIES COMPILE_DEFINITIONS SONDE_VERSION="${PROJECT_VERSION}")
 
-add_executable(sonde-run sonde_run.cpp)
+add_executable(sonde-run sonde_run.cpp contents.cpp)
 target_link_libraries(sonde-run PRIVATE sonde_cli)
 
 if(SONDE_WITH_CONTROL)
@@ -16,7 +16,7 @@ if(TARGET sonde_sema)
   add_library(sonde_compiler STATIC compile.cpp)
   target_link_libraries(sonde_compiler PUBLIC sonde_ast sonde_sema sonde_codegen)
 
-  add_executable(sonde sonde.cpp listing.cpp script.cpp)
+  add_executable(sonde sonde.cpp formatting.cpp help.cpp listing.cpp script.cpp)
   target_link_libraries(sonde PRIVATE sonde_cli sonde_compiler sonde_providers)
   execute_process(COMMAND ${LLVM_CONFIG} --version OUTPUT_VARIABLE llvm_version OUTPUT_STRIP_TRAILING_WHITESPACE)
   set_property(SOURCE listing.cpp PROPERTY COMPILE_DEFINITIONS SONDE_LLVM_VERSION="${llvm_version}"

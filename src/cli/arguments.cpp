@@ -140,6 +140,10 @@ Result<> check_combination(const Arguments& arguments) {
     return misuse(fmt::format("{} has no effect on --aot", flag),
                   "give it to sonde-run, when the bundle runs");
   }
+  if (arguments.in_place && (arguments.task != Arguments::Task::kFormat || arguments.checks_format))
+    return misuse("--in-place goes with --fmt, and not with --check");
+  if (arguments.in_place && (arguments.file.value_or("-") == "-" || !arguments.output_path.empty()))
+    return misuse("--in-place needs files to rewrite, and no -o");
   if (options.follow && !options.command && options.pid == 0)
     return misuse("--follow needs a process", "add -c 'COMMAND' or -p PID");
   if (options.top && options.every_ns == 0)

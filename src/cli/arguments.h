@@ -37,6 +37,8 @@ struct Arguments {
   host::Options host;
 
   // The rest is read only in cli.
+  bool checks_format = false;  // --fmt --check
+  bool in_place = false;
   std::string output_path;
   output::Writer::Buffering buffering = output::Writer::Buffering::kLine;
   std::set<std::string> debug_stages;

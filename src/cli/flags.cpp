@@ -65,6 +65,10 @@ Result<> append(Arguments& arguments, Text value) {
 Result<> change_task(Arguments& arguments, Task task) {
   const auto is_help_or_version = [](Task which) { return which == Task::kHelp || which == Task::kVersion; };
   if (is_help_or_version(arguments.task)) return {};
+  if (std::minmax(arguments.task, task) == std::minmax(Task::kFormat, Task::kCheck)) {
+    arguments.checks_format = true;
+    arguments.task = task = Task::kFormat;
+  }
   if (arguments.task != Task::kRun && arguments.task != task && !is_help_or_version(task)) {
     return failure("give only one of -l, --info, --fmt, --check and --mode");
   }
@@ -168,7 +172,8 @@ constexpr std::array kFlags{
   Flag{0, "unsafe", "", kScript, kBoth, "allow functions that change the system, such as system()", set<&Options::unsafe>},
   Flag{0, "probe-filter", "REGEX", kScript, kCompiler, "run only the probes whose names match", store<&Options::probe_filter>},
   Flag{0, "check", "", kScript, kCompiler, "parse and type-check, and run nothing", set_task<Task::kCheck>},
-  Flag{0, "fmt", "", kScript, kCompiler, "print the script in the standard layout", set_task<Task::kFormat>},
+  Flag{0, "fmt", "", kScript, kCompiler, "print the script in the standard layout; with --check, name those that lack it", set_task<Task::kFormat>},
+  Flag{'i', "in-place", "", kScript, kCompiler, "with --fmt: rewrite the files", set<&Arguments::in_place>},
   Flag{0, "test", "", kScript, kBoth, "run the test: probes", set_run_mode<Mode::kTest>},
   Flag{0, "bench", "", kScript, kBoth, "run the bench: probes", set_run_mode<Mode::kBench>},
   Flag{0, "aot", "FILE", kScript, kCompiler, "write a bundle for sonde-run, and run nothing", set_bundle_path},
@@ -191,14 +196,14 @@ constexpr std::array kFlags{
   Flag{0, "paused", "", kService, kBoth, "with --control: begin stopped", set<&Options::paused>},
   Flag{0, "metrics", "[HOST:]PORT", kService, kBoth, "serve the maps to Prometheus", store<&Options::metrics_address>},
 
-  Flag{'l', "list", "", kOther, kCompiler, "list the probes that match SEARCH, or a script's", set_task<Task::kList>},
+  Flag{'l', "list", "", kOther, kBoth, "list the probes that match SEARCH, a script's, or what a bundle holds", set_task<Task::kList>},
   Flag{0, "info", "", kOther, kCompiler, "show what this kernel and this build can do", set_task<Task::kInfo>},
   Flag{0, "debuginfo", "DIR[:DIR]", kOther, kBoth, "search these directories for debug files", add_debug_directories},
   Flag{0, "traceable-functions", "FILE", kOther, kBoth, "read the list of traceable kernel functions here", set_traceable_functions},
   Flag{0, "no-feature", "LIST", kOther, kBoth, "do without kprobe_multi, kprobe_session, uprobe_multi", disable_features},
   Flag{0, "usdt-file-activation", "", kOther, kBoth, "no effect: USDT semaphores are always activated", ignore},
   Flag{0, "dwarf-pid", "PID", kOther, kBoth, "no effect: dw_ustack unwinds every process", ignore},
-  Flag{'h', "help", "", kOther, kBoth, "show this help", set_task<Task::kHelp>},
+  Flag{'h', "help", "", kOther, kBoth, "show this help; sonde --help NAME explains a builtin or probe type", set_task<Task::kHelp>},
   Flag{'V', "version", "", kOther, kBoth, "show the version", set_task<Task::kVersion>},
 
   Flag{'v', "verbose", "", kTroubleshooting, kBoth, "say more: arguments under -l, the verifier's log", set<&Options::verbose>},

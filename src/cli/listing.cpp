@@ -2,8 +2,11 @@
 
 #include <sys/stat.h>
 
+#include <unistd.h>
 #include "artifact/bundle.h"
 #include "ast/parse.h"
+#include "base/file.h"
+#include "base/report.h"
 #include "cli/outputs.h"
 #include "cli/script.h"
 #include "cli/tool.h"
@@ -43,10 +46,19 @@ Result<std::string> list(const Arguments& arguments, host::Host& host) {
   artifact::Config config;
   TRY(artifact::apply_environment(config));
   const std::string search = arguments.file.value_or("");
-  if (arguments.program || names_a_script(search)) {
-    return providers::list_attach_points(TRY(attach_points_of(arguments)), arguments.options, config, host);
+  const bool is_script = arguments.program || names_a_script(search);
+  const providers::Listing listing =
+      TRY(is_script ? providers::list_attach_points(TRY(attach_points_of(arguments)), arguments.options,
+                                                    config, host)
+                    : providers::list(search, arguments.options, config, host));
+  if (listing.text.empty() && arguments.options.warnings) {
+    const Report report{.severity = Severity::kWarning,
+                        .message = is_script ? "the script has no probe that can be listed here"
+                                             : fmt::format("nothing matches '{}'", search),
+                        .help = listing.hint};
+    std::ignore = write_all(STDERR_FILENO, render_text(report, wants_colour(STDERR_FILENO)));
   }
-  return providers::list(search, arguments.options, config, host);
+  return listing.text;
 }
 
 std::string describe_machine_and_build(host::Host& host) {

@@ -3,10 +3,11 @@
 
 #include "artifact/bundle.h"
 #include "artifact/validate.h"
-#include "ast/format.h"
 #include "ast/parse.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/formatting.h"
+#include "cli/help.h"
 #include "cli/listing.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
@@ -20,19 +21,6 @@ namespace sonde::cli {
 namespace {
 
 using Task = Arguments::Task;
-
-Result<std::string> format_script(const Arguments& arguments) {
-  const Script script = TRY(read_script(arguments));
-  Sources sources;
-  Diagnostics diagnostics;
-  const auto format = [&]() -> Result<std::string> {
-    const uint32_t file = TRY(ast::add_script(sources, script.name, script.bytes, diagnostics));
-    return ast::format(sources, file, diagnostics);
-  };
-  Result<std::string> text = format();
-  print_diagnostics(arguments, diagnostics, sources);
-  return text;
-}
 
 // The least time that each stage takes, once the facts of the machine have been read.
 Result<std::string> time_compiler(const Arguments& arguments, host::Host& host) {
@@ -104,7 +92,9 @@ Result<int> work(Arguments& arguments) {
     case Task::kList:
       return finish_with(list(arguments, *host));
     case Task::kFormat:
-      return finish_with(format_script(arguments));
+      return format_scripts(arguments);
+    case Task::kHelp:
+      return finish_with(explain(arguments.file.value_or("")));
     case Task::kCompilerBench:
       return finish_with(time_compiler(arguments, *host));
     default:

@@ -1,4 +1,5 @@
 #include "artifact/bundle.h"
+#include "cli/contents.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
 #include "cli/tool.h"
@@ -17,6 +18,11 @@ Result<artifact::Artifact> load_bundle(const std::string& path) {
 Result<int> run_bundle(Arguments& arguments) {
   const std::string path = arguments.file.value_or("-");
   artifact::Artifact artifact = TRY(load_bundle(path));
+  if (arguments.task == Arguments::Task::kList) {
+    TRY(check_outputs(arguments));
+    TRY(deliver(arguments, describe_contents(artifact, arguments.options.verbose)));
+    return 0;
+  }
   if (artifact.is_unsafe && !arguments.options.unsafe) {
     return std::unexpected(Error{.message = path + " uses functions that can change the system",
                                  .help = "add --unsafe if you trust it"});

@@ -24,25 +24,19 @@ void occupy_standard_descriptors() {
 // It runs before the constructors of LLVM's globals, which allocate.
 [[gnu::constructor(101)]] void prepare_for_lack_of_memory() { exit_when_out_of_memory(); }
 
-// An error without a message has been printed already, with its place in the script.
-void print_error(const Error& error) {
-  if (error.message.empty()) return;
-  const Report report{.severity = Severity::kError, .message = error.message, .help = error.help};
-  std::ignore = write_all(STDERR_FILENO, render_text(report, wants_colour(STDERR_FILENO)));
-}
-
 Result<int> dispatch(Tool tool, const std::vector<std::string>& words,
                      const std::function<Result<int>(Arguments&)>& work) {
   using Task = Arguments::Task;
   Arguments arguments = TRY(parse_arguments(tool, words));
-  if (arguments.task == Task::kHelp || arguments.task == Task::kVersion) {
+  const bool has_topic = arguments.task == Task::kHelp && tool == Tool::kSonde && arguments.file;
+  if ((arguments.task == Task::kHelp && !has_topic) || arguments.task == Task::kVersion) {
     TRY(deliver(
         {}, arguments.task == Task::kHelp ? usage(tool) : fmt::format("{} v{}\n", name_of(tool), version())));
     return 0;
   }
-  if (arguments.program || arguments.file || arguments.task == Task::kList || arguments.task == Task::kInfo) {
-    return work(arguments);
-  }
+  const bool needs_no_file =
+      tool == Tool::kSonde && (arguments.task == Task::kList || arguments.task == Task::kInfo);
+  if (arguments.program || arguments.file || needs_no_file) return work(arguments);
   if (words.empty()) {
     TRY(write_all(STDERR_FILENO, usage(tool)));
     return 1;
@@ -53,6 +47,12 @@ Result<int> dispatch(Tool tool, const std::vector<std::string>& words,
 }
 
 }  // namespace
+
+void print_error(const Error& error) {
+  if (error.message.empty()) return;
+  const Report report{.severity = Severity::kError, .message = error.message, .help = error.help};
+  std::ignore = write_all(STDERR_FILENO, render_text(report, wants_colour(STDERR_FILENO)));
+}
 
 int run_tool(Tool tool, std::span<char*> argv, const std::function<Result<int>(Arguments&)>& work) {
   occupy_standard_descriptors();

@@ -21,4 +21,7 @@ Result<> deliver(const Arguments& arguments, std::string_view text);
 
 std::string_view version();
 
+// An error without a message has been printed already, with its place in the script.
+void print_error(const Error& error);
+
 }  // namespace sonde::cli

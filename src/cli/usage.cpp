@@ -11,6 +11,8 @@ constexpr std::string_view kSondeSynopsis = R"(USAGE:
     sonde [options] -e 'PROGRAM' [parameters] [-- --name=value ...]
     sonde [options] -              reads the script from standard input
     sonde -l [-v] [SEARCH]
+    sonde --fmt [--check | --in-place] FILE...
+    sonde --help [builtins | probes | NAME]
 )";
 
 constexpr std::string_view kSondeClosing = R"(
@@ -28,6 +30,7 @@ EXAMPLES:
 
 constexpr std::string_view kRunnerSynopsis = R"(USAGE:
     sonde-run [options] BUNDLE [parameters] [-- --name=value ...]
+    sonde-run -l BUNDLE
 
 Runs a bundle that `sonde --aot BUNDLE SCRIPT` has compiled. See sonde-run(8).
 )";

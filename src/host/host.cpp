@@ -78,6 +78,11 @@ Result<bool> Host::is_traceable(std::string_view function, std::string_view modu
   return std::ranges::any_of(named, [&](const KernelSymbol& each) { return each.is_in(module); });
 }
 
+bool Host::has_kernel_symbol(std::string_view name, std::string_view module) {
+  return std::ranges::any_of(
+      kernel_symbols(), [&](const KernelSymbol& each) { return each.name == name && each.is_in(module); });
+}
+
 Result<uint64_t> Host::kernel_symbol(std::string_view name) {
   const std::vector<KernelSymbol>& symbols = kernel_symbols();
   if (symbols.empty()) return failure("cannot read the kernel's symbols from /proc/kallsyms");

@@ -79,6 +79,13 @@ class Host {
   virtual Result<bool> is_traceable(std::string_view function, std::string_view module);
   // False if at most one symbol has that name, in vmlinux and the modules together. It reads no list.
   virtual bool may_have_namesakes(std::string_view name) = 0;
+  // Traceable or not. `module` may be empty.
+  bool has_kernel_symbol(std::string_view name, std::string_view module);
+  // An installed module that would bring a symbol that matches, sought among those whose names begin as
+  // `likely_name` does. Empty if none is found.
+  virtual std::string unloaded_module_with(std::string_view /*symbols*/, std::string_view /*likely_name*/) {
+    return {};
+  }
   // "name", or "module:name". The error's code is ENOENT if there is none, and ENOTUNIQ if there are several.
   Result<uint64_t> kernel_symbol(std::string_view name);
   std::vector<std::string> kernel_symbol_names();
@@ -89,6 +96,8 @@ class Host {
   // `pid` it looks first among what that process has mapped, and in its mount namespace; "*" is then
   // all that it has mapped.
   virtual std::vector<std::string> find_binaries(const std::string& name, int pid) = 0;
+  // The program that a process runs, as find_binaries() takes it.
+  virtual std::string program_of(int /*pid*/) { return "*"; }
   // `path` may be "archive.zip!/member".
   virtual Result<const Binary*> binary(const std::string& path) = 0;
   // From the binary or its separate debug file; null if there is none. Addresses are those of link time.

@@ -19,7 +19,9 @@
 #include "host/kernel/bpf_programs.h"
 #include "host/kernel/btf.h"
 #include "host/kernel/kprobes.h"
+#include "host/kernel/modules.h"
 #include "host/kernel/perf_events.h"
+#include "host/kernel/processes.h"
 #include "host/kernel/tracefs.h"
 
 namespace sonde::host {
@@ -131,19 +133,32 @@ class SystemHost final : public Host {
   }
 
   Result<bool> is_traceable(std::string_view function, std::string_view module) override {
-    // BTF is ten times quicker to read than ftrace's list. The kernel refuses the few that differ.
-    if (options_.traceable_functions.empty() && is_in_btf(function, module)) return true;
+    if (!options_.traceable_functions.empty()) return Host::is_traceable(function, module);
+    // The list of ftrace is by far the slowest source, so the others answer where they can. BTF has a few
+    // functions that the kernel then refuses, and has some clones under their names in the source.
+    if (symbol_count(function) == SymbolCount::kNone) return false;
+    if (is_in_btf(function, module)) return true;
+    if (!kernel_symbols().empty() && !has_kernel_symbol(function, module)) return false;
     return Host::is_traceable(function, module);
   }
 
   bool may_have_namesakes(std::string_view name) override {
-    return !is_certainly_unique(std::string(name), *this);
+    return symbol_count(name) == SymbolCount::kUnknown;
+  }
+
+  std::string unloaded_module_with(std::string_view symbols, std::string_view likely_name) override {
+    return find_unloaded_module(symbols, likely_name);
   }
 
   std::vector<BpfFunction> bpf_functions() override { return list_bpf_functions(); }
 
   Names find_binaries(const std::string& name, int pid) override {
     return once(searches_, fmt::format("{}:{}", pid, name), [&] { return search_binaries(name, pid); });
+  }
+
+  std::string program_of(int pid) override {
+    const std::string link = process_directory(pid) + "/exe";
+    return std::string(Region{.path = link_target(link)}.unmarked_path());
   }
 
   Result<const Binary*> binary(const std::string& path) override {
@@ -236,6 +251,10 @@ class SystemHost final : public Host {
     });
   }
 
+  SymbolCount symbol_count(std::string_view name) {
+    return once(symbol_counts_, name, [&] { return ask_for_symbol(std::string(name), *this); });
+  }
+
   bool is_in_btf(std::string_view function, std::string_view module) {
     if ((module.empty() || module == kVmlinux) && has_kfunc(function)) return true;
     return std::ranges::any_of(btf_modules(), [&](const std::string& each) {
@@ -282,6 +301,7 @@ class SystemHost final : public Host {
   Cache<Result<Names>> events_;
   Cache<Result<TracepointFormat>> formats_;
   std::optional<Kallsyms> kallsyms_;
+  Cache<SymbolCount> symbol_counts_;
   std::string functions_text_;
   std::optional<Result<std::vector<KernelSymbol>>> functions_;
   Cache<Names> searches_;

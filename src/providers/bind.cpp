@@ -45,11 +45,13 @@ void report(const Problem& problem, SourceRange range, const artifact::Config& c
 Outcome<Matches> match_request(const Request& request, sites::Environment env, Diagnostics& diagnostics) {
   const sites::AttachPoint point = TRY(sites::parse_attach_point(request.text, env.options.parameters));
   env.reads_args = needs_args(request.needs);
-  std::vector<Error> warnings;
+  env.reads_call = needs_call(request.needs);
+  env.may_be_absent = request.may_be_absent;
+  std::vector<sites::Warning> warnings;
   env.warnings = &warnings;
   Outcome<Matches> matches = match_attach_point(point, env);
-  for (const Error& warning : warnings)
-    diagnostics.warning("probe-skipped"_tag, request.range, warning.message).help(warning.help);
+  for (const auto& [tag, text] : warnings)
+    diagnostics.warning(tag, request.range, text.message).help(text.help);
   if (matches && request.needs.numbered) even_out_arguments(*matches);
   return matches;
 }
@@ -57,7 +59,8 @@ Outcome<Matches> match_request(const Request& request, sites::Environment env, D
 Outcome<Context> context_of(const Match& match, bool in_span, const Needs& needs, const Environment& env) {
   Context context{.hook = match.hook,
                   .family = std::string(match.family->name),
-                  .has_registers = traits(match.hook).is(Mechanism::kSampling)};
+                  .has_registers = traits(match.hook).is(Mechanism::kSampling),
+                  .reads_call = needs_call(needs)};
   if (const auto describe = provider_of(match).describe) TRY(describe(match, needs, env, context));
   if (in_span) context.family = sites::kSpan.name;
   return context;
@@ -139,6 +142,17 @@ bool check_probe_count(const std::vector<Request>& requests, const std::vector<M
   return false;
 }
 
+void warn_of_kprobe_args(const Request& request, const std::vector<Group>& groups, Diagnostics& diagnostics) {
+  const auto has_them = [](const Group& group) {
+    return group.context.hook == Hook::kKprobe && group.context.args;
+  };
+  if (std::ranges::none_of(groups, has_them)) return;
+  diagnostics
+      .warning("probe-bridged"_tag, request.range,
+               "a kprobe has no args of its own, so they are read from the registers as BTF describes them")
+      .help("an fentry probe has them, and costs less");
+}
+
 // An iterator runs once, to its end, in place of the event loop.
 void check_iterator_alone(const std::vector<Request>& requests, const std::vector<Matches>& matches,
                           Diagnostics& diagnostics) {
@@ -179,6 +193,7 @@ std::vector<std::vector<Group>> bind(const std::vector<Request>& requests, const
     Outcome<std::vector<Group>> grouped = group_matches(matches[i], requests[i].needs, env);
     if (!grouped) report(grouped.error(), requests[i].range, config, diagnostics);
     groups[i] = std::move(grouped).value_or(std::vector<Group>{});
+    warn_of_kprobe_args(requests[i], groups[i], diagnostics);
   }
   return groups;
 }

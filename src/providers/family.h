@@ -39,6 +39,10 @@ const Provider& provider_of(const Match& match);
 inline bool needs_args(const Needs& needs) {
   return needs.all_fields || needs.record || !needs.fields.empty();
 }
+// Whether the body depends on how the function is called.
+inline bool needs_call(const Needs& needs) {
+  return needs_args(needs) || needs.numbered || needs.retval || needs.registers;
+}
 inline bool needs_field(const Needs& needs, const std::string& name) {
   return needs.all_fields || needs.record || needs.fields.contains(name);
 }

@@ -81,6 +81,21 @@ std::string completed(std::string_view item, const Options& options) {
   return fmt::format("{}:*", item);
 }
 
+// What a script with that attach point would be told.
+std::string hint_for(const sites::AttachPoint& point, sites::Environment env) {
+  if (has_wildcard(point.provider)) {
+    const std::string word = sites::join_parts(point.parts);
+    return has_wildcard(word) ? "" : fmt::format("a search matches whole names: try '*{}*'", word);
+  }
+  std::vector<sites::Warning> warnings;
+  env.is_listing = false;
+  env.reads_call = false;
+  env.warnings = &warnings;
+  const Outcome<Matches> matches = match_attach_point(point, env);
+  if (!matches) return matches.error().help;
+  return warnings.empty() ? "" : "in a script it would work: " + warnings[0].text.message;
+}
+
 void append_matches(const Matches& matches, bool verbose, const Environment& env, std::string& text) {
   std::map<std::string_view, const Match*> sorted;
   for (const Match& match : matches) {
@@ -99,32 +114,35 @@ void append_matches(const Matches& matches, bool verbose, const Environment& env
 
 }  // namespace
 
-Result<std::string> list_attach_points(const std::vector<std::string>& texts, const Options& options,
-                                       const artifact::Config& config, host::Host& host) {
+Result<Listing> list_attach_points(const std::vector<std::string>& texts, const Options& options,
+                                   const artifact::Config& config, host::Host& host) {
   types::TypeTable table;
   types::Catalog catalog(table, host);
   const Environment env{{.options = options, .config = config, .host = host, .is_listing = true}, catalog};
-  std::string text;
+  Listing listing;
   for (const std::string& each : texts) {
     const Outcome<sites::AttachPoint> point = sites::parse_attach_point(each, options.parameters);
     if (!point) return std::unexpected(as_error(point.error()));
     const Outcome<Matches> matches = match_attach_point(*point, env);
     if (matches) {
-      append_matches(*matches, options.verbose, env, text);
+      append_matches(*matches, options.verbose, env, listing.text);
     } else if (matches.error().kind != Problem::Kind::kMissing &&
                sites::find_family(point->provider) != &sites::kHardware && texts.size() == 1) {
       return std::unexpected(as_error(matches.error()));
+    } else if (texts.size() == 1) {
+      listing.hint = hint_for(*point, env);
     }
   }
-  return text;
+  return listing;
 }
 
-Result<std::string> list(std::string_view search, const Options& options, const artifact::Config& config,
-                         host::Host& host) {
+Result<Listing> list(std::string_view search, const Options& options, const artifact::Config& config,
+                     host::Host& host) {
   search = trim(search);
   for (const std::string_view keyword : {"struct", "union", "enum"}) {
     if (!search.starts_with(fmt::format("{} ", keyword))) continue;
-    return list_types(keyword, trim(search.substr(keyword.size())), options.verbose, host);
+    return Listing{.text =
+                       TRY(list_types(keyword, trim(search.substr(keyword.size())), options.verbose, host))};
   }
   std::vector<std::string> texts;
   for (const std::string& item : split_search(search.empty() ? "*" : search)) {

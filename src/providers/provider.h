@@ -73,6 +73,7 @@ struct Context {
   types::Scope scope;
   bool uses_waypoints = false;  // see artifact::Program
   bool is_go = false;
+  bool reads_call = false;  // see artifact::Program
 };
 
 using sites::SpanKind;
@@ -99,12 +100,14 @@ struct Needs {
   bool record = false;           // format(args) or symbolic(): the tracepoint's own record and format
   bool numbered = false;         // argN
   bool retval = false;
+  bool registers = false;  // by their names, or the stack that they point to
 };
 
 struct Request {
   std::string text;
   SourceRange range;
   Needs needs;
+  bool may_be_absent = false;  // the script runs without it
 };
 
 // The groups of each request, in order. What matches nothing is diagnosed as missing_probes says, and

@@ -19,4 +19,41 @@ void describe_call_registers(bool is_return, const Environment& env, Context& co
   }
 }
 
+Argument unavailable(types::Type type, std::string why) {
+  return {.type = type, .place = {.kind = Place::Kind::kUnavailable}, .why_unavailable = std::move(why)};
+}
+
+Argument argument_at(const arch::ArgumentPlace& place, uint32_t size, types::Type type, types::Space space) {
+  using enum arch::ArgumentPlace::Kind;
+  const auto in_memory = [&](uint32_t pointer, uint32_t displacement, uint32_t bytes) {
+    return Place{.kind = Place::Kind::kMemory,
+                 .offset = pointer,
+                 .size = bytes,
+                 .is_signed = type->is_signed,
+                 .displacement = displacement,
+                 .space = space};
+  };
+  switch (place.kind) {
+    case kRegister:
+      return {
+          .type = type,
+          .place = {
+              .offset = arch::kCallArguments.at(place.index), .size = size, .is_signed = type->is_signed}};
+    case kStack:
+      return {.type = type, .place = in_memory(arch::kStackPointer, place.index, size)};
+    case kPointerInRegister:
+      return {.type = type, .place = in_memory(arch::kCallArguments.at(place.index), 0, type->size)};
+    case kPointerOnStack:
+      return unavailable(type, "it is passed by a pointer on the stack");
+    case kTwoRegisters:
+      return unavailable(type, fmt::format("it is spread over two registers: read arg{} and arg{}",
+                                           place.index, place.index + 1));
+    case kVectorRegister:
+      return unavailable(type, "it is passed in a vector register, which BPF cannot read");
+    case kNotPassed:
+      break;
+  }
+  return unavailable(type, "it is empty, and so is not passed");
+}
+
 }  // namespace sonde::providers

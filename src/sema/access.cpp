@@ -12,8 +12,6 @@
 namespace sonde::sema {
 namespace {
 
-constexpr size_t kMostListedFields = 12;
-
 Value out_of_range(Emitter& e, Type type, size_t count, const std::string& index) {
   e.error("index-out-of-range"_tag, fmt::format("{} has no element {}", describe(type), index))
       .help(count == 0 ? "it is empty" : fmt::format("its elements are 0 to {}", count - 1));
@@ -54,18 +52,7 @@ Value Evaluator::missing_field(Type type, const ast::Name& name) {
     mode_.fallible->is_missing = true;
     return e().unknown();
   }
-  std::vector<std::string> names;
-  for (const types::Field& field : type->fields()) names.push_back(field.name);
-  std::string help = did_you_mean(name.text, names);
-  if (!type->is_complete) {
-    help = "it is declared but not defined: define it, or #include its header";
-  } else if (help.empty() && names.size() > kMostListedFields) {
-    help = fmt::format("list its fields with `sonde -lv '{}'`", type->name);
-  } else if (help.empty()) {
-    for (const std::string& one : names) help += (help.empty() ? "its fields are " : ", ") + one;
-  }
-  e().error("unknown-field"_tag, name.range, fmt::format("{} has no field '{}'", describe(type), name.text))
-      .help(help);
+  lower::report_unknown_field(e(), type, name.text, name.range);
   return e().unknown();
 }
 

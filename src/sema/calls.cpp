@@ -50,6 +50,7 @@ std::optional<std::string> mismatch(Accepts accepts, const Value& value) {
     case Accepts::kVariable:
       return unless(value.is(Form::kVariable), "a variable");
     case Accepts::kName:
+    case Accepts::kMember:
       return unless(value.is(Form::kKeyword) || value.is(Form::kText), "a name");
     default:
       return std::nullopt;
@@ -101,6 +102,9 @@ std::optional<Value> Evaluator::map_argument(const ast::Node& node, bool may_be_
 }
 
 Value Evaluator::argument(const Builtin& builtin, Accepts accepts, const ast::Node& node) {
+  if (accepts == Accepts::kType) return {.type = operand_type(node)};
+  if (const std::string path = accepts == Accepts::kMember ? member_path(node) : ""; !path.empty())
+    return {.form = Form::kKeyword, .type = e().types.void_type(), .text = path};
   const Closure given = resolve(node);
   if (const auto* word = given.node->as<ast::Identifier>()) {
     const bool is_name = accepts == Accepts::kName && spelled_out(node).as<ast::String>() == nullptr;

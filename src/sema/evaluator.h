@@ -45,6 +45,7 @@ class Evaluator {
     bool is_assigned = false;
     std::shared_ptr<const lower::Provenance> provenance;
     std::optional<lower::EntryLink> entry;
+    lower::Hint hint;  // of the value that it was last given, in the order of the text
   };
   struct Environment;
   // A node and the environment that its names belong to.
@@ -157,6 +158,7 @@ class Evaluator {
   Value address_of(const ast::Node& operand);
   Value dereference(const Value& pointer);
   Value evaluate(const ast::Binary& binary, Use use);
+  Value apply(ast::UnaryOp op, const ast::Node& operand);
   Value evaluate(const ast::Unary& unary, Use use);
 
   // access.cpp
@@ -169,8 +171,14 @@ class Evaluator {
 
   // type_names.cpp
   Type named_type(const std::string& name);
+  Type tagged_type(const std::string& name);
+  Type passed_type(const ast::TypeName& name);
+  [[nodiscard]] bool is_type(const ast::Node& node);
   Type resolve_type(const ast::TypeName& name);
   Type operand_type(const ast::Node& operand);
+  std::string member_path(const ast::Node& node);
+  Value cast_to(Type type, const Value& operand);
+  std::optional<Value> cast_in_disguise(const ast::Binary& binary);
   Value evaluate(const ast::Cast& cast, Use use);
   Value evaluate(const ast::TypeOperand& operand, Use use);
   Value evaluate(const ast::SizeOf& size, Use use);

@@ -18,6 +18,18 @@ Value enumerator_value(Emitter& e, const std::string& name, const types::Enumera
   return lower::scalar_value(enumerator.type, e.facts().is_built_in ? Word(enumerator.value) : late);
 }
 
+std::optional<Value> supplied_macro(Emitter& e, const std::string& name) {
+  const std::optional<types::SuppliedMacro> macro = e.unit.catalog.supply_macro(name);
+  if (!macro) return std::nullopt;
+  if (e.unit.reporter.is_first(name)) {
+    e.warning("macro-supplied"_tag, e.range,
+              fmt::format("the installed headers lack {}, so its value, {}, is from {}", name, macro->value,
+                          macro->source))
+        .help(fmt::format("install the kernel's headers, or write `#define {} {}`", name, macro->value));
+  }
+  return e.literal(macro->value, macro->value < 0);
+}
+
 std::vector<std::string> callable_names(const Script& script) {
   std::vector<std::string> names;
   for (const auto& [name, overloads] : script.macros) names.push_back(name);
@@ -141,7 +153,7 @@ std::optional<Value> Evaluator::library_constant(const std::string& name) {
   }
   const std::optional<types::Enumerator> enumerator =
       e().unit.catalog.find_enumerator(name, e().context->scope);
-  if (!enumerator) return std::nullopt;
+  if (!enumerator) return supplied_macro(e(), name);
   e().program().bound_to_build |= enumerator->type->origin == types::Origin::kDebugInfo;
   return enumerator_value(e(), name, *enumerator);
 }

@@ -79,6 +79,7 @@ class Scanner {
     needs.numbered |= need == Need::kNumberedArguments;
     needs.retval |= need == Need::kResult;
     needs.record |= need == Need::kRecord;
+    needs.registers |= need == Need::kRegisters;
   }
 
   void note_macros(const std::string& name) {

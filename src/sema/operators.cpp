@@ -10,6 +10,7 @@
 #include "lower/values/rvalue.h"
 #include "lower/values/storage.h"
 #include "lower/values/strings.h"
+#include "lower/values/traps.h"
 #include "sema/evaluator.h"
 
 namespace sonde::sema {
@@ -65,9 +66,8 @@ Value refuse(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
   } else if (either(Kind::kString) && either(Kind::kInteger) && is_equality(op)) {
     help = "compare a number with a number, without quotes; if it is the address of a text, use str(...)";
   } else if (left.is(Kind::kString) && right.is(Kind::kString)) {
-    help = op == BinaryOp::kAdd
-               ? "only literals can be joined: print both with printf(\"%s%s\", ...), or use a tuple"
-               : "strings can be compared with == and !=, and with strncmp()";
+    help = op == BinaryOp::kAdd ? "+ joins only literals: write str_concat(a, b)"
+                                : "strings can be compared with == and !=, and with strncmp()";
   } else if (either(Kind::kPointer)) {
     help = "cast the pointer to a number: (uint64)...";
   } else if (is_equality(op)) {
@@ -81,8 +81,16 @@ Value refuse(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
   return e.unknown();
 }
 
+void warn_of_futile_test(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
+  using enum lower::Test;
+  const bool is_strict = op == BinaryOp::kLess || op == BinaryOp::kGreaterEqual;
+  lower::warn_if_result_never_is(e, left, is_equality(op) ? kEqual : is_strict ? kBelow : kAtMost, right);
+  lower::warn_if_result_never_is(e, right, is_equality(op) ? kEqual : is_strict ? kAtMost : kBelow, left);
+}
+
 Value compare(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
   const bool are_scalars = left.type->is_scalar() && right.type->is_scalar();
+  if (are_scalars) warn_of_futile_test(e, op, left, right);
   if (is_equality(op)) {
     if (!are_scalars && lower::join(e.types, left.type, right.type) == nullptr)
       return refuse(e, op, left, right);
@@ -148,6 +156,7 @@ Value Evaluator::apply(BinaryOp op, const Value& left, const Value& right) {
 Value Evaluator::evaluate(const ast::Binary& binary, Use use) {
   if (binary.op == BinaryOp::kAnd || binary.op == BinaryOp::kOr) return logical(binary);
   if (binary.op == BinaryOp::kCoalesce) return coalesce(binary);
+  if (std::optional<Value> cast = cast_in_disguise(binary)) return *std::move(cast);
   if (use == Use::kDiscarded && environment_->macro == nullptr) {
     e().warning("unused-value"_tag, e().range, "the result of this is not used")
         .help(binary.op == BinaryOp::kEqual ? "to assign, write = rather than =="
@@ -253,19 +262,18 @@ Value Evaluator::dereference(const Value& pointer) {
   return e().unknown();
 }
 
-Value Evaluator::evaluate(const ast::Unary& unary, Use /*use*/) {
-  if (unary.op == ast::UnaryOp::kNot) return e().boolean(e().equal(condition(*unary.operand), 0));
-  if (unary.op == ast::UnaryOp::kAddressOf) return address_of(*unary.operand);
-  if (unary.op == ast::UnaryOp::kDereference) return dereference(visit(*unary.operand));
-  const Value value = value_of(*unary.operand);
+Value Evaluator::apply(ast::UnaryOp op, const ast::Node& operand) {
+  if (op == ast::UnaryOp::kNot) return e().boolean(e().equal(condition(operand), 0));
+  if (op == ast::UnaryOp::kAddressOf) return address_of(operand);
+  if (op == ast::UnaryOp::kDereference) return dereference(visit(operand));
+  const Value value = value_of(operand);
   if (value.is_unknown()) return value;
   if (!value.type->is_integer()) {
-    e().error("bad-operands"_tag,
-              fmt::format("'{}' cannot take {}", unary.op == ast::UnaryOp::kNegate ? '-' : '~',
-                          describe(value.type)));
+    e().error("bad-operands"_tag, fmt::format("'{}' cannot take {}", op == ast::UnaryOp::kNegate ? '-' : '~',
+                                              describe(value.type)));
     return e().unknown();
   }
-  if (unary.op == ast::UnaryOp::kNegate)
+  if (op == ast::UnaryOp::kNegate)
     return lower::arithmetic(e(), Arithmetic::kSubtract, e().literal(0), value);
   const Word flipped = e().bit_xor(value.word, -1);
   if (!value.type->is_signed)
@@ -274,5 +282,7 @@ Value Evaluator::evaluate(const ast::Unary& unary, Use /*use*/) {
   const Value result = e().signed_value(flipped, value.type->size);
   return may_become_uint64(value) ? postpone_sign(e(), result) : result;
 }
+
+Value Evaluator::evaluate(const ast::Unary& unary, Use /*use*/) { return apply(unary.op, *unary.operand); }
 
 }  // namespace sonde::sema

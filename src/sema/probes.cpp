@@ -130,7 +130,10 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
     const Mentions& found = mentions[&probe] = find_mentions(script, probe);
     for (const ast::AttachPoint& point : probe.attach_points) {
       if (!runs_in_mode(point.text, options.mode)) continue;
-      requests.push_back({.text = point.text, .range = point.range, .needs = found.needs});
+      requests.push_back({.text = point.text,
+                          .range = point.range,
+                          .needs = found.needs,
+                          .may_be_absent = point.text.contains('*') && probe.attach_points.size() > 1});
       owners.push_back({.probe = &probe, .attach_point = &point});
     }
   }

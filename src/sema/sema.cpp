@@ -67,18 +67,29 @@ std::vector<std::string> field_names(lower::Unit& unit, const Options& options, 
   return names;
 }
 
+// For a field that no site has. ?? would only hide the mistake.
+std::string suggest_field(lower::Unit& unit, const Options& options, const Script::MissingField& missing) {
+  constexpr size_t kMostSearchedSites = 64;
+  std::vector<std::string> names;
+  size_t searched = 0;
+  for (const std::string& site : missing.sites) {
+    if (++searched > kMostSearchedSites) break;
+    for (std::string& name : field_names(unit, options, site)) {
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    }
+  }
+  if (names.empty()) return "it has no fields";
+  const std::string nearest = did_you_mean(missing.name, names);
+  return nearest.empty() ? "the fields are: " + comma_separated(names, kMostNamedFields) : nearest;
+}
+
 void report_missing_fields(const Script& script, lower::Unit& unit, const Options& options) {
   for (const auto& [range, missing] : script.missing_fields) {
     if (missing.sites.empty()) continue;
-    const std::string fallback = fmt::format("`args.{} ?? 0` gives 0 where it is missing", missing.name);
-    std::string help = "other events have it: " + fallback;
-    if (!missing.is_found) {
-      const std::vector<std::string> names = field_names(unit, options, *missing.sites.begin());
-      help = did_you_mean(missing.name, names);
-      if (help.empty())
-        help = fmt::format("the fields are: {}; if other kernels have it, {}",
-                           comma_separated(names, kMostNamedFields), fallback);
-    }
+    const std::string help =
+        missing.is_found
+            ? fmt::format("other events have it: `args.{} ?? 0` gives 0 where it is missing", missing.name)
+            : suggest_field(unit, options, missing);
     unit.reporter.expansions = missing.notes;
     unit.reporter
         .report(Severity::kError, "unknown-argument"_tag, range,

@@ -5,6 +5,7 @@
 #include "lower/values/storage.h"
 #include "sema/casts.h"
 #include "sema/evaluator.h"
+#include "types/c_names.h"
 
 namespace sonde::sema {
 namespace {
@@ -105,14 +106,48 @@ Type Evaluator::named_type(const std::string& name) {
   return type;
 }
 
+// As in C++, a struct, union or enum may be named without its keyword.
+Type Evaluator::tagged_type(const std::string& name) {
+  for (const char* keyword : {"struct ", "union ", "enum "}) {
+    if (const Type type = named_type(keyword + name)) return type;
+  }
+  return nullptr;
+}
+
+// What a name stands for if it is a macro's parameter. A word that the caller has passed counts only if no
+// type has the parameter's own name, as one has in `(struct sock *)sock`.
+Type Evaluator::passed_type(const ast::TypeName& name) {
+  const auto passed = environment_->expressions.find(name.name);
+  if (passed == environment_->expressions.end()) return nullptr;
+  const Closure given = passed->second;
+  const ScopedValue caller(environment_, given.environment);
+  if (const auto* written = given.node->as<ast::TypeOperand>())
+    return name.keyword.empty() ? resolve_type(written->type) : nullptr;
+  const auto* word = given.node->as<ast::Identifier>();
+  const std::string keyword = name.keyword.empty() ? "" : name.keyword + " ";
+  if (word == nullptr || named_type(keyword + name.name) != nullptr) return nullptr;
+  const Type type = named_type(keyword + word->name);
+  return type != nullptr || !keyword.empty() ? type : tagged_type(word->name);
+}
+
+// Whether it is plainly a type, which takes no look at the kernel's.
+bool Evaluator::is_type(const ast::Node& node) {
+  const ast::Node& given = *resolve(node).node;
+  const auto* word = given.as<ast::Identifier>();
+  if (word == nullptr || &given == &node) return given.as<ast::TypeOperand>() != nullptr;
+  return word->name.contains("int") && types::fixed_c_type(e().types, word->name) != nullptr;
+}
+
 Type Evaluator::resolve_type(const ast::TypeName& name) {
   const std::string spelled = name.keyword.empty() ? name.name : name.keyword + " " + name.name;
-  Type type = name.of != nullptr ? operand_type(*name.of) : named_type(spelled);
+  Type type = name.of != nullptr ? operand_type(*name.of) : passed_type(name);
+  if (type == nullptr) type = named_type(spelled);
+  if (type == nullptr && name.keyword.empty()) type = tagged_type(spelled);
   if (type == nullptr) {
     std::vector<std::string> names = e().unit.catalog.type_names(e().context->scope);
     for (const auto& [own, ignored] : own_types(e().types)) names.insert(names.begin(), own);
     std::string help = did_you_mean(spelled, names);
-    if (named_type("struct " + spelled) != nullptr) help = fmt::format("did you mean 'struct {}'?", spelled);
+    if (environment_->expressions.contains(name.name)) help = "pass a type to the macro as typeof(TYPE)";
     e().error("unknown-type"_tag, name.range, fmt::format("there is no type '{}'", spelled))
         .help(help.empty() ? "define it at the top of the script, or #include its header" : help);
     return e().types.unknown();
@@ -130,20 +165,38 @@ Type Evaluator::resolve_type(const ast::TypeName& name) {
 }
 
 Type Evaluator::operand_type(const ast::Node& operand) {
-  if (const auto* written = operand.as<ast::TypeOperand>()) return resolve_type(written->type);
-  if (const auto* word = operand.as<ast::Identifier>()) {
-    const builtins::Builtin* builtin = builtins::find(word->name);
-    const bool is_value = environment_->expressions.contains(word->name) ||
-                          (builtin != nullptr && !builtin->has(builtins::kExtension));
-    if (const Type type = is_value ? nullptr : named_type(word->name)) return type;
+  const Closure given = resolve(operand);
+  const ScopedValue caller(environment_, given.environment);
+  if (const auto* written = given.node->as<ast::TypeOperand>()) return resolve_type(written->type);
+  if (const auto* index = given.node->as<ast::Index>(); index != nullptr && is_type(*index->object)) {
+    if (const auto* count = resolve(*index->index).node->as<ast::Integer>())
+      return resolve_type(
+          {.range = operand.range, .of = index->object, .suffixes = {{.count = count->value}}});
   }
-  return type_only(operand).type;
+  if (const auto* word = given.node->as<ast::Identifier>()) {
+    const builtins::Builtin* builtin = builtins::find(word->name);
+    const bool stands_alone = builtin != nullptr && builtin->can_stand_alone();
+    const bool is_builtin = stands_alone && !builtin->gives_way();
+    if (const Type type = is_builtin ? nullptr : named_type(word->name)) return type;
+    const bool is_value =
+        stands_alone || script_.macros.contains(word->name) || script_.find_define(word->name) != nullptr;
+    if (const Type type = is_value ? nullptr : tagged_type(word->name)) return type;
+  }
+  return type_only(*given.node).type;
 }
 
-Value Evaluator::evaluate(const ast::Cast& cast, Use /*use*/) {
-  Type type = resolve_type(cast.type);
+// "a.b.c", or nothing if the node is not only names and dots.
+std::string Evaluator::member_path(const ast::Node& node) {
+  const Closure given = resolve(node);
+  const ScopedValue caller(environment_, given.environment);
+  if (const auto* word = given.node->as<ast::Identifier>()) return word->name;
+  const auto* field = given.node->as<ast::Field>();
+  const std::string outer = field != nullptr ? member_path(*field->object) : "";
+  return outer.empty() ? outer : outer + "." + field->name.text;
+}
+
+Value Evaluator::cast_to(Type type, const Value& operand) {
   if (type->is_flexible) type = e().types.integer(type->size, true);
-  const Value operand = visit(*cast.operand);
   // As in `@t = ((uint8)@t.1, 1)`, where only the cast can settle the type.
   if (operand.is_unknown() && type->is_scalar() &&
       script_.inference.guess != lower::Inference::Guess::kNothing) {
@@ -152,9 +205,28 @@ Value Evaluator::evaluate(const ast::Cast& cast, Use /*use*/) {
   return convert(e(), operand, type);
 }
 
+// In a macro, (a)-b and (a)*b are casts if the caller passes a type. The parser cannot know that.
+std::optional<Value> Evaluator::cast_in_disguise(const ast::Binary& binary) {
+  const bool negates = binary.op == ast::BinaryOp::kSubtract;
+  const bool could_be_unary =
+      negates || binary.op == ast::BinaryOp::kMultiply || binary.op == ast::BinaryOp::kBitAnd;
+  if (!could_be_unary || binary.right->as<ast::Binary>() != nullptr || !is_type(*binary.left))
+    return std::nullopt;
+  const ast::UnaryOp op = negates                                 ? ast::UnaryOp::kNegate
+                          : binary.op == ast::BinaryOp::kMultiply ? ast::UnaryOp::kDereference
+                                                                  : ast::UnaryOp::kAddressOf;
+  const Type type = operand_type(*binary.left);
+  return cast_to(type, apply(op, *binary.right));
+}
+
+Value Evaluator::evaluate(const ast::Cast& cast, Use /*use*/) {
+  const Type type = resolve_type(cast.type);
+  return cast_to(type, visit(*cast.operand));
+}
+
 Value Evaluator::evaluate(const ast::TypeOperand& /*operand*/, Use /*use*/) {
   e().error("type-as-value"_tag, "this is a type, where a value is needed")
-      .help("a cast goes in front of a value: (TYPE)value");
+      .help("a cast goes in front of a value, as in (struct name *)arg0; typeinfo(TYPE) describes a type");
   return e().unknown();
 }
 
@@ -168,19 +240,21 @@ Value Evaluator::evaluate(const ast::SizeOf& size, Use /*use*/) {
 
 Value Evaluator::evaluate(const ast::OffsetOf& offset, Use /*use*/) {
   const Type outer = operand_type(*offset.operand);
-  Type type = outer;
-  uint32_t total = 0;
-  std::string members;
-  for (const ast::Name& name : offset.path) {
-    if (type->is(Kind::kUnknown)) return e().unknown();
-    const types::Field* field = type->field(name.text);
-    if (field == nullptr) return missing_field(type, name);
-    total += field->offset;
-    type = field->type;
-    members += (members.empty() ? "" : ".") + name.text;
+  if (outer->is(Kind::kUnknown)) return e().unknown();
+  std::string members = offset.path[0].text;
+  // A macro's parameter names the member, unless it happens to have the name of one in a fixed struct.
+  const auto passed = environment_->expressions.find(members);
+  if (passed != environment_->expressions.end() &&
+      (outer->field(members) == nullptr || resolve(*offset.operand).node != offset.operand)) {
+    const ScopedValue caller(environment_, passed->second.environment);
+    if (std::string path = member_path(*passed->second.node); !path.empty()) members = std::move(path);
   }
-  const Word bytes = lower::offset_of(e(), outer, members, total);
-  return bytes.is_constant() ? e().literal(bytes.value()) : e().unsigned_value(bytes);
+  for (const ast::Name& name : std::span(offset.path).subspan(1)) members += "." + name.text;
+
+  const ScopedValue at(e().range, offset.path.front().range.through(offset.path.back().range));
+  const std::optional<Word> bytes = lower::offset_of(e(), outer, members);
+  if (!bytes) return e().unknown();
+  return bytes->is_constant() ? e().literal(bytes->value()) : e().unsigned_value(*bytes);
 }
 
 Value Evaluator::evaluate(const ast::TypeInfo& info, Use /*use*/) {

@@ -96,6 +96,7 @@ Value Evaluator::read(Variable& variable) {
   value.is_own_text = !variable.inferred->may_be_traced;
   value.provenance = variable.provenance;
   value.entry = variable.entry;
+  value.hint = variable.hint;
   return value;
 }
 
@@ -117,6 +118,7 @@ void Evaluator::write(Variable& variable, const std::string& name, const Value& 
     stored.reset();
   }
   if (!stored) return;
+  variable.hint = stored->hint;
   // As in `$pair = ($pair.1, $pair.0)`, the parts may lie where they are going.
   const bool may_overlap =
       stored->is(Form::kParts) || (stored->is_borrowed && stored->address.id == variable.address.id);

@@ -59,6 +59,7 @@ struct Catalog::Importers {
   std::optional<ClangMacros> macros;
   Defines plain_defines;
   bool includes_kernel_headers = false;
+  std::map<std::string, std::optional<SuppliedMacro>> supplied_macros;
   std::map<std::string, Function, std::less<>> c_functions;
   std::vector<std::string> bitcode;
 };
@@ -162,9 +163,16 @@ std::optional<std::string> Catalog::find_define(std::string_view name) {
   Importers& all = *importers_;
   std::optional<std::string> body = all.macros ? all.macros->find(name) : std::nullopt;
   if (const auto plain = all.plain_defines.find(name); plain != all.plain_defines.end()) body = plain->second;
-  if (!body && all.includes_kernel_headers && !find_script_enumerator(name)) return stable_kernel_macro(name);
   // The C library has `#define X X` for many enumerators, so that #ifdef can see them.
   return body == name ? std::nullopt : body;
+}
+
+std::optional<SuppliedMacro> Catalog::supply_macro(std::string_view name) {
+  Importers& all = *importers_;
+  if (!all.includes_kernel_headers) return std::nullopt;
+  const auto [known, is_new] = all.supplied_macros.try_emplace(std::string(name));
+  if (is_new) known->second = find_kernel_macro(name);
+  return known->second;
 }
 
 const Function* Catalog::find_c_function(std::string_view name) {

@@ -36,6 +36,12 @@ struct Enumerator {
   int64_t value = 0;
 };
 
+// An integer macro of a kernel header that is not installed.
+struct SuppliedMacro {
+  int64_t value = 0;
+  std::string_view source;  // where sonde found it, to follow "from"
+};
+
 struct Function {
   struct Parameter {
     std::string name;
@@ -74,6 +80,9 @@ class Catalog {
   std::optional<Enumerator> find_script_enumerator(std::string_view name);
   // The tokens of an object-like #define, unexpanded and without comments.
   std::optional<std::string> find_define(std::string_view name);
+  // The last resort for a name in a script that includes a kernel header. It may have Clang read many
+  // headers.
+  std::optional<SuppliedMacro> supply_macro(std::string_view name);
 
   // A function of an imported .bpf.c file, and the LLVM bitcode of those files.
   const Function* find_c_function(std::string_view name);

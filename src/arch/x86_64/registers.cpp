@@ -19,6 +19,7 @@ constexpr std::array<std::string_view, kDwarfRegisters> kInDwarf{"ax",  "dx",  "
 
 std::optional<uint32_t> register_offset(std::string_view name) {
   if (name == "orig_rax") name = "orig_ax";
+  if (name == "pc") name = "ip";
   if (name == "eflags") name = "flags";
   if (name.size() == 3 && name[0] == 'r' && std::isdigit(static_cast<unsigned char>(name[1])) == 0)
     name.remove_prefix(1);

@@ -9,7 +9,7 @@ std::vector<CompileUnit> units_of(Dwarf* dwarf) {
   CompileUnit unit{};
   uint8_t type = 0;
   for (Dwarf_CU* each = nullptr;
-       dwarf_get_units(dwarf, each, &each, nullptr, &type, &unit.lines, &unit.entries) == 0;) {
+       dwarf != nullptr && dwarf_get_units(dwarf, each, &each, nullptr, &type, &unit.lines, &unit.entries) == 0;) {
     if (type != DW_UT_skeleton || unit.entries.addr == nullptr) unit.entries = unit.lines;
     if (type == DW_UT_compile || type == DW_UT_skeleton) units.push_back(unit);
   }
@@ -23,6 +23,17 @@ std::vector<Dwarf_Die> children_of(Dwarf_Die parent) {
     children.push_back(child);
   }
   return children;
+}
+
+std::vector<std::pair<uint64_t, uint64_t>> ranges_of(Dwarf_Die entry) {
+  std::vector<std::pair<uint64_t, uint64_t>> ranges;
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &base, &start, &end)) > 0;) {
+    if (start != 0 && start < end) ranges.emplace_back(start, end);
+  }
+  return ranges;
 }
 
 std::optional<Dwarf_Die> referred_entry(Dwarf_Die entry, unsigned attribute) {

@@ -20,6 +20,8 @@ struct CompileUnit {
 std::vector<CompileUnit> units_of(Dwarf* dwarf);
 
 std::vector<Dwarf_Die> children_of(Dwarf_Die parent);
+// The code of a unit, function or block, as starts and ends, without what the linker has dropped.
+std::vector<std::pair<uint64_t, uint64_t>> ranges_of(Dwarf_Die entry);
 
 // These follow abstract origins and specifications. `attribute` is a DW_AT_*.
 std::optional<Dwarf_Die> referred_entry(Dwarf_Die entry, unsigned attribute);

@@ -7,6 +7,7 @@
 #include <bit>
 #include <utility>
 
+#include <elfutils/libdwelf.h>
 #include "base/bytes.h"
 #include "base/directory.h"
 #include "base/file.h"
@@ -34,6 +35,17 @@ Result<std::shared_ptr<ElfFile>> ElfFile::open(const std::string& path, Reading 
   file->elf_ = elf_memory(const_cast<char*>(file->contents_.data()), file->contents_.size());
   if (file->elf_ == nullptr || elf_kind(file->elf_) != ELF_K_ELF) return not_elf(path);
   return file;
+}
+
+std::shared_ptr<ElfFile> ElfFile::unpack(std::string_view bytes) {
+  elf_version(EV_CURRENT);
+  const Fd packed = memory_file(bytes);
+  const std::unique_ptr<Elf, decltype(&elf_end)> elf(dwelf_elf_begin(packed.get()), elf_end);
+  size_t size = 0;
+  const char* const image = elf_rawfile(elf.get(), &size);
+  if (image == nullptr) return nullptr;
+  const Fd plain = memory_file({image, size});
+  return open(path_of_descriptor(plain.get())).value_or(nullptr);
 }
 
 Result<> ElfFile::map(Reading reading) {

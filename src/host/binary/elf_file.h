@@ -21,6 +21,8 @@ class ElfFile {
  public:
   // The error's code is ENOEXEC for a file that is not ELF.
   static Result<std::shared_ptr<ElfFile>> open(const std::string& path, Reading reading = Reading::kMapped);
+  // From bytes that may be compressed, as a kernel module's are. Null if they are no ELF file.
+  static std::shared_ptr<ElfFile> unpack(std::string_view bytes);
 
   ElfFile() = default;
   ElfFile(const ElfFile&) = delete;

@@ -26,18 +26,21 @@ Result<uint32_t> probe_event_type(std::string_view source) {
   return static_cast<uint32_t>(to_unsigned(trim(text)).value_or(0));
 }
 
-// A kernel that has count_mod_symbols() refuses a kprobe on a shared name with EADDRNOTAVAIL, before it looks
-// at the rest of the request. The rest is a return probe at an offset, so nothing is ever attached.
-bool is_certainly_unique(const std::string& name, Host& host) {
+// A kernel that has count_mod_symbols() refuses a kprobe on a shared name with EADDRNOTAVAIL, and one on an
+// unknown name with ENOENT, before it looks at the rest of the request. The rest is a return probe at an
+// offset, so nothing is ever attached.
+SymbolCount ask_for_symbol(const std::string& name, Host& host) {
   const Result<uint32_t> type = probe_event_type("kprobe");
-  if (!type || !host.has_kfunc("count_mod_symbols")) return false;
+  if (!type || !host.has_kfunc("count_mod_symbols")) return SymbolCount::kUnknown;
   perf_event_attr attr{};
   attr.type = *type;
   attr.config = 1;
   attr.kprobe_func = address_of(name.c_str());
   attr.probe_offset = 1;
   attr.disabled = 1;
-  return !open_perf_event(attr, 0, -1) && (errno == EINVAL || errno == ENOENT);
+  if (open_perf_event(attr, 0, -1)) return SymbolCount::kUnknown;
+  if (errno == ENOENT) return SymbolCount::kNone;
+  return errno == EINVAL ? SymbolCount::kOne : SymbolCount::kUnknown;
 }
 
 bool links_count_misses() { return running_kernel_version() >= KernelVersion{6, 7, 0}; }

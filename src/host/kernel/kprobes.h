@@ -14,8 +14,9 @@ class Host;
 // The perf event type of "kprobe" or "uprobe".
 Result<uint32_t> probe_event_type(std::string_view source);
 
-// Whether the kernel vouches that no two of its symbols have that name. It is far quicker than reading them.
-bool is_certainly_unique(const std::string& name, Host& host);
+// How many of its symbols the kernel says have that name. Asking is far quicker than reading them.
+enum class SymbolCount : uint8_t { kNone, kOne, kUnknown };
+SymbolCount ask_for_symbol(const std::string& name, Host& host);
 
 // Before Linux 6.7, a link does not tell how many calls its probe has missed.
 bool links_count_misses();

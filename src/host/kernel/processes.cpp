@@ -29,7 +29,16 @@ std::vector<uint64_t> status_numbers(pid_t pid, std::string_view label) {
 }
 
 // The fields of a stat file, as proc(5) numbers them.
-enum class Stat : uint8_t { kState = 3, kParent = 4, kFlags = 9, kPendingSignals = 31 };
+enum class Stat : uint8_t {
+  kState = 3,
+  kParent = 4,
+  kFlags = 9,
+  kUserTime = 14,
+  kSystemTime = 15,
+  kChildrenUserTime = 16,
+  kChildrenSystemTime = 17,
+  kPendingSignals = 31,
+};
 
 std::optional<uint64_t> stat_field(std::string_view stat, Stat field) {
   // "pid (name) S parent", where the name may hold anything.
@@ -100,6 +109,13 @@ std::vector<pid_t> process_tree(pid_t root) {
     while (const auto child = children.extract(tree[i])) tree.push_back(child.mapped());
   }
   return tree;
+}
+
+CpuTicks cpu_ticks_of(pid_t pid) {
+  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const auto ticks = [&](Stat field) { return stat_field(stat, field).value_or(0); };
+  return {.own = ticks(Stat::kUserTime) + ticks(Stat::kSystemTime),
+          .of_reaped = ticks(Stat::kChildrenUserTime) + ticks(Stat::kChildrenSystemTime)};
 }
 
 pid_t innermost_pid(pid_t pid) {

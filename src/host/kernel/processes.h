@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -19,6 +20,12 @@ std::vector<pid_t> threads_of(pid_t pid);
 std::optional<pid_t> live_thread_of(pid_t pid);
 // "/proc/ID" of that thread.
 std::string process_directory(pid_t pid);
+struct CpuTicks {
+  uint64_t own = 0;
+  uint64_t of_reaped = 0;  // the descendants that have ended and been waited for
+};
+CpuTicks cpu_ticks_of(pid_t pid);
+
 // The id that the process has in its own namespace.
 pid_t innermost_pid(pid_t pid);
 

@@ -66,6 +66,16 @@ std::string join_parts(std::span<const std::string> parts) {
   return text;
 }
 
+std::string quoted_if_need_be(std::string_view part) {
+  // In a name, a slash could begin the predicate.
+  const bool is_path = part.starts_with('/') || part.starts_with("./") || part.starts_with("../");
+  if (part.find_first_of(" \t,{};:\"$") == std::string_view::npos && (is_path || !part.contains('/')))
+    return std::string(part);
+  std::string text = "\"";
+  for (const char next : part) text.append(next == '"' || next == '\\' ? "\\" : "").push_back(next);
+  return text + '"';
+}
+
 Outcome<uint64_t> parse_count(std::string_view text, std::string_view what) {
   const std::optional<Number> number = parse_number(text);
   if (!number || number->is_negative) {

@@ -20,6 +20,8 @@ struct AttachPoint {
 Outcome<AttachPoint> parse_attach_point(std::string_view text, std::span<const std::string> parameters);
 
 std::string join_parts(std::span<const std::string> parts);  // with colons
+// A part as it must be written, so that it is read back as it is.
+std::string quoted_if_need_be(std::string_view part);
 
 // A number of zero or more, as the language writes it. `what` names it in the message.
 Outcome<uint64_t> parse_count(std::string_view text, std::string_view what);

@@ -130,7 +130,15 @@ Outcome<Matches> match_fentry_function(Hook hook, const std::string& module, con
   }
   if (!matches.empty()) return matches;
   const auto found = find_kernel_types(module.empty() ? "*" : module, BTF_KIND_FUNC, name, env.host);
-  if (found && !found->empty()) return Matches{TRY(match_in_btf(hook, found->front()))};
+  const bool is_described = found && !found->empty();
+  if (is_described && (env.assumes_present() || env.host.is_traceable(name, module).value_or(true)))
+    return Matches{TRY(match_in_btf(hook, found->front()))};
+  for (const std::string& successor : successors_of(module, name, Clones::kUnreachable, env)) {
+    matches = TRY(match_fentry_function(hook, module, successor, env));
+    for (Match& match : matches)
+      match.site.name.resize(match.site.name.size() - successor.size() + name.size());
+    return matches;
+  }
   if (env.assumes_present())
     return Matches{fentry_match(hook, {.module = module.empty() ? kVmlinux : module, .name = name})};
   if (!found) return std::unexpected(found.error());
@@ -155,16 +163,19 @@ Outcome<Matches> match_fentry(std::span<const std::string> parts, const Environm
 
 }  // namespace
 
-const Family kFentry{.name = "fentry",
-                     .aliases = "f kfunc",
-                     .usage = "fentry:FUNCTION, fentry:MODULE:FUNCTION or fentry:bpf:PROGRAM",
-                     .search = "{}",
-                     .min_parts = 1,
-                     .max_parts = 3,
-                     .match = match_fentry<Hook::kFentry>};
+const Family kFentry{
+    .name = "fentry",
+    .aliases = "f kfunc",
+    .summary = "At the entry of a kernel function, with typed `args`. It is the cheapest probe on one.",
+    .usage = "fentry:FUNCTION, fentry:MODULE:FUNCTION or fentry:bpf:PROGRAM",
+    .search = "{}",
+    .min_parts = 1,
+    .max_parts = 3,
+    .match = match_fentry<Hook::kFentry>};
 
 const Family kFexit{.name = "fexit",
                     .aliases = "fr kretfunc",
+                    .summary = "At the return of a kernel function, with typed `args` and `retval`.",
                     .usage = "fexit:FUNCTION, fexit:MODULE:FUNCTION or fexit:bpf:PROGRAM",
                     .min_parts = 1,
                     .max_parts = 3,

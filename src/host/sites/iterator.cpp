@@ -25,12 +25,15 @@ Outcome<Matches> match_iterator(std::span<const std::string> parts, const Enviro
 
 }  // namespace
 
-const Family kIterator{.name = "iter",
-                       .aliases = "it",
-                       .usage = "iter:task, or iter:task:PIN to pin it",
-                       .search = "{}",
-                       .min_parts = 1,
-                       .max_parts = 2,
-                       .match = match_iterator};
+const Family kIterator{
+    .name = "iter",
+    .aliases = "it",
+    .summary =
+        "Once for each object of a kind in the kernel, which is in `ctx`. It must be alone in its script.",
+    .usage = "iter:task, or iter:task:PIN to pin it",
+    .search = "{}",
+    .min_parts = 1,
+    .max_parts = 2,
+    .match = match_iterator};
 
 }  // namespace sonde::sites

@@ -62,6 +62,17 @@ Outcome<> check_kernel_offset(const std::string& module, const FunctionOffset& f
                    fmt::format("the function has at most {} bytes", next->address - start->address));
 }
 
+// They keep the name that the script wrote, with which it may compare `probe`.
+Outcome<Matches> match_successors(Hook hook, const std::string& module, const FunctionOffset& function,
+                                  const Environment& env) {
+  Matches matches;
+  if (function.offset != 0) return untraceable_function(module, function.name, env);
+  for (std::string& successor : successors_of(module, function.name, Clones::kReachable, env))
+    matches.emplace_back(kprobe_match(hook, module, function)).site.symbol = std::move(successor);
+  if (matches.empty()) return untraceable_function(module, function.name, env);
+  return matches;
+}
+
 template <Hook kHook>
 Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Environment& env) {
   if (parts.size() == 1 && starts_with_digit(parts[0])) return match_kernel_address(kHook, parts[0], env);
@@ -72,14 +83,14 @@ Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Environm
     return malformed("a return probe cannot have an offset");
   TRY(env.require(host::Feature::kKprobes));
   if (has_wildcard(join_parts(parts))) return match_kernel_functions(kHook, module, function.name, env);
-  if (!env.assumes_present()) {
-    // The list has one name for each address, and leaves out notrace functions, which some kernels allow.
-    const bool is_listed = TRY(env.host.is_traceable(function.name, module));
-    if (!is_listed && (!env.options.unsafe || !has_kernel_symbol(module, function.name, env.host))) {
-      return untraceable_function(module, function.name, env);
-    }
-    if (function.offset != 0) TRY(check_kernel_offset(module, function, env.host));
-  }
+  // A bundle is matched where it runs, but the types of its arguments have to be found here.
+  if (env.assumes_present() && !env.reads_args) return Matches{kprobe_match(kHook, module, function)};
+
+  // The list has one name for each address, and leaves out notrace functions, which some kernels allow.
+  const bool is_listed = TRY(env.host.is_traceable(function.name, module));
+  if (!is_listed && (!env.options.unsafe || !env.host.has_kernel_symbol(function.name, module)))
+    return match_successors(kHook, module, function, env);
+  if (function.offset != 0) TRY(check_kernel_offset(module, function, env.host));
   return Matches{kprobe_match(kHook, module, function)};
 }
 
@@ -87,6 +98,7 @@ Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Environm
 
 const Family kKprobe{.name = "kprobe",
                      .aliases = "k",
+                     .summary = "At the entry of a kernel function, or inside it, with `arg0` to `arg5`.",
                      .usage = "kprobe:FUNCTION, kprobe:MODULE:FUNCTION or kprobe:FUNCTION+OFFSET",
                      .search = "{}",
                      .min_parts = 1,
@@ -95,6 +107,7 @@ const Family kKprobe{.name = "kprobe",
 
 const Family kKretprobe{.name = "kretprobe",
                         .aliases = "kr",
+                        .summary = "At the return of a kernel function, with `retval`.",
                         .usage = "kretprobe:FUNCTION or kretprobe:MODULE:FUNCTION",
                         .min_parts = 1,
                         .max_parts = 2,

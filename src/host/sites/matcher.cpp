@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "host/sites/matcher.h"
+#include "host/sites/user_code.h"
 
 namespace sonde::sites {
 namespace {
@@ -94,7 +95,9 @@ Outcome<Matches> match_attach_point(const AttachPoint& point, const Environment&
   if (has_wildcard(point.provider)) return match_any_family(point, env);
   const Family* family = find_family(point.provider);
   if (family == nullptr) return unknown_family(point);
-  return match_family(*family, point.parts, env);
+  AttachPoint whole = point;
+  supply_binary(whole, env.options.pid, env.host);
+  return match_family(*family, whole.parts, env);
 }
 
 }  // namespace sonde::sites

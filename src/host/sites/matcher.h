@@ -8,6 +8,7 @@
 
 #include "artifact/config.h"
 #include "artifact/probe.h"
+#include "base/diagnostics.h"
 #include "base/options.h"
 #include "host/host.h"
 #include "host/sites/attach_point.h"
@@ -22,6 +23,11 @@ struct Family;
 // How the returns of user functions are probed. A bundle may have the code for only one way.
 enum class ReturnProbes : uint8_t { kAsNeeded, kAtWaypoints, kByKernel };
 
+struct Warning {
+  Tag tag;
+  Error text;
+};
+
 // What a family may consult.
 struct Environment {
   const Options& options;
@@ -29,14 +35,25 @@ struct Environment {
   host::Host& host;
   bool is_listing = false;
   bool reads_args = false;  // the body of the probe does, so their types must be known
+  bool reads_call = true;   // see artifact::Program
+  // The script runs without this attach point. It may well name the successor too, which would count twice.
+  bool may_be_absent = false;
   ReturnProbes return_probes = ReturnProbes::kAsNeeded;
-  std::vector<Error>* warnings = nullptr;  // of what a wildcard has skipped
+  std::vector<Warning>* warnings = nullptr;
 
+  // Of what a wildcard has skipped.
   void warn(std::string message, std::string help) const {
     if (warnings != nullptr && config.missing_probes != artifact::Config::Policy::kAllow)
-      warnings->push_back({.message = std::move(message), .help = std::move(help)});
+      warnings->push_back({"probe-skipped"_tag, {.message = std::move(message), .help = std::move(help)}});
   }
-
+  // Whether a function that is gone may be replaced by its successor, and the warning that says so.
+  [[nodiscard]] bool may_bridge() const {
+    return !may_be_absent && config.missing_probes == artifact::Config::Policy::kError;
+  }
+  void note_bridge(std::string message, std::string help) const {
+    if (warnings != nullptr)
+      warnings->push_back({"probe-bridged"_tag, {.message = std::move(message), .help = std::move(help)}});
+  }
   [[nodiscard]] bool assumes_present() const { return options.assume_present || options.portable; }
   // Whether anyone will read why a probe is missing. Suggestions take a search of all the names.
   [[nodiscard]] bool explains_absence() const {
@@ -66,6 +83,7 @@ using Matches = std::vector<Match>;
 struct Family {
   std::string_view name;
   std::string_view aliases;  // separated by spaces
+  std::string_view summary;  // when it fires, for --help
   std::string_view usage;    // the help for a malformed attach point
   // The parts that find a word, written {}, among all of its probes; empty if they cannot be listed.
   std::string_view search;

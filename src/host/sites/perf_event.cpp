@@ -96,6 +96,7 @@ Outcome<Matches> match_hardware(std::span<const std::string> parts, const Enviro
 
 const Family kSoftware{.name = "software",
                        .aliases = "s",
+                       .summary = "Once in so many software events of the kernel, such as page faults.",
                        .usage = "software:EVENT, software:EVENT:COUNT or software:EVENT:99hz",
                        .search = "{}",
                        .min_parts = 1,
@@ -104,6 +105,7 @@ const Family kSoftware{.name = "software",
 
 const Family kHardware{.name = "hardware",
                        .aliases = "h",
+                       .summary = "Once in so many events of the processor, such as cache misses.",
                        .usage = "hardware:EVENT, hardware:EVENT:COUNT or hardware:EVENT:99hz",
                        .search = "{}",
                        .min_parts = 1,

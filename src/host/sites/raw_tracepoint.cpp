@@ -1,6 +1,7 @@
 #include <bpf/btf.h>
 
 #include "host/kernel/btf.h"
+#include "host/sites/kernel_functions.h"
 #include "host/sites/kernel_types.h"
 #include "host/sites/matcher.h"
 
@@ -23,6 +24,9 @@ std::unexpected<Problem> missing_raw_tracepoint(std::span<const std::string> par
   } else if (event.starts_with("sys_enter_") || event.starts_with("sys_exit_")) {
     help = fmt::format("single syscalls have none; use tracepoint:syscalls:{}", event);
   } else {
+    help = suggest_module(std::string(kFunctionPrefix) + event, parts[0], host);
+  }
+  if (help.empty()) {
     help = suggest_kernel_name(BTF_KIND_FUNC, kFunctionPrefix, event, host);
   }
   if (help.empty()) help = "sonde -l 'rawtracepoint:*' lists them; a module must be loaded first";
@@ -51,12 +55,14 @@ Outcome<Matches> match_raw_tracepoint(std::span<const std::string> parts, const 
 
 }  // namespace
 
-const Family kRawTracepoint{.name = "rawtracepoint",
-                            .aliases = "rt",
-                            .usage = "rawtracepoint:EVENT or rawtracepoint:MODULE:EVENT",
-                            .search = "{}",
-                            .min_parts = 1,
-                            .max_parts = 2,
-                            .match = match_raw_tracepoint};
+const Family kRawTracepoint{
+    .name = "rawtracepoint",
+    .aliases = "rt",
+    .summary = "At a tracepoint of the kernel, with the arguments of its call rather than its record.",
+    .usage = "rawtracepoint:EVENT or rawtracepoint:MODULE:EVENT",
+    .search = "{}",
+    .min_parts = 1,
+    .max_parts = 2,
+    .match = match_raw_tracepoint};
 
 }  // namespace sonde::sites

@@ -16,7 +16,6 @@ using artifact::Hook;
 
 Match paired(SpanKind kind, const std::string& name, Match entry, Match exit) {
   entry.site.name = exit.site.name = name;
-  exit.listed_as.clear();
   exit.span_kind = kind;
   exit.entry = std::make_shared<Match>(std::move(entry));
   return exit;
@@ -57,8 +56,12 @@ Outcome<Matches> match_function_span(const Family& entry_family, Hook entry_hook
     Match entry = exit.entry ? *exit.entry : exit;
     entry.family = &entry_family;
     entry.hook = entry_hook;
-    const std::string name =
-        fmt::format("span:{}{}", entry_family.name, exit.site.name.substr(exit_family.name.size()));
+    const auto as_span = [&](const std::string& name) {
+      return name.empty() ? name
+                          : fmt::format("span:{}{}", entry_family.name, name.substr(exit_family.name.size()));
+    };
+    const std::string name = as_span(exit.site.name);
+    exit.listed_as = as_span(exit.listed_as);
     exit = paired(SpanKind::kFunction, name, std::move(entry), exit);
   }
   return matches;
@@ -97,12 +100,14 @@ Outcome<Matches> match_span(std::span<const std::string> parts, const Environmen
 const Family kSyscallSpan{.name = "span"};
 const Family kOffCpuSpan{.name = "span"};
 
-const Family kSpan{.name = "span",
-                   .usage =
-                       "span:syscall:NAME, span:uprobe:BINARY:FUNCTION, span:kprobe:FUNCTION, "
-                       "span:fentry:FUNCTION or span:offcpu",
-                   .min_parts = 1,
-                   .max_parts = 64,
-                   .match = match_span};
+const Family kSpan{
+    .name = "span",
+    .summary = "At the end of a call or a wait, with its `duration`, its arguments and its `retval`.",
+    .usage =
+        "span:syscall:NAME, span:uprobe:BINARY:FUNCTION, span:kprobe:FUNCTION, "
+        "span:fentry:FUNCTION or span:offcpu",
+    .min_parts = 1,
+    .max_parts = 64,
+    .match = match_span};
 
 }  // namespace sonde::sites

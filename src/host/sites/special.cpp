@@ -36,20 +36,36 @@ Outcome<Matches> match_signal(std::span<const std::string> parts, const Environm
 
 }  // namespace
 
-const Family kBegin{.name = "begin", .usage = "begin { ... }", .match = match_moment<Hook::kBegin>};
+const Family kBegin{.name = "begin",
+                    .summary = "Once, before all other probes.",
+                    .usage = "begin { ... }",
+                    .match = match_moment<Hook::kBegin>};
 
-const Family kEnd{.name = "end", .usage = "end { ... }", .match = match_moment<Hook::kEnd>};
+const Family kEnd{.name = "end",
+                  .summary = "Once, after all other probes and before the maps are printed.",
+                  .usage = "end { ... }",
+                  .match = match_moment<Hook::kEnd>};
 
 const Family kTest{
-    .name = "test", .usage = "test:NAME", .min_parts = 1, .max_parts = 1, .match = match_named<Hook::kTest>};
+    .name = "test",
+    .summary = "Once under --test. It fails if it returns a value other than 0, or calls errorf().",
+    .usage = "test:NAME",
+    .min_parts = 1,
+    .max_parts = 1,
+    .match = match_named<Hook::kTest>};
 
 const Family kBench{.name = "bench",
+                    .summary = "Many times under --bench, which prints the mean time of a run.",
                     .usage = "bench:NAME",
                     .min_parts = 1,
                     .max_parts = 1,
                     .match = match_named<Hook::kBench>};
 
-const Family kSelf{
-    .name = "self", .usage = "self:signal:SIGUSR1", .min_parts = 2, .max_parts = 2, .match = match_signal};
+const Family kSelf{.name = "self",
+                   .summary = "When sonde itself gets that signal.",
+                   .usage = "self:signal:SIGUSR1",
+                   .min_parts = 2,
+                   .max_parts = 2,
+                   .match = match_signal};
 
 }  // namespace sonde::sites

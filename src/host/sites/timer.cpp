@@ -56,6 +56,7 @@ Outcome<Matches> match_timer(std::span<const std::string> parts, const Environme
 
 const Family kInterval{.name = "interval",
                        .aliases = "i",
+                       .summary = "At a fixed rate, on one CPU.",
                        .usage = "interval:1s, interval:ms:100 or interval:hz:10",
                        .min_parts = 1,
                        .max_parts = 2,
@@ -63,6 +64,7 @@ const Family kInterval{.name = "interval",
 
 const Family kProfile{.name = "profile",
                       .aliases = "p",
+                      .summary = "At a fixed rate, on every CPU.",
                       .usage = "profile:hz:99, profile:ms:10 or profile:10ms",
                       .min_parts = 1,
                       .max_parts = 2,

@@ -3,6 +3,7 @@
 #include "arch/syscalls.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "host/sites/kernel_functions.h"
 #include "host/sites/matcher.h"
 #include "host/sites/syscall_events.h"
 
@@ -46,6 +47,11 @@ std::string suggest_tracepoint(const std::string& subsystem, const std::string& 
   host::Host& host = env.host;
   const Names subsystems = host.tracepoint_subsystems().value_or(Names{});
   const bool is_known = std::ranges::count(subsystems, subsystem) != 0;
+  if (!is_known) {
+    std::string help =
+        suggest_module("__tracepoint_" + event, has_wildcard(subsystem) ? event : subsystem, host);
+    if (!help.empty()) return help;
+  }
   const std::string meant = is_known ? subsystem : nearest(subsystem, subsystems);
   const auto offer = [](const std::string& group, const std::string& name) {
     return fmt::format("did you mean 'tracepoint:{}:{}'?", group, name);
@@ -103,6 +109,7 @@ Outcome<Matches> match_tracepoint(std::span<const std::string> parts, const Envi
 
 const Family kTracepoint{.name = "tracepoint",
                          .aliases = "t",
+                         .summary = "At a named event of the kernel, whose fields are in `args`.",
                          .usage = "tracepoint:SUBSYSTEM:EVENT, such as tracepoint:syscalls:sys_enter_openat",
                          .search = "*:{}",
                          .min_parts = 1,

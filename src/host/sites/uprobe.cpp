@@ -73,8 +73,11 @@ Outcome<Matches> match_user_functions(const NamedBinary& file, const FunctionQue
                                    offset == 0 ? "" : fmt::format("+{}", offset));
     match->site.symbol = function_name(symbol->name, env);
     match->site.symbol_offset = offset;
-    if (query.is_cpp && match->site.symbol != symbol->name)
+    if (query.is_cpp && match->site.symbol != symbol->name) {
       match->listed_as = fmt::format("cpp:\"{}\"", match->site.symbol);
+    } else if (offset == 0) {
+      match->listed_as = (query.is_cpp ? "cpp:" : "") + quoted_if_need_be(symbol->name);
+    }
     matches.push_back(*std::move(match));
   }
   return matches;
@@ -168,11 +171,11 @@ Outcome<Matches> finish_uprobes(Matches matches, Hook hook, bool is_wildcard, co
     if (hook == Hook::kUretprobe && match.site.symbol_offset != 0)
       return malformed("a return probe must be at the start of a function",
                        "leave out the offset or the line");
-    const std::string prefix =
-        fmt::format("{}:{}:", hook == Hook::kUprobe ? "uprobe" : "uretprobe", match.binary);
+    const std::string_view family = hook == Hook::kUprobe ? "uprobe" : "uretprobe";
     match.hook = hook;
-    match.site.name.insert(0, prefix);
-    if (!match.listed_as.empty()) match.listed_as.insert(0, prefix);
+    match.listed_as = fmt::format("{}:{}:{}", family, quoted_if_need_be(match.binary),
+                                  match.listed_as.empty() ? match.site.name : match.listed_as);
+    match.site.name = fmt::format("{}:{}:{}", family, match.binary, match.site.name);
   }
   if (env.is_listing) return matches;
   TRY(drop_corrupting_probes(matches, is_wildcard, env));
@@ -187,8 +190,10 @@ Outcome<Matches> match_uprobe(std::span<const std::string> parts, const Environm
     return finish_uprobes({*match}, kHook, false, env);
   const bool is_line = parts[0].contains('@') && starts_with_digit(parts[1]) &&
                        env.host.find_binaries(parts[0], env.options.pid).empty();
-  Matches matches =
-      TRY(is_line ? match_line_form(parts, env) : match_function_form(parts, kHook == Hook::kUretprobe, env));
+  Matches matches = TRY(is_line ? match_line_form(parts, env)
+                                : match_here_or_in_libc(parts, env, [&](std::span<const std::string> these) {
+                                    return match_function_form(these, kHook == Hook::kUretprobe, env);
+                                  }));
   return finish_uprobes(std::move(matches), kHook, has_wildcard(join_parts(parts)), env);
 }
 
@@ -200,6 +205,9 @@ constexpr size_t kMostUprobeParts = 64;
 const Family kUprobe{
     .name = "uprobe",
     .aliases = "u",
+    .summary =
+        "At the entry of a function of a program or library, or inside it, with `arg0` to `arg5`, and `args` "
+        "if it has debug information.",
     .usage = "uprobe:BINARY:FUNCTION, such as uprobe:libc:malloc, or uprobe:BINARY@FILE:LINE",
     .min_parts = 2,
     .max_parts = kMostUprobeParts,
@@ -207,6 +215,7 @@ const Family kUprobe{
 
 const Family kUretprobe{.name = "uretprobe",
                         .aliases = "ur",
+                        .summary = "At the return of a function of a program or library, with `retval`.",
                         .usage = "uretprobe:BINARY:FUNCTION, such as uretprobe:libc:malloc",
                         .min_parts = 2,
                         .max_parts = kMostUprobeParts,

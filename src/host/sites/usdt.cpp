@@ -41,7 +41,7 @@ bool is_semaphore_shadowed(const host::Binary& binary, uint64_t semaphore) {
   });
 }
 
-Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environment& env) {
+Outcome<Matches> match_markers(std::span<const std::string> parts, const Environment& env) {
   const std::vector<std::string> everywhere{"*", parts[0]};
   if (parts.size() == 1) {
     if (env.options.pid == 0 && parts[0] != "*") return malformed("a USDT probe needs a binary, or -p");
@@ -59,6 +59,7 @@ Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environmen
       if (!match) continue;  // the linker dropped its function
       match->site.symbol = marker.provider + ":" + marker.name;
       match->site.name = fmt::format("usdt:{}:{}", file.path, match->site.symbol);
+      match->listed_as = fmt::format("usdt:{}:{}", quoted_if_need_be(file.path), match->site.symbol);
       match->site.may_move = allows_moves(*file.binary) && is_before_long_nop(*file.binary, marker.address);
       if (marker.semaphore != 0)
         match->site.semaphore_offset = file.binary->file_offset(marker.semaphore).value_or(0);
@@ -77,13 +78,20 @@ Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environmen
   return matches;
 }
 
+Outcome<Matches> match_usdt(std::span<const std::string> parts, const Environment& env) {
+  return match_here_or_in_libc(parts, env,
+                               [&](std::span<const std::string> these) { return match_markers(these, env); });
+}
+
 }  // namespace
 
-const Family kUsdt{.name = "usdt",
-                   .aliases = "U",
-                   .usage = "usdt:BINARY:PROBE or usdt:BINARY:PROVIDER:PROBE",
-                   .min_parts = 1,
-                   .max_parts = 3,
-                   .match = match_usdt};
+const Family kUsdt{
+    .name = "usdt",
+    .aliases = "U",
+    .summary = "At a marker that a program was built with, whose arguments are `arg0` and so on.",
+    .usage = "usdt:BINARY:PROBE or usdt:BINARY:PROVIDER:PROBE",
+    .min_parts = 1,
+    .max_parts = 3,
+    .match = match_usdt};
 
 }  // namespace sonde::sites

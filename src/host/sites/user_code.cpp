@@ -7,6 +7,7 @@
 #include "base/directory.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include <algorithm>
 
 namespace sonde::sites {
 namespace {
@@ -62,6 +63,56 @@ Outcome<Match> code_match(const NamedBinary& file, uint64_t address) {
   }
   return missing(fmt::format("{} has no code at the address {:#x}", file.path, address),
                  "a probe goes on a program or library, not on an object file or a debug file");
+}
+
+bool has_joined_libc(std::string_view library) {
+  std::string_view name = base_name(library);
+  name = name.substr(0, name.find_first_of(".-"));
+  if (name.starts_with("lib")) name.remove_prefix(3);
+  return std::ranges::count(split("pthread dl rt util anl resolv", ' '), name) != 0;
+}
+
+std::vector<std::string> libc_beside(const std::string& library, int pid, host::Host& host) {
+  const std::vector<std::string> own = host.find_binaries(library, pid);
+  const std::string& path = own.size() == 1 ? own[0] : library;
+  const std::vector<std::string> beside =
+      path.contains('/') ? host.find_binaries(fmt::format("{}/libc.so.6", directory_name(path)), pid)
+                         : std::vector<std::string>();
+  return beside.empty() ? host.find_binaries("libc", pid) : beside;
+}
+
+Outcome<Matches> match_here_or_in_libc(std::span<const std::string> parts, const Environment& env,
+                                       const PartsMatcher& match) {
+  Outcome<Matches> own = match(parts);
+  const bool is_missing = !own && own.error().kind == Problem::Kind::kMissing;
+  const bool is_by_name =
+      !starts_with_digit(parts.back()) && !parts.back().contains('+') && parts.back() != "*";
+  if (!is_missing || !is_by_name || !env.may_bridge() || env.is_listing || !has_joined_libc(parts[0]))
+    return own;
+  const std::vector<std::string> libc = libc_beside(parts[0], env.options.pid, env.host);
+  if (libc.size() != 1) return own;
+
+  std::vector<std::string> in_libc(parts.begin(), parts.end());
+  in_libc[0] = libc[0];
+  Outcome<Matches> matches = match(in_libc);
+  if (!matches) return matches.error().kind == Problem::Kind::kMissing ? own : matches;
+  env.note_bridge(
+      fmt::format("{} has been merged into libc, so the probe is in {}", base_name(parts[0]), libc[0]),
+      "name libc to silence this");
+  return matches;
+}
+
+void supply_binary(AttachPoint& point, int pid, host::Host& host) {
+  const bool is_span = find_family(point.provider) == &kSpan && !point.parts.empty();
+  const Family* family = find_family(is_span ? point.parts[0] : point.provider);
+  if (pid == 0 || (family != &kUprobe && family != &kUretprobe)) return;
+  const auto first = point.parts.begin() + (is_span ? 1 : 0);
+  const auto count = point.parts.end() - first;
+  // In an unquoted C++ name, the two colons have an empty part between them.
+  const bool is_qualified_name = count > 2 && first[1].empty();
+  const bool is_cpp = count > 1 && *first == "cpp";
+  if (count == 1 || is_qualified_name || (is_cpp && (count == 2 || first[2].empty())))
+    point.parts.insert(first, host.program_of(pid));
 }
 
 }  // namespace sonde::sites

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "host/sites/matcher.h"
 
 // What uprobe and usdt have in common.
@@ -19,5 +20,17 @@ Outcome<std::vector<NamedBinary>> open_binaries(const std::string& name, const E
 
 // A uprobe at a link-time address, without its names.
 Outcome<Match> code_match(const NamedBinary& file, uint64_t address);
+
+// Whether that names one of the libraries whose functions are in libc from glibc 2.34.
+bool has_joined_libc(std::string_view library);
+// The libc that goes with such a library, which need not exist any more. At most one path.
+std::vector<std::string> libc_beside(const std::string& library, int pid, host::Host& host);
+// The matches of `parts`, or if there are none and their binary has joined libc, those in libc.
+using PartsMatcher = std::function<Outcome<Matches>(std::span<const std::string> parts)>;
+Outcome<Matches> match_here_or_in_libc(std::span<const std::string> parts, const Environment& env,
+                                       const PartsMatcher& match);
+
+// Under -p a uprobe may leave out its binary, which is then the program of that process.
+void supply_binary(AttachPoint& point, int pid, host::Host& host);
 
 }  // namespace sonde::sites

@@ -45,6 +45,12 @@ Symbols symbols_matching(const host::Binary& binary, const std::string& pattern,
     if (as_demangled && std::ranges::count(found, symbol.address, &Symbol::address) != 0) continue;
     found.push_back(&symbol);
   }
+  // A star may be part of the name, as in "f(char*)" or "main.(*T).Method".
+  const auto is_exact = [&](const Symbol* each) {
+    return each->name == pattern || (as_demangled && host::demangle(each->name) == pattern);
+  };
+  if (has_wildcard(pattern) && pattern.contains('(') && std::ranges::any_of(found, is_exact))
+    std::erase_if(found, std::not_fn(is_exact));
   return found;
 }
 

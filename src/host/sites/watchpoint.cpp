@@ -41,6 +41,7 @@ Outcome<Matches> match_watchpoint(std::span<const std::string> parts, const Envi
 
 const Family kWatchpoint{.name = "watchpoint",
                          .aliases = "w",
+                         .summary = "When memory at an address is read, written or run.",
                          .usage = "watchpoint:ADDRESS:LENGTH:MODE, such as watchpoint:0x10000000:8:w",
                          .min_parts = 3,
                          .max_parts = 3,

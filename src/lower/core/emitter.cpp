@@ -36,7 +36,8 @@ Emitter::Emitter(Unit& unit, const providers::Context& context, const std::vecto
   artifact::Program program{.symbol = routine().functions[0].name,
                             .name = name,
                             .location = unit.location(range),
-                            .hook = context.hook};
+                            .hook = context.hook,
+                            .reads_call = context.reads_call};
   for (const artifact::Site& site : sites) {
     program.sites.push_back(static_cast<uint32_t>(unit.artifact.sites.size()));
     unit.artifact.sites.push_back(site);

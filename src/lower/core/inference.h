@@ -26,6 +26,7 @@ struct Inferred {
   SourceRange first_use;
   bool is_declared = false;       // the script has fixed it
   bool may_be_traced = false;     // some value that it is given fails is_own()
+  uint64_t time_reach = 0;        // see Hint
   std::set<Inferred*> copied_to;  // so that widening runs down a chain of copies in one pass
 };
 

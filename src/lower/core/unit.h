@@ -40,6 +40,8 @@ class Reporter {
   // Reports a use of `feature` as the config variable `setting`, whose value is `policy`, says.
   void unstable(artifact::Config::Policy policy, std::string_view setting, std::string_view feature,
                 SourceRange range);
+  // For what is worth saying only once in a script.
+  bool is_first(const std::string& subject) { return subjects_.insert(subject).second; }
   [[nodiscard]] const Diagnostics& diagnostics() const { return diagnostics_; }
 
   std::vector<Diagnostic::Note> expansions;  // the macro calls that lead here, outermost first
@@ -48,6 +50,7 @@ class Reporter {
   Diagnostics diagnostics_;
   Diagnostic dropped_;
   std::set<std::pair<std::string_view, SourceRange>> seen_;
+  std::set<std::string> subjects_;
 };
 
 // The module and artifact that one pass over the script builds. Equal requests get one entry.

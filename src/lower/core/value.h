@@ -55,6 +55,12 @@ struct EntryLink {
   bool operator==(const EntryLink&) const = default;
 };
 
+// What is known of a number only for the sake of warnings: see values/traps.h.
+struct Hint {
+  uint64_t time_reach = 0;  // for a time, a size that it is likely to grow to
+  bool is_result = false;   // it is `retval`, perhaps as another type of 64 bits
+};
+
 // The result of an expression, in the cheapest form that it has so far.
 struct Value {
   enum class Form : uint8_t {
@@ -91,6 +97,7 @@ struct Value {
   std::shared_ptr<const Provenance> provenance;
   std::shared_ptr<const Anchor> anchor;
   std::optional<EntryLink> entry;  // of an address in kWord, or of kRemote
+  Hint hint;
 
   [[nodiscard]] bool is(Kind kind) const { return type->kind == kind; }
   [[nodiscard]] bool is(Form wanted) const { return form == wanted; }

@@ -13,8 +13,7 @@ namespace {
 
 using artifact::Column;
 
-// 100,000 keys, and the rows that sharding adds.
-constexpr uint32_t kDefaultCapacity = 131072;
+constexpr uint32_t kDefaultCapacity = artifact::Config::kDefaultMapKeys;
 constexpr uint32_t kSmallestShardedCapacity = 100'000;
 // A map without keys has a row for each CPU, page and generation that has not been collected.
 constexpr uint32_t kKeylessRows = 4096;

@@ -224,6 +224,7 @@ Value read_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
   }
   Value value = load_value(e, result, type);
   if (map.columns.empty()) value.origin = &map.value;
+  value.hint.time_reach = map.value.time_reach;
   return with_own_text(value, map.columns.empty() && !map.value.may_be_traced);
 }
 
@@ -278,6 +279,10 @@ void assign_map(Emitter& e, MapInfo& map, const OptionalKey& key, const Value& v
   }
   if (!use_columns(e, map, {})) return;
   e.unit.inference.learn(map.is_assigned);
+  if (map.value.time_reach == 0 && plain.hint.time_reach != 0) {
+    map.value.time_reach = plain.hint.time_reach;
+    e.unit.inference.note_change();
+  }
   if (!widen_for(e, map.value, plain, "the value of " + map.name) || !has_key || !touch_map(e, map, false))
     return;
   const Type type = map.value.type;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "lower/context/entry_memory.h"
+#include "lower/values/traps.h"
 
 namespace sonde::lower {
 namespace {
@@ -88,6 +89,7 @@ Value arithmetic(Emitter& e, Arithmetic op, const Value& left, const Value& righ
   if (result.is_constant() && left.is_literal && right.is_literal)
     return e.literal(result.value(), may_be_negative(type) && result.signed_value() < 0);
   Value value = scalar_value(type, result);
+  value.hint.time_reach = time_reach_of(op, left, right);
   if (op == Arithmetic::kAdd || op == Arithmetic::kSubtract)
     value.entry = is_read_at_entry(right.entry) && op == Arithmetic::kAdd ? right.entry : left.entry;
   return value;
@@ -114,6 +116,7 @@ Value cast_scalar(Emitter& e, const Value& value, Type type) {
   if (!type->is(Kind::kPointer)) {
     Value number = scalar_value(type, e.extend(value.word, type->size, type->is_signed));
     number.entry = value.entry;
+    if (type->size == 8) number.hint = value.hint;
     return number;
   }
   const Space space = type->space == Space::kUnknown ? value.type->space : type->space;

@@ -6,6 +6,8 @@
 #include <cstddef>
 
 #include "artifact/abi.h"
+#include "base/suggest.h"
+#include "base/text.h"
 #include "lower/values/storage.h"
 
 namespace sonde::lower {
@@ -157,7 +159,33 @@ Word size_of(Emitter& e, Type type) {
   return e.facts().is_built_in ? Word(type->size) : late;
 }
 
-Word offset_of(Emitter& e, Type type, const std::string& members, uint32_t offset) {
+void report_unknown_field(Emitter& e, Type type, std::string_view name, SourceRange range) {
+  constexpr size_t kMostListedFields = 12;
+  std::vector<std::string> names;
+  for (const types::Field& field : type->fields()) names.push_back(field.name);
+  std::string help = did_you_mean(name, names);
+  if (!type->is_complete) {
+    help = "it is declared but not defined: define it, or #include its header";
+  } else if (help.empty() && names.size() > kMostListedFields) {
+    help = fmt::format("list its fields with `sonde -lv '{}'`", type->name);
+  } else if (help.empty() && !names.empty()) {
+    help = "its fields are " + comma_separated(names);
+  }
+  e.error("unknown-field"_tag, range, fmt::format("{} has no field '{}'", describe(type), name)).help(help);
+}
+
+std::optional<Word> offset_of(Emitter& e, Type type, const std::string& members) {
+  uint32_t offset = 0;
+  Type inner = type;
+  for (const std::string_view name : split(members, '.')) {
+    const types::Field* field = inner->field(name);
+    if (field == nullptr) {
+      report_unknown_field(e, inner, name, e.range);
+      return std::nullopt;
+    }
+    offset += field->offset;
+    inner = field->type;
+  }
   if (!is_relocated(e, type)) return offset;
   if (type->name.empty()) refuse_unnamed(e);
   Constant constant = field_constant(e, Constant::Kind::kKernelField, members, e.types.void_type());

@@ -25,8 +25,9 @@ Word struct_has_field(Emitter& e, Type type, const std::string& name);
 Value element_at(Emitter& e, const Value& object, Word index);
 
 Word size_of(Emitter& e, Type type);
-// `members` are names joined by dots, and `offset` is where they lie on this machine.
-Word offset_of(Emitter& e, Type type, const std::string& members, uint32_t offset);
+// `members` are names joined by dots. Nothing, and an error, if there is no such member.
+std::optional<Word> offset_of(Emitter& e, Type type, const std::string& members);
+void report_unknown_field(Emitter& e, Type type, std::string_view name, SourceRange range);
 // For the kernel's structs that builtins walk. An error if there is no such field.
 Word kernel_offset(Emitter& e, const std::string& type_name, const std::string& members,
                    bool only_in_namespace = false);

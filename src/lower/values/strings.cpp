@@ -176,6 +176,19 @@ Value resize_string(Emitter& e, const Value& string, uint32_t capacity, Word lim
   return read_string(e, locate(e, string), capacity, e.at_most(limit, string.type->count));
 }
 
+Value concatenate(Emitter& e, const Value& first, const Value& second) {
+  const auto capacity = static_cast<uint32_t>(e.config().max_strlen);
+  const Address joined = e.slot("joined", first.type->count + second.type->count + 2);
+  e.keep_in_frame(joined);
+  const auto append = [&](Word offset, const Value& string) {
+    const Address to = e.indexed(joined, e.at_most(offset, first.type->count));
+    return read_string_bytes(e, to, string.type->count + 1, locate(e, string));
+  };
+  append(e.subtract(append(0, first), 1), second);
+  return read_string(e, {.address = e.scalar(e.pointer_to(joined)), .space = Space::kKernel}, capacity,
+                     capacity);
+}
+
 Value name_from_table(Emitter& e, const std::string& table, const std::vector<std::string>& names, Word index,
                       const std::string& fallback) {
   const auto name = [&](uint64_t i) { return i < names.size() && !names[i].empty() ? names[i] : fallback; };

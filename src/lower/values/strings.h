@@ -19,6 +19,8 @@ Word find_in_string(Emitter& e, const Value& haystack, const Value& needle);
 // The same text as a string of another capacity, cut to at most `limit` characters.
 Value resize_string(Emitter& e, const Value& string, uint32_t capacity, Word limit);
 
+// A string of max_strlen bytes.
+Value concatenate(Emitter& e, const Value& first, const Value& second);
 // names[index], or `fallback` for an index that has none. `table` names the list.
 Value name_from_table(Emitter& e, const std::string& table, const std::vector<std::string>& names, Word index,
                       const std::string& fallback);

@@ -37,6 +37,8 @@ class Snapshot {
   // The cell_count() cells of a map without tables: those of one CPU, or their sums. This makes
   // the row exist, so do not call it for a map that was never written.
   void add_direct(std::span<const uint64_t> cells);
+  // Makes the row of a map without keys exist.
+  void add_zeros() { find_or_add(0, {}); }
   // Aggregations and counters add up; for other maps the values of `later` win.
   void merge(const Snapshot& later);
   // Keeps the keys.

@@ -30,7 +30,7 @@ void put_bound(Buffer& out, const Column& column, Wide bound) {
 void put_range(Buffer& out, const Column& column, const BucketRange& range) {
   out.put(range.low ? "[" : "(...");
   if (range.low) put_bound(out, column, *range.low);
-  if (presentation_of(column).is_logarithmic && range.low && range.high == *range.low + 1) {
+  if (range.low && range.high == *range.low + 1) {
     out.put(']');
     return;
   }

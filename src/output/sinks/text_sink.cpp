@@ -57,13 +57,19 @@ void TextSink::message(const Action& action, uint32_t index, std::string_view ar
   if (!is_error && !shows_warnings_) return;
   out_->idle();  // so that both streams keep their order in one file
   Buffer& text = err_->buffer();
-  const Location& place = location_at(artifact(), action.location);
-  if (!place.file.empty()) {
-    text.put(fmt::format("{}:{}:{}-{}: ", place.file, place.line, place.column, place.end_column));
-  }
-  text.put(is_error ? "ERROR: " : "WARNING: ");
+  const auto put_heading = [&](const Location& place) {
+    if (!place.file.empty())
+      text.put(fmt::format("{}:{}:{}-{}: ", place.file, place.line, place.column, place.end_column));
+    text.put(is_error ? "ERROR: " : "WARNING: ");
+  };
+  put_heading(location_at(artifact(), action.location));
   events_.text(text, index, arguments, style_for(*real_err_));
   if (!text.view().ends_with('\n')) text.put('\n');
+  for (const uint32_t location : action.expansions) {
+    const Location& call = location_at(artifact(), location);
+    put_heading(call);
+    text.put("expanded from\n" + render_excerpt(call));
+  }
   err_->flush();
 }
 

@@ -1,4 +1,6 @@
 // kprobe and kretprobe.
+#include "host/binary/clones.h"
+#include "host/sites/kernel_functions.h"
 #include "providers/family.h"
 #include "providers/kernel/kernel_btf.h"
 #include "providers/registers.h"
@@ -8,14 +10,54 @@ namespace {
 
 using artifact::Hook;
 
-Outcome<> describe_kprobe(const Match& match, const Needs& /*needs*/, const Environment& env,
-                          Context& context) {
+// What keeps BTF from telling where the arguments are; empty if nothing does.
+std::string obstacle_to_args(const Match& match, const std::optional<types::Function>& function,
+                             host::Host& host) {
+  const artifact::Site& site = match.site;
+  if (site.symbol_offset != 0) return "past a function's first instruction its arguments may be anywhere";
+  if (host::may_have_moved_arguments(site.symbol))
+    return "the compiler may have changed this function's arguments";
+  if (!function) return fmt::format("BTF does not describe '{}'", site.symbol);
+  if (!sites::namesakes_of(site.target, site.symbol, host).empty())
+    return "several functions have this name, and BTF describes only one";
+  return {};
+}
+
+arch::Passing passing_of(types::Type type) {
+  arch::Passing passing{.size = type->size};
+  if (type->size != 0) passing.add({.size = type->size});
+  return passing;
+}
+
+void describe_kprobe_args(const Match& match, const Environment& env, Context& context) {
+  const std::optional<types::Function> function =
+      env.catalog.kernel_function(match.site.symbol, match.site.target);
+  const std::string obstacle = obstacle_to_args(match, function, env.host);
+  if (!function || !obstacle.empty()) {
+    context.why_no_args = obstacle + ": use arg0 to arg5";
+    return;
+  }
+  arch::CallingConvention convention(false);
+  if (function->result != nullptr && function->result->is(types::Kind::kStruct))
+    convention.return_struct(passing_of(function->result));
+  context.args.emplace();
+  for (const auto& [name, type] : function->parameters) {
+    Argument argument =
+        argument_at(convention.next(passing_of(type)), type->size, type, types::Space::kKernel);
+    argument.name = name;
+    context.args->push_back(std::move(argument));
+  }
+}
+
+Outcome<> describe_kprobe(const Match& match, const Needs& needs, const Environment& env, Context& context) {
   const bool is_return = match.hook == Hook::kKretprobe;
   describe_call_registers(is_return, env, context);
   context.has_function = !match.site.symbol.empty();
-  context.why_no_args = is_return
-                            ? "the arguments are gone at the return; fexit and span:kprobe probes keep them"
-                            : "a kprobe has arg0 to arg5; an fentry probe has the arguments by name";
+  if (is_return) {
+    context.why_no_args = "the arguments are gone at the return; fexit and span:kprobe probes keep them";
+  } else if (needs_args(needs)) {
+    describe_kprobe_args(match, env, context);
+  }
   if (!match.site.target.empty() && match.site.target != host::kVmlinux)
     context.scope.modules = {match.site.target};
   return {};

@@ -6,6 +6,7 @@
 
 #include "arch/arch.h"
 #include "host/binary/dwarf_entries.h"
+#include "providers/registers.h"
 
 namespace sonde::providers {
 namespace {
@@ -100,40 +101,6 @@ Passing passing_of(Dwarf_Die owner) {
   return passing;
 }
 
-Argument unavailable(types::Type type, std::string why) {
-  return {.type = type, .place = {.kind = Place::Kind::kUnavailable}, .why_unavailable = std::move(why)};
-}
-
-Place in_memory(uint32_t pointer, uint32_t displacement, uint32_t size) {
-  return {.kind = Place::Kind::kMemory,
-          .offset = pointer,
-          .size = size,
-          .displacement = displacement,
-          .space = types::Space::kUser};
-}
-
-Argument argument_at(const arch::ArgumentPlace& place, uint32_t size, types::Type type) {
-  using enum arch::ArgumentPlace::Kind;
-  switch (place.kind) {
-    case kRegister:
-      return {.type = type, .place = {.offset = arch::kCallArguments.at(place.index), .size = size}};
-    case kStack:
-      return {.type = type, .place = in_memory(arch::kStackPointer, place.index, size)};
-    case kPointerInRegister:
-      return {.type = type, .place = in_memory(arch::kCallArguments.at(place.index), 0, type->size)};
-    case kPointerOnStack:
-      return unavailable(type, "it is passed by a pointer on the stack");
-    case kTwoRegisters:
-      return unavailable(type, fmt::format("it is spread over two registers: read arg{} and arg{}",
-                                           place.index, place.index + 1));
-    case kVectorRegister:
-      return unavailable(type, "it is passed in a vector register, which BPF cannot read");
-    case kNotPassed:
-      break;
-  }
-  return unavailable(type, "it is empty, and so is not passed");
-}
-
 }  // namespace
 
 CallingConvention::CallingConvention(Dwarf_Die function, bool is_32_bit) : convention_(is_32_bit) {
@@ -143,10 +110,9 @@ CallingConvention::CallingConvention(Dwarf_Die function, bool is_32_bit) : conve
 
 Argument CallingConvention::next(Dwarf_Die parameter, types::Type type) {
   const Passing passing = passing_of(parameter);
-  Argument argument = argument_at(convention_.next(passing), passing.size, type);
+  Argument argument = argument_at(convention_.next(passing), passing.size, type, types::Space::kUser);
   if (passing.by_reference || passing.is_empty) return argument;
   if (type->is(types::Kind::kUnknown)) return unavailable(type, "the language has no floating-point numbers");
-  argument.place.is_signed = type->is_signed;
   return argument;
 }
 
@@ -156,7 +122,7 @@ void place_words_of_32_bits(std::vector<Argument>& arguments) {
   word.add({.size = kWord});
   arch::CallingConvention convention(true);
   for (Argument& argument : arguments)
-    argument.place = argument_at(convention.next(word), kWord, argument.type).place;
+    argument.place = argument_at(convention.next(word), kWord, argument.type, types::Space::kUser).place;
 }
 
 }  // namespace sonde::providers

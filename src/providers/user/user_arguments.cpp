@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/binary/clones.h"
 #include "host/binary/dwarf_entries.h"
 #include "providers/user/calling_convention.h"
 #include "providers/user/dwarf_location.h"
@@ -81,7 +82,7 @@ Dwarf_Die declaration_of(Dwarf_Die function) {
 bool follows_abi(Dwarf_Die function, const Match& match, const host::Binary& binary) {
   const std::string& name = match.site.symbol;
   return !binary.is_go && host::number_attribute(function, DW_AT_calling_convention) != DW_CC_nocall &&
-         !name.contains(".isra") && !name.contains(".constprop") && !name.contains(".part");
+         !host::may_have_moved_arguments(name);
 }
 
 std::optional<Place> stated_place(Dwarf_Die function, const Argument& argument, const Match& match) {

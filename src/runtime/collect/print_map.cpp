@@ -24,4 +24,19 @@ void print_map(const RunContext& context, const output::Snapshot& rows, uint64_t
   context.names.set_progress(nullptr);
 }
 
+void print_requested_map(const RunContext& context, const output::Snapshot& rows, uint64_t top,
+                         uint64_t divisor) {
+  const artifact::Map& map = rows.map();
+  const auto has_buckets = [](const artifact::Column& column) {
+    return bucket_count(column) != 0 || storage_of(column).has_intervals;
+  };
+  const Options::Format format = context.options.format;
+  const bool shows_zero = rows.empty() && !map.has_key && std::ranges::none_of(map.columns, has_buckets) &&
+                          (format == Options::Format::kText || format == Options::Format::kJson);
+  if (!shows_zero) return print_map(context, rows, top, divisor);
+  output::Snapshot zeros(map);
+  zeros.add_zeros();
+  print_map(context, zeros, top, divisor);
+}
+
 }  // namespace sonde::runtime

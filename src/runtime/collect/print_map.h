@@ -12,4 +12,8 @@ namespace sonde::runtime {
 void print_map(const RunContext& context, const output::Snapshot& rows, uint64_t top = 0,
                uint64_t divisor = 0);
 
+// For the script's own print(), under which an empty map without keys or buckets shows as zero.
+void print_requested_map(const RunContext& context, const output::Snapshot& rows, uint64_t top,
+                         uint64_t divisor);
+
 }  // namespace sonde::runtime

@@ -27,10 +27,7 @@ std::string usage_of(const Option& option) {
 std::string list_options(std::span<const Option> options) {
   if (options.empty()) return "the script has no options";
   std::string text = "the script's options, with their defaults:";
-  for (const Option& option : options) {
-    text += fmt::format("\n  {}{}{}", usage_of(option), option.description.empty() ? "" : ": ",
-                        option.description);
-  }
+  for (const Option& option : options) text += "\n  " + describe_option(option);
   return text;
 }
 
@@ -80,6 +77,10 @@ Result<std::vector<OptionValue>> bind_options(std::span<const Option> options,
     }
   }
   return values;
+}
+
+std::string describe_option(const Option& option) {
+  return fmt::format("{}{}{}", usage_of(option), option.description.empty() ? "" : ": ", option.description);
 }
 
 }  // namespace sonde::runtime

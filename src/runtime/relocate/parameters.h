@@ -21,4 +21,7 @@ struct OptionValue {
 Result<std::vector<OptionValue>> bind_options(std::span<const artifact::Option> options,
                                               std::span<const NamedParameter> given);
 
+// "--name=default: description"
+std::string describe_option(const artifact::Option& option);
+
 }  // namespace sonde::runtime

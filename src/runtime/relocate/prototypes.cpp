@@ -47,7 +47,8 @@ std::string prototype_in(const btf* types, Hook hook, const std::string& name) {
 }
 
 std::string prototype_of(Hook hook, const artifact::Site& site, host::Host& host) {
-  if (!is_raw_tracepoint(hook) && !traits(hook).is(artifact::Mechanism::kTrampoline)) return {};
+  if (!is_raw_tracepoint(hook) && !traits(hook).is(artifact::Mechanism::kTrampoline) && hook != Hook::kKprobe)
+    return {};
   const Result<const btf*> kernel = host.kernel_btf();
   if (!kernel || site.bpf_program != 0) return {};
   std::string text = prototype_in(*kernel, hook, site.symbol);
@@ -63,7 +64,8 @@ std::string prototype_of(Hook hook, const artifact::Site& site, host::Host& host
 
 void note_prototypes(artifact::Artifact& artifact, host::Host& host) {
   for (const artifact::Program& program : artifact.programs) {
-    if (!program.bound_to_sites) continue;
+    // Only named arguments tie a kprobe to a prototype, and those bind it to the build.
+    if (program.hook == Hook::kKprobe ? !program.bound_to_build : !program.bound_to_sites) continue;
     for (const uint32_t index : program.sites) {
       artifact::Site& site = artifact.sites[index];
       site.prototype = prototype_of(program.hook, site, host);
@@ -74,8 +76,9 @@ void note_prototypes(artifact::Artifact& artifact, host::Host& host) {
 Result<> check_prototype(Hook hook, const artifact::Site& site, host::Host& host) {
   const std::string_view compiled = site.prototype;
   const std::string here = compiled.empty() ? "" : prototype_of(hook, site, host);
-  // Arguments may come and go at the end: the kernel refuses a program that reads beyond its own.
-  if (here.starts_with(compiled) || compiled.starts_with(here)) return {};
+  // Arguments may come and go at the end: the kernel refuses a program that reads beyond its own, unless it
+  // reads registers.
+  if (here.starts_with(compiled) || (compiled.starts_with(here) && hook != Hook::kKprobe)) return {};
   return std::unexpected(Error{
       .message = fmt::format("{} has the arguments ({}) on this kernel, but was compiled for ({})", site.name,
                              here.substr(0, here.size() - 2), compiled.substr(0, compiled.size() - 2)),

@@ -11,6 +11,7 @@
 #include "host/sites/kernel_functions.h"
 #include "host/sites/matcher.h"
 #include "host/sites/syscall_events.h"
+#include "host/sites/user_code.h"
 #include "host/sites/user_functions.h"
 #include "runtime/load/loader.h"
 
@@ -46,7 +47,8 @@ bool is_left_to_loader(const std::vector<Program*>& programs, const artifact::Ar
                        host::Host& host) {
   const Site& site = artifact.sites[programs.front()->sites.front()];
   return programs.size() == 1 && traits(programs.front()->hook).is(Mechanism::kTrampoline) &&
-         !site.from_wildcard && sites::namesakes_of("", site.symbol, host).empty();
+         !site.from_wildcard && sites::namesakes_of("", site.symbol, host).empty() &&
+         host.is_traceable(site.symbol, "").value_or(true);
 }
 
 // Tools such as patchelf move code within a file, and leave its build id as it is.
@@ -129,6 +131,7 @@ class Rematch {
     const auto point = sites::parse_attach_point(first().name, options_.parameters);
     if (!point) return refuse(point.error());
     point_ = *point;
+    if (is_in_user_space(first().hook)) sites::supply_binary(point_, options_.pid, host_);
     if (replacement_ != nullptr) aim_at(replacement_->path);
     TRY(sort_out_sites());
     if (!has_open_sites_ && !has_wildcard(binary_part()) && !has_wildcard(point_.provider)) return {};
@@ -191,14 +194,20 @@ class Rematch {
   [[nodiscard]] Identity identity(Hook hook, bool uses_waypoints, const Site& site) const {
     const bool needs_target = as_matched(hook) == Hook::kTracepoint || has_wildcard(binary_part());
     // The environment may have changed whether names are demangled.
-    const std::string symbol = is_in_user_space(hook) ? host::demangle(site.symbol) : site.symbol;
+    std::string symbol = is_in_user_space(hook) ? host::demangle(site.symbol) : site.symbol;
+    const bool is_kernel_function =
+        traits(hook).is(Mechanism::kKprobe) || traits(hook).is(Mechanism::kTrampoline);
+    if (is_kernel_function && !site.from_wildcard) symbol = sites::name_in_source(site.symbol);
     return {as_matched(hook), needs_target ? site.target : "", symbol, site.bpf_program, uses_waypoints};
   }
 
   // A library may lie elsewhere on this machine, or in the mount namespace of -p.
   std::string binary_here(const Site& site) {
     if (has_wildcard(binary_part())) return site.target;
-    const std::vector<std::string> paths = host_.find_binaries(binary_part(), options_.pid);
+    is_bridged_ = sites::has_joined_libc(binary_part()) && !sites::has_joined_libc(site.target);
+    const std::vector<std::string> paths = is_bridged_
+                                               ? sites::libc_beside(binary_part(), options_.pid, host_)
+                                               : host_.find_binaries(binary_part(), options_.pid);
     return paths.size() == 1 ? paths.front() : site.target;
   }
 
@@ -297,17 +306,21 @@ class Rematch {
     Options options = options_;
     // The compiler has already been given --unsafe, if the binaries that it saw needed it.
     options.unsafe |= !settled_.empty() && !has_rebuilt_binary_ && !has_wildcard(binary_part());
-    std::vector<Error> warnings;
-    sites::Outcome<sites::Matches> matches = match_attach_point(point_, {.options = options,
-                                                                         .config = artifact_.config,
-                                                                         .host = host_,
-                                                                         .return_probes = return_probes(),
-                                                                         .warnings = &warnings});
-    for (const Error& warning : first().is_internal ? std::vector<Error>() : warnings) {
+    std::vector<sites::Warning> warnings;
+    sites::Outcome<sites::Matches> matches =
+        match_attach_point(point_, {.options = options,
+                                    .config = artifact_.config,
+                                    .host = host_,
+                                    .reads_call = first().reads_call,
+                                    .may_be_absent = has_wildcard(first().name) && !is_bridged_,
+                                    .return_probes = return_probes(),
+                                    .warnings = &warnings});
+    if (first().is_internal) warnings.clear();
+    for (const auto& [tag, warning] : warnings) {
       if (replacement_ != nullptr) {
         replacement_->untraced.push_back(fmt::format("{} ({})", first().name, warning.message));
       } else {
-        console_->warning("probe-skipped"_tag, first().location, warning);
+        console_->warning(tag, first().location, warning);
       }
     }
     return matches;
@@ -340,6 +353,7 @@ class Rematch {
       site = std::move(found);
     } else {
       site.target = found.target;
+      site.symbol = found.symbol;
     }
     return true;
   }
@@ -465,6 +479,7 @@ class Rematch {
   size_t longest_symbol_ = 0;
   bool has_open_sites_ = false;
   bool has_rebuilt_binary_ = false;
+  bool is_bridged_ = false;  // the compiler has put libc in place of the library that the script names
   std::multimap<Identity, Match> unclaimed_;
 };
 

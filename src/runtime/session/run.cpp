@@ -5,6 +5,7 @@
 #include <csignal>
 #include <memory>
 
+#include "runtime/process/busy_children.h"
 #include "runtime/process/command.h"
 #include "runtime/session/event_loop.h"
 #include "runtime/session/iterator.h"
@@ -115,7 +116,10 @@ class Run {
       TRY(run_iterator(context_, *link, session_->reader()));
       return 0;
     }
+    BusyChildren children(context_);
     const Ending ending = TRY(run_event_loop(context_, *session_, object_->map(abi::kRing).fd, servers_));
+    context_.interrupts.stop_probes();
+    children.check_again();
     if (ending == Ending::kOutputGone && !context_.out.failed())
       return system_failure(EPIPE, "cannot write the output");
     if (ending == Ending::kProcessEnded && context_.child != nullptr)

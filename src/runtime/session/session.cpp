@@ -28,7 +28,7 @@ Session::Session(const RunContext& context, const Object& object, Ring ring)
       ring_(std::move(ring)),
       barrier_(object.state(), object.sleepers()),
       maps_(context.artifact, object, ring_, barrier_, context.names.stacks(),
-            std::bind_front(print_map, std::cref(context))),
+            std::bind_front(print_requested_map, std::cref(context))),
       probes_(context.artifact, context.options, object, confinement_for(context.options, context.child),
               context.host, context.console, context.may_leave_process),
       reader_(context, object, ring_, maps_, probes_),

@@ -61,24 +61,30 @@ bool ClangMacros::is_foreign(CXToken token, const std::string& spelling) const {
 }
 
 std::optional<std::string> ClangMacros::evaluate(std::string_view name) const {
+  const std::optional<CInteger> number = evaluate_integer(unit_.command(), name);
+  if (!number) return std::nullopt;
+  if (number->value < 0 && number->is_signed) return fmt::format("({})", number->value);
+  return std::to_string(static_cast<uint64_t>(number->value));
+}
+
+std::optional<CInteger> evaluate_integer(ClangCommand command, std::string_view expression) {
   constexpr std::string_view kVariable = "__sonde_value";
-  ClangCommand command = unit_.command();
   command.virtual_files[command.file] +=
-      fmt::format("\nstatic const __auto_type {} = ({});\n", kVariable, name);
+      fmt::format("\nstatic const __auto_type {} = ({});\n", kVariable, expression);
   const auto unit = ClangUnit::parse(std::move(command));
   if (!unit) return std::nullopt;
+  const Libclang& clang = (*unit)->clang();
+
   const std::vector<CXCursor> declarations = (*unit)->children((*unit)->root());
   const auto variable = std::ranges::find_if(declarations, [&](const CXCursor& cursor) {
-    return cursor.kind == CXCursor_VarDecl && clang_.name_of(cursor) == kVariable;
+    return cursor.kind == CXCursor_VarDecl && clang.name_of(cursor) == kVariable;
   });
   if (variable == declarations.end()) return std::nullopt;
-
-  const std::unique_ptr<void, void (*)(CXEvalResult)> result(clang_.Cursor_Evaluate(*variable),
-                                                             clang_.EvalResult_dispose);
-  if (!result || clang_.EvalResult_getKind(result.get()) != CXEval_Int) return std::nullopt;
-  const int64_t value = clang_.EvalResult_getAsLongLong(result.get());
-  if (value < 0 && clang_.EvalResult_isUnsignedInt(result.get()) == 0) return fmt::format("({})", value);
-  return std::to_string(static_cast<uint64_t>(value));
+  const std::unique_ptr<void, void (*)(CXEvalResult)> result(clang.Cursor_Evaluate(*variable),
+                                                             clang.EvalResult_dispose);
+  if (!result || clang.EvalResult_getKind(result.get()) != CXEval_Int) return std::nullopt;
+  return CInteger{.value = clang.EvalResult_getAsLongLong(result.get()),
+                  .is_signed = clang.EvalResult_isUnsignedInt(result.get()) == 0};
 }
 
 }  // namespace sonde::types

@@ -39,4 +39,12 @@ class ClangMacros {
   std::map<std::string, std::string, std::less<>> found_;
 };
 
+struct CInteger {
+  int64_t value = 0;
+  bool is_signed = false;
+};
+
+// The value that an expression has at the end of the command's file.
+std::optional<CInteger> evaluate_integer(ClangCommand command, std::string_view expression);
+
 }  // namespace sonde::types

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
+
+#include "types/catalog.h"
 
 namespace sonde::types {
 
-// BTF has no macros. These are the ones for which scripts include a kernel header, such as TASK_RUNNING.
-std::optional<std::string> stable_kernel_macro(std::string_view name);
+// BTF has no macros. These are the ones whose values never change, and those that user space has too.
+std::optional<SuppliedMacro> find_kernel_macro(std::string_view name);
 
 }  // namespace sonde::types

@@ -63,7 +63,7 @@ struct Providers : testing::Test {
 
   std::string listed(std::string_view search, bool verbose = false) {
     options.verbose = verbose;
-    return list(search, options, config, host).value();
+    return list(search, options, config, host).value().text;
   }
 
   host::FakeHost host;
