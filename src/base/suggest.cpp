@@ -1,7 +1,9 @@
 #include "base/suggest.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <cstdint>
 #include <numeric>
 #include <vector>
 
@@ -12,6 +14,18 @@ constexpr size_t kLongestWord = 256;
 
 bool same_letter(char a, char b) {
   return std::tolower(static_cast<unsigned char>(a)) == std::tolower(static_cast<unsigned char>(b));
+}
+
+// No more than the edit distance, and far cheaper: an edit removes at most one letter that the other word
+// lacks.
+size_t letters_missing(std::string_view word, std::string_view from) {
+  constexpr unsigned kCaseBit = 0x20;
+  std::array<uint16_t, 128> counts{};
+  const auto count_of = [&](char letter) -> uint16_t& { return counts[(letter | kCaseBit) % counts.size()]; };
+  for (const char letter : from) ++count_of(letter);
+  size_t missing = 0;
+  for (const char letter : word) count_of(letter) == 0 ? ++missing : --count_of(letter);
+  return missing;
 }
 
 // Insertions, deletions, replacements and swaps of neighbours, ignoring case.
@@ -43,7 +57,7 @@ std::string nearest(std::string_view word, std::span<const std::string> candidat
   std::string_view found;
   for (const std::string& candidate : candidates) {
     const size_t gap = std::max(candidate.size(), word.size()) - std::min(candidate.size(), word.size());
-    if (gap >= best || candidate == word) continue;
+    if (gap >= best || candidate == word || letters_missing(word, candidate) >= best) continue;
     if (const size_t distance = edit_distance(word, candidate); distance < best && distance < word.size()) {
       best = distance;
       found = candidate;

@@ -93,7 +93,8 @@ std::string hint_for(const sites::AttachPoint& point, sites::Environment env) {
   env.warnings = &warnings;
   const Outcome<Matches> matches = match_attach_point(point, env);
   if (!matches) return matches.error().help;
-  return warnings.empty() ? "" : "in a script it would work: " + warnings[0].text.message;
+  return warnings.empty() ? "the kernel allows no probe there"
+                          : "in a script it would work: " + warnings[0].text.message;
 }
 
 void append_matches(const Matches& matches, bool verbose, const Environment& env, std::string& text) {

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import aggregations
 from datatypes import Bool, Int, Product, Str, Type, common_type, quotient
 from syntax import (Aggregate, Assign, Binary, Block, Build, Call, Cast, Choice, Do, Expr, Field, If, Jump, Literal,
-                    Loop, Measure, Place, Program, Statement, Step, Unary)
+                    Loop, Measure, Place, Program, Statement, Step, Unary, nodes)
 
 Value = int | str | tuple["Value", ...]
 
@@ -112,6 +112,19 @@ class Leave(Exception):
     """A break, continue or return on its way out."""
 
 
+def blank_stores(code: object) -> dict[str, Store]:
+    """What print() shows of each map without keys or buckets while it is empty."""
+    blanks = {}
+    for node in nodes(code):
+        match node:
+            case Aggregate(target=Place(key=None) as target):
+                if not {each.function for each in node.measures} & {*aggregations.HISTOGRAMS, "quantiles", "tseries"}:
+                    blanks[target.name] = Store(target.type, None, node.measures, {None: ()})
+            case Assign(target=Place(key=None) as target) | Step(target=Place(key=None) as target):
+                blanks[target.name] = Store(target.type, None, [], {None: zero(target.type)})
+    return blanks
+
+
 class Frame:
     """The probe, or one use of a macro. Generated names are unique, so blocks need no scopes."""
 
@@ -120,6 +133,11 @@ class Frame:
         self.output = output
         self.stores: dict[str, Store] = {}
         self.arguments: dict[str, tuple[Frame, Expr]] = {}
+        self.blanks: dict[str, Store] = {}
+
+    def as_printed(self, place: Place) -> Store:
+        store = self.store(place)
+        return (store if store.values else self.blanks.get(place.name, store)).copy()
 
     def store(self, place: Expr) -> Store:
         assert isinstance(place, Place)
@@ -186,7 +204,7 @@ class Frame:
     def call(self, node: Call) -> Value:
         match node.name, node.arguments:
             case "print", [Place(key=None) as place, *top] if place.name.startswith("@"):
-                self.output.append(Printed(place.name, self.store(place).copy(), *map(self.integer, top)))
+                self.output.append(Printed(place.name, self.as_printed(place), *map(self.integer, top)))
             case "print", [argument]:
                 text = show(self.value(argument), argument.type)
                 self.output.append(text)
@@ -271,6 +289,7 @@ def evaluate(programs: list[Program]) -> list[str]:
     maps: dict[str, Store] = {}
     for program in programs:
         frame = Frame(program, output)
+        frame.blanks = blank_stores(program.body)
         try:
             frame.run(program.body)
         except Leave:

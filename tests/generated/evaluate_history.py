@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import aggregations
 from aggregations import HISTOGRAMS, Figures
 from datatypes import INT64, STR, UINT64, Int, has_stack
-from evaluate import Frame, Printed, Store, Value
+from evaluate import Frame, Printed, Store, Value, blank_stores
 from formats import Output, Row, in_column, key_of
 from generate_history import KEY, NUMBER, STACKS, TEXT
 from settings import setting_of
@@ -125,6 +125,7 @@ class Trace:
         self.setting = batch.setting
         self.output: list[str | Printed] = []
         self.frame = Frame(Program([], []), self.output)
+        self.frame.blanks = blank_stores([each.begin + each.body + each.end for each in batch.histories])
         self.operations = {each.code: each.body for history in batch.sets for each in history.body
                            if isinstance(each, Operation)}
         self.answers: list[Output] = []

@@ -2,12 +2,14 @@
 
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "host/host.h"
 #include "host/kernel/known_faults.h"
 #include "host/kernel/perf_events.h"
+#include "host/kernel/tracefs.h"
 
 namespace sonde::host {
 namespace {
@@ -41,6 +43,20 @@ SymbolCount ask_for_symbol(const std::string& name, Host& host) {
   if (open_perf_event(attr, 0, -1)) return SymbolCount::kUnknown;
   if (errno == ENOENT) return SymbolCount::kNone;
   return errno == EINVAL ? SymbolCount::kOne : SymbolCount::kUnknown;
+}
+
+// Its lines are "0xSTART-0xEND\tNAME [MODULE]".
+std::vector<std::string> read_kprobe_blacklist() {
+  const Fd debugfs = mount_detached("debugfs");
+  const std::string root = debugfs ? path_of_descriptor(debugfs.get()) : "/sys/kernel/debug";
+  const std::string text = read_file(root + "/kprobes/blacklist").value_or("");
+  std::vector<std::string> names;
+  for (std::string_view line : split(text, '\n')) {
+    take_until(line, '\t');
+    names.emplace_back(take_until(line, ' '));
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 bool links_count_misses() { return running_kernel_version() >= KernelVersion{6, 7, 0}; }

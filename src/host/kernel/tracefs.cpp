@@ -18,12 +18,8 @@ Fd open_mounted(const char* path) {
   return root;
 }
 
-Result<Fd> mount_detached() {
-  const Fd context(fsopen("tracefs", FSOPEN_CLOEXEC));
-  if (context && fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0) {
-    Fd root(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
-    if (root) return root;
-  }
+Result<Fd> mount_tracefs() {
+  if (Fd root = mount_detached("tracefs")) return root;
   if (errno == ENODEV) {
     return std::unexpected(Error{.message = "this kernel has no tracepoints",
                                  .code = ENODEV,
@@ -42,9 +38,15 @@ Error explained(Error error) {
 
 }  // namespace
 
+Fd mount_detached(const char* file_system) {
+  const Fd context(fsopen(file_system, FSOPEN_CLOEXEC));
+  if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
+  return Fd(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
+}
+
 Result<Tracefs> Tracefs::open() {
   if (Fd root = open_mounted("/sys/kernel/tracing")) return Tracefs(std::move(root));
-  Result<Fd> detached = mount_detached();
+  Result<Fd> detached = mount_tracefs();
   if (detached) return Tracefs(*std::move(detached));
   // Last, because looking there makes debugfs mount it for everyone.
   if (Fd root = open_mounted("/sys/kernel/debug/tracing")) return Tracefs(std::move(root));

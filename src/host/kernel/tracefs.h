@@ -8,8 +8,11 @@
 
 namespace sonde::host {
 
-// The kernel's tracing file system. Where it is not mounted, this holds a mount that is attached nowhere,
-// which no other process can see and which ends with the descriptor.
+// The root of a mount that is attached nowhere, which no other process can see and which ends with the
+// descriptor. None on failure, with errno set.
+Fd mount_detached(const char* file_system);
+
+// The kernel's tracing file system. Where it is not mounted, this holds a detached mount.
 class Tracefs {
  public:
   static Result<Tracefs> open();

@@ -157,6 +157,10 @@ Outcome<Matches> match_fentry(std::span<const std::string> parts, const Environm
   TRY(env.require(host::Feature::kFentry));
   if (is_bpf) return match_bpf_programs(kHook, parts.subspan(1), env);
   const std::string module = parts.size() == 2 ? parts[0] : "";
+  // A name alone is looked up in BTF, which has some that the kernel refuses.
+  if (env.is_listing && !has_wildcard(join_parts(parts)) &&
+      !TRY(env.host.Host::is_traceable(parts.back(), module)))
+    return untraceable_function(module, parts.back(), env);
   if (has_wildcard(parts.back())) return match_fentry_pattern(kHook, module, parts.back(), env);
   return match_fentry_function(kHook, module, parts.back(), env);
 }

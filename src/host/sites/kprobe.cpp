@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "host/kernel/kprobes.h"
 #include "host/sites/kernel_functions.h"
 #include "host/sites/kernel_types.h"
 #include "host/sites/matcher.h"
@@ -35,13 +36,18 @@ Outcome<Matches> match_kernel_address(Hook hook, const std::string& text, const 
 
 Outcome<Matches> match_kernel_functions(Hook hook, const std::string& module, const std::string& pattern,
                                         const Environment& env) {
+  // A trace skips what the kernel refuses, but a listing would promise it.
+  const std::vector<std::string> refused =
+      env.is_listing ? host::read_kprobe_blacklist() : std::vector<std::string>();
   Matches matches;
   for (const host::KernelSymbol& function : *TRY(env.host.traceable_functions())) {
     const std::string_view home = function.home();
     if (!wildcard_match(pattern, function.name) || (!module.empty() && !wildcard_match(module, home)))
       continue;
     const bool is_repeat = module.empty() && !matches.empty() && matches.back().site.symbol == function.name;
-    if (is_repeat || is_unsafe_in_wildcard(function.name)) continue;
+    if (is_repeat || is_unsafe_in_wildcard(function.name) ||
+        std::ranges::binary_search(refused, function.name))
+      continue;
     matches.push_back(
         kprobe_match(hook, module.empty() ? "" : std::string(home), {.name = std::string(function.name)}));
   }
@@ -82,7 +88,8 @@ Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Environm
   if (kHook == Hook::kKretprobe && function.offset != 0)
     return malformed("a return probe cannot have an offset");
   TRY(env.require(host::Feature::kKprobes));
-  if (has_wildcard(join_parts(parts))) return match_kernel_functions(kHook, module, function.name, env);
+  if (has_wildcard(join_parts(parts)) || (env.is_listing && function.offset == 0))
+    return match_kernel_functions(kHook, module, function.name, env);
   // A bundle is matched where it runs, but the types of its arguments have to be found here.
   if (env.assumes_present() && !env.reads_args) return Matches{kprobe_match(kHook, module, function)};
 

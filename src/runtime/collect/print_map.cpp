@@ -30,10 +30,8 @@ void print_requested_map(const RunContext& context, const output::Snapshot& rows
   const auto has_buckets = [](const artifact::Column& column) {
     return bucket_count(column) != 0 || storage_of(column).has_intervals;
   };
-  const Options::Format format = context.options.format;
-  const bool shows_zero = rows.empty() && !map.has_key && std::ranges::none_of(map.columns, has_buckets) &&
-                          (format == Options::Format::kText || format == Options::Format::kJson);
-  if (!shows_zero) return print_map(context, rows, top, divisor);
+  if (!rows.empty() || map.has_key || std::ranges::any_of(map.columns, has_buckets))
+    return print_map(context, rows, top, divisor);
   output::Snapshot zeros(map);
   zeros.add_zeros();
   print_map(context, zeros, top, divisor);
