@@ -80,7 +80,7 @@ TEST(Completion, OffersProbes) {
   EXPECT_TRUE(printed(offered("sonde -e 'begin { trace", "begin { trace"), ""));
 }
 
-TEST(Bundles, AListingSaysWhatOneHolds) {
+TEST(BundleContents, AListingSaysWhatOneHolds) {
   const Scratch directory;
   const std::string script = R"(
       begin { printf("%d %d\n", $1, getopt("depth", 3, "how \033[1mdeep")); system("true"); }
