@@ -46,6 +46,9 @@ if(SONDE_WITH_CONTROL)
   string(APPEND loaded_by_both ", libmicrohttpd12")
 endif()
 
+# Loaded only where DEBUGINFOD_URLS is set.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1)
+
 set(CPACK_DEBIAN_COMPILER_PACKAGE_NAME sonde)
 set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${loaded_by_both}, libclang1-19, libclang-common-19-dev")
 set(CPACK_DEBIAN_COMPILER_PACKAGE_RECOMMENDS "sonde-runtime (= ${PROJECT_VERSION}), libc6-dev, clang-19")

@@ -1,10 +1,13 @@
 #include <linux/bpf.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <map>
 
 #include "arch/arch.h"
 #include "artifact/abi.h"
 #include "builtins/families.h"
+#include "host/binary/source/go_table.h"
 #include "host/host.h"
 #include "lower/context/arguments.h"
 #include "lower/context/moves.h"
@@ -87,6 +90,36 @@ void begin_at_site(Emitter& e, Address first, StackMode mode) {
   e.store(place, e.subtract(e.load(place), lower::distance_moved(e)));
 }
 
+// Whether every site is in Go code that has not made its frame, as at a function's entry.
+bool runs_before_go_frame(Emitter& e) {
+  if (!e.context->is_go || !e.has_hook(artifact::Hook::kUprobe) || lower::runs_before_return(e)) return false;
+  std::map<std::string_view, std::optional<host::GoTable>> tables;
+  return std::ranges::all_of(e.program().sites, [&](uint32_t index) {
+    const artifact::Site& site = e.unit.artifact.sites[index];
+    const auto [table, is_new] = tables.try_emplace(site.target);
+    const host::Binary* const binary = is_new ? e.unit.host.binary(site.target).value_or(nullptr) : nullptr;
+    if (binary != nullptr && binary->file) table->second = host::GoTable::of(*binary->file);
+    return !site.is_32_bit && table->second && table->second->is_frameless_at(site.address);
+  });
+}
+
+// The kernel's walk misses the caller there, unless it knows the first instruction, which depends on its
+// version and Go's. So all frames but the first are written again.
+void walk_from_return_address(Emitter& e, Address first, uint32_t frames) {
+  if (frames < 2) return;
+  const Address link = e.slot("link", 16);  // the caller's frame pointer, and the return address
+  const Address return_address = link + 8;
+  e.store(link, lower::read_register(e, arch::dwarf_register_offset(arch::kDwarfFramePointer).value_or(0)));
+  e.helper(BPF_FUNC_probe_read_user,
+           {e.pointer_to(return_address), 8, lower::read_register(e, arch::kStackPointer)});
+  e.repeat(frames - 1, [&](Word index, uint32_t done) {
+    const Word caller = e.load(return_address);
+    e.store(e.indexed(first + 8, e.multiply(e.at_most(index, frames - 2), 8)), caller);
+    e.when(e.equal(caller, 0), [&] { e.jump(done); });
+    e.helper(BPF_FUNC_probe_read_user, {e.pointer_to(link), 16, e.load(link)});  // zeros if it fails
+  });
+}
+
 template <Kind kKind>
 Value lower_stack(Call& call) {
   Emitter& e = call.e;
@@ -107,6 +140,10 @@ Value lower_stack(Call& call) {
     e.when(e.less(0, status, true), [&] { begin_at_caller(e, stack + header, (*type)->stack_mode); });
   if (is_user && lower::may_run_moved(e))
     e.when(e.less(0, status, true), [&] { begin_at_site(e, stack + header, (*type)->stack_mode); });
+  if (is_user && (*type)->stack_mode != StackMode::kBuildId && runs_before_go_frame(e)) {
+    e.when(e.less(0, status, true),
+           [&] { walk_from_return_address(e, stack + header, ((*type)->size - header) / 8); });
+  }
   // Before Linux 6.11 a syscall tracepoint has the user's registers, from which no kernel stack unwinds.
   if (!is_user && e.has_hook(artifact::Hook::kTracepoint) && e.first_site().target == "syscalls") {
     e.when(e.equal(status, 0), [&] {

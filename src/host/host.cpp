@@ -112,6 +112,7 @@ std::vector<std::string> Host::kernel_symbol_names() {
 Result<UserSymbol> Host::user_symbol(const std::string& binary, std::string_view name) {
   const Binary& file = *TRY(this->binary(binary));
   const Binary::Symbol* symbol = file.find(name);
+  if (symbol == nullptr && fetch_symbols(binary)) return user_symbol(binary, name);
   if (symbol == nullptr) {
     std::vector<std::string> names;
     for (const Binary::Symbol& candidate : file.symbols) names.emplace_back(candidate.name);

@@ -100,8 +100,16 @@ class Host {
   virtual std::string program_of(int /*pid*/) { return "*"; }
   // `path` may be "archive.zip!/member".
   virtual Result<const Binary*> binary(const std::string& path) = 0;
-  // From the binary or its separate debug file; null if there is none. Addresses are those of link time.
+  // For a name that a stripped binary lacks: asks debuginfod, once. If true, binary() now has more symbols.
+  virtual bool fetch_symbols(const std::string& /*path*/) { return false; }
+  // From the binary, its separate debug file or debuginfod; null if there is none. Addresses are those of
+  // link time.
   virtual Dwarf* dwarf(const std::string& path) = 0;
+  // The same without asking debuginfod, for a script that can do without it.
+  virtual Dwarf* local_dwarf(const std::string& path) { return dwarf(path); }
+  // Why all or some of a binary's debug information cannot be read, as a clause that names the binary. Empty
+  // if it can, or if there simply is none.
+  virtual std::string why_no_dwarf(const std::string& /*path*/) { return {}; }
   // Where the user asked that debug files be sought, before the usual places.
   virtual std::vector<std::string> debuginfo_directories() { return {}; }
   // The link-time address of the implementation that an IFUNC of a library selects on this machine.

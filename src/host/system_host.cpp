@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "host/binary/binary_search.h"
+#include "host/binary/debug/debuginfod.h"
 #include "host/binary/debug_file.h"
 #include "host/binary/process_maps.h"
 #include "host/host.h"
@@ -62,12 +63,9 @@ std::vector<int> read_cpu_list(std::string_view name) {
   return cpus;
 }
 
-DebugInfo open_debug_info(const std::string& path, const Options& options) {
+DebugInfo open_debug_info(const std::string& path, const Options& options, Debuginfod debuginfod) {
   const auto binary = ElfFile::open(path, options.reading);
-  if (!binary) return DebugInfo();
-  return DebugInfo((*binary)->has_dwarf("info")
-                       ? *binary
-                       : find_debug_file(**binary, path, options.debuginfo_directories));
+  return binary ? DebugInfo::find(*binary, path, options.debuginfo_directories, debuginfod) : DebugInfo();
 }
 
 class SystemHost final : public Host {
@@ -167,9 +165,20 @@ class SystemHost final : public Host {
     }));
   }
 
-  Dwarf* dwarf(const std::string& path) override {
-    return once(debug_info_, path, [&] { return open_debug_info(path, options_); }).dwarf();
+  bool fetch_symbols(const std::string& path) override {
+    const Binary* const stripped = binary(path).value_or(nullptr);
+    if (stripped == nullptr || stripped_binaries_.contains(path)) return false;
+    const std::shared_ptr<ElfFile> file =
+        fetch_symbol_file(*stripped->file, path, options_.debuginfo_directories);
+    if (!file) return false;
+    stripped_binaries_.insert(binaries_.extract(path));
+    load_symbols(*binaries_.emplace(path, *stripped).first->second, file);
+    return true;
   }
+
+  Dwarf* dwarf(const std::string& path) override { return debug_info(path).dwarf(); }
+  Dwarf* local_dwarf(const std::string& path) override { return local_debug_info(path).dwarf(); }
+  std::string why_no_dwarf(const std::string& path) override { return debug_info(path).problem(); }
 
   Names debuginfo_directories() override { return options_.debuginfo_directories; }
 
@@ -240,6 +249,17 @@ class SystemHost final : public Host {
     return TRY(pointer_to(types))->get();
   }
 
+  DebugInfo& local_debug_info(const std::string& path) {
+    return once(debug_info_, path, [&] { return open_debug_info(path, options_, Debuginfod::kUnasked); });
+  }
+
+  DebugInfo& debug_info(const std::string& path) {
+    DebugInfo& local = local_debug_info(path);
+    if (local.dwarf() != nullptr || !uses_debuginfod()) return local;
+    return once(fetched_debug_info_, path,
+                [&] { return open_debug_info(path, options_, Debuginfod::kAsked); });
+  }
+
   // Whether our own code at `address` is from that file. After an upgrade, the dynamic linker still knows the
   // old library by the name of the new one.
   bool runs_from(uint64_t address, const std::string& path) {
@@ -306,7 +326,9 @@ class SystemHost final : public Host {
   std::optional<Result<std::vector<KernelSymbol>>> functions_;
   Cache<Names> searches_;
   Cache<Result<Binary>> binaries_;
+  Cache<Result<Binary>> stripped_binaries_;  // replaced by fetch_symbols(), but perhaps still pointed to
   Cache<DebugInfo> debug_info_;
+  Cache<DebugInfo> fetched_debug_info_;
   std::optional<std::vector<Region>> own_code_;
   std::map<Feature, std::optional<Result<>>> features_;
   Cache<Result<>> counters_;

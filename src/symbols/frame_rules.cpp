@@ -123,6 +123,15 @@ std::optional<FrameRules> FrameRules::of(Dwarf_Frame* frame) {
   return rules;
 }
 
+FrameRules FrameRules::without_frame() {
+  FrameRules rules;
+  rules.frame_address_ = {
+      {.code = DW_OP_bregx, .first = arch::kDwarfStackPointer, .second = sizeof(uint64_t)}};
+  rules.saved_.push_back({.number = arch::kDwarfReturnAddress,
+                          .place = {{.code = DW_OP_bregx, .first = arch::kDwarfStackPointer}}});
+  return rules;
+}
+
 std::optional<Registers> FrameRules::caller(const Registers& registers, const StackCopy& stack) const {
   Evaluator evaluator(registers, stack);
   const std::optional<uint64_t> frame_address = evaluator.run(frame_address_, 0);

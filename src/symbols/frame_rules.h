@@ -27,6 +27,8 @@ class FrameRules {
  public:
   // Nothing if `frame` is null or cannot be understood.
   static std::optional<FrameRules> of(Dwarf_Frame_s* frame);
+  // Where a function has put nothing on the stack, as at its first instruction.
+  static FrameRules without_frame();
 
   // Nothing in the outermost frame, and where the copy of the stack ends.
   [[nodiscard]] std::optional<Registers> caller(const Registers& registers, const StackCopy& stack) const;

@@ -7,31 +7,71 @@
 #include "arch/arch.h"
 #include "base/file.h"
 #include "host/binary/call_frames.h"
+#include "host/binary/debug/debuginfod.h"
 #include "host/binary/debug_file.h"
 #include "host/binary/elf_symbols.h"
 #include "host/binary/process_maps.h"
+#include "host/binary/source/dwarf_source.h"
+#include "host/binary/source/go_table.h"
 
 namespace sonde::symbols {
 namespace {
 
 using ElfFile = std::shared_ptr<host::ElfFile>;
 
-constexpr size_t kMostCachedRules = 1 << 16;
+constexpr size_t kMostCached = 1 << 16;
 
 ElfFile open_elf(const std::string& path) { return host::ElfFile::open(path).value_or(nullptr); }
 
-// `path` is the name by which the process mapped the binary.
-ElfFile find_debug_file(const host::ElfFile& binary, const std::string& path, const DebugSearch& search) {
-  const std::string root = path.starts_with('/') ? host::root_of(search.viewer) : "";
-  const ElfFile found =
-      root.empty() ? nullptr : host::find_debug_file(binary, root + path, search.directories);
-  return found ? found : host::find_debug_file(binary, path, search.directories);
+// `path` is the name by which the process mapped the binary, perhaps in another mount namespace.
+std::string path_from_here(const std::string& path, const DebugSearch& search) {
+  return path.starts_with('/') ? host::root_of(search.viewer) + path : path;
 }
+
+SymbolTable symbols_of(const host::ElfFile& binary, const ElfFile& symbol_file) {
+  return SymbolTable(host::read_symbols(binary, symbol_file.get(), host::LookUp::kByAddress));
+}
+
+// The lines of one binary, each looked up once.
+class SourceCache {
+ public:
+  explicit SourceCache(ElfFile binary) : binary_(std::move(binary)), go_(host::GoTable::of(*binary_)) {}
+
+  // Null if at() has not been asked for this address.
+  [[nodiscard]] const host::SourceFrames* cached(uint64_t address) const {
+    const auto found = frames_.find(address);
+    return found == frames_.end() ? nullptr : &found->second;
+  }
+
+  // Go's own table is always there, and need not be decompressed. It lacks the lines of C code.
+  const host::SourceFrames& at(uint64_t address, bool demangles, const std::string& path,
+                               const DebugSearch& search) {
+    if (frames_.size() >= kMostCached) frames_.clear();
+    host::SourceFrames& frames = frames_[address];
+    if (go_) frames = go_->source_at(address);
+    if (!frames.empty()) return frames;
+    if (!index_) {
+      debug_info_ = host::DebugInfo::find(binary_, path_from_here(path, search), search.directories,
+                                          host::Debuginfod::kAsked);
+      index_.emplace(debug_info_.dwarf());
+    }
+    if (!debug_info_.was_overwritten()) frames = host::source_at(*index_, address, demangles);
+    return frames;
+  }
+
+ private:
+  ElfFile binary_;
+  std::optional<host::GoTable> go_;
+  host::DebugInfo debug_info_;
+  std::optional<host::CodeIndex> index_;
+  std::unordered_map<uint64_t, host::SourceFrames> frames_;
+};
 
 // The rules of one binary, each worked out once.
 class FrameRuleCache {
  public:
-  explicit FrameRuleCache(ElfFile binary) : binary_(std::move(binary)), frames_(binary_) {}
+  explicit FrameRuleCache(ElfFile binary)
+      : binary_(std::move(binary)), frames_(binary_), go_(host::GoTable::of(*binary_)) {}
 
   // Null if at() has not been asked for this address.
   [[nodiscard]] const std::optional<FrameRules>* cached(uint64_t address) const {
@@ -40,7 +80,8 @@ class FrameRuleCache {
   }
 
   const std::optional<FrameRules>& at(uint64_t address, const std::string& path, const DebugSearch& search) {
-    if (rules_.size() >= kMostCachedRules) rules_.clear();
+    if (rules_.size() >= kMostCached) rules_.clear();
+    if (go_ && go_->is_frameless_at(address)) return rules_[address] = FrameRules::without_frame();
     return rules_[address] =
                FrameRules::of(frames_.at(address, [&] { return debug_frames(path, search); }).get());
   }
@@ -51,7 +92,9 @@ class FrameRuleCache {
   Dwarf* debug_frames(const std::string& path, const DebugSearch& search) {
     if (!debug_info_) {
       if (!binary_->is_go())
-        source_ = binary_->has_dwarf("frame") ? binary_ : find_debug_file(*binary_, path, search);
+        source_ = binary_->has_dwarf("frame")
+                      ? binary_
+                      : host::find_debug_file(*binary_, path_from_here(path, search), search.directories);
       if (source_ && !source_->has_dwarf("frame")) source_.reset();
       debug_info_.emplace(source_);
     }
@@ -60,6 +103,7 @@ class FrameRuleCache {
 
   ElfFile binary_;
   host::CallFrames frames_;
+  std::optional<host::GoTable> go_;
   ElfFile source_;  // of .debug_frame
   std::optional<host::DebugInfo> debug_info_;
   std::unordered_map<uint64_t, std::optional<FrameRules>> rules_;
@@ -70,6 +114,8 @@ class FrameRuleCache {
 struct MappedFile::Contents {
   std::vector<host::Binary::Segment> segments;
   std::optional<SymbolTable> symbols;
+  std::optional<SymbolTable> fetched_symbols;  // from debuginfod, once `symbols` has lacked one
+  std::optional<SourceCache> source;
   std::optional<FrameRuleCache> rules;
 };
 
@@ -122,19 +168,40 @@ std::optional<SymbolTable::Match> MappedFile::symbol(uint64_t address, bool dema
   std::optional<SymbolTable>& symbols = contents().symbols;
   if (!symbols) {
     const ElfFile binary = open_elf(current_path());
-    const ElfFile debug_file = binary ? find_debug_file(*binary, path_, search) : nullptr;
-    symbols = binary ? SymbolTable(host::read_symbols(*binary, debug_file.get(), host::LookUp::kByAddress))
+    symbols = binary ? symbols_of(*binary, host::find_symbol_file(*binary, path_from_here(path_, search),
+                                                                  search.directories))
                      : SymbolTable();
   }
-  return symbols->find(address, demangles);
+  const std::optional<SymbolTable::Match> match = symbols->find(address, demangles);
+  if (match || !host::uses_debuginfod()) return match;
+  std::optional<SymbolTable>& fetched = contents().fetched_symbols;
+  if (!fetched) {
+    const ElfFile binary = open_elf(current_path());
+    const ElfFile file =
+        binary ? host::fetch_symbol_file(*binary, path_from_here(path_, search), search.directories)
+               : nullptr;
+    fetched = file ? symbols_of(*binary, file) : SymbolTable();
+  }
+  return fetched->find(address, demangles);
+}
+
+host::SourceFrames MappedFile::source(uint64_t address, bool demangles, const DebugSearch& search) {
+  std::optional<SourceCache>& cache = contents().source;
+  if (const host::SourceFrames* known = cache ? cache->cached(address) : nullptr) return *known;
+  if (has_changed()) return {};
+  if (!cache) {
+    ElfFile binary = open_elf(current_path());
+    if (!binary) return {};
+    cache.emplace(std::move(binary));
+  }
+  return cache->at(address, demangles, path_, search);
 }
 
 const FrameRules* MappedFile::frame_rules(uint64_t address, const DebugSearch& search) {
   std::optional<FrameRuleCache>& cache = contents().rules;
   const std::optional<FrameRules>* rules = cache ? cache->cached(address) : nullptr;
   if (rules == nullptr) {
-    // Reading the mapping of a file that has been cut short since would be fatal.
-    if (has_handle() && current_path().empty()) return nullptr;
+    if (has_changed()) return nullptr;
     if (!cache) {
       ElfFile binary = open_elf(current_path());
       if (!binary) return nullptr;

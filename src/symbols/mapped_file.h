@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "host/binary/source/source_frame.h"
 #include "symbols/frame_rules.h"
 #include "symbols/symbol_table.h"
 
@@ -43,12 +44,15 @@ class MappedFile {
   std::optional<uint64_t> address_of(uint64_t offset);
   bool contains(uint64_t address);
   std::optional<SymbolTable::Match> symbol(uint64_t address, bool demangles, const DebugSearch& search);
+  host::SourceFrames source(uint64_t address, bool demangles, const DebugSearch& search);
   // Null if no call frame information covers the address. Valid until the next call.
   const FrameRules* frame_rules(uint64_t address, const DebugSearch& search);
 
  private:
   struct Contents;
   Contents& contents();
+  // Reading the mapping of a file that has been cut short since would be fatal.
+  [[nodiscard]] bool has_changed() const { return has_handle() && current_path().empty(); }
 
   std::string path_;
   Fd handle_;

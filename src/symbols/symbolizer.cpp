@@ -165,6 +165,12 @@ Symbol Symbolizer::user_caller(const abi::Image& image, uint64_t address) {
   return symbol;
 }
 
+host::SourceFrames Symbolizer::user_source(const abi::Image& image, uint64_t address) {
+  const AddressSpace::Place place = state_->locate(image, address);
+  if (place.file == nullptr) return {};
+  return place.file->source(place.address, state_->demangles, state_->debug_search(image));
+}
+
 std::vector<uint64_t> Symbolizer::unwind(const abi::StackSample& sample, std::string_view stack,
                                          size_t max_frames) {
   return unwind_stack(sample, stack, max_frames, [&](uint64_t address) {

@@ -12,6 +12,7 @@
 #include "artifact/abi.h"
 #include "artifact/config.h"
 #include "base/result.h"
+#include "host/binary/source/source_frame.h"
 
 namespace sonde::symbols {
 
@@ -55,6 +56,8 @@ class Symbolizer {
   Symbol user(const abi::Image& image, uint64_t address);
   // For frames that return to `address`: a call that never returns may be its function's last instruction.
   Symbol user_caller(const abi::Image& image, uint64_t address);
+  // The lines and inlined functions at an address, from DWARF or Go's table, which only this opens.
+  host::SourceFrames user_source(const abi::Image& image, uint64_t address);
 
   // The addresses of a sample's frames, innermost first; `stack` is the bytes that follow the sample.
   std::vector<uint64_t> unwind(const abi::StackSample& sample, std::string_view stack, size_t max_frames);

@@ -90,11 +90,14 @@ Result<Binary> read_binary(const std::string& path, const std::vector<std::strin
     binary.text_begin = text.sh_addr;
     binary.text_end = text.sh_addr + text.sh_size;
   }
-  const std::shared_ptr<ElfFile> debug_file = find_debug_file(*file, path, debuginfo_directories);
-  binary.symbols = read_symbols(*file, debug_file.get(), LookUp::kByName);
-  if (debug_file) binary.storage.push_back(debug_file);
-  sort_symbols(binary.symbols);
+  load_symbols(binary, find_symbol_file(*file, path, debuginfo_directories));
   return binary;
+}
+
+void load_symbols(Binary& binary, const std::shared_ptr<ElfFile>& symbol_file) {
+  binary.symbols = read_symbols(*binary.file, symbol_file.get(), LookUp::kByName);
+  if (symbol_file) binary.storage.push_back(symbol_file);
+  sort_symbols(binary.symbols);
 }
 
 }  // namespace sonde::host

@@ -23,7 +23,8 @@ struct Binary {
     uint64_t address = 0;
     uint64_t size = 0;
     Kind kind = Kind::kFunction;
-    bool is_old_version = false;  // name@VERSION, kept for programs that were linked long ago
+    // name@VERSION, kept for programs that were linked long ago, or Go's wrapper for another ABI.
+    bool is_old_version = false;
   };
 
   struct Segment {
@@ -74,5 +75,7 @@ enum class Reading : bool { kMapped, kCopied };
 
 Result<Binary> read_binary(const std::string& path, const std::vector<std::string>& debuginfo_directories,
                            Reading reading = Reading::kMapped);
+// Sets its symbols, from its own file and from `symbol_file`, which may be null.
+void load_symbols(Binary& binary, const std::shared_ptr<ElfFile>& symbol_file);
 
 }  // namespace sonde::host

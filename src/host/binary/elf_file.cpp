@@ -76,17 +76,7 @@ bool ElfFile::was_overwritten() const {
   return current && current->is_of_same_file(version()) && current != version();
 }
 
-Elf_Scn* ElfFile::section(std::string_view name) const {
-  size_t names = 0;
-  if (elf_getshdrstrndx(elf_, &names) != 0) return nullptr;
-  for (Elf_Scn* each = nullptr; (each = elf_nextscn(elf_, each)) != nullptr;) {
-    GElf_Shdr header;
-    const char* found =
-        gelf_getshdr(each, &header) == nullptr ? nullptr : elf_strptr(elf_, names, header.sh_name);
-    if (found != nullptr && found == name) return each;
-  }
-  return nullptr;
-}
+Elf_Scn* ElfFile::section(std::string_view name) const { return find_section(elf_, name); }
 
 Elf_Scn* ElfFile::section_of_type(uint32_t type) const {
   for (Elf_Scn* each = nullptr; (each = elf_nextscn(elf_, each)) != nullptr;) {
@@ -143,17 +133,32 @@ void ElfFile::for_each_note(std::string_view owner, uint32_t type,
 
 std::string ElfFile::build_id() const {
   std::string id;
-  for_each_note("GNU", NT_GNU_BUILD_ID, [&](std::string_view bytes) {
-    id.clear();
-    for (const char byte : bytes) id += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  });
+  for_each_note("GNU", NT_GNU_BUILD_ID, [&](std::string_view bytes) { id = hexadecimal(bytes); });
   return id;
+}
+
+Elf_Scn* find_section(Elf* elf, std::string_view name) {
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return nullptr;
+  for (Elf_Scn* each = nullptr; (each = elf_nextscn(elf, each)) != nullptr;) {
+    GElf_Shdr header;
+    const char* found =
+        gelf_getshdr(each, &header) == nullptr ? nullptr : elf_strptr(elf, names, header.sh_name);
+    if (found != nullptr && found == name) return each;
+  }
+  return nullptr;
 }
 
 std::string_view section_bytes(Elf_Scn* section) {
   const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section, nullptr);
   if (data == nullptr || data->d_buf == nullptr) return {};
   return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+std::string hexadecimal(std::string_view bytes) {
+  std::string text;
+  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<uint8_t>(byte));
+  return text;
 }
 
 Fd memory_file(std::string_view bytes) {

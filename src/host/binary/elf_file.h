@@ -59,7 +59,11 @@ class ElfFile {
   Elf* elf_ = nullptr;
 };
 
+Elf_Scn* find_section(Elf* elf, std::string_view name);
 std::string_view section_bytes(Elf_Scn* section);  // empty for null
+
+// A build id as text.
+std::string hexadecimal(std::string_view bytes);
 
 // A file in memory that holds `bytes`, for a reader that takes only paths. None on failure.
 Fd memory_file(std::string_view bytes);

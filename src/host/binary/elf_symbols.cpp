@@ -1,10 +1,13 @@
 #include "host/binary/elf_symbols.h"
 
+#include <algorithm>
+#include <iterator>
 #include <optional>
 #include <string_view>
 #include <tuple>
 
 #include "base/bytes.h"
+#include "host/binary/source/go_table.h"
 
 namespace sonde::host {
 namespace {
@@ -78,6 +81,9 @@ std::vector<Binary::Symbol> read_symbols(const ElfFile& binary, const ElfFile* d
   const bool is_stripped =
       debug_file != nullptr && symbol_table_size(*debug_file) > symbol_table_size(binary);
   add_symbols(is_stripped ? *debug_file : binary, SHT_SYMTAB, look_up, symbols);
+  if (is_stripped || symbol_table_size(binary) != 0) return symbols;
+  if (const std::optional<GoTable> table = GoTable::of(binary))
+    std::ranges::copy(table->functions(), std::back_inserter(symbols));
   return symbols;
 }
 

@@ -14,7 +14,8 @@ enum class LookUp : uint8_t {
 };
 
 // The dynamic symbols of a binary, and the fuller of its own symbol table and its debug file's, which may be
-// null. A symbol may come twice. The names point into the two files.
+// null. Where neither has one, the functions of Go's own table. A symbol may come twice. The names point into
+// the two files.
 std::vector<Binary::Symbol> read_symbols(const ElfFile& binary, const ElfFile* debug_file, LookUp look_up);
 
 // Which of two symbols at one address gives it its name: the longer one, and then the plainer name, so

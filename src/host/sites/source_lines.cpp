@@ -11,30 +11,14 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "host/binary/dwarf_entries.h"
+#include "host/binary/source/dwarf_source.h"
 
 namespace sonde::sites {
 namespace {
 
-std::string full_path(Dwarf_Die& unit, std::string_view file) {
-  const std::string_view directory = host::text_attribute(unit, DW_AT_comp_dir);
-  std::vector<std::string_view> kept;
-  const std::string joined =
-      file.starts_with('/') ? std::string(file) : fmt::format("{}/{}", directory, file);
-  for (const std::string_view part : split(joined, '/')) {
-    if (part == ".." && !kept.empty()) {
-      kept.pop_back();
-    } else if (part != ".") {
-      kept.push_back(part);
-    }
-  }
-  std::string path;
-  for (const std::string_view part : kept) path += fmt::format("/{}", part);
-  return path;
-}
-
 bool names_file(std::string_view wanted, std::string_view path) {
   while (wanted.starts_with("./") || wanted.starts_with("../")) wanted.remove_prefix(wanted.find('/') + 1);
-  return wanted.starts_with('/') ? path == wanted : path.ends_with(fmt::format("/{}", wanted));
+  return path == wanted || (!wanted.starts_with('/') && path.ends_with(fmt::format("/{}", wanted)));
 }
 
 // Tells apart the functions, and their inlined copies.
@@ -56,6 +40,13 @@ struct LineSearch {
   std::set<std::string> files;        // that have the wanted name
   std::set<uint64_t> lines;           // in those, with statements
   std::map<const void*, uint64_t> first_addresses;
+
+  // Whether it is the wanted one.
+  bool add_file(const SourceLine& wanted, std::string_view path) {
+    const bool is_wanted = names_file(wanted.file, path);
+    is_wanted ? files.emplace(path) : other_files.emplace(base_name(path));
+    return is_wanted;
+  }
 };
 
 void search_unit(host::CompileUnit& unit, const SourceLine& wanted, LineSearch& search) {
@@ -67,9 +58,7 @@ void search_unit(host::CompileUnit& unit, const SourceLine& wanted, LineSearch& 
   for (size_t i = 0; i < count; ++i) {
     Dwarf_Line* row = dwarf_onesrcline(rows, i);
     if (const char* file = dwarf_linesrc(row, nullptr, nullptr); file != std::exchange(last_file, file)) {
-      const std::string path = full_path(unit.lines, file == nullptr ? "" : file);
-      is_wanted = names_file(wanted.file, path);
-      is_wanted ? search.files.insert(path) : search.other_files.emplace(base_name(path));
+      is_wanted = search.add_file(wanted, host::source_path(unit.lines, file == nullptr ? "" : file));
     }
     if (!is_wanted) continue;
     int line = 0;
@@ -90,11 +79,7 @@ void search_unit(host::CompileUnit& unit, const SourceLine& wanted, LineSearch& 
   }
 }
 
-}  // namespace
-
-Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine& wanted) {
-  LineSearch search;
-  for (host::CompileUnit& unit : host::units_of(dwarf)) search_unit(unit, wanted, search);
+Outcome<std::vector<uint64_t>> addresses_found(const LineSearch& search, const SourceLine& wanted) {
   if (search.files.empty()) {
     const std::vector<std::string> names(search.other_files.begin(), search.other_files.end());
     return missing(fmt::format("the binary has no code from a file '{}'", wanted.file),
@@ -117,6 +102,29 @@ Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine&
   return missing(fmt::format("no statement starts at {}:{}", wanted.file, wanted.line),
                  next == search.lines.end() ? "the file's code ends before that line"
                                             : fmt::format("the next line with one is {}", *next));
+}
+
+}  // namespace
+
+Outcome<std::vector<uint64_t>> addresses_of_line(Dwarf* dwarf, const SourceLine& wanted) {
+  LineSearch search;
+  for (host::CompileUnit& unit : host::units_of(dwarf)) search_unit(unit, wanted, search);
+  return addresses_found(search, wanted);
+}
+
+Outcome<std::vector<uint64_t>> addresses_of_line(const host::GoTable& table, const SourceLine& wanted) {
+  LineSearch search;
+  const char* last_file = nullptr;
+  bool is_wanted = false;
+  table.for_each_row([&](const host::GoTable::Row& row) {
+    if (row.file.data() != std::exchange(last_file, row.file.data()))
+      is_wanted = search.add_file(wanted, row.file);
+    if (!is_wanted) return;
+    search.lines.insert(row.line);
+    if (row.line == wanted.line && wanted.column == 0)
+      search.first_addresses.emplace(row.function, row.address);
+  });
+  return addresses_found(search, wanted);
 }
 
 }  // namespace sonde::sites

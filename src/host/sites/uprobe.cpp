@@ -43,12 +43,15 @@ Outcome<Matches> match_user_address(const NamedBinary& file, const std::string& 
 
 Outcome<Matches> match_source_line(const NamedBinary& file, const SourceLine& line, const Environment& env) {
   Dwarf* dwarf = env.host.dwarf(file.path);
-  if (dwarf == nullptr) {
+  const auto go =
+      dwarf == nullptr && file.binary->file ? host::GoTable::of(*file.binary->file) : std::nullopt;
+  if (dwarf == nullptr && !go) {
+    if (const std::string why = env.host.why_no_dwarf(file.path); !why.empty()) return missing(why);
     return missing(fmt::format("{} has no debug information to find lines in", file.path),
                    "build it with -g, install its debug package, or pass --debuginfo DIRECTORY");
   }
   Matches matches;
-  for (const uint64_t address : TRY(addresses_of_line(dwarf, line))) {
+  for (const uint64_t address : TRY(go ? addresses_of_line(*go, line) : addresses_of_line(dwarf, line))) {
     // The lines of code that the linker dropped are still listed.
     if (Outcome<Match> match = address_match(file, address, env)) matches.push_back(*std::move(match));
   }
@@ -140,6 +143,8 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
     }
   }
   if (!matches.empty()) return matches;
+  if (files.size() == 1 && env.host.fetch_symbols(files[0].path))
+    return match_function_form(parts, is_return, env);
   if (files.size() == 1 && env.explains_absence()) return missing_user_function(files[0], query);
   return missing(fmt::format("none of the {} binaries that match '{}' has a function '{}'", files.size(),
                              parts[0], function.name));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "artifact/abi.h"
+#include "host/binary/source/source_frame.h"
 
 namespace sonde::output {
 
@@ -15,7 +16,6 @@ struct Symbol {
   uint64_t offset = 0;
   uint64_t size = 0;   // of a kernel symbol: the distance to the next one
   std::string module;  // the path of the binary; not shown for the kernel
-  std::string source;  // "file:line", with show_debug_info
 };
 
 struct UnwoundStack {
@@ -32,6 +32,8 @@ class Names {
   virtual Symbol kernel_symbol(uint64_t address) = 0;
   // `is_caller`: the address is one that a frame returns to.
   virtual Symbol user_symbol(const abi::Image& image, uint64_t address, bool is_caller) = 0;
+  // Of the instruction that covers the address. Only this reads debug information.
+  virtual host::SourceFrames user_source(const abi::Image& /*image*/, uint64_t /*address*/) { return {}; }
   // Null if the sample was lost. Valid until the next call.
   virtual const UnwoundStack* unwound_stack(uint64_t id) = 0;
   // The text of a tracepoint's `format` file, or nothing. Asked once for each event.

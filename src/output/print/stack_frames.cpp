@@ -8,6 +8,11 @@ namespace sonde::output {
 
 using Kind = artifact::Layout::Kind;
 
+std::string source_suffix(const host::SourceFrame& frame) {
+  if (frame.file.empty()) return {};
+  return '@' + frame.file + (frame.line == 0 ? "" : ':' + std::to_string(frame.line));
+}
+
 const Symbol& StackFrames::kernel_symbol(uint64_t address) {
   const auto [entry, is_new] = symbols_.try_emplace({address, 0, 0, Role::kKernel});
   if (is_new) entry->second = names_->kernel_symbol(address);
@@ -18,6 +23,12 @@ const Symbol& StackFrames::user_symbol(const abi::Image& image, uint64_t address
   const Role role = is_caller ? Role::kUserCaller : Role::kUser;
   const auto [entry, is_new] = symbols_.try_emplace({address, image.pid, image.time, role});
   if (is_new) entry->second = names_->user_symbol(image, address, is_caller);
+  return entry->second;
+}
+
+const host::SourceFrames& StackFrames::user_source(const abi::Image& image, uint64_t address) {
+  const auto [entry, is_new] = sources_.try_emplace({address, image.pid, image.time, Role::kUser});
+  if (is_new) entry->second = names_->user_source(image, address);
   return entry->second;
 }
 
@@ -38,7 +49,7 @@ void StackFrames::add_build_ids(std::string_view bytes) {
   }
 }
 
-const std::vector<StackFrame>& StackFrames::of(Value stack, bool with_symbols) {
+const std::vector<StackFrame>& StackFrames::of(Value stack, StackDetail detail) {
   frames_.clear();
   const std::string_view bytes = slice(stack.bytes, 0, stack.layout.size);
   abi::Image image{};
@@ -56,10 +67,14 @@ const std::vector<StackFrame>& StackFrames::of(Value stack, bool with_symbols) {
     for (const uint64_t address : unwound->addresses) frames_.push_back({.address = address});
     if (stack.layout.count != 0 && frames_.size() > stack.layout.count) frames_.resize(stack.layout.count);
   }
-  for (size_t i = 0; with_symbols && i < frames_.size(); ++i) {
+  for (size_t i = 0; detail != StackDetail::kAddresses && i < frames_.size(); ++i) {
     StackFrame& frame = frames_[i];
     frame.symbol = stack.kind() == Kind::kKernelStack ? &kernel_symbol(frame.address)
                                                       : &user_symbol(image, frame.address, i > 0);
+    if (detail != StackDetail::kSource || stack.kind() == Kind::kKernelStack) continue;
+    // A call ends just before its return address, but a signal handler returns to the start of a function.
+    const bool follows_call = i > 0 && (frame.symbol->name.empty() || frame.symbol->offset != 0);
+    frame.source = user_source(image, frame.address - (follows_call ? 1 : 0));
   }
   return frames_;
 }

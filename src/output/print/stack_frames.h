@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -14,7 +16,19 @@ struct StackFrame {
   uint64_t address = 0;            // with a build id, the offset in that file
   const Symbol* symbol = nullptr;  // null where names were not asked for, and with a build id
   std::string_view build_id;
+  std::span<const host::SourceFrame> source;  // empty unless it was asked for and is known
+
+  // The functions that were inlined here, innermost first.
+  [[nodiscard]] std::span<const host::SourceFrame> inlined() const {
+    return source.empty() ? source : source.first(source.size() - 1);
+  }
 };
+
+enum class StackDetail : uint8_t { kAddresses, kSymbols, kSource };
+
+inline constexpr std::string_view kInlinedLabel = "[inlined] ";
+// "@file:line", or as much of that as is known.
+std::string source_suffix(const host::SourceFrame& frame);
 
 // Decodes stacks, and remembers the symbols that it has asked for until forget().
 class StackFrames {
@@ -22,11 +36,12 @@ class StackFrames {
   explicit StackFrames(Names& names) : names_(&names) {}
 
   // Innermost first; valid until the next call.
-  const std::vector<StackFrame>& of(Value stack, bool with_symbols);
+  const std::vector<StackFrame>& of(Value stack, StackDetail detail);
   const Symbol& kernel_symbol(uint64_t address);
   const Symbol& user_symbol(const abi::Image& image, uint64_t address, bool is_caller);
   void forget() {
     if (!symbols_.empty()) symbols_ = Symbols();
+    if (!sources_.empty()) sources_ = Sources();
   }
 
  private:
@@ -42,12 +57,15 @@ class StackFrames {
     size_t operator()(const Key& key) const noexcept { return key.address + (key.pid << 40) + key.time; }
   };
   using Symbols = std::unordered_map<Key, Symbol, Hash>;
+  using Sources = std::unordered_map<Key, host::SourceFrames, Hash>;
 
+  const host::SourceFrames& user_source(const abi::Image& image, uint64_t address);
   void add_addresses(std::string_view bytes);
   void add_build_ids(std::string_view bytes);
 
   Names* names_;
   Symbols symbols_;
+  Sources sources_;
   std::vector<StackFrame> frames_;
 };
 

@@ -19,7 +19,7 @@ void put_in_one_line(Buffer& out, ValuePrinter& values, Value value, Style style
     return;
   }
   const size_t start = out.size();
-  for (const StackFrame& frame : values.frames().of(value, true)) {
+  for (const StackFrame& frame : values.frames().of(value, StackDetail::kSymbols)) {
     if (out.size() > start) out.put(" < ");
     if (frame.symbol != nullptr && !frame.symbol->name.empty()) {
       values.string(out, frame.symbol->name, style);

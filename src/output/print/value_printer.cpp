@@ -22,6 +22,16 @@ void put_pointer(Buffer& out, uint64_t address) {
   out.put_hex(address);
 }
 
+void begin_frame(Buffer& out, const StackFrame& frame, StackMode mode, Style style) {
+  if (mode == StackMode::kPerf) {
+    out.put('\t');
+    out.put_hex(frame.address);
+    out.put(' ');
+  } else if (style != Style::kCompact) {
+    out.fill(' ', 8);
+  }
+}
+
 void put_enum(Buffer& out, const Value& value) {
   const uint64_t bits = value.bits();
   const unsigned width = value.layout.size * 8;
@@ -119,8 +129,9 @@ void ValuePrinter::symbol(Buffer& out, const Symbol& symbol, uint64_t address, S
 
 void ValuePrinter::stack(Buffer& out, const Value& value, Style style) {
   const StackMode mode = value.layout.stack_mode;
-  const std::vector<StackFrame>& frames =
-      frames_.of(value, mode == StackMode::kBpftrace || mode == StackMode::kPerf);
+  const bool has_names = mode == StackMode::kBpftrace || mode == StackMode::kPerf;
+  const StackDetail named = artifact_->config.show_debug_info ? StackDetail::kSource : StackDetail::kSymbols;
+  const std::vector<StackFrame>& frames = frames_.of(value, has_names ? named : StackDetail::kAddresses);
   if (!frames.empty()) out.put('\n');
   for (const StackFrame& frame : frames) {
     if (frame.symbol == nullptr) {
@@ -128,13 +139,13 @@ void ValuePrinter::stack(Buffer& out, const Value& value, Style style) {
       out.put('\n');
       continue;
     }
-    if (mode == StackMode::kPerf) {
-      out.put('\t');
-      out.put_hex(frame.address);
-      out.put(' ');
-    } else if (style != Style::kCompact) {
-      out.fill(' ', 8);
+    for (const host::SourceFrame& inlined : frame.inlined()) {
+      begin_frame(out, frame, mode, style);
+      out.put(kInlinedLabel);
+      string(out, inlined.inlined_function + source_suffix(inlined), style);
+      out.put('\n');
     }
+    begin_frame(out, frame, mode, style);
     symbol(out, *frame.symbol, frame.address, style);
     if (!frame.symbol->name.empty()) {
       out.put('+');
@@ -145,10 +156,7 @@ void ValuePrinter::stack(Buffer& out, const Value& value, Style style) {
       string(out, frame.symbol->module.empty() ? std::string_view("[unknown]") : frame.symbol->module, style);
       out.put(')');
     }
-    if (!frame.symbol->source.empty()) {
-      out.put('@');
-      string(out, frame.symbol->source, style);
-    }
+    if (!frame.source.empty()) string(out, source_suffix(frame.source.back()), style);
     out.put('\n');
   }
 }

@@ -23,9 +23,15 @@ enum ProfileField : uint8_t {
 };
 enum ValueTypeField : uint8_t { kType = 1, kUnit = 2 };
 enum SampleField : uint8_t { kLocationIds = 1, kValues = 2 };
-enum MappingField : uint8_t { kMappingId = 1, kHasFunctions = 7 };
+enum MappingField : uint8_t {
+  kMappingId = 1,
+  kHasFunctions = 7,
+  kHasFileNames = 8,
+  kHasLineNumbers = 9,
+  kHasInlineFrames = 10
+};
 enum LocationField : uint8_t { kLocationId = 1, kLocationMapping = 2, kLine = 4 };
-enum LineField : uint8_t { kLineFunction = 1 };
+enum LineField : uint8_t { kLineFunction = 1, kLineNumber = 2 };
 enum FunctionField : uint8_t { kFunctionId = 1, kName = 2, kFileName = 4 };
 
 // A protocol buffer being written.
@@ -61,6 +67,30 @@ void add_samples(Message& message, const Profile& profile) {
   }
 }
 
+// A frame is a location, with a line for each function that was inlined there and a last one for its own.
+void add_locations(Message& message, const Profile& profile, KeyIndex& strings) {
+  KeyIndex functions;  // names, tagged with the numbers of their files' names
+  const auto line = [&](std::string_view name, std::string_view file, uint32_t number) {
+    const size_t function = functions.insert(static_cast<uint32_t>(strings.insert(0, file)), name);
+    return Message().number(kLineFunction, function + 1).number(kLineNumber, number);
+  };
+  for (uint32_t frame = 0; frame < profile.frame_count(); ++frame) {
+    const std::string_view name = profile.name(frame);
+    Message location = Message().number(kLocationId, frame + 1).number(kLocationMapping, 1);
+    for (const host::SourceFrame& each : profile.source(frame))
+      location.nest(kLine,
+                    line(each.inlined_function.empty() ? name : each.inlined_function, each.file, each.line));
+    if (profile.source(frame).empty())
+      location.nest(kLine,
+                    line(name, profile.origin(frame) == Profile::Origin::kKernel ? "[kernel]" : "", 0));
+    message.nest(kLocation, location);
+  }
+  for (size_t i = 0; i < functions.size(); ++i) {
+    Message function = Message().number(kFunctionId, i + 1).number(kFileName, functions.tag(i));
+    message.nest(kFunction, function.number(kName, strings.insert(0, functions.key(i))));
+  }
+}
+
 Message encode(const Profile& profile, uint64_t start, uint64_t duration) {
   KeyIndex strings;
   const auto intern = [&](std::string_view text) { return strings.insert(0, text); };
@@ -74,16 +104,11 @@ Message encode(const Profile& profile, uint64_t start, uint64_t duration) {
   message.number(kDefaultSampleType, intern(profile.measures().front().name));
   add_samples(message, profile);
   // One mapping that says that its frames are named already, so pprof looks for no binaries.
-  message.nest(kMapping, Message().number(kMappingId, 1).number(kHasFunctions, 1));
-  for (uint32_t frame = 0; frame < profile.frame_count(); ++frame) {
-    const Message line = Message().number(kLineFunction, frame + 1);
-    message.nest(kLocation,
-                 Message().number(kLocationId, frame + 1).number(kLocationMapping, 1).nest(kLine, line));
-    Message function;
-    function.number(kFunctionId, frame + 1).number(kName, intern(profile.name(frame)));
-    if (profile.origin(frame) == Profile::Origin::kKernel) function.number(kFileName, intern("[kernel]"));
-    message.nest(kFunction, function);
-  }
+  Message mapping = Message().number(kMappingId, 1);
+  for (const MappingField has : {kHasFunctions, kHasFileNames, kHasLineNumbers, kHasInlineFrames})
+    mapping.number(has, 1);
+  message.nest(kMapping, mapping);
+  add_locations(message, profile, strings);
   for (size_t i = 0; i < strings.size(); ++i) message.text(kStringTable, strings.key(i));
   message.number(kTimeNanos, start).number(kDurationNanos, duration);
   return message;

@@ -5,6 +5,15 @@
 
 namespace sonde::output {
 
+uint32_t Profile::frame(Origin origin, std::string_view name, std::span<const host::SourceFrame> source) {
+  std::string key(name);
+  for (const host::SourceFrame& each : source)
+    key += '\0' + each.inlined_function + '\0' + each.file + '\0' + std::to_string(each.line);
+  const size_t frame = frames_.insert(static_cast<uint32_t>(origin), key);
+  if (frame == sources_.size()) sources_.emplace_back(source.begin(), source.end());
+  return static_cast<uint32_t>(frame);
+}
+
 std::span<int64_t> Profile::weights_of(std::span<const uint32_t> stack) {
   const size_t sample = stacks_.insert(0, {reinterpret_cast<const char*>(stack.data()), stack.size_bytes()});
   weights_.resize(stacks_.size() * measures_.size());

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "host/binary/source/source_frame.h"
 #include "output/data/key_index.h"
 #include "output/print/buffer.h"
 
@@ -25,15 +26,18 @@ class Profile {
 
   explicit Profile(std::vector<Measure> measures) : measures_(std::move(measures)) {}
 
-  uint32_t frame(Origin origin, std::string_view name) {
-    return static_cast<uint32_t>(frames_.insert(static_cast<uint32_t>(origin), name));
-  }
+  // `name` has no NUL. Frames that differ in their source are kept apart, which only pprof shows.
+  uint32_t frame(Origin origin, std::string_view name, std::span<const host::SourceFrame> source = {});
   // The weights of a stack, given outermost first, for the caller to add to.
   std::span<int64_t> weights_of(std::span<const uint32_t> stack);
 
   [[nodiscard]] const std::vector<Measure>& measures() const { return measures_; }
   [[nodiscard]] size_t frame_count() const { return frames_.size(); }
-  [[nodiscard]] std::string_view name(uint32_t frame) const { return frames_.key(frame); }
+  [[nodiscard]] std::string_view name(uint32_t frame) const {
+    const std::string_view key = frames_.key(frame);
+    return key.substr(0, key.find('\0'));
+  }
+  [[nodiscard]] const host::SourceFrames& source(uint32_t frame) const { return sources_[frame]; }
   [[nodiscard]] Origin origin(uint32_t frame) const { return static_cast<Origin>(frames_.tag(frame)); }
   [[nodiscard]] size_t size() const { return stacks_.size(); }
   [[nodiscard]] std::vector<uint32_t> stack(size_t sample) const;
@@ -45,6 +49,7 @@ class Profile {
  private:
   std::vector<Measure> measures_;
   KeyIndex frames_;
+  std::vector<host::SourceFrames> sources_;  // of each frame
   KeyIndex stacks_;
   std::vector<int64_t> weights_;
 };

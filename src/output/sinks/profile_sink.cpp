@@ -31,6 +31,13 @@ std::vector<Profile::Measure> measures_of(const artifact::Artifact& artifact) {
   return measures;
 }
 
+std::string printable(std::string_view text) {
+  if (!has_controls(text)) return std::string(text);
+  Buffer escaped;
+  put_escaped(escaped, text);
+  return escaped.str();
+}
+
 // Frames without names merge by their file, instead of splitting the graph by address.
 std::string name_of(const StackFrame& frame) {
   Buffer name;
@@ -79,16 +86,34 @@ ProfileSink::ProfileSink(const Options& options, const artifact::Artifact& artif
 }
 
 uint32_t ProfileSink::frame(Origin origin, std::string_view name) {
-  if (!has_controls(name)) return profile_.frame(origin, name.empty() ? "[empty]" : name);
-  Buffer escaped;
-  put_escaped(escaped, name);
-  return profile_.frame(origin, escaped.view());
+  return profile_.frame(origin, name.empty() ? "[empty]" : printable(name));
+}
+
+// pprof has fields for the source. In the other formats it is part of the names.
+void ProfileSink::add_frame(std::vector<uint32_t>& stack, Origin origin, const StackFrame& added) {
+  if (added.source.empty()) {
+    stack.push_back(frame(origin, name_of(added)));
+  } else if (options_.format == Format::kPprof) {
+    host::SourceFrames source;
+    for (const host::SourceFrame& each : added.source)
+      source.push_back({printable(each.inlined_function), printable(each.file), each.line});
+    stack.push_back(profile_.frame(origin, printable(name_of(added)), source));
+  } else {
+    stack.push_back(frame(origin, name_of(added) + source_suffix(added.source.back())));
+    for (size_t i = added.inlined().size(); i-- > 0;) {
+      const host::SourceFrame& inlined = added.source[i];
+      stack.push_back(
+          frame(origin, std::string(kInlinedLabel) + inlined.inlined_function + source_suffix(inlined)));
+    }
+  }
 }
 
 void ProfileSink::add_frames(std::vector<uint32_t>& stack, Value value) {
   const Origin origin = value.kind() == Kind::kKernelStack ? Origin::kKernel : Origin::kUser;
-  const std::vector<StackFrame>& frames = values().frames().of(value, true);
-  for (size_t i = frames.size(); i-- > 0;) stack.push_back(frame(origin, name_of(frames[i])));
+  const bool has_source = options_.format == Format::kPprof || values().artifact().config.show_debug_info;
+  const std::vector<StackFrame>& frames =
+      values().frames().of(value, has_source ? StackDetail::kSource : StackDetail::kSymbols);
+  for (size_t i = frames.size(); i-- > 0;) add_frame(stack, origin, frames[i]);
 }
 
 // From the root: the map if there are several, the rest of the key, user frames, kernel frames.

@@ -38,6 +38,7 @@ class ProfileSink : public TextSink {
 
   std::vector<uint32_t> stack_of(const artifact::Map& map, Value key);
   void add_frames(std::vector<uint32_t>& stack, Value value);
+  void add_frame(std::vector<uint32_t>& stack, Profile::Origin origin, const StackFrame& added);
   uint32_t frame(Profile::Origin origin, std::string_view name);
   void add_to_profile(Source& source);
 

@@ -16,6 +16,8 @@ void describe_user_arguments(const Match& match, const host::Binary& binary, con
   context.why_no_args = fmt::format(
       "{} has no debug information for {}; use arg0 to arg5, build it with -g, or pass --debuginfo",
       match.binary, match.site.symbol);
+  if (std::string why = env.host.why_no_dwarf(match.binary); !why.empty())
+    context.why_no_args = std::move(why);
 }
 
 Outcome<> describe_uprobe(const Match& match, const Needs& needs, const Environment& env, Context& context) {

@@ -25,6 +25,9 @@ class MachineNames final : public output::Names {
   output::Symbol user_symbol(const abi::Image& image, uint64_t address, bool is_caller) override {
     return copy(is_caller ? symbolizer_.user_caller(image, address) : symbolizer_.user(image, address));
   }
+  host::SourceFrames user_source(const abi::Image& image, uint64_t address) override {
+    return symbolizer_.user_source(image, address);
+  }
   const output::UnwoundStack* unwound_stack(uint64_t id) override { return stacks_.find(id); }
   std::string event_format(std::string_view subsystem, std::string_view event) override {
     const Result<const host::TracepointFormat*> format = host_.tracepoint_format(subsystem, event);
