@@ -7,7 +7,9 @@
 
 #include "base/bytes.h"
 #include "fuzz.h"
+#include "host/binary/debug_file.h"
 #include "host/binary/elf_file.h"
+#include "host/binary/source/go_table.h"
 #include "symbols/mapped_file.h"
 #include "symbols/unwind.h"
 
@@ -28,6 +30,29 @@ void find_probe_sites(const std::string& path) {
     std::ignore = binary->function_at(marker.address);
 }
 
+void read_go_table(const host::ElfFile& file) {
+  const std::optional<host::GoTable> table = host::GoTable::of(file);
+  if (!table) return;
+  for (const host::Binary::Symbol& function : table->functions()) {
+    require(function.size > 0, "a function has code");
+    std::ignore = table->is_frameless_at(function.address);
+  }
+  uint64_t next = 0;
+  table->for_each_row([&](const host::GoTable::Row& row) {
+    require(row.address >= next, "rows ascend");
+    next = row.address + 1;
+    const host::SourceFrames frames = table->source_at(row.address);
+    require(frames.empty() || frames.back().inlined_function.empty(), "the last frame is not inlined");
+  });
+}
+
+void read_debug_information(const std::string& path) {
+  const std::shared_ptr<host::ElfFile> file = host::ElfFile::open(path).value_or(nullptr);
+  if (!file) return;
+  read_go_table(*file);
+  std::ignore = host::DebugInfo::find(file, path, {}, host::Debuginfod::kUnasked).problem();
+}
+
 // The file's own bytes serve as the stack.
 void name_and_unwind(const std::string& path, std::string_view bytes) {
   constexpr size_t kMostFrames = 8;
@@ -37,6 +62,8 @@ void name_and_unwind(const std::string& path, std::string_view bytes) {
   abi::StackSample sample{.size = bytes.size()};
   for (uint64_t address = kCodeStart; address < kCodeEnd; address += 29) {
     file.symbol(address, true, {directories});
+    const host::SourceFrames source = file.source(address, true, {directories});
+    require(source.empty() || source.back().inlined_function.empty(), "the last frame is not inlined");
     sample.registers[arch::kInstructionPointer / sizeof(uint64_t)] = address;
     const auto frames = symbols::unwind_stack(
         sample, bytes, kMostFrames, [&](uint64_t at) { return file.frame_rules(at, {directories}); });
@@ -51,6 +78,7 @@ void check_binary(std::string_view input) {
   require(static_cast<bool>(file), "the input can be saved");
   const std::string path = fmt::format("/proc/self/fd/{}", file.get());
   find_probe_sites(path);
+  read_debug_information(path);
   name_and_unwind(path, input);
 }
 

@@ -100,6 +100,9 @@ std::map<std::string, Effect> effects() {
       {"quote_system_args",
        {"false", script(R"(begin { system("echo %s", strftime("a; echo b", nsecs)); })", {"--unsafe"}),
         "a; echo b", "a\nb"}},
+      {"show_debug_info",
+       {"true", script(stack, {"-c", fixture("inlining")}), R"((?m)serve\+\d+$)",
+        R"(serve\+\d+@.*inlining\.c:\d+)"}},
       {"stack_mode", {"raw", script(stack, mangled), R"(leaf\+)", R"(@\[\n( *[0-9a-f]+\n)+\])"}},
       {"str_trunc_trailer",
        {"~", script("config = { max_strlen = 4 } " + print_own_name), R"(sond\.\.)", "sond~"}},
@@ -119,7 +122,6 @@ class Setting : public testing::TestWithParam<std::string> {};
 
 TEST_P(Setting, HasAnEffect) {
   const std::string& name = GetParam();
-  if (name == "show_debug_info") GTEST_SKIP() << "stacks have no source lines yet, as compatibility.md says";
   const std::map<std::string, Effect> all = effects();
   ASSERT_TRUE(all.contains(name)) << "add a row for " << name << " to effects()";
   REQUIRE("root program:objcopy");

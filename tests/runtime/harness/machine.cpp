@@ -85,6 +85,7 @@ void prepare_environment() {
   setenv("PATH", path.c_str(), 1);
   setenv("LC_ALL", "C", 1);
   unsetenv("NO_COLOR");
+  unsetenv("DEBUGINFOD_URLS");
 }
 
 Scratch::Scratch() : path_("/tmp/sonde-test-XXXXXX") {
