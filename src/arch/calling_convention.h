@@ -33,6 +33,9 @@ struct Passing {
   bool is_aligned = false;  // to 16 bytes
 };
 
+// If so, the result register points to it afterwards.
+bool is_returned_in_memory(const Passing& result);
+
 struct ArgumentPlace {
   enum class Kind : uint8_t {
     kRegister,           // kCallArguments[index]

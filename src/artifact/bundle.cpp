@@ -38,6 +38,7 @@ void members(auto& io, Layout::Enumerator& x) { io(x.name, x.value); }
 void members(auto& io, Column& x) {
   io(x.name, x.kind, x.is_signed, x.has_total, x.first_cell, x.first_page, x.bits, x.min, x.max, x.step,
      x.intervals, x.combine);
+  if (io.version() >= 2) io(x.is_named_as_unsigned);
 }
 void members(auto& io, HashTable& x) {
   io(x.bpf_name, x.key);
@@ -61,7 +62,7 @@ void members(auto& io, Site& x) {
     x.syscall = static_cast<uint32_t>(number);
   } else {
     io(x.from_wildcard, x.prototype, x.syscall, x.signal, x.bpf_program, x.watch_access, x.watch_length);
-    io(x.is_32_bit, x.operands, x.may_move, x.waypoints);
+    io(x.is_32_bit, x.operands, x.may_move, x.waypoints, x.function, x.skips_stack_check);
   }
 }
 void members(auto& io, Movable& x) { io(x.restored, x.in_place, x.walks_frames); }

@@ -31,6 +31,10 @@ constexpr auto kLayouts = std::to_array<LayoutTraits>({
     {.kind = Kind::kUnwoundStack, .least_size = 8, .has_code_addresses = true, .is_looked_up = true},
     {.kind = Kind::kTraceRecord, .least_size = 8},
     {.kind = Kind::kSymbolicField, .least_size = 16, .is_looked_up = true},
+    {.kind = Kind::kFloat, .least_size = 4},
+    {.kind = Kind::kUnavailable},
+    {.kind = Kind::kVariant, .is_looked_up = true},
+    {.kind = Kind::kOptional, .is_looked_up = true},
 });
 static_assert(is_in_enum_order(kLayouts, &LayoutTraits::kind));
 

@@ -34,6 +34,10 @@ struct Layout {
     kUnwoundStack,   // u64 id of the Action::Kind::kStackSample that holds the raw stack; 0 for none
     kTraceRecord,    // u32 length, u32 site, a tracepoint's record; its first 8 bytes are meaningless
     kSymbolicField,  // u32 text (the field's name), u32 site, u64 value of that tracepoint field
+    kFloat,          // 4 or 8 bytes
+    kUnavailable,    // no bytes
+    kVariant,        // a Rust enum, as types::TypeInfo::is_variant describes it
+    kOptional,       // a bool, and a value that is unavailable unless that is true
   };
   struct Field;
   struct Enumerator {

@@ -41,6 +41,8 @@ struct Column {
   std::string name;  // empty unless the map is a record of aggregations
   Kind kind = Kind::kCount;
   bool is_signed = false;
+  // It is signed only because `retval` has its declared type, and keeps the name that its metric had without.
+  bool is_named_as_unsigned = false;
   bool has_total = true;  // histograms keep their total only for metrics
   uint32_t first_cell = 0;
   // Not zero: bucket n is cell n % kBucketsPerPage of page first_page + n / kBucketsPerPage.

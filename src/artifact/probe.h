@@ -66,7 +66,9 @@ struct Site {
   std::string target;  // tracepoint subsystem, kernel module, binary's path, or iterator's pin
   // Event, function, iterator, test, signal or perf event; for USDT "provider:name". `func` gives it.
   std::string symbol;
-  uint64_t symbol_offset = 0;  // bytes into `symbol`
+  uint64_t symbol_offset = 0;      // bytes into `symbol`
+  std::string function;            // for a site in an inlined copy or a clone: what `func` gives instead
+  bool skips_stack_check = false;  // it stands for the entry of a Go function, in spite of its offset
   // The link-time address in a binary, a bare kernel address, or a watchpoint's address.
   uint64_t address = 0;
   uint64_t file_offset = 0;       // uprobes
@@ -91,6 +93,8 @@ struct Site {
   // The attach cookie of a site that was found at run time, and that programs are to take for a compiled one.
   std::optional<uint32_t> stands_for;
   std::vector<Waypoint> waypoints;  // see Program::uses_waypoints
+
+  [[nodiscard]] const std::string& function_name() const { return function.empty() ? symbol : function; }
 };
 
 struct Program {

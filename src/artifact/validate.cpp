@@ -23,6 +23,8 @@ bool has_valid_size(const Layout& layout) {
   const uint64_t size = layout.size;
   if (layout.kind == Layout::Kind::kInteger || layout.kind == Layout::Kind::kEnum)
     return size == 1 || size == 2 || size == 4 || size == kWord;
+  if (layout.kind == Layout::Kind::kOptional) return layout.fields.size() == 2;
+  if (layout.kind == Layout::Kind::kVariant) return !layout.fields.empty();
   if (layout.kind == Layout::Kind::kArray) {
     return layout.fields.size() == 1 && layout.count <= std::max<uint64_t>(size, 1) &&
            uint64_t{layout.count} * layout.fields.front().layout.size <= size;

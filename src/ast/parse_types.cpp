@@ -49,6 +49,13 @@ bool Parser::names_a_value(std::string_view word) const {
          std::ranges::find(macro_parameters_, word, &Name::text) != macro_parameters_.end();
 }
 
+// Two colons and a word, as in shop::Cart.
+bool Parser::is_at_scope_sign(const Token& token) const {
+  if (token.text != ":") return false;
+  const Token second = in_.after(token);
+  return second.text == ":" && second.begin == token.end() && in_.after(second).kind == Kind::kWord;
+}
+
 std::optional<Parser::TypeShape> Parser::type_ahead(Token first) const {
   if (first.kind != Kind::kWord) return std::nullopt;
   TypeShape shape{.next = in_.after(first)};
@@ -57,6 +64,10 @@ std::optional<Parser::TypeShape> Parser::type_ahead(Token first) const {
       (is_qualifier(first.text) || is_qualifier(shape.next.text) || is_c_integer_word(first.text));
   if (has_more_words || is_tag_keyword(first.text) || first.text == "typeof") {
     return TypeShape{.is_certain = true, .is_one_word = false};
+  }
+  for (; is_at_scope_sign(shape.next); shape.is_one_word = false) {
+    shape.next = in_.after(in_.after(in_.after(shape.next)));
+    shape.is_certain = true;
   }
   for (;; shape.is_one_word = false) {
     if (shape.next.text == "*") {
@@ -107,9 +118,20 @@ void Parser::type_words(TypeName& type) {
   };
   skip_qualifiers();
   if (is_tag_keyword(in_.token().text)) type.keyword = in_.take().text;
+  // Debug information has names that no word can spell, such as those of templates.
+  if (!type.keyword.empty() && in_.at(Kind::kString)) {
+    const std::string_view quoted = in_.take().text;
+    type.name = quoted.substr(1, quoted.size() - 2);
+    return skip_qualifiers();
+  }
   type.name =
       take_name(Kind::kWord, type.keyword.empty() ? "a type" : fmt::format("the {}'s name", type.keyword))
           .text;
+  while (is_at_scope_sign(in_.token()) ||
+         (!type.keyword.empty() && in_.at(".") && in_.peek().kind == Kind::kWord)) {
+    while (!in_.at(Kind::kWord)) type.name += in_.take(Role::kJoint).text;
+    type.name += in_.take().text;
+  }
   const bool is_c_integer = type.keyword.empty() && is_c_integer_word(type.name);
   for (skip_qualifiers(); is_c_integer && is_c_integer_word(in_.token().text); skip_qualifiers()) {
     type.name.append(" ").append(in_.take().text);

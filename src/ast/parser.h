@@ -108,6 +108,7 @@ class Parser {
     bool is_certain = false;  // the tokens cannot be an expression
     bool is_one_word = true;
   };
+  [[nodiscard]] bool is_at_scope_sign(const Token& token) const;
   [[nodiscard]] std::optional<TypeShape> type_ahead(Token first) const;
   [[nodiscard]] bool at_cast() const;
   [[nodiscard]] bool names_a_value(std::string_view word) const;

@@ -24,6 +24,9 @@ constexpr auto kConversions = std::to_array<std::pair<std::string_view, Conversi
     {"rh", Conversion::kBufferSpaced},
     {"r", Conversion::kBuffer},
     {"gr", Conversion::kGfpFlags},
+    {"e", Conversion::kFloat},
+    {"f", Conversion::kFloat},
+    {"g", Conversion::kFloat},
 });
 
 bool take(std::string_view& text, std::string_view prefix) {
@@ -85,13 +88,12 @@ Conversion take_conversion(std::string_view& text) {
 
 // As in bpftrace, a percent sign that starts no conversion of C is text.
 bool starts_foreign_conversion(std::string_view rest) {
-  return !rest.empty() && std::string_view("aAeEfFgGn").contains(rest.front());
+  return !rest.empty() && std::string_view("aAEFGn").contains(rest.front());
 }
 
 Error unknown_conversion(const std::string& start, std::string_view rest) {
   return {.message = fmt::format("unknown conversion '{}{}' in the format", start, rest.substr(0, 1)),
-          .help = rest.starts_with('n') ? "use %d, %u, %x, %o, %c, %p, %s or %r, or %% for a percent sign"
-                                        : "there are no floating-point numbers: use %d, and scale the value"};
+          .help = "use %d, %u, %x, %o, %c, %p, %s, %r or %f, or %% for a percent sign"};
 }
 
 // `text` starts after the percent sign.
@@ -107,6 +109,7 @@ Result<> take_specification(std::string_view& text, FormatPiece& piece, FormatDi
   const bool is_kernel = dialect == FormatDialect::kKernel;
   piece.length = is_kernel && take(text, "L") ? 8 : take_length(text);
   piece.conversion = take_conversion(text);
+  if (is_kernel && piece.conversion == Conversion::kFloat) piece.conversion = Conversion::kNone;
   if (is_kernel && piece.conversion == Conversion::kPointer) {
     while (!text.empty() && std::isalnum(static_cast<unsigned char>(text[0])) != 0) text.remove_prefix(1);
   }

@@ -27,6 +27,7 @@ struct FormatPiece {
     kBufferEscaped,  // %rx
     kBufferSpaced,   // %rh
     kGfpFlags,       // %gr
+    kFloat,          // %e, %f or %g, as `spelling` ends
   };
 
   std::string text;      // each %% is already a single %

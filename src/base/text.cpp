@@ -46,15 +46,30 @@ std::optional<uint64_t> to_unsigned(std::string_view text, int base) {
   return value;
 }
 
-bool has_wildcard(std::string_view pattern) { return pattern.contains('*'); }
+namespace {
+
+// The star in a Go method such as "main.(*T).Method" is part of its name.
+size_t find_star(std::string_view pattern) {
+  size_t star = pattern.find('*');
+  const auto begins_receiver = [&] {
+    const std::string_view next = pattern.substr(star + 1, 1);
+    return pattern.substr(0, star).ends_with(".(") && !next.empty() && next != ")" && next != "*";
+  };
+  while (star != std::string_view::npos && begins_receiver()) star = pattern.find('*', star + 1);
+  return star;
+}
+
+}  // namespace
+
+bool has_wildcard(std::string_view pattern) { return find_star(pattern) != std::string_view::npos; }
 
 bool wildcard_match(std::string_view pattern, std::string_view text) {
-  size_t star = pattern.find('*');
+  size_t star = find_star(pattern);
   if (star == std::string_view::npos) return pattern == text;
   if (!text.starts_with(pattern.substr(0, star))) return false;
   text.remove_prefix(star);
   // Each piece between two stars is matched as early as possible, which leaves the most text for the rest.
-  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
+  for (pattern.remove_prefix(star + 1); (star = find_star(pattern)) != std::string_view::npos;
        pattern.remove_prefix(star + 1)) {
     const size_t place = text.find(pattern.substr(0, star));
     if (place == std::string_view::npos) return false;

@@ -36,6 +36,7 @@ Value aggregate(const Call& call, const Aggregator& aggregator, Column column = 
   // Histograms take every value as signed, so that an error in an unsigned retval falls below zero.
   column.is_signed = aggregator.is_always_signed ||
                      (call.size() > 0 && call[0].type->is_signed && !call[0].type->is_flexible);
+  column.is_named_as_unsigned = call.size() > 0 && call[0].type->is_declared_signed;
   return {.form = Form::kAggregate,
           .type = call.e.types.integer(8, column.is_signed),
           .word = call.word_or(0, 0),

@@ -91,7 +91,16 @@ enum Flag : uint8_t {
 };
 
 // What the provider must describe for a probe that uses the builtin. See providers::Needs.
-enum class Need : uint8_t { kNothing, kArguments, kNumberedArguments, kResult, kRecord, kRegisters };
+enum class Need : uint8_t {
+  kNothing,
+  kArguments,
+  kNumberedArguments,
+  kResult,
+  kRecord,
+  kRegisters,
+  kLocals,
+  kGoroutine
+};
 
 struct Builtin {
   std::string_view name;

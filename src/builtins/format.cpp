@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format_spec.h"
+#include "lower/values/library.h"
 #include "lower/values/rvalue.h"
 #include "lower/values/traps.h"
 
@@ -18,12 +19,18 @@ bool wants_buffer(Conversion conversion) {
 
 bool fits(const FormatPiece& piece, const Value& value) {
   if (wants_buffer(piece.conversion)) return value.is(Kind::kBuffer);
+  if (piece.conversion == Conversion::kFloat) return value.type->is_float;
   if (piece.conversion != Conversion::kString) return value.type->is_scalar();
   const Type target = value.type->element;
   return !value.is(Kind::kPointer) || !target->is(Kind::kInteger) || target->size != 1;
 }
 
 // bpftrace prints these as numbers, so they stay legal.
+Value text_for(Emitter& e, const Value& given) {
+  const std::optional<Value> text = lower::library_text(e, given);
+  return text ? *text : lower::as_shown(e, lower::rvalue_as_string(e, given));
+}
+
 bool may_point_to_text(const FormatPiece& piece, const Value& value) {
   const bool is_address = value.is(Kind::kInteger) && value.type->size == 8 && !value.type->is_signed;
   return piece.conversion == Conversion::kString && (is_address || value.is(Kind::kPointer));
@@ -31,6 +38,8 @@ bool may_point_to_text(const FormatPiece& piece, const Value& value) {
 
 std::string advice(const FormatPiece& piece, const Value& value) {
   if (wants_buffer(piece.conversion)) return "make a buffer with buf(address, length)";
+  if (piece.conversion == Conversion::kFloat && value.type->is_integer())
+    return "it takes only a traced program's own floating-point values: use %d, and scale the value";
   if (value.is(Kind::kPointer))
     return "read the text behind the pointer with str(...), or print its address with %p";
   if (value.is(Kind::kInteger)) return "print a number with %d; if it is the address of a text, use str(...)";
@@ -68,9 +77,11 @@ std::optional<std::vector<Value>> format_arguments(const Call& call) {
   for (size_t i = 0; i < given; ++i) {
     const ScopedValue at(e.range, call.ranges[i + 1]);
     const bool is_text = wanted[i].conversion == Conversion::kString;
-    values.push_back(is_text ? lower::rvalue_as_string(e, call[i + 1]) : lower::rvalue(e, call[i + 1]));
+    values.push_back(is_text ? text_for(e, call[i + 1]) : lower::rvalue(e, call[i + 1]));
     if (values[i].is_unknown()) continue;
     lower::warn_if_time_is_cut(e, wanted[i], values[i]);
+    if (wanted[i].conversion == Conversion::kSigned || wanted[i].conversion == Conversion::kUnsigned)
+      lower::warn_if_float(e, values[i]);
     if (fits(wanted[i], values[i])) {
       if (!may_point_to_text(wanted[i], values[i])) continue;
       e.warning("number-as-text"_tag, e.range,

@@ -5,6 +5,7 @@
 #include "artifact/abi.h"
 #include "builtins/families.h"
 #include "lower/maps/whole_maps.h"
+#include "lower/values/library.h"
 #include "lower/values/storage.h"
 
 namespace sonde::builtins {
@@ -82,7 +83,9 @@ Value lower_len(Call& call) {
     return stack_depth(call.e, lower::read_map(call.e, *map, std::nullopt));
   }
   if (is_stack(call[0].type)) return stack_depth(call.e, call[0]);
-  return call.wrong_argument(0, "a map, kstack or ustack", call[0].is(Kind::kString) ? "use strlen()" : "");
+  if (const std::optional<Value> length = lower::library_length(call.e, call[0])) return *length;
+  return call.wrong_argument(0, "a map, a stack or a container of the traced program",
+                             call[0].is(Kind::kString) ? "use strlen()" : "");
 }
 
 }  // namespace
@@ -114,7 +117,8 @@ Family map_family() {
            .parameters = {param::required("@map or stack", Accepts::kMapOrValue)},
            .result = "int64",
            .flags = kPure,
-           .help = "The keys of a map, or the frames of a stack.",
+           .help = "The keys of a map, the frames of a stack, or the elements of a vector, slice or string "
+                   "of C++, Rust or Go.",
            .lower = lower_len},
           {.name = "clear",
            .parameters = {map},

@@ -127,24 +127,6 @@ Value lower_percpu_kaddr(Call& call) {
   return lower::scalar_value(e.types.pointer(e.types.integer(8, false), Space::kKernel), address);
 }
 
-// How far the binary was moved when it was loaded.
-Word load_bias(Emitter& e, const host::UserSymbol& symbol) {
-  if (!symbol.is_relocated) return 0;
-  if (e.has_hook(Hook::kUprobe)) {
-    return e.subtract(lower::register_at_site(e, arch::kInstructionPointer), lower::site_address(e));
-  }
-  // A return may be anywhere in the function, or in another that it has jumped to.
-  if (lower::SpanPair* const pair = e.pair(); pair != nullptr && !symbol.in_executable) {
-    const Word entered = lower::register_at_site(pair->entry(), arch::kInstructionPointer);
-    return e.subtract(pair->save(pair->entry().unsigned_value(entered)).word, lower::site_address(e));
-  }
-  if (!symbol.in_executable)
-    return e.subtract(e.helper(BPF_FUNC_get_func_ip, {e.context_pointer()}), lower::site_address(e));
-  const Word memory = e.scalar(lower::load_task_field(e, "mm"));
-  const Word start = e.add(memory, lower::kernel_offset(e, "struct mm_struct", "start_code"));
-  return e.subtract(lower::read_word(e, start, Space::kKernel), symbol.code_start);
-}
-
 // A program may have its own copy of a library's variable, and the library then uses that one too. It finds
 // it through this slot of its global offset table.
 std::optional<uint64_t> table_slot_of(const host::Binary& library, std::string_view name) {
@@ -156,17 +138,17 @@ std::optional<uint64_t> table_slot_of(const host::Binary& library, std::string_v
   return std::nullopt;
 }
 
-void warn_if_ambiguous(const Call& call, const host::Binary& file, uint64_t chosen) {
-  std::set<uint64_t> addresses{chosen};
+void warn_if_ambiguous(const Call& call, const host::Binary& file, const host::UserSymbol& chosen) {
+  std::set<uint64_t> addresses{chosen.address};
   for (const host::Binary::Symbol& symbol :
-       std::ranges::equal_range(file.symbols, call[0].text, {}, &host::Binary::Symbol::name)) {
+       std::ranges::equal_range(file.symbols, chosen.name, {}, &host::Binary::Symbol::name)) {
     if (!symbol.is_old_version) addresses.insert(symbol.address);
   }
   if (addresses.size() == 1) return;
   call.e
       .warning("ambiguous-symbol"_tag, call.ranges[0],
                fmt::format("{} symbols are named '{}', and this is the one at {:#x}", addresses.size(),
-                           call[0].text, chosen))
+                           call[0].text, chosen.address))
       .help("they are static in different source files: rename one, or use its address");
 }
 
@@ -187,10 +169,10 @@ Value lower_uaddr(Call& call) {
   const bool is_narrow = symbol->size == 1 || symbol->size == 2 || symbol->size == 4;
   const Type target = e.types.integer(is_narrow ? static_cast<uint32_t>(symbol->size) : 8, false);
   const host::Binary& file = **e.unit.host.binary(binary);
-  warn_if_ambiguous(call, file, symbol->address);
-  const Word bias = load_bias(e, *symbol);
+  warn_if_ambiguous(call, file, *symbol);
+  const Word bias = lower::load_bias(e, *symbol);
   const std::optional<uint64_t> slot =
-      symbol->in_executable ? std::nullopt : table_slot_of(file, call[0].text);
+      symbol->in_executable ? std::nullopt : table_slot_of(file, symbol->name);
   const Word address =
       slot ? lower::read_word(e, e.add(bias, *slot), Space::kUser) : e.add(bias, symbol->address);
   return lower::scalar_value(e.types.pointer(target, Space::kUser), address);

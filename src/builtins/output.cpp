@@ -6,6 +6,7 @@
 #include "lower/context/entry_memory.h"
 #include "lower/maps/whole_maps.h"
 #include "lower/values/events.h"
+#include "lower/values/library.h"
 #include "lower/values/memory.h"
 #include "lower/values/storage.h"
 
@@ -82,7 +83,7 @@ Value lower_print(Call& call) {
                   : "print several values as a tuple, print((a, b)), or with printf()");
     return call.e.unknown();
   } else {
-    lower::send(call.e, {.kind = Action::Kind::kPrint}, {call[0]});
+    lower::send(call.e, {.kind = Action::Kind::kPrint}, {lower::as_shown(call.e, call[0])});
   }
   return call.e.nothing();
 }

@@ -68,13 +68,29 @@ Value lower_args(Call& call) {
   return call.e.unknown();
 }
 
+Value lower_locals(Call& call) {
+  const providers::Context& context = *call.e.context;
+  if (context.locals) return {.form = Form::kArgs, .type = call.e.types.record({}, {}), .is_locals = true};
+  if (context.why_no_locals.empty())
+    return call.wrong_probe("uprobes and kprobes, such as uprobe:BINARY@FILE:LINE");
+  call.e.error("no-args"_tag, fmt::format("{} has no 'locals'", call.e.program().name))
+      .help(context.why_no_locals);
+  return call.e.unknown();
+}
+
+Value lower_goid(Call& call) {
+  Emitter& e = call.e;
+  if (!e.context->goroutine_id)
+    return call.wrong_probe("probes on the Go functions of a program with debug information");
+  e.program().bound_to_build = true;
+  return lower::read_argument(e, *e.context->goroutine_id);
+}
+
 Value lower_retval(Call& call) {
   Emitter& e = call.e;
-  if (e.context->retval) {
-    Value result = lower::read_argument(e, *e.context->retval);
-    result.hint.is_result = true;
-    return result;
-  }
+  if (e.context->retval) return lower::read_result(e);
+  if (e.context->is_in_copy)
+    return call.wrong_probe("spans of functions that are called; an inlined copy leaves its result anywhere");
   if (e.first_site().name.contains(":sys_exit_"))
     return call.wrong_probe("return probes; here the result is args.ret");
   return call.wrong_probe("kretprobe, uretprobe, fexit and span probes of functions that return something");
@@ -83,7 +99,14 @@ Value lower_retval(Call& call) {
 Value lower_func(Call& call) {
   if (!call.e.context->has_function)
     return call.wrong_probe("kprobe, uprobe, fentry, their returns and their spans");
-  return lower::site_symbol(call.e);
+  Emitter& e = call.e;
+  e.unit.inference.uses_func = true;
+  if (!e.unit.inference.is_func_a_symbol || e.has_hook(Hook::kUretprobe)) return lower::site_symbol(e);
+  const bool is_there = e.has_hook(Hook::kKprobe) || e.has_hook(Hook::kUprobe);
+  const Word address = is_there ? lower::read_register(e, arch::kInstructionPointer)
+                                : e.helper(BPF_FUNC_get_func_ip, {e.context_pointer()});
+  call.arguments = {e.unsigned_value(address)};
+  return find(e.is_in_uprobe() ? "usym" : "ksym")->lower(call);
 }
 
 Value lower_reg(Call& call) {
@@ -172,6 +195,18 @@ Family probe_family() {
                "The named arguments of a tracepoint, raw tracepoint, fentry, kprobe, or uprobe with debug "
                "information.",
            .lower = lower_args},
+          {.name = "locals",
+           .result = "record",
+           .flags = kPure | kExtension,
+           .need = Need::kLocals,
+           .help = "The variables in scope at a line or an offset, from debug information.",
+           .lower = lower_locals},
+          {.name = "goid",
+           .result = "uint64",
+           .flags = kPure | kExtension,
+           .need = Need::kGoroutine,
+           .help = "The id of the running goroutine, in a probe on a Go function.",
+           .lower = lower_goid},
           {.name = "argN",
            .result = "uint64; int64 in USDT",
            .flags = kPure,

@@ -6,6 +6,7 @@
 
 #include "arch/syscalls.h"
 #include "builtins/families.h"
+#include "lower/values/library.h"
 #include "lower/values/memory.h"
 #include "lower/values/rvalue.h"
 
@@ -19,6 +20,7 @@ Value text_of(const Call& call, size_t index) {
   Emitter& e = call.e;
   const auto longest = static_cast<uint32_t>(e.config().max_strlen);
   const Value& given = call[index];
+  if (const std::optional<Value> text = lower::library_text(e, given)) return *text;
   if (given.is(Kind::kPointer)) return lower::read_string(e, lower::locate(e, given), longest, longest);
   if (given.is(Kind::kArray) && given.type->element->size == 1) {
     Value text = given;
@@ -43,6 +45,8 @@ Value lower_str(Call& call) {
     limit = e.at_most(e.select(length, e.subtract(length, 1), 0), capacity);
     if (limit.is_constant()) capacity = std::min<uint32_t>(limit.value() + 1, capacity);
   }
+  if (const std::optional<Value> text = lower::library_text(e, call[0], capacity, limit)) return *text;
+  if (call[0].type->adapter.is_interface()) return lower::as_shown(e, call[0]);
   if (call[0].is(Form::kWord)) return lower::read_string(e, lower::locate(e, call[0]), capacity, limit);
   const Value text = text_of(call, 0);
   if (text.is_unknown()) return text;
@@ -139,7 +143,8 @@ Family string_family() {
            .flags = kPure,
            .help =
                "The text at an address: at most `max_strlen` bytes, or `length` with its terminator. If it "
-               "cannot be read, it is empty and the failure is counted.",
+               "cannot be read, it is empty and the failure is counted. It also takes a string of C++, Rust "
+               "or Go.",
            .lower = lower_str},
           {.name = "str_concat",
            .parameters = {text("a"), text("b")},

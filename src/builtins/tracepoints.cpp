@@ -18,8 +18,9 @@ constexpr uint32_t kLargestRecord = 2040;
 Value lower_has_field(Call& call) {
   Emitter& e = call.e;
   const std::string& name = call[1].text;
+  if (call[0].is_locals) return e.boolean(!lower::is_unavailable(e, call[0], name));
   if (call[0].is(Form::kArgs)) return e.boolean(lower::has_named_argument(e, name));
-  const Type type = call[0].is(Kind::kPointer) ? call[0].type->element : call[0].type;
+  const Type type = types::defined(call[0].is(Kind::kPointer) ? call[0].type->element : call[0].type);
   if (type->is(Kind::kRecord)) return e.boolean(type->field(name) != nullptr);
   if (type->is(Kind::kStruct)) return e.boolean(lower::struct_has_field(e, type, name));
   return call.wrong_argument(0, "args, a record, a struct or a pointer to one");

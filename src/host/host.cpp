@@ -6,6 +6,8 @@
 #include <iterator>
 
 #include "base/suggest.h"
+#include "base/text.h"
+#include "host/binary/demangle.h"
 #include "host/kernel/btf.h"
 
 namespace sonde::host {
@@ -114,12 +116,19 @@ Result<UserSymbol> Host::user_symbol(const std::string& binary, std::string_view
   const Binary::Symbol* symbol = file.find(name);
   if (symbol == nullptr && fetch_symbols(binary)) return user_symbol(binary, name);
   if (symbol == nullptr) {
+    const auto named = std::ranges::find_if(file.symbols, [&](const Binary::Symbol& each) {
+      return !has_wildcard(name) && matches_demangled(name, each.name);
+    });
+    if (named != file.symbols.end()) symbol = &*named;
+  }
+  if (symbol == nullptr) {
     std::vector<std::string> names;
     for (const Binary::Symbol& candidate : file.symbols) names.emplace_back(candidate.name);
     return absent(fmt::format("{} has no symbol '{}'", binary, name), did_you_mean(name, names));
   }
   const auto code = std::ranges::find(file.segments, true, &Binary::Segment::is_code);
-  return UserSymbol{.address = symbol->address,
+  return UserSymbol{.name = symbol->name,
+                    .address = symbol->address,
                     .size = symbol->size,
                     .is_relocated = file.is_relocated,
                     .in_executable = file.is_executable,

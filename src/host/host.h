@@ -18,8 +18,11 @@ struct Dwarf;
 
 namespace sonde::host {
 
+class CodeIndex;
+
 struct UserSymbol {
-  uint64_t address = 0;  // at link time
+  std::string_view name;  // as the linker has it
+  uint64_t address = 0;   // at link time
   uint64_t size = 0;
   bool is_relocated = false;  // in a PIE or a library
   bool in_executable = false;
@@ -110,6 +113,11 @@ class Host {
   // Why all or some of a binary's debug information cannot be read, as a clause that names the binary. Empty
   // if it can, or if there simply is none.
   virtual std::string why_no_dwarf(const std::string& /*path*/) { return {}; }
+  virtual CodeIndex* code_index(const std::string& /*path*/) { return nullptr; }  // of the same
+  // The vmlinux of the running kernel, with its debug information.
+  virtual Result<std::string> kernel_debug_file() {
+    return failure("the kernel's debug information is not installed");
+  }
   // Where the user asked that debug files be sought, before the usual places.
   virtual std::vector<std::string> debuginfo_directories() { return {}; }
   // The link-time address of the implementation that an IFUNC of a library selects on this machine.

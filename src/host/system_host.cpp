@@ -13,12 +13,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "host/binary/binary_search.h"
+#include "host/binary/code_index.h"
 #include "host/binary/debug/debuginfod.h"
 #include "host/binary/debug_file.h"
 #include "host/binary/process_maps.h"
 #include "host/host.h"
 #include "host/kernel/bpf_programs.h"
 #include "host/kernel/btf.h"
+#include "host/kernel/debug_image.h"
 #include "host/kernel/kprobes.h"
 #include "host/kernel/modules.h"
 #include "host/kernel/perf_events.h"
@@ -179,6 +181,14 @@ class SystemHost final : public Host {
   Dwarf* dwarf(const std::string& path) override { return debug_info(path).dwarf(); }
   Dwarf* local_dwarf(const std::string& path) override { return local_debug_info(path).dwarf(); }
   std::string why_no_dwarf(const std::string& path) override { return debug_info(path).problem(); }
+  CodeIndex* code_index(const std::string& path) override {
+    Dwarf* const entries = dwarf(path);
+    return entries == nullptr ? nullptr : &once(code_indices_, path, [&] { return CodeIndex(entries); });
+  }
+
+  Result<std::string> kernel_debug_file() override {
+    return find_kernel_debug_file(options_.debuginfo_directories);
+  }
 
   Names debuginfo_directories() override { return options_.debuginfo_directories; }
 
@@ -329,6 +339,7 @@ class SystemHost final : public Host {
   Cache<Result<Binary>> stripped_binaries_;  // replaced by fetch_symbols(), but perhaps still pointed to
   Cache<DebugInfo> debug_info_;
   Cache<DebugInfo> fetched_debug_info_;
+  Cache<CodeIndex> code_indices_;
   std::optional<std::vector<Region>> own_code_;
   std::map<Feature, std::optional<Result<>>> features_;
   Cache<Result<>> counters_;

@@ -46,6 +46,7 @@ Outcome<Matches> match_request(const Request& request, sites::Environment env, D
   const sites::AttachPoint point = TRY(sites::parse_attach_point(request.text, env.options.parameters));
   env.reads_args = needs_args(request.needs);
   env.reads_call = needs_call(request.needs);
+  env.reads_by_convention = request.needs.numbered || request.needs.retval || request.needs.registers;
   env.may_be_absent = request.may_be_absent;
   std::vector<sites::Warning> warnings;
   env.warnings = &warnings;
@@ -80,12 +81,18 @@ bool same_arguments(const Context& a, const Context& b, const Needs& needs) {
                             [](const Argument* x, const Argument* y) { return *x == *y; });
 }
 
+uint64_t entry_address(const Context& context) {
+  return context.function_entry ? context.function_entry->address : 0;
+}
+
 bool can_share_program(const Context& a, const Context& b, const Needs& needs) {
   return a.hook == b.hook && a.family == b.family && a.has_function == b.has_function &&
          a.uses_waypoints == b.uses_waypoints && a.scope.binary == b.scope.binary &&
          a.scope.modules == b.scope.modules && (!needs.record || a.record_size == b.record_size) &&
-         (!needs.numbered || a.numbered == b.numbered) && (!needs.retval || a.retval == b.retval) &&
-         (!needs_args(needs) || same_arguments(a, b, needs));
+         (!needs.numbered || a.numbered == b.numbered) &&
+         (!needs.retval || (a.retval == b.retval && a.declared_result == b.declared_result)) &&
+         a.is_in_copy == b.is_in_copy && a.locals == b.locals && a.goroutine_id == b.goroutine_id &&
+         entry_address(a) == entry_address(b) && (!needs_args(needs) || same_arguments(a, b, needs));
 }
 
 Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, const Environment& env) {
@@ -97,11 +104,14 @@ Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, 
     if (match.entry)
       own.entry_context = TRY(context_of(*match.entry, is_span, is_span ? needs : Needs{}, env));
     if (match.entry && is_span) note_const_pointers(*match.entry, needs, env, own.entry_context);
-    const auto shared =
-        !traits(match.hook).has_cookie ? groups.end() : std::ranges::find_if(groups, [&](const Group& group) {
-          return can_share_program(group.context, own.context, needs) &&
-                 can_share_program(group.entry_context, own.entry_context, needs);
-        });
+    // An inlined copy may begin where another ends, in the same frame, so each is timed by programs of its
+    // own.
+    const auto shared = !traits(match.hook).has_cookie || (is_span && own.context.is_in_copy)
+                            ? groups.end()
+                            : std::ranges::find_if(groups, [&](const Group& group) {
+                                return can_share_program(group.context, own.context, needs) &&
+                                       can_share_program(group.entry_context, own.entry_context, needs);
+                              });
     Group& group = shared == groups.end() ? groups.emplace_back(std::move(own)) : *shared;
     group.sites.push_back(std::move(match.site));
     if (match.entry) group.entry_sites.push_back(std::move(match.entry->site));
@@ -144,7 +154,7 @@ bool check_probe_count(const std::vector<Request>& requests, const std::vector<M
 
 void warn_of_kprobe_args(const Request& request, const std::vector<Group>& groups, Diagnostics& diagnostics) {
   const auto has_them = [](const Group& group) {
-    return group.context.hook == Hook::kKprobe && group.context.args;
+    return group.context.hook == Hook::kKprobe && group.context.args && !group.context.has_debug_info;
   };
   if (std::ranges::none_of(groups, has_them)) return;
   diagnostics

@@ -29,6 +29,8 @@ struct Provider {
                         Context& context) = nullptr;
   // What -lv shows under a probe.
   std::vector<std::string> (*details)(const Match& match, const Environment& env) = nullptr;
+  // What it shows after that, under a probe that was asked for by name.
+  std::vector<std::string> (*lines)(const Match& match, const Environment& env) = nullptr;
 };
 
 extern const Provider kTracepoint, kRawTracepoint, kKprobe, kFentry, kUprobe, kUsdt, kIterator;
@@ -39,9 +41,10 @@ const Provider& provider_of(const Match& match);
 inline bool needs_args(const Needs& needs) {
   return needs.all_fields || needs.record || !needs.fields.empty();
 }
+inline bool needs_locals(const Needs& needs) { return needs.all_locals || !needs.locals.empty(); }
 // Whether the body depends on how the function is called.
 inline bool needs_call(const Needs& needs) {
-  return needs_args(needs) || needs.numbered || needs.retval || needs.registers;
+  return needs_args(needs) || needs_locals(needs) || needs.numbered || needs.retval || needs.registers;
 }
 inline bool needs_field(const Needs& needs, const std::string& name) {
   return needs.all_fields || needs.record || needs.fields.contains(name);

@@ -12,6 +12,7 @@
 #include "base/diagnostics.h"
 #include "base/options.h"
 #include "host/sites/matcher.h"
+#include "providers/formula.h"
 #include "types/catalog.h"
 
 namespace sonde::providers {
@@ -28,6 +29,7 @@ struct Place {
     kDataLoc,  // a tracepoint's dynamic array, described by the u32 at `offset`
     kRelLoc,
     kSyscallNumber,  // of a Hook::kSyscallEnter or kSyscallExit program
+    kPieces,         // in `pieces`, whose memory is that of `space`
     kUnavailable,    // `Argument::why_unavailable` says why
   };
 
@@ -40,6 +42,8 @@ struct Place {
   uint32_t index_offset = 0;
   uint32_t scale = 0;
   types::Space space = types::Space::kKernel;
+  Pieces pieces;
+  Formula frame;  // if they use registers of the entry: the stack pointer before the call
 
   bool operator==(const Place&) const = default;
 };
@@ -53,6 +57,8 @@ struct Argument {
   std::string why_unavailable;
   // Only at a span's entry: how many levels of what it points to are const, so 2 for `const char *const *`.
   uint8_t const_levels = 0;
+  std::vector<Argument> parts;  // of a tuple, in place of `place`
+  bool is_left_out = false;     // of `args` or `locals` as a whole, so that only its name finds it
 
   bool operator==(const Argument&) const = default;
 };
@@ -68,12 +74,21 @@ struct Context {
   std::string why_no_args;                      // help for a script that uses it all the same
   std::vector<Argument> numbered;               // argN
   std::optional<Argument> retval;
-  types::Type context_type = nullptr;  // what `ctx` points to, where it has a type
-  uint32_t record_size = 0;            // of a tracepoint, without its dynamic arrays
+  // In a span, the result as it is declared. There `retval` is the same, if that is an integer or of Go, and
+  // otherwise still the plain number that scripts compute with.
+  std::optional<Argument> declared_result;
+  std::optional<std::vector<Argument>> locals;
+  std::string why_no_locals;
+  std::optional<Argument> goroutine_id;
+  std::optional<artifact::Site> function_entry;  // if a place has a `frame`
+  types::Type context_type = nullptr;            // what `ctx` points to, where it has a type
+  uint32_t record_size = 0;                      // of a tracepoint, without its dynamic arrays
   types::Scope scope;
   bool uses_waypoints = false;  // see artifact::Program
   bool is_go = false;
-  bool reads_call = false;  // see artifact::Program
+  bool has_debug_info = false;  // `args` and `locals` come from it
+  bool is_in_copy = false;      // of an inlined function, which has no frame of its own
+  bool reads_call = false;      // see artifact::Program
 };
 
 using sites::SpanKind;
@@ -100,6 +115,9 @@ struct Needs {
   bool record = false;           // format(args) or symbolic(): the tracepoint's own record and format
   bool numbered = false;         // argN
   bool retval = false;
+  std::set<std::string> locals;  // locals.NAME
+  bool all_locals = false;
+  bool goroutine = false;
   bool registers = false;  // by their names, or the stack that they point to
 };
 

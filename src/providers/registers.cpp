@@ -1,5 +1,6 @@
 #include "providers/registers.h"
 #include "arch/arch.h"
+#include "host/binary/clones.h"
 
 namespace sonde::providers {
 
@@ -16,6 +17,31 @@ void describe_call_registers(bool is_return, const Environment& env, Context& co
   for (const uint32_t offset : arch::kCallArguments) {
     context.numbered.push_back(
         plain_argument(fmt::format("arg{}", context.numbered.size()), {.offset = offset}, env));
+  }
+}
+
+void describe_copy(const Match& match, Context& context) {
+  if (!match.source) return;
+  context.is_in_copy = match.source->is_in_copy;
+  if (match.source->line != 0 || (!context.is_in_copy && !host::may_have_moved_arguments(match.site.symbol)))
+    return;
+  for (Argument& argument : context.numbered) {
+    argument.place = {.kind = Place::Kind::kUnavailable};
+    argument.why_unavailable =
+        "an inlined copy or a clone is not called as the source declares: use args.NAME";
+  }
+}
+
+// Scripts have always computed with it as a plain number, so only an integer takes the place of that.
+void declare_result(const Argument& result, const Environment& env, Context& context) {
+  context.declared_result = result;
+  const types::Type type = result.type;
+  if (!type->is_integer() || result.place.kind == Place::Kind::kUnavailable) return;
+  context.retval = result;
+  if (type->is_signed) {
+    context.retval->type = env.catalog.table().declared_signed(type->size);
+  } else if (type->is(types::Kind::kEnum)) {
+    context.retval->type = env.integer(type->size, false);
   }
 }
 
@@ -45,9 +71,16 @@ Argument argument_at(const arch::ArgumentPlace& place, uint32_t size, types::Typ
       return {.type = type, .place = in_memory(arch::kCallArguments.at(place.index), 0, type->size)};
     case kPointerOnStack:
       return unavailable(type, "it is passed by a pointer on the stack");
-    case kTwoRegisters:
-      return unavailable(type, fmt::format("it is spread over two registers: read arg{} and arg{}",
-                                           place.index, place.index + 1));
+    case kTwoRegisters: {
+      constexpr uint32_t kWord = sizeof(uint64_t);
+      const auto part = [&](uint32_t index, uint32_t bytes) {
+        return Piece{Piece::Kind::kValue, bytes, Formula::in_register(arch::kCallArguments.at(index))};
+      };
+      return {.type = type,
+              .place = {.kind = Place::Kind::kPieces,
+                        .space = space,
+                        .pieces = {part(place.index, kWord), part(place.index + 1, size - kWord)}}};
+    }
     case kVectorRegister:
       return unavailable(type, "it is passed in a vector register, which BPF cannot read");
     case kNotPassed:

@@ -4,6 +4,7 @@
 #include "lower/context/arguments.h"
 #include "lower/context/span.h"
 #include "lower/values/fields.h"
+#include "lower/values/library.h"
 #include "lower/values/rvalue.h"
 #include "lower/values/storage.h"
 #include "lower/values/strings.h"
@@ -58,7 +59,12 @@ Value Evaluator::missing_field(Type type, const ast::Name& name) {
 
 Value Evaluator::product_field(const Value& product, const ast::Name& name) {
   if (const types::Field* field = product.type->field(name.text)) {
-    return lower::part_of(e(), product, field - product.type->fields().data());
+    const Value part = lower::part_of(e(), product, field - product.type->fields().data());
+    if (!part.type->is_optional()) return part;
+    const Word is_lost = e().equal(lower::part_of(e(), part, 0).word, 0);
+    e().when(is_lost,
+             [&] { e().count_loss(lower::Cause::kWarning, "this value is unavailable, and reads as 0"); });
+    return lower::part_of(e(), part, 1);
   }
   if (product.is(Kind::kRecord)) return missing_field(product.type, name);
   uint64_t index = ~uint64_t{0};
@@ -76,12 +82,27 @@ Value Evaluator::evaluate(const ast::Field& field, Use /*use*/) {
     object = visit(*field.object);
   }
   if (object.is_unknown()) return e().unknown();
-  if (object.is(Form::kArgs)) return argument_field(field.name);
-  if (object.type->is_product()) return product_field(lower::rvalue(e(), object), field.name);
-  while (object.is(Kind::kPointer) && !object.type->element->is(Kind::kVoid) &&
-         !object.type->element->is_integer()) {
-    object = dereference(object);
+  if (object.is(Form::kArgs) && mode_.fallible != nullptr &&
+      lower::is_unavailable(e(), object, field.name.text)) {
+    mode_.fallible->is_missing = true;
+    return e().unknown();
   }
+  if (object.is_locals) return lower::named_local(e(), field.name.text, optional_field());
+  if (object.is(Form::kArgs)) return argument_field(field.name);
+  object = lower::as_declared(e(), object);
+  if (object.type->is_product()) return product_field(lower::rvalue(e(), object), field.name);
+  constexpr int kMostOwners = 8;
+  for (int owners = 0; owners < kMostOwners; ++owners) {
+    while (object.is(Kind::kPointer) && !object.type->element->is(Kind::kVoid) &&
+           !object.type->element->is_integer()) {
+      object = dereference(object);
+    }
+    const std::optional<Value> owned =
+        object.type->field(field.name.text) == nullptr ? lower::owned_pointer(e(), object) : std::nullopt;
+    if (!owned) break;
+    object = *owned;
+  }
+  if (object.is(Kind::kUnavailable)) return lower::rvalue(e(), object);
   if (object.type->is_product()) return product_field(object, field.name);
   if (!object.is(Kind::kStruct)) {
     e().error("not-a-struct"_tag, field.name.range, fmt::format("{} has no fields", describe(object.type)))
@@ -91,13 +112,19 @@ Value Evaluator::evaluate(const ast::Field& field, Use /*use*/) {
                   : "");
     return e().unknown();
   }
-  std::optional<Value> value = lower::struct_field(e(), object, field.name.text, optional_field());
+  // Rust names the parts of a tuple __0, __1 and so on.
+  const bool is_number = field.name.text.find_first_not_of("0123456789") == std::string::npos;
+  std::optional<Value> value =
+      lower::struct_field(e(), object, (is_number ? "__" : "") + field.name.text, optional_field());
+  if (value && value->is(Kind::kUnavailable) && mode_.fallible != nullptr) value.reset();
   return value ? *std::move(value) : missing_field(object.type, field.name);
 }
 
 Value Evaluator::evaluate(const ast::Index& index, Use /*use*/) {
-  Value object = visit(*index.object);
-  if (!object.is(Kind::kArray)) object = lower::rvalue(e(), object);
+  Value object = lower::as_declared(e(), visit(*index.object));
+  if (object.type->is_reference && lower::has_elements(types::defined(object.type->element)))
+    object = dereference(object);
+  if (!object.is(Kind::kArray) && !lower::has_elements(object.type)) object = lower::rvalue(e(), object);
   if (may_assign(*index.index)) object = lower::detach(e(), object);
   const ModeScope required(*this, &Mode::fallible, nullptr);
   const Value position = object.is(Kind::kTuple) ? constant(*index.index) : value_of(*index.index);
@@ -112,6 +139,8 @@ Value Evaluator::evaluate(const ast::Index& index, Use /*use*/) {
   }
   const std::string written = std::to_string(position.word.signed_value());
   if (object.is(Kind::kTuple)) return tuple_element(e(), object, position.word.value(), written);
+  if (lower::has_elements(object.type)) return lower::library_element(e(), object, position.word);
+  object = lower::owned_pointer(e(), object).value_or(object);
   const bool has_bound = object.is(Kind::kString) || (object.is(Kind::kArray) && object.type->count > 0);
   if (has_bound && position.is_constant() && position.word.value() >= object.type->count) {
     return out_of_range(e(), object.type, object.type->count, written);

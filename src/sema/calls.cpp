@@ -4,6 +4,7 @@
 #include "lower/values/arithmetic.h"
 #include "lower/values/rvalue.h"
 #include "lower/values/storage.h"
+#include "lower/values/traps.h"
 #include "sema/evaluator.h"
 
 namespace sonde::sema {
@@ -188,6 +189,7 @@ Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
     const std::optional<std::string> wanted =
         call[i].is_unknown() ? std::nullopt : mismatch(accepts, call[i]);
     if (wanted) call.arguments[i] = call.wrong_argument(i, *wanted, advice(builtin, parameter, call[i]));
+    if (accepts == Accepts::kInteger) lower::warn_if_float(e(), call[i]);
     is_sound &= !call[i].is_unknown();
   }
   if (!is_sound) return e().unknown();

@@ -32,9 +32,7 @@ class Scanner {
  private:
   void visit(const ast::Node& node) {
     if (const auto* field = node.as<ast::Field>()) {
-      const bool is_argument = is_arguments(*field->object);
-      (is_argument ? mentions_.needs.fields : other_fields_).insert(field->name.text);
-      if (is_argument) return;
+      if (note_field(*field->object, field->name.text)) return;
     } else if (const auto* call = node.as<ast::Call>()) {
       const Builtin* builtin = builtins::find(call->name.text);
       note_macros(call->name.text);
@@ -51,10 +49,19 @@ class Scanner {
     ast::for_each_child(node, [&](const ast::Node& child) { pending_.push_back(&child); });
   }
 
-  bool is_arguments(const ast::Node& node) const {
-    const auto* word = node.as<ast::Identifier>();
-    const Builtin* builtin = word != nullptr ? builtins::find(word->name) : nullptr;
-    return builtin != nullptr && builtin->need == Need::kArguments && !script_.macros.contains(word->name);
+  // True if it is a field of `args` or `locals` themselves.
+  bool note_field(const ast::Node& object, const std::string& name) {
+    const auto* word = object.as<ast::Identifier>();
+    const bool may_be_builtin =
+        word != nullptr && !script_.macros.contains(word->name) && script_.define_body(object) == nullptr;
+    const Builtin* builtin = may_be_builtin ? builtins::find(word->name) : nullptr;
+    const Need need = builtin != nullptr ? builtin->need : Need::kNothing;
+    providers::Needs& needs = mentions_.needs;
+    (need == Need::kArguments ? needs.fields
+     : need == Need::kLocals  ? needs.locals
+                              : other_fields_)
+        .insert(name);
+    return need == Need::kArguments || need == Need::kLocals;
   }
 
   // True if the call needs nothing but that one field of the arguments.
@@ -67,15 +74,16 @@ class Scanner {
     // A bare word may stand for another name, as a macro's parameter or a #define.
     const bool is_literal =
         string != nullptr || (script_.macros.empty() && script_.define_body(name) == nullptr);
-    const bool is_argument = is_literal && is_arguments(*call.arguments[0]);
-    (is_argument ? mentions_.needs.fields : other_fields_)
-        .insert(string != nullptr ? string->value : word->name);
-    return is_argument;
+    const std::string& text = string != nullptr ? string->value : word->name;
+    if (!is_literal) other_fields_.insert(text);
+    return is_literal && note_field(*call.arguments[0], text);
   }
 
   void note_need(Need need) {
     providers::Needs& needs = mentions_.needs;
     needs.all_fields |= need == Need::kArguments;
+    needs.all_locals |= need == Need::kLocals;
+    needs.goroutine |= need == Need::kGoroutine;
     needs.numbered |= need == Need::kNumberedArguments;
     needs.retval |= need == Need::kResult;
     needs.record |= need == Need::kRecord;

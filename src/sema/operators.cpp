@@ -4,9 +4,11 @@
 
 #include "ast/parse.h"
 #include "base/bytes.h"
+#include "lower/context/arguments.h"
 #include "lower/maps/maps.h"
 #include "lower/values/arithmetic.h"
 #include "lower/values/fields.h"
+#include "lower/values/library.h"
 #include "lower/values/rvalue.h"
 #include "lower/values/storage.h"
 #include "lower/values/strings.h"
@@ -60,6 +62,7 @@ Value postpone_sign(Emitter& e, Value result) {
 
 Value refuse(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
   const auto either = [&](Kind kind) { return left.is(kind) || right.is(kind); };
+  e.unit.inference.note_mismatch(left.type, right.type);
   std::string help;
   if (either(Kind::kString) && either(Kind::kPointer)) {
     help = "read the text behind the pointer with str(...)";
@@ -86,6 +89,13 @@ void warn_of_futile_test(Emitter& e, BinaryOp op, const Value& left, const Value
   const bool is_strict = op == BinaryOp::kLess || op == BinaryOp::kGreaterEqual;
   lower::warn_if_result_never_is(e, left, is_equality(op) ? kEqual : is_strict ? kBelow : kAtMost, right);
   lower::warn_if_result_never_is(e, right, is_equality(op) ? kEqual : is_strict ? kAtMost : kBelow, left);
+}
+
+// A string of a library is compared with a string by its text, and a smart pointer or an interface with a
+// number.
+Value comparable(Emitter& e, const Value& value, const Value& other) {
+  if (other.is(Kind::kString)) return lower::library_text(e, value).value_or(value);
+  return other.type->is_scalar() ? lower::nullable_word(e, value).value_or(value) : value;
 }
 
 Value compare(Emitter& e, BinaryOp op, const Value& left, const Value& right) {
@@ -138,7 +148,10 @@ Value Evaluator::apply(BinaryOp op, const Value& left, const Value& right) {
     if (script_.inference.guess == lower::Inference::Guess::kNothing) return emitter.unknown();
     return lower::scalar_value(emitter.types.flexible_integer(8), emitter.cpu());
   }
-  if (!operation) return compare(emitter, op, left, right);
+  if (!is_equality(op) || left.type->is_float != right.type->is_float)
+    lower::warn_if_float(emitter, left.type->is_float ? left : right);
+  if (!operation)
+    return compare(emitter, op, comparable(emitter, left, right), comparable(emitter, right, left));
   if (left.type->is_integer() && right.type->is_integer()) {
     const Value result = lower::arithmetic(emitter, *operation, left, right);
     return lower::is_bitwise(*operation) && (may_become_uint64(left) || may_become_uint64(right))
@@ -253,7 +266,7 @@ Value Evaluator::address_of(const ast::Node& operand) {
 Value Evaluator::dereference(const Value& pointer) {
   if (pointer.is_unknown() || pointer.is(Form::kArgs)) return pointer;
   if (pointer.is(Kind::kArray)) return lower::element_at(e(), pointer, 0);
-  const Value value = lower::rvalue(e(), pointer);
+  const Value value = lower::rvalue(e(), lower::owned_pointer(e(), pointer).value_or(pointer));
   if (value.is(Kind::kInteger) || (value.is(Kind::kPointer) && value.type->element->is(Kind::kVoid))) {
     return lower::value_at(e(), e().types.integer(8, false), lower::locate(e(), value));
   }

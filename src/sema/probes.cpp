@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "ast/parse.h"
+#include "base/text.h"
 #include "lower/context/program.h"
 #include "lower/context/safety.h"
 #include "lower/context/span.h"
@@ -133,7 +134,7 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
       requests.push_back({.text = point.text,
                           .range = point.range,
                           .needs = found.needs,
-                          .may_be_absent = point.text.contains('*') && probe.attach_points.size() > 1});
+                          .may_be_absent = has_wildcard(point.text) && probe.attach_points.size() > 1});
       owners.push_back({.probe = &probe, .attach_point = &point});
     }
   }
@@ -147,7 +148,7 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
     if (!groups[i].empty()) attached.insert(owners[i].probe);
   }
   for (size_t i = 0; i < requests.size(); ++i) {
-    if (requests[i].text.contains('*') && attached.contains(owners[i].probe))
+    if (has_wildcard(requests[i].text) && attached.contains(owners[i].probe))
       optional.insert(requests[i].range);
   }
   for (const Diagnostic& problem : problems.all()) {

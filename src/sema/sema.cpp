@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "lower/context/entry_registers.h"
 #include "lower/context/open_calls.h"
 #include "lower/context/program.h"
 #include "lower/context/safety.h"
@@ -44,7 +45,8 @@ lower::Settings make_settings(const Options& options, const artifact::Config& co
     groups.push_back(&bound.group);
     for (const artifact::Site& site : bound.group.sites) {
       settings.longest_site_name = std::max<uint32_t>(settings.longest_site_name, site.name.size());
-      settings.longest_site_symbol = std::max<uint32_t>(settings.longest_site_symbol, site.symbol.size());
+      settings.longest_site_symbol =
+          std::max<uint32_t>(settings.longest_site_symbol, site.function_name().size());
     }
   }
   settings.nesting = lower::nesting_of(groups, options.portable);
@@ -158,6 +160,7 @@ bool needs_another_pass(Script& script, lower::Unit& unit, const Options& option
 
 Lowered finish(Script& script, lower::Unit& unit) {
   if (unit.settings.options.may_follow()) lower::add_follow_program(unit);
+  lower::add_entry_register_programs(unit);
   lower::add_counter_switch_program(unit);
   lower::add_span_exit_program(unit);
   lower::add_open_calls_exit_program(unit);
@@ -185,6 +188,28 @@ void check_program_count(const std::vector<BoundProbe>& probes, const artifact::
   }
 }
 
+Result<Lowered> lower_script(Script& script, const lower::Settings& settings,
+                             const std::vector<BoundProbe>& probes, types::Catalog& catalog, host::Host& host,
+                             Diagnostics& diagnostics) {
+  uint64_t work = 0;
+  for (uint32_t pass = 0; pass < kMostPasses && work < kMostWork; ++pass) {
+    lower::Unit unit(settings, script.inference, catalog, host);
+    run_pass(script, unit, probes);
+    work += script.expanded_nodes;
+    if (needs_another_pass(script, unit, settings.options)) continue;
+    if (!script.has_given_up) report_unwritten_maps(script, unit);
+    report_unstable_items(script.program, unit);
+    std::optional<Lowered> lowered;
+    if (unit.reporter.diagnostics().error_count() == 0) lowered = finish(script, unit);
+    for (const Diagnostic& diagnostic : unit.reporter.diagnostics().all()) diagnostics.add(diagnostic);
+    if (!lowered || diagnostics.error_count() > 0) return diagnosed();
+    return *std::move(lowered);
+  }
+  diagnostics.error("types-do-not-settle"_tag, {}, "the script's types keep growing")
+      .help("a type may depend on its own size: declare it, as in `let $s: string[64]`");
+  return diagnosed();
+}
+
 }  // namespace
 
 Result<Lowered> analyse(const ast::Program& program, const Options& options, Sources& sources,
@@ -201,23 +226,22 @@ Result<Lowered> analyse(const ast::Program& program, const Options& options, Sou
   if (probes.size() > config.max_bpf_progs) return diagnosed();
   const lower::Settings settings = make_settings(options, config, probes);
 
-  uint64_t work = 0;
-  for (uint32_t pass = 0; pass < kMostPasses && work < kMostWork; ++pass) {
-    lower::Unit unit(settings, script.inference, catalog, host);
-    run_pass(script, unit, probes);
-    work += script.expanded_nodes;
-    if (needs_another_pass(script, unit, options)) continue;
-    if (!script.has_given_up) report_unwritten_maps(script, unit);
-    report_unstable_items(program, unit);
-    std::optional<Lowered> lowered;
-    if (unit.reporter.diagnostics().error_count() == 0) lowered = finish(script, unit);
-    for (const Diagnostic& diagnostic : unit.reporter.diagnostics().all()) diagnostics.add(diagnostic);
-    if (!lowered || diagnostics.error_count() > 0) return diagnosed();
-    return *std::move(lowered);
+  Diagnostics first;
+  Result<Lowered> lowered = lower_script(script, settings, probes, catalog, host, first);
+  if (!lowered && script.inference.uses_func && script.inference.mixes_strings_and_symbols) {
+    Script again(program, sources, catalog);
+    Diagnostics repeated;
+    declare_macros(again, repeated);
+    declare_maps(again, options, repeated);
+    again.maps_of_absent_probes = script.maps_of_absent_probes;
+    again.inference.is_func_a_symbol = true;
+    Diagnostics second;
+    lowered = lower_script(again, settings, probes, catalog, host, second);
+    if (lowered) first = second;
   }
-  diagnostics.error("types-do-not-settle"_tag, {}, "the script's types keep growing")
-      .help("a type may depend on its own size: declare it, as in `let $s: string[64]`");
-  return diagnosed();
+  for (const Diagnostic& diagnostic : first.all()) diagnostics.add(diagnostic);
+  if (diagnostics.error_count() > 0) return diagnosed();
+  return lowered;
 }
 
 }  // namespace sonde::sema

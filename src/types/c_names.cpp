@@ -131,7 +131,10 @@ void add_member(std::vector<Field>& fields, std::string_view name, Type type, ui
                 uint32_t bit_count) {
   const auto offset = static_cast<uint32_t>(bit_position / 8);
   if (name.empty()) {
-    for (const Field& inner : type->fields()) fields.emplace_back(inner).offset += offset;
+    for (const Field& inner : type->fields()) {
+      Field& added = fields.emplace_back(inner);
+      (added.indirections.empty() ? added.offset : added.indirections.front().offset) += offset;
+    }
     return;
   }
   // A bitfield of a 128-bit integer is more than a script can hold.

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "host/binary/code_index.h"
 #include "host/host.h"
 #include "types/btf_importer.h"
 #include "types/c/bpf_source.h"
@@ -196,7 +197,14 @@ std::optional<Function> Catalog::raw_tracepoint(std::string_view name, std::stri
 
 std::optional<Function> Catalog::user_function(const std::string& binary, uint64_t address) {
   DwarfImporter* importer = importers_->binary(binary);
-  return importer == nullptr ? std::nullopt : importer->function_at(address);
+  const std::optional<Dwarf_Die> function =
+      importer == nullptr ? std::nullopt : importers_->host.code_index(binary)->function_at(address);
+  return function ? std::optional(importer->prototype_of(*function)) : std::nullopt;
+}
+
+Type Catalog::type_of(const std::string& binary, Dwarf_Die owner) {
+  const Type type = importers_->binary(binary)->type_of(owner);
+  return type->adapter.is_text() ? type : defined(type);
 }
 
 std::vector<std::string> Catalog::type_names(const Scope& scope) {

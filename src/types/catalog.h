@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <elfutils/libdw.h>
 #include "base/diagnostics.h"
 #include "base/result.h"
 #include "types/type.h"
@@ -93,8 +94,9 @@ class Catalog {
   // The arguments of a raw tracepoint, with their names where BTF has them.
   std::optional<Function> raw_tracepoint(std::string_view name, std::string_view module);
   // The prototype of the function at a link-time address of a binary, from its debug information.
-  // A floating-point parameter has the type kUnknown.
   std::optional<Function> user_function(const std::string& binary, uint64_t address);
+  // Of a variable or a function's result in that debug information.
+  Type type_of(const std::string& binary, Dwarf_Die owner);
 
   // Candidates for "did you mean": slow, so only for errors.
   std::vector<std::string> type_names(const Scope& scope);

@@ -22,23 +22,18 @@ class DwarfImporter : public Importer {
   void list_types(std::vector<std::string>& names) override;
   void list_constants(std::vector<std::string>& names) override;
 
-  std::optional<Function> function_at(uint64_t address);
+  // Of a variable, a member or the result of a function.
+  Type type_of(Dwarf_Die owner, std::string_view alias = {});
+  Function prototype_of(Dwarf_Die function);
 
  private:
   using Dies = std::map<std::string, Dwarf_Die, std::less<>>;
-  struct Code {
-    uint64_t end;
-    Dwarf_Die die;
-  };
-  using CodeMap = std::map<uint64_t, Code>;  // by start
 
-  static void add_ranges(Dwarf_Die ranged, Dwarf_Die die, CodeMap& code);
-  static std::optional<Dwarf_Die> covering(const CodeMap& code, uint64_t address);
+  // Names are indexed a unit at a time, and only as far as a search needs. False when there are no more.
+  bool index_next_unit();
+  void index_children(Dwarf_Die parent, const std::string& scope, int depth);
+  std::optional<Dwarf_Die> search(const Dies& index, std::string_view name);
 
-  void index_names();
-  void index_children(Dwarf_Die parent, int depth);
-  Type type_of(Dwarf_Die owner, std::string_view alias = {});
-  Type parameter_type(Dwarf_Die owner);
   Type import(Dwarf_Die die, std::string_view alias = {});
   Type convert(Dwarf_Die die, std::string_view alias);
   Type number(Dwarf_Die die);
@@ -46,18 +41,18 @@ class DwarfImporter : public Importer {
   Type enumeration(Dwarf_Die die, std::string_view alias);
   Type structure(Dwarf_Die die, std::string_view alias);
   Type define_once(Dwarf_Die die, TypeInfo info);
+  Type member_type(Dwarf_Die member);
   std::vector<Field> members(Dwarf_Die die);
 
   TypeTable& table_;
   Dwarf* dwarf_;
-  bool has_names_ = false;
-  Dies types_;
-  Dies enumerators_;  // each with its enum
-  CodeMap units_;
-  std::unordered_map<const void*, CodeMap> functions_;  // of each unit that was needed
+  std::optional<std::vector<Dwarf_Die>> unindexed_;  // units, the next one last
+  Dies types_;                                       // by their qualified names
+  Dies nested_types_;                                // the others once more, by their own names
+  Dies enumerators_;                                 // each with its enum
   std::unordered_map<const void*, Type> imported_;
-  // Every unit repeats the types that it uses. The key is name, size and line.
-  std::map<std::tuple<std::string, uint32_t, uint64_t>, Type> named_;
+  // Every unit repeats the types that it uses. The key is the name, the size and an outline of the members.
+  std::map<std::tuple<std::string, uint32_t, std::string>, Type> named_;
 };
 
 }  // namespace sonde::types

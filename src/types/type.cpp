@@ -54,8 +54,23 @@ Type TypeTable::flexible_integer(uint32_t bytes) {
   return intern({.kind = Kind::kInteger, .size = bytes, .is_signed = true, .is_flexible = true});
 }
 
-Type TypeTable::pointer(Type target, Space space) {
-  return intern({.kind = Kind::kPointer, .size = 8, .space = space, .element = target});
+Type TypeTable::declared_signed(uint32_t bytes) {
+  return intern({.kind = Kind::kInteger, .size = bytes, .is_signed = true, .is_declared_signed = true});
+}
+
+Type TypeTable::floating(uint32_t bytes) {
+  return intern({.kind = Kind::kInteger, .size = bytes, .is_float = true});
+}
+
+Type TypeTable::unavailable() { return intern({.kind = Kind::kUnavailable}); }
+
+Type TypeTable::pointer(Type target, Space space, bool is_reference) {
+  return intern(
+      {.kind = Kind::kPointer, .size = 8, .is_reference = is_reference, .space = space, .element = target});
+}
+
+Type TypeTable::in_user_space(Type pointer) {
+  return this->pointer(pointer->element, Space::kUser, pointer->is_reference);
 }
 
 Type TypeTable::array(Type element, uint32_t count, bool is_text) {
@@ -115,8 +130,8 @@ Type TypeTable::product(Kind kind, const std::vector<std::string>& names, const 
 
 Type TypeTable::intern(TypeInfo info) {
   std::string key;
-  append_bytes(key, info.kind, info.size, info.count, info.is_signed, info.is_flexible, info.is_text,
-               info.space, info.stack_mode);
+  append_bytes(key, info.kind, info.size, info.count, info.is_signed, info.is_flexible, info.is_reference,
+               info.is_declared_signed, info.is_float, info.is_text, info.space, info.stack_mode);
   if (info.element != nullptr) append_bytes(key, identity(info.element));
   for (const Field& field : info.loaded_fields) {
     append_bytes(key, identity(field.type));
@@ -127,6 +142,11 @@ Type TypeTable::intern(TypeInfo info) {
   return slot;
 }
 
+Type defined(Type type) {
+  const Type definition = type->find_definition ? type->find_definition() : nullptr;
+  return definition != nullptr ? definition : type;
+}
+
 std::string describe(Type type) {
   switch (type->kind) {
     case Kind::kUnknown:
@@ -135,7 +155,10 @@ std::string describe(Type type) {
       return "void";
     case Kind::kBool:
       return "bool";
+    case Kind::kUnavailable:
+      return "unavailable";
     case Kind::kInteger:
+      if (type->is_float) return fmt::format("float{}", type->size * 8);
       return fmt::format("{}int{}", type->is_signed ? "" : "u", type->size * 8);
     case Kind::kEnum:
       return type->name.empty() ? "enum" : type->name;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "harness/harness.h"
+#include "harness/workshop.h"
 
 namespace sonde::test {
 namespace {
@@ -15,29 +15,9 @@ std::string at_getppid(std::string_view body) {
   return fmt::format("tracepoint:syscalls:sys_enter_getppid /pid == cpid/ {{ {} }}", body);
 }
 
-// Builds variants of a fixture as ./app in a directory of its own, and traces them there.
-class Workshop : public testing::Test {
+class StackWorkshop : public Workshop {
  protected:
-  explicit Workshop(std::string_view name)
-      : source(source_path(fmt::format("tests/runtime/fixtures/{}", name))) {}
-
-  // "file:line" of the line that ends in this comment.
-  [[nodiscard]] std::string place(std::string_view comment) const {
-    const std::string text = contents(source);
-    const size_t at = text.find(fmt::format("// {}\n", comment));
-    EXPECT_NE(at, std::string::npos) << comment;
-    return fmt::format("{}:{}", source, std::ranges::count(text.substr(0, at), '\n') + 1);
-  }
-
-  [[nodiscard]] Outcome shell(const std::string& command) const {
-    return run_shell(command, {.env = {"HOME=" + scratch.path(), "SOURCE=" + source, "CGO_ENABLED=0"},
-                               .directory = scratch.path()});
-  }
-
-  [[nodiscard]] Outcome trace(const std::string& script, Words flags = {}) const {
-    flags.insert(flags.end(), {"-c", "./app"});
-    return run_script(script, flags, {.directory = scratch.path()});
-  }
+  using Workshop::Workshop;
 
   // The printed stack on one line, without offsets.
   [[nodiscard]] std::string frames(const std::string& script, const Words& flags = {}) const {
@@ -69,14 +49,11 @@ class Workshop : public testing::Test {
     const Outcome traced = trace(script, flags);
     EXPECT_TRUE(traced.status == 0 ? succeeded(traced) : refused(traced, "ERROR")) << script;
   }
-
-  const std::string source;
-  const Scratch scratch;
 };
 
-class DebugInformation : public Workshop {
+class DebugInformation : public StackWorkshop {
  protected:
-  DebugInformation() : Workshop("inlining.c") {}
+  DebugInformation() : StackWorkshop("inlining.c") {}
 
   void SetUp() override {
     REQUIRE("root program:gcc program:objcopy");
@@ -247,9 +224,9 @@ TEST_F(DebugInformation, ThatIsDamagedGivesLessOrAnError) {
   EXPECT_TRUE(refused(trace("uprobe:./app:serve { }"), "has no function 'serve'"));
 }
 
-class GoTable : public Workshop {
+class GoTable : public StackWorkshop {
  protected:
-  GoTable() : Workshop("inlining.go") {}
+  GoTable() : StackWorkshop("inlining.go") {}
 
   void SetUp() override { REQUIRE("root program:go"); }
 

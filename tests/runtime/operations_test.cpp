@@ -176,6 +176,19 @@ TEST_F(Metrics, EveryKindOfMapIsCleanToPromtool) {
   EXPECT_TRUE(refused(run_script("interval:s:1 { }", {"--metrics", "70000"}), "not a port"));
 }
 
+TEST_F(Metrics, ATypedRetvalRenamesNothing) {
+  const std::string program = fixture("copies");
+  const Process trace({"sonde", "--metrics", "0", "-e", "span:uprobe:" + program + R"(:fails {
+      $r = retval; @direct = sum(retval); @later = sum($r * 2); @own = sum(args.code); @less = sum(retval - 1); })",
+                       "-c", fmt::format("sh -c '{}; exec sleep 100'", program), "--follow"});
+  const std::string address = address_of(trace);
+  std::string page;
+  EXPECT_TRUE(eventually([&] { return (page = get(address, "/metrics")).contains("sonde_less -23\n"); }))
+      << page;
+  for (const char* line : {"sonde_direct_total -22\n", "sonde_later_total -44\n", "sonde_own 22\n"})
+    EXPECT_TRUE(page.contains(line)) << page;
+}
+
 TEST_F(Metrics, HalfSentRequestsAndABlockedLoopDelayNoScrape) {
   for (const char* action : {"", R"(system("exec sleep 1000");)"}) {
     const Process trace({"sonde", "--unsafe", "--metrics", "0", "-e",

@@ -27,10 +27,12 @@ void Passing::add(const Scalar& scalar) {
     integer_words |= (scalar.size > 8 ? 3U : 1U) << (scalar.offset / 8);
 }
 
+bool is_returned_in_memory(const Passing& result) { return result.by_reference || is_in_memory(result); }
+
 // A result that fits no register goes where a hidden first argument points.
 void CallingConvention::return_struct(const Passing& result) {
   if (is_32_bit_) stack_ = sizeof(uint32_t);
-  if (result.by_reference || is_in_memory(result)) integers_ = 1;
+  if (is_returned_in_memory(result)) integers_ = 1;
 }
 
 ArgumentPlace CallingConvention::next(const Passing& parameter) {

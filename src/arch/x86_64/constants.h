@@ -19,6 +19,7 @@ inline constexpr uint32_t kRegisterWords = 21;
 inline constexpr uint32_t kInstructionPointer = 128;
 inline constexpr uint32_t kStackPointer = 152;
 inline constexpr uint32_t kResult = 80;
+inline constexpr uint32_t kSecondResult = 96;
 inline constexpr uint32_t kSyscallNumber = 120;
 inline constexpr std::array<uint32_t, 6> kCallArguments{112, 104, 96, 88, 72, 64};     // di si dx cx r8 r9
 inline constexpr std::array<uint32_t, 6> kSyscallArguments{112, 104, 96, 56, 72, 64};  // di si dx r10 r8 r9
@@ -37,6 +38,10 @@ inline constexpr std::array<uint32_t, 5> kConditionBits{0, 2, 6, 7, 11};
 inline constexpr uint32_t kGoroutine = 8;
 inline constexpr const char* kThreadPointerField = "thread.fsbase";
 inline constexpr int64_t kGoroutineFromThreadPointer = -8;
+// Its ABIInternal passes arguments and results in ax, bx, cx, di, si and r8 to r11, and in 15 vector
+// registers.
+inline constexpr std::array<uint32_t, 9> kGoArguments{80, 40, 88, 112, 104, 72, 64, 56, 48};
+inline constexpr uint32_t kGoVectorRegisters = 15;
 
 // The registers that unwinding follows, by their numbers in DWARF.
 inline constexpr uint32_t kDwarfRegisters = 17;

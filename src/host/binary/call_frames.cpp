@@ -56,8 +56,8 @@ std::vector<CallFrames::Range> CallFrames::ranges() const {
   return ranges;
 }
 
-std::optional<CallFrames::Base> CallFrames::base_at(uint64_t address) const {
-  const Frame frame = at(address, [] { return nullptr; });
+std::optional<CallFrames::Base> CallFrames::base_at(uint64_t address, Dwarf* debug_info) const {
+  const Frame frame = at(address, [&] { return debug_info; });
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
   if (!frame || dwarf_frame_cfa(frame.get(), &operations, &count) != 0) return std::nullopt;

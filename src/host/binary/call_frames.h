@@ -36,9 +36,9 @@ class CallFrames {
   // From .eh_frame, or else from the .debug_frame of what `debug_info` returns, which is called only then
   // and may return null. Null if neither covers the link-time address.
   [[nodiscard]] Frame at(uint64_t address, const std::function<Dwarf*()>& debug_info) const;
-  // These two read only .eh_frame. The ranges are sorted.
+  // Of .eh_frame, sorted.
   [[nodiscard]] std::vector<Range> ranges() const;
-  [[nodiscard]] std::optional<Base> base_at(uint64_t address) const;
+  [[nodiscard]] std::optional<Base> base_at(uint64_t address, Dwarf* debug_info = nullptr) const;
 
  private:
   std::shared_ptr<ElfFile> binary_;

@@ -17,6 +17,7 @@ class CodeIndex {
  public:
   explicit CodeIndex(Dwarf* dwarf) : dwarf_(dwarf) {}
 
+  [[nodiscard]] Dwarf* dwarf() const { return dwarf_; }
   std::optional<CompileUnit> unit_at(uint64_t address);
   // The function that was compiled there, whatever has been inlined into it.
   std::optional<Dwarf_Die> function_at(uint64_t address);

@@ -6,6 +6,7 @@
 // Or else libiberty declares a basename that conflicts with the C library's.
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
+#include "base/text.h"
 
 namespace sonde::host {
 namespace {
@@ -26,6 +27,16 @@ std::string demangle(std::string_view symbol, Parameters parameters) {
     if (demangler(mangled.c_str(), style, append, &name) != 0) return name;
   }
   return mangled;
+}
+
+bool matches_demangled(std::string_view pattern, std::string_view symbol) {
+  const std::string full = demangle(symbol);
+  if (full == symbol) return false;
+  std::string bare = demangle(symbol, Parameters::kLeftOut);
+  if (wildcard_match(pattern, full) || wildcard_match(pattern, bare)) return true;
+  // GCC's library marks the functions that return its strings, as in "f[abi:cxx11]".
+  const size_t tag = bare.find("[abi:");
+  return tag != std::string::npos && wildcard_match(pattern, bare.erase(tag, bare.find(']', tag) + 1 - tag));
 }
 
 }  // namespace sonde::host

@@ -56,6 +56,11 @@ Outcome<AttachPoint> parse_attach_point(std::string_view text, std::span<const s
     }
   }
   if (quoted) return malformed("this probe's name has an unclosed quote");
+  // In "kprobe@FILE:LINE" nothing comes before the file.
+  if (const size_t at = parts.front().find('@'); at != std::string::npos) {
+    parts.insert(parts.begin() + 1, parts.front().substr(at));
+    parts.front().resize(at);
+  }
   return AttachPoint{.provider = parts.front(), .parts = {parts.begin() + 1, parts.end()}};
 }
 

@@ -1,5 +1,7 @@
 #include <bpf/btf.h>
 
+#include <algorithm>
+#include "base/text.h"
 #include "host/sites/kernel_types.h"
 #include "host/sites/matcher.h"
 
@@ -14,6 +16,13 @@ Outcome<Matches> match_iterator(std::span<const std::string> parts, const Enviro
   for (const KernelType& type :
        TRY(find_kernel_types(kVmlinux, BTF_KIND_STRUCT, std::string(kIteratorPrefix) + parts[0], env.host))) {
     const std::string name(type.name.substr(kIteratorPrefix.size()));
+    // These walk one given map or cgroup, which a script cannot name. The last kind only annotates a type.
+    if (std::ranges::count(split("bpf_map_elem bpf_sk_storage_map sockmap cgroup", ' '), name) != 0 ||
+        name.contains("__safe_")) {
+      if (has_wildcard(parts[0])) continue;
+      return missing(fmt::format("the iterator '{}' cannot be used in a script", name),
+                     "sonde -l 'iter:*' lists those that can");
+    }
     matches.push_back(
         {.hook = artifact::Hook::kIterator, .site = {.name = "iter:" + name, .target = pin, .symbol = name}});
   }

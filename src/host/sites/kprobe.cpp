@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "host/kernel/kprobes.h"
 #include "host/sites/kernel_functions.h"
+#include "host/sites/kernel_source.h"
 #include "host/sites/kernel_types.h"
 #include "host/sites/matcher.h"
 
@@ -82,6 +83,13 @@ Outcome<Matches> match_successors(Hook hook, const std::string& module, const Fu
 template <Hook kHook>
 Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Environment& env) {
   if (parts.size() == 1 && starts_with_digit(parts[0])) return match_kernel_address(kHook, parts[0], env);
+  if (parts[0].starts_with('@') || (parts.size() == 2 && parts[0] == "inline")) {
+    if (kHook == Hook::kKretprobe)
+      return malformed("a line or an inlined copy does not return", "use a kprobe");
+    TRY(env.require(host::Feature::kKprobes));
+    return parts[0] == "inline" ? match_every_kernel_entry(parts[1], env) : match_kernel_line(parts, env);
+  }
+  if (parts.size() > 2) return malformed("this kprobe probe has too many parts");
   const std::string module = parts.size() == 2 ? parts[0] : "";
   const FunctionOffset function = TRY(parse_function_offset(parts.back()));
   if (function.name.empty()) return malformed("a kprobe needs the name of a function");
@@ -106,10 +114,12 @@ Outcome<Matches> match_kprobe(std::span<const std::string> parts, const Environm
 const Family kKprobe{.name = "kprobe",
                      .aliases = "k",
                      .summary = "At the entry of a kernel function, or inside it, with `arg0` to `arg5`.",
-                     .usage = "kprobe:FUNCTION, kprobe:MODULE:FUNCTION or kprobe:FUNCTION+OFFSET",
+                     .usage =
+                         "kprobe:FUNCTION, kprobe:MODULE:FUNCTION, kprobe:FUNCTION+OFFSET, "
+                         "kprobe:inline:FUNCTION or kprobe@FILE:LINE",
                      .search = "{}",
                      .min_parts = 1,
-                     .max_parts = 2,
+                     .max_parts = 3,
                      .match = match_kprobe<Hook::kKprobe>};
 
 const Family kKretprobe{.name = "kretprobe",

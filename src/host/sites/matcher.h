@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
 #include "artifact/config.h"
 #include "artifact/probe.h"
 #include "base/diagnostics.h"
@@ -34,17 +35,19 @@ struct Environment {
   const artifact::Config& config;
   host::Host& host;
   bool is_listing = false;
-  bool reads_args = false;  // the body of the probe does, so their types must be known
-  bool reads_call = true;   // see artifact::Program
+  bool reads_args = false;          // the body of the probe does, so their types must be known
+  bool reads_call = true;           // see artifact::Program
+  bool reads_by_convention = true;  // argN, retval or registers, which an inlined copy does not have
+  bool is_for_span = false;
   // The script runs without this attach point. It may well name the successor too, which would count twice.
   bool may_be_absent = false;
   ReturnProbes return_probes = ReturnProbes::kAsNeeded;
   std::vector<Warning>* warnings = nullptr;
 
   // Of what a wildcard has skipped.
-  void warn(std::string message, std::string help) const {
+  void warn(std::string message, std::string help, Tag tag = "probe-skipped"_tag) const {
     if (warnings != nullptr && config.missing_probes != artifact::Config::Policy::kAllow)
-      warnings->push_back({"probe-skipped"_tag, {.message = std::move(message), .help = std::move(help)}});
+      warnings->push_back({tag, {.message = std::move(message), .help = std::move(help)}});
   }
   // Whether a function that is gone may be replaced by its successor, and the warning that says so.
   [[nodiscard]] bool may_bridge() const {
@@ -65,6 +68,15 @@ struct Environment {
 
 enum class SpanKind : uint8_t { kNone, kSyscall, kFunction, kOffCpu };
 
+// A place that was found in debug information.
+struct SourcePlace {
+  std::string debug_file;  // of the kernel; otherwise the match's binary has it
+  uint64_t address = 0;    // at link time
+  void* scope = nullptr;   // the entry of DWARF for the function or the inlined copy that is meant
+  uint32_t line = 0;       // 0 for the start of that
+  bool is_in_copy = false;
+};
+
 // One place that an attach point names.
 struct Match {
   const Family* family = nullptr;  // that it belongs to
@@ -73,6 +85,7 @@ struct Match {
   std::string binary;     // as the host knows it, for a place in user space
   std::string arguments;  // of a USDT probe
   std::string listed_as;  // if not as Site::name
+  std::optional<SourcePlace> source;
   SpanKind span_kind = SpanKind::kNone;
   bool uses_waypoints = false;   // see artifact::Program
   std::shared_ptr<Match> entry;  // of a span, or of a return probe that uses waypoints

@@ -51,7 +51,9 @@ Outcome<Matches> match_function_span(const Family& entry_family, Hook entry_hook
                                      std::span<const std::string> parts, const Environment& env) {
   if (parts.size() < exit_family.min_parts)
     return malformed(fmt::format("this span:{} probe is incomplete", entry_family.name));
-  Matches matches = TRY(match_family(exit_family, parts, env));
+  Environment for_span = env;
+  for_span.is_for_span = true;
+  Matches matches = TRY(match_family(exit_family, parts, for_span));
   for (Match& exit : matches) {
     Match entry = exit.entry ? *exit.entry : exit;
     entry.family = &entry_family;

@@ -2,11 +2,13 @@
 
 #include "base/text.h"
 #include "host/binary/demangle.h"
+#include "host/sites/inlined.h"
 #include "host/sites/matcher.h"
 #include "host/sites/moves/moves.h"
 #include "host/sites/returns/returns.h"
 #include "host/sites/source_lines.h"
 #include "host/sites/user_functions.h"
+#include "host/sites/user_source.h"
 
 namespace sonde::sites {
 namespace {
@@ -14,21 +16,7 @@ namespace {
 using artifact::Hook;
 using Symbol = host::Binary::Symbol;
 
-std::string function_name(std::string_view symbol, const Environment& env) {
-  return env.config.cpp_demangle ? host::demangle(symbol) : std::string(symbol);
-}
-
 // The names of these matches are what follows the binary; finish_uprobes() completes them.
-Outcome<Match> address_match(const NamedBinary& file, uint64_t address, const Environment& env) {
-  Match match = TRY(code_match(file, address));
-  match.site.name = std::to_string(address);
-  if (const Symbol* function = file.binary->function_at(address)) {
-    match.site.symbol = function_name(function->name, env);
-    match.site.symbol_offset = address - function->address;
-  }
-  return match;
-}
-
 Outcome<Matches> match_user_address(const NamedBinary& file, const std::string& text,
                                     const Environment& env) {
   const uint64_t address = TRY(parse_count(text, "address"));
@@ -39,25 +27,6 @@ Outcome<Matches> match_user_address(const NamedBinary& file, const std::string& 
   }
   TRY(check_instruction_start(file, address - match.site.symbol_offset, match.site.symbol_offset, env));
   return Matches{match};
-}
-
-Outcome<Matches> match_source_line(const NamedBinary& file, const SourceLine& line, const Environment& env) {
-  Dwarf* dwarf = env.host.dwarf(file.path);
-  const auto go =
-      dwarf == nullptr && file.binary->file ? host::GoTable::of(*file.binary->file) : std::nullopt;
-  if (dwarf == nullptr && !go) {
-    if (const std::string why = env.host.why_no_dwarf(file.path); !why.empty()) return missing(why);
-    return missing(fmt::format("{} has no debug information to find lines in", file.path),
-                   "build it with -g, install its debug package, or pass --debuginfo DIRECTORY");
-  }
-  Matches matches;
-  for (const uint64_t address : TRY(go ? addresses_of_line(*go, line) : addresses_of_line(dwarf, line))) {
-    // The lines of code that the linker dropped are still listed.
-    if (Outcome<Match> match = address_match(file, address, env)) matches.push_back(*std::move(match));
-  }
-  if (matches.empty())
-    return missing(fmt::format("the code of {}:{} is not in {}", line.file, line.line, file.path));
-  return matches;
 }
 
 Outcome<Matches> match_user_functions(const NamedBinary& file, const FunctionQuery& query, uint64_t offset,
@@ -72,6 +41,7 @@ Outcome<Matches> match_user_functions(const NamedBinary& file, const FunctionQue
     if (!match && has_wildcard(query.pattern)) continue;
     if (!match) return std::unexpected(match.error());
     TRY(check_instruction_start(file, address, offset, env));
+    if (offset == 0 && !has_wildcard(query.pattern)) warn_of_missed_copies(file, *symbol, env);
     match->site.name = fmt::format("{}{}{}", query.is_cpp ? "cpp:" : "", symbol->name,
                                    offset == 0 ? "" : fmt::format("+{}", offset));
     match->site.symbol = function_name(symbol->name, env);
@@ -103,26 +73,39 @@ std::optional<Match> raw_file_match(std::span<const std::string> parts, const En
 }
 
 // "binary@file:line[:column]"
-Outcome<Matches> match_line_form(std::span<const std::string> parts, const Environment& env) {
+Outcome<Matches> match_line_form(std::span<const std::string> parts, bool is_return, const Environment& env) {
   const size_t at = parts[0].rfind('@');
-  if (parts.size() > 3)
-    return malformed("a source line is written BINARY@FILE:LINE or BINARY@FILE:LINE:COLUMN");
-  SourceLine line{.file = parts[0].substr(at + 1)};
-  line.line = TRY(parse_count(parts[1], "line"));
-  if (parts.size() == 3) line.column = TRY(parse_count(parts[2], "column"));
+  const SourceLine line = TRY(parse_source_line(parts));
   const std::vector<NamedBinary> files = TRY(open_binaries(parts[0].substr(0, at), env));
   if (files.size() > 1) return malformed("a source line needs one binary, not a wildcard");
-  return match_source_line(files[0], line, env);
+  return match_source_line(files[0], line, is_return, env);
 }
 
-// "binary:[cpp:]function[+offset]" or "binary:address"
+// For a function that has no symbol. Nothing if it has no copies either.
+std::optional<Outcome<Matches>> match_copies_instead(const NamedBinary& file, const std::string& name,
+                                                     bool is_return, const Environment& env) {
+  if (!env.may_bridge() || env.host.local_dwarf(file.path) == nullptr || !entries_of(file, name, env))
+    return std::nullopt;
+  if (env.reads_by_convention || (is_return && !env.is_for_span)) {
+    return missing(fmt::format("{} has only inlined copies or clones of '{}'", file.path, name),
+                   "those have no argN, retval or return probe: use args.NAME, or time them with a span");
+  }
+  Outcome<Matches> matches = match_every_entry(file, name, is_return, env);
+  if (!matches) return matches;
+  // The script may compare `probe` with the name that it wrote.
+  for (Match& match : *matches) match.site.name = name;
+  return matches;
+}
+
+// "binary:[cpp:|inline:]function[+offset]" or "binary:address"
 Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is_return,
                                      const Environment& env) {
   const bool is_cpp = parts.size() > 2 && parts[1] == "cpp";
-  const std::string text = join_parts(parts.subspan(is_cpp ? 2 : 1));
+  const bool is_inline = parts.size() > 2 && parts[1] == "inline";
+  const std::string text = join_parts(parts.subspan(is_cpp || is_inline ? 2 : 1));
   const FunctionOffset function = TRY(parse_function_offset(text));
   if (parts[0].empty() || function.name.empty()) return malformed("a uprobe needs a binary and a function");
-  if (parts.size() > 2 && !is_cpp && !function.name.contains("::")) {
+  if (parts.size() > 2 && !is_cpp && !is_inline && !function.name.contains("::")) {
     return malformed(fmt::format("unknown language '{}'", parts[1]),
                      "the only one is cpp, as in uprobe:./app:cpp:\"shape::area\"");
   }
@@ -134,17 +117,27 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
     if (files.size() > 1) return malformed("an address needs one binary, not a wildcard");
     return match_user_address(files[0], parts[1], env);
   }
+  if (is_inline) {
+    if (files.size() > 1 || function.name != text)
+      return malformed("inline: takes one binary, and no offset");
+    return match_every_entry(files[0], text, is_return, env);
+  }
   const FunctionQuery query{.pattern = function.name, .is_cpp = is_cpp, .is_return = is_return};
   Matches matches;
   for (const NamedBinary& file : files) {
     for (Match& match : TRY(match_user_functions(file, query, function.offset, env))) {
       match.site.may_move = function.name == text && allows_moves(*file.binary);
+      if (function.name == text && !is_return && !env.is_listing) skip_stack_check(file, match);
       matches.push_back(std::move(match));
     }
   }
   if (!matches.empty()) return matches;
   if (files.size() == 1 && env.host.fetch_symbols(files[0].path))
     return match_function_form(parts, is_return, env);
+  if (files.size() == 1 && function.name == text && !has_wildcard(text) && !env.is_listing) {
+    if (std::optional<Outcome<Matches>> copies = match_copies_instead(files[0], text, is_return, env))
+      return *std::move(copies);
+  }
   if (files.size() == 1 && env.explains_absence()) return missing_user_function(files[0], query);
   return missing(fmt::format("none of the {} binaries that match '{}' has a function '{}'", files.size(),
                              parts[0], function.name));
@@ -156,7 +149,11 @@ Outcome<> drop_corrupting_probes(Matches& matches, bool is_wildcard, const Envir
   std::vector<std::string> names;
   std::erase_if(matches, [&](const Match& match) {
     const host::Binary* const binary = env.host.binary(match.binary).value_or(nullptr);
-    if (binary == nullptr || !is_corrupted_by_probe(*binary, match.site.address, env.host)) return false;
+    const auto is_corrupted = [&](const Match& half) {
+      return is_corrupted_by_probe(*binary, half.site.address, env.host);
+    };
+    if (binary == nullptr || (!is_corrupted(match) && (!match.entry || !is_corrupted(*match.entry))))
+      return false;
     names.push_back(match.site.symbol);
     return true;
   });
@@ -173,19 +170,27 @@ Outcome<> drop_corrupting_probes(Matches& matches, bool is_wildcard, const Envir
 
 Outcome<Matches> finish_uprobes(Matches matches, Hook hook, bool is_wildcard, const Environment& env) {
   for (Match& match : matches) {
-    if (hook == Hook::kUretprobe && match.site.symbol_offset != 0)
+    const bool ends_copy = match.entry != nullptr;
+    if (hook == Hook::kUretprobe && !ends_copy &&
+        (match.site.symbol_offset != 0 || (match.source && match.source->is_in_copy)))
       return malformed("a return probe must be at the start of a function",
                        "leave out the offset or the line");
     const std::string_view family = hook == Hook::kUprobe ? "uprobe" : "uretprobe";
-    match.hook = hook;
-    match.listed_as = fmt::format("{}:{}:{}", family, quoted_if_need_be(match.binary),
+    const std::string_view colon = match.site.name.starts_with('@') ? "" : ":";
+    if (!ends_copy) match.hook = hook;
+    match.listed_as = fmt::format("{}:{}{}{}", family, quoted_if_need_be(match.binary), colon,
                                   match.listed_as.empty() ? match.site.name : match.listed_as);
-    match.site.name = fmt::format("{}:{}:{}", family, match.binary, match.site.name);
+    match.site.name = fmt::format("{}:{}{}{}", family, match.binary, colon, match.site.name);
   }
   if (env.is_listing) return matches;
   TRY(drop_corrupting_probes(matches, is_wildcard, env));
   if (hook == Hook::kUprobe) return matches;
-  return plan_return_probes(std::move(matches), is_wildcard, env);
+  Matches called;
+  Matches copies;
+  for (Match& match : matches) (match.entry ? copies : called).push_back(std::move(match));
+  Matches all = TRY(plan_return_probes(std::move(called), is_wildcard, env));
+  all.insert(all.end(), copies.begin(), copies.end());
+  return all;
 }
 
 template <Hook kHook>
@@ -195,7 +200,7 @@ Outcome<Matches> match_uprobe(std::span<const std::string> parts, const Environm
     return finish_uprobes({*match}, kHook, false, env);
   const bool is_line = parts[0].contains('@') && starts_with_digit(parts[1]) &&
                        env.host.find_binaries(parts[0], env.options.pid).empty();
-  Matches matches = TRY(is_line ? match_line_form(parts, env)
+  Matches matches = TRY(is_line ? match_line_form(parts, kHook == Hook::kUretprobe, env)
                                 : match_here_or_in_libc(parts, env, [&](std::span<const std::string> these) {
                                     return match_function_form(these, kHook == Hook::kUretprobe, env);
                                   }));
@@ -213,7 +218,9 @@ const Family kUprobe{
     .summary =
         "At the entry of a function of a program or library, or inside it, with `arg0` to `arg5`, and `args` "
         "if it has debug information.",
-    .usage = "uprobe:BINARY:FUNCTION, such as uprobe:libc:malloc, or uprobe:BINARY@FILE:LINE",
+    .usage =
+        "uprobe:BINARY:FUNCTION, such as uprobe:libc:malloc, uprobe:BINARY:inline:FUNCTION or "
+        "uprobe:BINARY@FILE:LINE",
     .min_parts = 2,
     .max_parts = kMostUprobeParts,
     .match = match_uprobe<Hook::kUprobe>};

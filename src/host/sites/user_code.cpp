@@ -4,10 +4,13 @@
 
 #include <cstdlib>
 
+#include <algorithm>
+#include "arch/arch.h"
+#include "arch/spills.h"
 #include "base/directory.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include <algorithm>
+#include "host/binary/demangle.h"
 
 namespace sonde::sites {
 namespace {
@@ -65,6 +68,30 @@ Outcome<Match> code_match(const NamedBinary& file, uint64_t address) {
                  "a probe goes on a program or library, not on an object file or a debug file");
 }
 
+std::string function_name(std::string_view symbol, const Environment& env) {
+  return env.config.cpp_demangle ? host::demangle(symbol) : std::string(symbol);
+}
+
+Outcome<Match> address_match(const NamedBinary& file, uint64_t address, const Environment& env) {
+  Match match = TRY(code_match(file, address));
+  match.site.name = std::to_string(address);
+  if (const host::Binary::Symbol* function = file.binary->function_at(address)) {
+    match.site.symbol = function_name(function->name, env);
+    match.site.symbol_offset = address - function->address;
+  }
+  return match;
+}
+
+void skip_stack_check(const NamedBinary& file, Match& match) {
+  constexpr size_t kEnoughCode = 64;
+  artifact::Site& site = match.site;
+  if (!file.binary->is_go || site.is_32_bit || site.symbol_offset != 0) return;
+  site.symbol_offset = arch::go_stack_check_size(file.binary->bytes(site.address, kEnoughCode));
+  site.address += site.symbol_offset;
+  site.file_offset += site.symbol_offset;
+  site.skips_stack_check = site.symbol_offset != 0;
+}
+
 bool has_joined_libc(std::string_view library) {
   std::string_view name = base_name(library);
   name = name.substr(0, name.find_first_of(".-"));
@@ -110,8 +137,8 @@ void supply_binary(AttachPoint& point, int pid, host::Host& host) {
   const auto count = point.parts.end() - first;
   // In an unquoted C++ name, the two colons have an empty part between them.
   const bool is_qualified_name = count > 2 && first[1].empty();
-  const bool is_cpp = count > 1 && *first == "cpp";
-  if (count == 1 || is_qualified_name || (is_cpp && (count == 2 || first[2].empty())))
+  const bool has_prefix = count > 1 && (*first == "cpp" || *first == "inline");
+  if (count == 1 || is_qualified_name || (has_prefix && (count == 2 || first[2].empty())))
     point.parts.insert(first, host.program_of(pid));
 }
 

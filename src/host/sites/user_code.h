@@ -21,6 +21,13 @@ Outcome<std::vector<NamedBinary>> open_binaries(const std::string& name, const E
 // A uprobe at a link-time address, without its names.
 Outcome<Match> code_match(const NamedBinary& file, uint64_t address);
 
+// The same with the function that covers it, and the address for a name.
+Outcome<Match> address_match(const NamedBinary& file, uint64_t address, const Environment& env);
+// As `func` gives it.
+std::string function_name(std::string_view symbol, const Environment& env);
+// Moves a match at the start of a Go function past the instructions that run again when its stack has grown.
+void skip_stack_check(const NamedBinary& file, Match& match);
+
 // Whether that names one of the libraries whose functions are in libc from glibc 2.34.
 bool has_joined_libc(std::string_view library);
 // The libc that goes with such a library, which need not exist any more. At most one path.

@@ -22,13 +22,6 @@ bool lacks_return_address(std::string_view name) {
          name.starts_with("_dl_runtime_");
 }
 
-bool matches_demangled(const std::string& pattern, std::string_view symbol) {
-  const std::string full = host::demangle(symbol);
-  return full != symbol && !symbol.contains(".cold") &&
-         (wildcard_match(pattern, full) ||
-          wildcard_match(pattern, host::demangle(symbol, host::Parameters::kLeftOut)));
-}
-
 Symbols symbols_matching(const host::Binary& binary, const std::string& pattern, bool as_demangled) {
   std::span<const Symbol> candidates = binary.symbols;
   if (!as_demangled && !has_wildcard(pattern)) {
@@ -37,7 +30,9 @@ Symbols symbols_matching(const host::Binary& binary, const std::string& pattern,
   Symbols found;
   for (const Symbol& symbol : candidates) {
     if (symbol.kind == Symbol::Kind::kData) continue;
-    if (!wildcard_match(pattern, symbol.name) && !(as_demangled && matches_demangled(pattern, symbol.name)))
+    const bool may_demangle = as_demangled && !symbol.name.contains(".cold");
+    if (!wildcard_match(pattern, symbol.name) &&
+        !(may_demangle && host::matches_demangled(pattern, symbol.name)))
       continue;
     // An old version often calls the current one, which would then be counted twice.
     if (symbol.is_old_version && !binary.find(symbol.name)->is_old_version) continue;
@@ -45,7 +40,7 @@ Symbols symbols_matching(const host::Binary& binary, const std::string& pattern,
     if (as_demangled && std::ranges::count(found, symbol.address, &Symbol::address) != 0) continue;
     found.push_back(&symbol);
   }
-  // A star may be part of the name, as in "f(char*)" or "main.(*T).Method".
+  // A star may be part of the name, as in "f(char*)".
   const auto is_exact = [&](const Symbol* each) {
     return each->name == pattern || (as_demangled && host::demangle(each->name) == pattern);
   };

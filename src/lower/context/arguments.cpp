@@ -7,10 +7,12 @@
 #include "artifact/abi.h"
 #include "lower/context/entry_memory.h"
 #include "lower/context/moves.h"
+#include "lower/context/pieces.h"
 #include "lower/context/sites.h"
 #include "lower/context/span.h"
 #include "lower/values/arithmetic.h"
 #include "lower/values/fields.h"
+#include "lower/values/library.h"
 #include "lower/values/rvalue.h"
 #include "lower/values/storage.h"
 
@@ -60,7 +62,15 @@ Value read_from_memory(Emitter& e, const Argument& argument) {
   return e.unsigned_value(read_word(e, address, place.space, place.size, place.is_signed));
 }
 
-Value read_place(Emitter& e, const Argument& argument) {
+Value read_parts(Emitter& e, const Argument& tuple) {
+  std::vector<Value> parts;
+  for (const Argument& part : tuple.parts)
+    parts.push_back(part.place.kind == Place::Kind::kUnavailable ? unavailable_part(e)
+                                                                 : rvalue(e, read_argument(e, part)));
+  return make_tuple(e, std::move(parts));
+}
+
+Value read_place(Emitter& e, const Argument& argument, OptionalField* optional) {
   const Place& place = argument.place;
   switch (place.kind) {
     case Place::Kind::kContext:
@@ -74,6 +84,9 @@ Value read_place(Emitter& e, const Argument& argument) {
     case Place::Kind::kDataLoc:
     case Place::Kind::kRelLoc:
       return read_dynamic(e, argument);
+    case Place::Kind::kPieces:
+      return argument.parts.empty() ? read_pieces(e, argument.type, place, optional)
+                                    : read_parts(e, argument);
     case Place::Kind::kSyscallNumber:
       if (e.has_hook(Hook::kSyscallEnter)) return e.unsigned_value(load_context(e, 8));
       // The kernel takes the number as an int, whatever the rest of the register holds.
@@ -82,7 +95,7 @@ Value read_place(Emitter& e, const Argument& argument) {
     case Place::Kind::kUnavailable:
       break;
   }
-  e.error("argument-unavailable"_tag, fmt::format("the argument '{}' cannot be read here", argument.name))
+  e.error("argument-unavailable"_tag, fmt::format("'{}' cannot be read here", argument.name))
       .help(argument.why_unavailable);
   return e.unknown();
 }
@@ -115,22 +128,53 @@ bool relocates_arguments(const Emitter& e) {
   return e.is_portable() && entry_context(e).hook == Hook::kTracepoint;
 }
 
-const Argument* find_argument(const Emitter& e, const std::string& name) {
-  const std::optional<std::vector<Argument>>& all = entry_context(e).args;
+const Argument* find_among(const std::optional<std::vector<Argument>>& all, const std::string& name) {
   if (!all) return nullptr;
   const auto found = std::ranges::find(*all, name, &Argument::name);
   return found == all->end() ? nullptr : &*found;
 }
 
+const Argument* find_argument(const Emitter& e, const std::string& name) {
+  return find_among(entry_context(e).args, name);
+}
+
+// Of what debug information describes, a part that is lost is said to be.
+Value all_of(Emitter& e, const std::vector<Argument>& all,
+             const std::function<Value(const std::string&, OptionalField*)>& read) {
+  constexpr uint32_t kLargestShown = 4096;
+  const bool is_source = entry_context(e).has_debug_info;
+  std::vector<std::string> names;
+  std::vector<Value> values;
+  for (const Argument& argument : all) {
+    const bool is_lost =
+        argument.place.kind == Place::Kind::kUnavailable || argument.type->is(Kind::kUnknown) ||
+        (is_source &&
+         (argument.type->size > kLargestShown || (!argument.type->is_complete && argument.type->size == 0)));
+    if (argument.is_left_out || (is_lost && !is_source) || std::ranges::count(names, argument.name) != 0)
+      continue;
+    const bool may_be_lost = !argument.place.frame.steps.empty() && e.span() == nullptr;
+    OptionalField found;
+    Value value = is_lost ? unavailable_part(e) : read(argument.name, may_be_lost ? &found : nullptr);
+    if (may_be_lost)
+      value = make_record(e, {types::kPresenceField, "value"}, {e.boolean(found.is_present), value});
+    if (value.length && !value.type->is_text && value.type->count == 0) {
+      value = read_prefixed(e, e.types.buffer(e.config().max_strlen), locate(e, value), *value.length);
+    }
+    names.push_back(argument.name);
+    values.push_back(is_lost ? value : rvalue(e, value));
+  }
+  return make_record(e, names, std::move(values));
+}
+
 }  // namespace
 
-Value read_argument(Emitter& e, const Argument& argument) {
+Value read_argument(Emitter& e, const Argument& argument, OptionalField* optional) {
   if (argument.type->is(Kind::kUnknown) && argument.place.kind != Place::Kind::kUnavailable) {
     e.error("argument-unavailable"_tag,
             fmt::format("the argument '{}' has a type that BPF cannot use", argument.name));
     return e.unknown();
   }
-  Value value = read_place(e, argument);
+  Value value = read_place(e, argument, optional);
   if (!value.is(Form::kWord)) return value;
   value = cast_scalar(e, value, argument.type);
   // A constant argument goes through a slot, or it would be folded like a literal and prune branches.
@@ -171,14 +215,16 @@ std::optional<Value> named_argument(Emitter& e, const std::string& name, Optiona
     return value;
   }
   if (argument == nullptr) return std::nullopt;
-  return argument_at_entry(e, *argument, [&](Emitter& entry) {
+  Value value = argument_at_entry(e, *argument, [&](Emitter& entry) {
     entry.program().bound_to_sites = entry.program().bound_to_build = true;
-    return read_argument(entry, *argument);
+    return read_argument(entry, *argument, e.span() == nullptr ? optional : nullptr);
   });
+  if (e.span() != nullptr) value.argument = argument;
+  return value;
 }
 
 Word has_named_argument(Emitter& e, const std::string& name) {
-  const bool is_here = find_argument(e, name) != nullptr;
+  const bool is_here = find_argument(e, name) != nullptr && !is_unavailable(e, {}, name);
   e.program().bound_to_build = true;
   if (!relocates_arguments(e) || e.span() != nullptr) return is_here;
   Constant constant = field_constant(e, Constant::Kind::kEventField, name, e.types.void_type());
@@ -191,18 +237,55 @@ Word has_named_argument(Emitter& e, const std::string& name) {
 }
 
 Value all_arguments(Emitter& e) {
-  std::vector<std::string> names;
-  std::vector<Value> values;
-  for (const Argument& argument : entry_context(e).args.value_or(std::vector<Argument>())) {
-    if (argument.place.kind == Place::Kind::kUnavailable || argument.type->is(Kind::kUnknown)) continue;
-    Value value = named_argument(e, argument.name).value_or(e.unknown());
-    if (value.length && !value.type->is_text && value.type->count == 0) {
-      value = read_prefixed(e, e.types.buffer(e.config().max_strlen), locate(e, value), *value.length);
-    }
-    names.push_back(argument.name);
-    values.push_back(rvalue(e, value));
+  return all_of(e, entry_context(e).args.value_or(std::vector<Argument>()),
+                [&](const std::string& name, OptionalField* optional) {
+                  return named_argument(e, name, optional).value_or(e.unknown());
+                });
+}
+
+bool is_unavailable(const Emitter& e, const Value& whole, const std::string& name) {
+  const Argument* const found =
+      whole.is_locals ? find_among(e.context->locals, name) : find_argument(e, name);
+  if (found == nullptr) return whole.is_locals;
+  return entry_context(e).has_debug_info && found->place.kind == Place::Kind::kUnavailable;
+}
+
+Value named_local(Emitter& e, const std::string& name, OptionalField* optional) {
+  e.program().bound_to_sites = e.program().bound_to_build = true;
+  if (const Argument* const local = find_among(e.context->locals, name))
+    return read_argument(e, *local, optional);
+  e.error("argument-unavailable"_tag, fmt::format("no variable '{}' is in scope here", name));
+  return e.unknown();
+}
+
+Value all_locals(Emitter& e) {
+  return all_of(
+      e, e.context->locals.value_or(std::vector<Argument>()),
+      [&](const std::string& name, OptionalField* optional) { return named_local(e, name, optional); });
+}
+
+Value read_result(Emitter& e) {
+  const std::optional<Argument>& declared = e.context->declared_result;
+  if (declared && declared->place.kind == Place::Kind::kUnavailable && !e.context->is_go) {
+    e.warning("argument-unavailable"_tag, e.range,
+              fmt::format("this is not the result of {}, but whatever was left in a register",
+                          e.first_site().symbol))
+        .help(declared->why_unavailable);
   }
-  return make_record(e, names, std::move(values));
+  Value result = read_argument(e, *e.context->retval);
+  result.hint.is_result = true;
+  e.program().bound_to_build |= declared && e.context->is_go;
+  if (declared && declared->type != result.type && declared->place.kind != Place::Kind::kUnavailable &&
+      !declared->type->is(Kind::kInteger) && !e.context->is_go)
+    result.argument = &*declared;
+  return result;
+}
+
+Value as_declared(Emitter& e, const Value& value) {
+  if (e.context == nullptr || !e.context->declared_result || value.argument != &*e.context->declared_result)
+    return value;
+  e.program().bound_to_build |= e.is_in_uprobe();
+  return read_argument(e, *value.argument);
 }
 
 }  // namespace sonde::lower

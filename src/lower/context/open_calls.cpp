@@ -36,7 +36,6 @@ uint32_t table_of(Unit& unit, size_t program, uint32_t row_size = 0) {
                        .flags = BPF_F_NO_PREALLOC});
 }
 
-Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
 // The waypoints of jumps are never moved, so what they read does not keep the entry from moving.
 Word register_at_jump(Emitter& e, uint32_t offset) {
   return e.load(Emitter::at(e.context_where_attached(), offset));

@@ -180,4 +180,6 @@ void add_follow_program(Unit& unit) {
   });
 }
 
+Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
+
 }  // namespace sonde::lower

@@ -19,4 +19,7 @@ void add_internal_programs(Unit& unit, const std::string& event, size_t maps,
 // Keeps abi::kFollowed up to date.
 void add_follow_program(Unit& unit);
 
+// Changes whenever the probes are stopped, so that what an entry saved before that is not believed.
+Word epoch(Emitter& e);
+
 }  // namespace sonde::lower

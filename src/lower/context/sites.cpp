@@ -4,8 +4,13 @@
 
 #include <algorithm>
 
+#include "arch/arch.h"
 #include "artifact/abi.h"
 #include "lower/context/moves.h"
+#include "lower/context/span.h"
+#include "lower/context/task.h"
+#include "lower/values/fields.h"
+#include "lower/values/memory.h"
 #include "lower/values/storage.h"
 
 namespace sonde::lower {
@@ -50,10 +55,10 @@ Address copy_from_row(Emitter& e, Address to, uint32_t offset, uint32_t size) {
   return to;
 }
 
-Value site_text(Emitter& e, std::string artifact::Site::* member, uint32_t offset, uint32_t row_size) {
+Value site_text(Emitter& e, const auto& member, uint32_t offset, uint32_t row_size) {
   size_t longest = e.is_portable() ? row_size - 1 : 0;
   for (const uint32_t site : e.program().sites)
-    longest = std::max(longest, (e.unit.artifact.sites[site].*member).size());
+    longest = std::max(longest, std::invoke(member, e.unit.artifact.sites[site]).size());
   const Type type = e.types.string(static_cast<uint32_t>(longest + 1));
   return memory_value(type, copy_from_row(e, make_slot(e, "name", type), offset, type->size));
 }
@@ -82,9 +87,10 @@ Value site_name(Emitter& e) {
 Value site_symbol(Emitter& e) {
   if (has_one_site(e)) {
     e.program().bound_to_sites |= e.first_site().from_wildcard;
-    return e.literal(e.first_site().symbol);
+    return e.literal(e.first_site().function_name());
   }
-  return site_text(e, &artifact::Site::symbol, kNameOffset + site_row(e).name_size, site_row(e).symbol_size);
+  return site_text(e, &artifact::Site::function_name, kNameOffset + site_row(e).name_size,
+                   site_row(e).symbol_size);
 }
 
 Word site_address(Emitter& e) {
@@ -112,6 +118,23 @@ Address site_field(Emitter& e, const artifact::Constant& field) {
     row.fields.back().constant.offset = offset;
   }
   return copy_from_row(e, e.slot("place", sizeof(abi::FieldPlace)), offset, sizeof(abi::FieldPlace));
+}
+
+Word load_bias(Emitter& e, const host::UserSymbol& symbol) {
+  if (!symbol.is_relocated) return 0;
+  if (e.has_hook(artifact::Hook::kUprobe)) {
+    return e.subtract(register_at_site(e, arch::kInstructionPointer), site_address(e));
+  }
+  // A return may be anywhere in the function, or in another that it has jumped to.
+  if (SpanPair* const pair = e.pair(); pair != nullptr && !symbol.in_executable) {
+    const Word entered = register_at_site(pair->entry(), arch::kInstructionPointer);
+    return e.subtract(pair->save(pair->entry().unsigned_value(entered)).word, site_address(e));
+  }
+  if (!symbol.in_executable)
+    return e.subtract(e.helper(BPF_FUNC_get_func_ip, {e.context_pointer()}), site_address(e));
+  const Word memory = e.scalar(load_task_field(e, "mm"));
+  const Word start = e.add(memory, kernel_offset(e, "struct mm_struct", "start_code"));
+  return e.subtract(read_word(e, start, Space::kKernel), symbol.code_start);
 }
 
 }  // namespace sonde::lower

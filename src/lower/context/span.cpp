@@ -38,8 +38,6 @@ constexpr uint32_t kLargestStorage = 60 * 1024;
 // New kernels take a task's storage, with a header, from an allocator that has nothing above two pages.
 constexpr uint32_t kLargestTaskStorage = (2 * arch::kSmallestPage) - 256;
 
-Word epoch(Emitter& e) { return e.load(e.unit.state(offsetof(abi::State, epoch))); }
-
 void count_unpaired(Emitter& e, const std::string& probe, Word number, Cause cause = Cause::kUnpairedSpan) {
   e.atomic(mir::Op::kAtomicAdd, e.unit.loss_counters({cause}, probe, {}, {}), number);
 }
@@ -190,7 +188,8 @@ void SpanPair::build_push() {
     e.store(depth, 0);
     e.store(Emitter::at(store, kEpoch), epoch(e));
   });
-  const Word own = identity(e, e.first_site().is_32_bit ? sizeof(uint32_t) : arch::kCallPushes);
+  const uint32_t popped = e.first_site().is_32_bit ? sizeof(uint32_t) : arch::kCallPushes;
+  const Word own = identity(e, e.context->is_in_copy ? 0 : popped);
   const auto abandon_from = [&](Word kept) {
     count_unpaired(e, probe, e.subtract(e.load(depth), kept), cause_of_abandoning(e));
     e.store(depth, kept);
@@ -218,9 +217,10 @@ void SpanPair::build_push() {
 void SpanPair::build_pop() {
   Emitter& e = exit_;
   const std::string& probe = e.program().name;
-  // A thread that comes back to a CPU may well have left it before tracing began.
+  // A thread that comes back to a CPU may well have left it before tracing began, and other code may
+  // lead to the end of an inlined copy.
   const auto leave_unpaired = [&] {
-    if (!is_off_cpu()) count_unpaired(e, probe, 1);
+    if (!is_off_cpu() && !e.context->is_in_copy) count_unpaired(e, probe, 1);
     e.leave_probe();
   };
   e.store(end_time_, e.helper(BPF_FUNC_ktime_get_ns));

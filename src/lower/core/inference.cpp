@@ -9,7 +9,9 @@ namespace {
 using types::Kind;
 using types::Type;
 
-Type join_integers(types::TypeTable& table, Type a, Type b) {
+Type join_numbers(types::TypeTable& table, Type a, Type b) {
+  // The bits of 0 are those of 0.0.
+  if (a->is_float != b->is_float && (a->is_flexible || b->is_flexible)) return a->is_float ? a : b;
   const uint32_t size = std::max(a->size, b->size);
   const auto is_flexible = [](Type type) { return type->is_flexible || type->is(Kind::kBool); };
   if (is_flexible(a) && is_flexible(b)) return table.flexible_integer(size);
@@ -19,10 +21,20 @@ Type join_integers(types::TypeTable& table, Type a, Type b) {
   return table.integer(std::min(std::max(size, unsigned_size * 2), 8U), true);
 }
 
+Type join_integers(types::TypeTable& table, Type a, Type b) {
+  const Type joined = join_numbers(table, a, b);
+  const auto is_always_signed = [](Type type) {
+    return type->is_signed && !type->is_flexible && !type->is_declared_signed;
+  };
+  const bool is_declared =
+      (a->is_declared_signed || b->is_declared_signed) && !is_always_signed(a) && !is_always_signed(b);
+  return is_declared && !joined->is_float ? table.declared_signed(joined->size) : joined;
+}
+
 // A struct that two sources of types describe is one struct to the script.
 bool same_target(Type a, Type b) {
   if (a == b) return true;
-  if (a->kind != b->kind || a->size != b->size) return false;
+  if (a->kind != b->kind || (a->size != b->size && a->is_complete && b->is_complete)) return false;
   if (a->is(Kind::kPointer) || a->is(Kind::kArray)) return same_target(a->element, b->element);
   return a->is_integer() || (!a->name.empty() && a->name == b->name);
 }
@@ -31,7 +43,8 @@ Type join_pointers(types::TypeTable& table, Type a, Type b) {
   const types::Space space = a->space == b->space ? a->space : types::Space::kUnknown;
   if (a->element->is(Kind::kVoid)) return table.pointer(b->element, space);
   if (b->element->is(Kind::kVoid) || same_target(a->element, b->element))
-    return table.pointer(a->element, space);
+    return table.pointer(a->element, space,
+                         a->is_reference && (b->is_reference || b->element->is(Kind::kVoid)));
   return nullptr;
 }
 
@@ -66,7 +79,7 @@ Type join(types::TypeTable& table, Type a, Type b) {
       return join_products(table, a, b);
     case Kind::kArray:
     case Kind::kStruct:
-      return same_target(a, b) ? a : nullptr;
+      return a->size == b->size && same_target(a, b) ? a : nullptr;
     default:
       if (a->stack_mode != b->stack_mode) return nullptr;
       return a->count >= b->count ? a : b;
@@ -75,7 +88,10 @@ Type join(types::TypeTable& table, Type a, Type b) {
 
 bool Inference::widen(Inferred& target, Type type, SourceRange where) {
   if (type->is(Kind::kUnknown)) return true;
-  if (target.type != nullptr && join(table_, target.type, type) == nullptr) return false;
+  if (target.type != nullptr && join(table_, target.type, type) == nullptr) {
+    note_mismatch(target.type, type);
+    return false;
+  }
   std::vector<std::pair<Inferred*, Type>> work = {{&target, type}};
   while (!work.empty()) {
     const auto [next, wanted] = work.back();
@@ -88,6 +104,16 @@ bool Inference::widen(Inferred& target, Type type, SourceRange where) {
     for (Inferred* copy : next->copied_to) work.emplace_back(copy, wider);
   }
   return true;
+}
+
+void Inference::note_mismatch(Type a, Type b) {
+  const auto is_symbol = [](Type type) {
+    return type->is(Kind::kKernelSymbol) || type->is(Kind::kUserSymbol);
+  };
+  mixes_strings_and_symbols |=
+      (is_symbol(a) && b->is(Kind::kString)) || (a->is(Kind::kString) && is_symbol(b));
+  if (!a->is_product() || !b->is_product() || a->fields().size() != b->fields().size()) return;
+  for (size_t i = 0; i < a->fields().size(); ++i) note_mismatch(a->fields()[i].type, b->fields()[i].type);
 }
 
 void Inference::declare(Inferred& target, Type type, SourceRange where) {

@@ -76,6 +76,8 @@ class Inference {
   void declare(Inferred& target, types::Type type, SourceRange where);
   // Its type so far, or the unknown type.
   types::Type read(Inferred& source);
+  // For two types that do not join.
+  void note_mismatch(types::Type a, types::Type b);
   void note_traced(Inferred& target);
   void learn(bool& fact);
   void note_change() { changed = true; }
@@ -86,6 +88,10 @@ class Inference {
   Guess guess = Guess::kNothing;
   bool reads_counters = false;
   bool calls_system = false;
+  // In bpftrace `func` is a symbol. Here it is a string, unless the script mixes it with symbols.
+  bool uses_func = false;
+  bool mixes_strings_and_symbols = false;
+  bool is_func_a_symbol = false;
   // Of the current pass:
   bool changed = false;
   bool read_unknown = false;

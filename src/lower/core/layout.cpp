@@ -9,7 +9,7 @@ namespace {
 
 using artifact::Layout;
 
-constexpr std::array<std::pair<Kind, Layout::Kind>, 22> kKinds = {{
+constexpr std::array<std::pair<Kind, Layout::Kind>, 23> kKinds = {{
     {Kind::kBool, Layout::Kind::kBool},
     {Kind::kInteger, Layout::Kind::kInteger},
     {Kind::kEnum, Layout::Kind::kEnum},
@@ -32,6 +32,7 @@ constexpr std::array<std::pair<Kind, Layout::Kind>, 22> kKinds = {{
     {Kind::kUnwoundStack, Layout::Kind::kUnwoundStack},
     {Kind::kTraceRecord, Layout::Kind::kTraceRecord},
     {Kind::kSymbolicField, Layout::Kind::kSymbolicField},
+    {Kind::kUnavailable, Layout::Kind::kUnavailable},
 }};
 
 Layout bytes_layout(uint32_t size) {
@@ -45,11 +46,21 @@ Layout bytes_layout(uint32_t size) {
 
 Layout layout_of(const Unit& unit, Type type) {
   const auto* const kind = std::ranges::find(kKinds, type->kind, &std::pair<Kind, Layout::Kind>::first);
-  // Floats and 128-bit integers inside a struct.
+  if (!type->is_complete) return {.kind = Layout::Kind::kUnavailable};
+  // 128-bit integers inside a struct.
   if (kind == kKinds.end() || (type->is_integer() && type->size > 8)) return bytes_layout(type->size);
   Layout layout{.kind = kind->second, .size = type->size, .is_signed = type->is_signed};
   layout.stack_mode = type->stack_mode;
-  if (type->is(Kind::kEnum)) {
+  if (type->is_float) {
+    layout.kind = Layout::Kind::kFloat;
+  } else if (type->is_optional()) {
+    layout.kind = Layout::Kind::kOptional;
+  } else if (type->is_variant) {
+    layout.kind = Layout::Kind::kVariant;
+    layout.enumerators = type->enumerators;
+  } else if (type->is(Kind::kStruct) && type->name.starts_with("struct (")) {
+    layout.kind = Layout::Kind::kTuple;  // of Rust
+  } else if (type->is(Kind::kEnum)) {
     layout.enumerators = type->enumerators;
     if (unit.settings.options.portable && type->origin == types::Origin::kKernel) layout.name = type->name;
   } else if (type->is(Kind::kString)) {
@@ -66,6 +77,11 @@ Layout layout_of(const Unit& unit, Type type) {
     layout.fields.push_back({.layout = layout_of(unit, type->element)});
   }
   for (const types::Field& field : type->fields()) {
+    // A copy of an object lacks the table that leads to its virtual bases.
+    if (!field.indirections.empty()) {
+      layout.fields.push_back({.name = field.name, .layout = {.kind = Layout::Kind::kUnavailable}});
+      continue;
+    }
     layout.fields.push_back({.name = field.name,
                              .offset = field.offset,
                              .bit_offset = field.bit_offset,
@@ -77,7 +93,7 @@ Layout layout_of(const Unit& unit, Type type) {
 
 Layout stored_layout_of(const Unit& unit, Type type) {
   Layout layout = layout_of(unit, type);
-  if (type->is(Kind::kInteger) || type->is(Kind::kEnum)) layout.size = 8;
+  if ((type->is(Kind::kInteger) && !type->is_float) || type->is(Kind::kEnum)) layout.size = 8;
   return layout;
 }
 

@@ -62,6 +62,13 @@ class Unit {
     std::string probe;
   };
 
+  // A function whose registers a probe wants as they were at its entry.
+  struct WatchedEntry {
+    artifact::Site site;
+    std::string probe;
+    SourceRange range;
+  };
+
   Unit(const Settings& settings, Inference& inference, types::Catalog& catalog, host::Host& host);
 
   uint32_t location(SourceRange range);
@@ -105,6 +112,7 @@ class Unit {
   Reporter reporter;
   mir::Module module;
   artifact::Artifact artifact;
+  std::map<std::pair<std::string, uint64_t>, WatchedEntry> watched_entries;  // by binary and address
 
  private:
   uint32_t global(const std::string& name, const std::string& section, bool set_by_runtime);

@@ -12,6 +12,10 @@
 #include "mir/builder.h"
 #include "types/type.h"
 
+namespace sonde::providers {
+struct Argument;
+}
+
 namespace sonde::lower {
 
 using mir::Address;
@@ -71,7 +75,7 @@ struct Value {
     kMemory,     // at `address`, in the probe's own memory
     kRemote,     // a C array or struct at `word`, in traced memory that has not been read
     kParameter,  // $`parameter`, which its use makes a number or a string; `word` is an offset into it
-    kArgs,       // `args` itself
+    kArgs,       // `args` itself, or with `is_locals`, `locals`
     kKeyword,    // the bare word `text`, as an argument
     kMap,        // `map` itself, as an argument; `parts` has a key that was written in brackets
     kVariable,   // the variable `origin` at `address` itself, as an argument
@@ -86,6 +90,7 @@ struct Value {
   uint32_t parameter = 0;
   bool is_literal = false;   // a number as written, or folded from such: it has the narrowest type
   bool is_borrowed = false;  // kMemory of a variable, which a later assignment changes
+  bool is_locals = false;
   bool is_own_text = false;  // holds no text but the script's literals and parameters
   std::string text;          // for a field of args, its name
   std::vector<Value> parts;
@@ -98,6 +103,8 @@ struct Value {
   std::shared_ptr<const Anchor> anchor;
   std::optional<EntryLink> entry;  // of an address in kWord, or of kRemote
   Hint hint;
+  // The argument that a span has saved this from, or for `retval` the result as it is declared.
+  const providers::Argument* argument = nullptr;
 
   [[nodiscard]] bool is(Kind kind) const { return type->kind == kind; }
   [[nodiscard]] bool is(Form wanted) const { return form == wanted; }

@@ -82,6 +82,7 @@ bool use_columns(Emitter& e, MapInfo& map, const Update& update) {
   note_write(e, map);
   const auto same_but_for_sign = [](Column a, const Column& b) {
     a.is_signed = b.is_signed;
+    a.is_named_as_unsigned = b.is_named_as_unsigned;
     return a == b;
   };
   if (!std::ranges::equal(map.columns, columns, same_but_for_sign)) {
@@ -95,7 +96,11 @@ bool use_columns(Emitter& e, MapInfo& map, const Update& update) {
     return false;
   }
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].is_signed) e.unit.inference.learn(map.columns[i].is_signed);
+    if (!columns[i].is_signed) continue;
+    Column& known = map.columns[i];
+    known.is_named_as_unsigned =
+        columns[i].is_named_as_unsigned && (known.is_named_as_unsigned || !known.is_signed);
+    e.unit.inference.learn(known.is_signed);
   }
   return true;
 }

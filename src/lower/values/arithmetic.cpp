@@ -79,7 +79,10 @@ Type arithmetic_type(types::TypeTable& table, Arithmetic op, Type left, Type rig
   if (op == Arithmetic::kShiftLeft || op == Arithmetic::kShiftRight) right = left;
   const auto is_uint64 = [](Type type) { return is_unsigned(type) && type->size == 8; };
   if (is_bitwise(op) && (is_uint64(left) || is_uint64(right))) return table.integer(8, false);
-  if (may_be_negative(left) || may_be_negative(right)) return table.integer(8, true);
+  if (may_be_negative(left) || may_be_negative(right)) {
+    const auto is_always = [](Type type) { return may_be_negative(type) && !type->is_declared_signed; };
+    return is_always(left) || is_always(right) ? table.integer(8, true) : table.declared_signed(8);
+  }
   return is_unsigned(left) || is_unsigned(right) ? table.integer(8, false) : table.flexible_integer(8);
 }
 
@@ -120,7 +123,7 @@ Value cast_scalar(Emitter& e, const Value& value, Type type) {
     return number;
   }
   const Space space = type->space == Space::kUnknown ? value.type->space : type->space;
-  Value pointer = scalar_value(e.types.pointer(type->element, space), value.word);
+  Value pointer = scalar_value(e.types.pointer(type->element, space, type->is_reference), value.word);
   pointer.provenance = value.provenance;
   pointer.entry = value.entry;
   return pointer;

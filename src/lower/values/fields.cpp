@@ -8,6 +8,7 @@
 #include "artifact/abi.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "lower/values/library.h"
 #include "lower/values/storage.h"
 
 namespace sonde::lower {
@@ -60,6 +61,35 @@ Value bitfield(Emitter& e, const Value& object, const types::Field& field) {
   return scalar_value(field.type, e.shift_right(top, 64 - field.bit_count, field.type->is_signed));
 }
 
+Value virtual_base_field(Emitter& e, const Value& object, types::Field field) {
+  Pointer base = locate(e, object);
+  for (const types::Field::Indirection& step : std::exchange(field.indirections, {})) {
+    base = advanced(e, base, step.offset);
+    const Word table = value_at(e, e.types.integer(8, false), base).word;
+    base = advanced(e, base, read_word(e, e.subtract(table, step.slot), Space::kUser));
+  }
+  if (field.bit_count > 0) return bitfield(e, remote_value(object.type, base.address, base.space), field);
+  return value_at(e, field.type, advanced(e, base, field.offset));
+}
+
+void check_variant(Emitter& e, const Value& object, const std::string& name) {
+  const types::Field& tag = object.type->fields().front();
+  if (name.empty() || !tag.type->is_integer()) return;
+  const Word stored =
+      e.extend(struct_field(e, object, "", nullptr).value_or(e.unknown()).word, tag.type->size, false);
+  const auto& tags = object.type->enumerators;
+  const bool has_own = std::ranges::count(tags, name, &artifact::Layout::Enumerator::name) != 0;
+  Word is_other = 0;
+  for (const artifact::Layout::Enumerator& each : tags) {
+    const Word is_it = e.equal(stored, e.extend(each.value, tag.type->size, false));
+    if (each.name == name) is_other = e.equal(is_it, 0);
+    if (!has_own) is_other = e.bit_or(is_other, is_it);
+  }
+  e.when(is_other, [&] {
+    e.count_loss(Cause::kWarning, fmt::format("the enum is not {}, so this is some other value", name));
+  });
+}
+
 std::optional<Value> relocated_struct_field(Emitter& e, const Value& object, const std::string& name,
                                             OptionalField* optional) {
   const types::Field* field = object.type->field(name);
@@ -108,6 +138,9 @@ std::optional<Value> struct_field(Emitter& e, const Value& object, const std::st
     return relocated_struct_field(e, object, name, optional);
   const types::Field* field = object.type->field(name);
   if (field == nullptr) return std::nullopt;
+  if (field->type->is(Kind::kUnavailable)) return unavailable_part(e);
+  if (!field->indirections.empty()) return virtual_base_field(e, object, *field);
+  if (object.type->is_variant) check_variant(e, object, name);
   if (field->bit_count > 0) return bitfield(e, object, *field);
   if (!object.is(Form::kRemote)) return own_value_at(e, object, object.address + field->offset, field->type);
   Value value = value_at(e, field->type, advanced(e, locate(e, object), field->offset));
@@ -129,7 +162,7 @@ Word struct_has_field(Emitter& e, Type type, const std::string& name) {
 }
 
 Value element_at(Emitter& e, const Value& object, Word index) {
-  const Type element = object.type->element;
+  const Type element = types::defined(object.type->element);
   const uint32_t count = object.is(Kind::kArray) ? object.type->count : 0;
   if (count > 0 && !index.is_constant()) {
     e.when(e.less(count - 1, index),
@@ -152,6 +185,7 @@ Value element_at(Emitter& e, const Value& object, Word index) {
 Word size_of(Emitter& e, Type type) {
   if (type->is(Kind::kString) || type->is(Kind::kBuffer)) return type->count;
   if (type->is(Kind::kVoid)) return 1;
+  type = types::defined(type);
   if (!is_relocated(e, type) || type->name.empty()) return type->size;
   Constant size{.kind = Constant::Kind::kKernelTypeSize, .name = type->name};
   if (e.facts().is_built_in) size.assumed = type->size;
@@ -162,7 +196,9 @@ Word size_of(Emitter& e, Type type) {
 void report_unknown_field(Emitter& e, Type type, std::string_view name, SourceRange range) {
   constexpr size_t kMostListedFields = 12;
   std::vector<std::string> names;
-  for (const types::Field& field : type->fields()) names.push_back(field.name);
+  for (const types::Field& field : type->fields()) {
+    if (!field.name.empty()) names.push_back(field.name);
+  }
   std::string help = did_you_mean(name, names);
   if (!type->is_complete) {
     help = "it is declared but not defined: define it, or #include its header";
@@ -181,6 +217,10 @@ std::optional<Word> offset_of(Emitter& e, Type type, const std::string& members)
     const types::Field* field = inner->field(name);
     if (field == nullptr) {
       report_unknown_field(e, inner, name, e.range);
+      return std::nullopt;
+    }
+    if (!field->indirections.empty()) {
+      e.error("unknown-field"_tag, fmt::format("'{}' is in a virtual base, whose offset varies", name));
       return std::nullopt;
     }
     offset += field->offset;

@@ -201,8 +201,7 @@ Value value_at(Emitter& e, Type type, Pointer at) {
   const Pointer source = source_of_bytes(e, at, size);
   const Word word = read_word(e, source.address, source.space, size, type->is_signed);
   // User memory holds only user addresses; the kernel's holds both kinds.
-  if (type->is(Kind::kPointer) && at.space == Space::kUser)
-    type = e.types.pointer(type->element, Space::kUser);
+  if (type->is(Kind::kPointer) && at.space == Space::kUser) type = e.types.in_user_space(type);
   Value value = scalar_value(type, type->is(Kind::kBool) ? e.not_equal(word, 0) : word);
   value.entry = followed(at.entry);
   return value;

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "lower/context/arguments.h"
 #include "lower/values/fields.h"
+#include "lower/values/library.h"
 #include "lower/values/memory.h"
 #include "lower/values/storage.h"
 #include "lower/values/strings.h"
@@ -70,7 +71,7 @@ Value read_aggregate(Emitter& e, const Value& remote) {
   if (remote.is(Kind::kArray) && remote.type->count == 0) {
     return scalar_value(e.types.pointer(remote.type->element, remote.space), remote.word);
   }
-  if (!remote.type->is_complete) {
+  if (!remote.type->is_complete && remote.type->size == 0) {
     e.error("incomplete-type"_tag, fmt::format("{} is declared but not defined", describe(remote.type)))
         .help("define it, or #include its header");
     return e.unknown();
@@ -94,10 +95,15 @@ bool has_aggregate(const Value& value) {
 Value rvalue(Emitter& e, const Value& value) {
   if (value.is_unknown()) return value;
   if (value.is(Form::kParameter)) return parameter_value(e, value);
-  if (value.is(Form::kArgs)) return all_arguments(e);
+  if (value.is(Form::kArgs)) return value.is_locals ? all_locals(e) : all_arguments(e);
   if (has_aggregate(value)) {
     e.error("aggregation-as-value"_tag, "an aggregation can only be assigned to a map")
         .help("write it as `@name = count();`, and read @name where you need the number");
+    return e.unknown();
+  }
+  if (value.is(Kind::kUnavailable)) {
+    e.error("argument-unavailable"_tag, "this part cannot be read here")
+        .help("the compiler has not kept it where a probe can read it");
     return e.unknown();
   }
   if (value.is(Kind::kVoid)) {
@@ -115,6 +121,7 @@ Value rvalue_as_string(Emitter& e, const Value& value) {
 Word truth(Emitter& e, const Value& value) {
   if (value.is(Kind::kBool)) return value.word;
   if (value.type->is_scalar()) return e.not_equal(value.word, 0);
+  if (const std::optional<Value> pointer = nullable_word(e, value)) return e.not_equal(pointer->word, 0);
   if (value.is(Kind::kString)) return e.not_equal(character_at(e, value, 0), 0);
   if (!value.is_unknown()) {
     e.error("not-a-condition"_tag, fmt::format("{} is neither true nor false", describe(value.type)))

@@ -64,6 +64,12 @@ void warn_if_time_is_cut(Emitter& e, const FormatPiece& conversion, const Value&
       .help(fmt::format("write '{}'", wide));
 }
 
+void warn_if_float(Emitter& e, const Value& value) {
+  if (!value.type->is_float) return;
+  e.warning("float-as-integer"_tag, e.range, "BPF has no floating point, so this uses the bits of the number")
+      .help("print it with %f or print(), or cast it to an integer if you do want the bits");
+}
+
 void warn_if_result_never_is(Emitter& e, const Value& value, Test test, const Value& bound) {
   if (!value.hint.is_result || !bound.is_constant()) return;
   const bool is_negative = bound.type->is_signed && bound.word.signed_value() < 0;

@@ -14,6 +14,8 @@ Value as_interval(Value nanoseconds);
 uint64_t time_reach_of(Arithmetic op, const Value& left, const Value& right);
 
 void warn_if_time_is_cut(Emitter& e, const FormatPiece& conversion, const Value& value);
+// For a value that is about to be taken for an integer.
+void warn_if_float(Emitter& e, const Value& value);
 
 // `value` is tested for equality with `bound`, or for being below it. The opposite tests are the same traps.
 enum class Test : uint8_t { kEqual, kBelow, kAtMost };

@@ -37,6 +37,10 @@ struct Value {
     const auto window = read_as<unsigned __int128>(bytes) >> (bit_offset & 63);
     return extend_bits(static_cast<uint64_t>(window), bit_count, layout.is_signed);
   }
+  [[nodiscard]] double real() const {
+    return layout.size == sizeof(float) ? read_as<float>(bytes) : read_as<double>(bytes);
+  }
+
   [[nodiscard]] std::string_view string() const { return c_string_at(slice(bytes, 0, layout.size)); }
   // Of a kBuffer or kTraceRecord. Zeros at its end may be missing: see buffer_size().
   [[nodiscard]] std::string_view buffer() const {

@@ -172,7 +172,9 @@ void MetricsPage::add_summary(std::string_view name, const Aggregate& summary, c
 void MetricsPage::add_column(const Rows& rows, const Column& column, std::span<const std::string> labels) {
   const std::string_view type = type_of(column);
   const std::string source = rows.map().name + (column.name.empty() ? "" : ".") + column.name;
-  const std::string name = names_.metric(source, type == "counter");
+  const bool keeps_name =
+      column.is_named_as_unsigned && presentation_of(column).metric == Metric::kCounterIfUnsigned;
+  const std::string name = names_.metric(source, type == "counter" || keeps_name);
   begin_family(name, type, source + " of the script.");
   // A counter that starts at zero lets rate() see its first events.
   if (rows.size() == 0 && !rows.map().has_key && type == "counter") add_series(name, "", "", 0);

@@ -1,5 +1,6 @@
 #include "output/print/conversion.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -79,6 +80,19 @@ void put_converted(Buffer& out, uint64_t bits, Conversion conversion, const Padd
   if (zeros != 0) out.fill('0', zeros);
   out.put(digits);
   if (spaces != 0 && padding.left) out.fill(' ', spaces);
+}
+
+void put_real(Buffer& out, double number, char letter, const Padding& padding) {
+  constexpr int kUsualPrecision = 6;
+  const std::string format = fmt::format(
+      "{{:{}{}{}.{}{}}}",
+      padding.plus    ? "+"
+      : padding.space ? " "
+                      : "",
+      padding.alternate ? "#" : "",
+      padding.zero && !padding.left && padding.width != 0 ? fmt::format("0{}", padding.width) : "",
+      padding.precision < 0 ? kUsualPrecision : padding.precision, letter);
+  out.put(fmt::format(fmt::runtime(format), number));
 }
 
 }  // namespace sonde::output

@@ -28,4 +28,7 @@ Padding padding_of(const FormatPiece& piece);
 // As C's %d, %u, %o, %x or %X. `bits` is already cut to the conversion's length and extended again.
 void put_converted(Buffer& out, uint64_t bits, FormatPiece::Conversion conversion, const Padding& padding);
 
+// As C's %e, %f or %g, which `letter` says.
+void put_real(Buffer& out, double number, char letter, const Padding& padding);
+
 }  // namespace sonde::output

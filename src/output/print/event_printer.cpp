@@ -12,7 +12,7 @@ using Conversion = FormatPiece::Conversion;
 
 // Symbols and the like hold the number that they stand for in their last word.
 uint64_t number_of(const Value& value) {
-  if (value.is_number()) return value.bits();
+  if (value.is_number() || value.kind() == artifact::Layout::Kind::kFloat) return value.bits();
   return read_as<uint64_t>(value.bytes, std::max(value.layout.size, 8U) - 8);
 }
 
@@ -80,6 +80,9 @@ void EventPrinter::convert(Buffer& out, const FormatPiece& piece, const Padding&
       } else {
         values_->text(out, value, style);
       }
+      break;
+    case Conversion::kFloat:
+      put_real(out, value.real(), piece.spelling.back(), padding);
       break;
     case Conversion::kGfpFlags:
       values_->events().put_gfp_flags(out, number_of(value));

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include <fmt/format.h>
+#include <cmath>
 #include "artifact/value_abi.h"
 #include "output/data/aggregate.h"
 #include "output/print/clock.h"
@@ -42,6 +44,30 @@ void put_enum(Buffer& out, const Value& value) {
     }
   }
   out.put_integer(bits, value.layout.is_signed);
+}
+
+// The fewest digits that tell it from its neighbours.
+void put_float(Buffer& out, const Value& value) {
+  out.put(value.layout.size == sizeof(float) ? fmt::format("{}", static_cast<float>(value.real()))
+                                             : fmt::format("{}", value.real()));
+}
+
+// The index of the part that a Rust enum holds; 0 if its tag names none.
+size_t chosen_variant(const Value& value) {
+  const Value tag = value.part(0);
+  size_t chosen = 0;
+  for (size_t i = 1; i < value.part_count(); ++i) {
+    const auto& known = value.layout.enumerators;
+    const auto own =
+        std::ranges::find(known, value.layout.fields[i].name, &artifact::Layout::Enumerator::name);
+    if (own == known.end()) {
+      chosen = i;
+    } else if (extend_bits(own->value, std::min(tag.layout.size, 8U) * 8, tag.layout.is_signed) ==
+               tag.bits()) {
+      return i;
+    }
+  }
+  return chosen;
 }
 
 void put_inet(Buffer& out, std::string_view bytes) {
@@ -119,6 +145,23 @@ void ValuePrinter::parts(Buffer& out, const Value& value, Style style) {
   }
 }
 
+void ValuePrinter::variant(Buffer& out, const Value& value, Style style) {
+  const size_t chosen = chosen_variant(value);
+  if (chosen == 0) return out.put("<invalid>");
+  const Value payload = value.part(chosen);
+  string(out, value.layout.fields[chosen].name, style);
+  if (payload.part_count() == 0) return;
+  if (payload.layout.fields[0].name != "__0") {
+    out.put(style == Style::kCompact ? "" : " ");
+    return text(out, payload, style);
+  }
+  for (size_t i = 0; i < payload.part_count(); ++i) {
+    out.put(i == 0 ? "(" : style == Style::kCompact ? "," : ", ");
+    text(out, payload.part(i), style);
+  }
+  out.put(')');
+}
+
 void ValuePrinter::symbol(Buffer& out, const Symbol& symbol, uint64_t address, Style style) {
   if (symbol.name.empty()) {
     put_pointer(out, address);
@@ -194,6 +237,18 @@ void ValuePrinter::text(Buffer& out, const Value& value, Style style) {
     case Kind::kInteger:
       out.put_integer(value.bits(), value.layout.is_signed);
       break;
+    case Kind::kFloat:
+      put_float(out, value);
+      break;
+    case Kind::kOptional:
+      if (value.part(0).bits() != 0) return text(out, value.part(1), style);
+      [[fallthrough]];
+    case Kind::kUnavailable:
+      out.put("<unavailable>");
+      break;
+    case Kind::kVariant:
+      variant(out, value, style);
+      break;
     case Kind::kPointer:
       put_pointer(out, value.bits());
       break;
@@ -264,7 +319,8 @@ void ValuePrinter::key(Buffer& out, const Value& value, Style style) {
 }
 
 void ValuePrinter::json(Buffer& out, const Value& value) {
-  if (value.kind() == Kind::kBool) {
+  if (value.kind() == Kind::kOptional && value.part(0).bits() != 0) return json(out, value.part(1));
+  if (value.kind() == Kind::kBool || (value.kind() == Kind::kFloat && std::isfinite(value.real()))) {
     text(out, value, Style::kPlain);
   } else if (value.is_number()) {
     put_json_number(out, widen(value.bits(), value.layout.is_signed));

@@ -50,6 +50,7 @@ class ValuePrinter {
  private:
   void terminal_string(Buffer& out, std::string_view text) const;
   void parts(Buffer& out, const Value& value, Style style);
+  void variant(Buffer& out, const Value& value, Style style);
   void stack(Buffer& out, const Value& value, Style style);
   void symbol(Buffer& out, const Symbol& symbol, uint64_t address, Style style);
   void user_name(Buffer& out, uint64_t id);

@@ -1,9 +1,12 @@
 // kprobe and kretprobe.
+#include "arch/arch.h"
 #include "host/binary/clones.h"
 #include "host/sites/kernel_functions.h"
+#include "host/sites/kernel_source.h"
 #include "providers/family.h"
 #include "providers/kernel/kernel_btf.h"
 #include "providers/registers.h"
+#include "providers/user/variables.h"
 
 namespace sonde::providers {
 namespace {
@@ -49,14 +52,52 @@ void describe_kprobe_args(const Match& match, const Environment& env, Context& c
   }
 }
 
+Outcome<Variables> variables_at(const Match& match, const Environment& env) {
+  const sites::SourcePlace place =
+      match.source ? *match.source : TRY(sites::kernel_source_place(match.site, env));
+  if (std::optional<Variables> variables = Variables::at(place.debug_file, place, env))
+    return *std::move(variables);
+  return missing(fmt::format("the kernel's debug information does not describe {}", match.site.symbol));
+}
+
+// BTF serves at a function's entry, and is much quicker to read.
+void describe_variables(const Match& match, const Needs& needs, const Environment& env, Context& context) {
+  if (needs_args(needs) && !match.source) describe_kprobe_args(match, env, context);
+  if (!needs_locals(needs) && (!needs_args(needs) || context.args)) return;
+  const Outcome<Variables> variables = variables_at(match, env);
+  if (!variables) {
+    const Problem& problem = variables.error();
+    context.why_no_locals = problem.message + (problem.help.empty() ? "" : "; " + problem.help);
+    return;
+  }
+  context.has_debug_info = true;
+  if (needs_args(needs)) context.args = variables->arguments(needs);
+  if (needs_locals(needs)) context.locals = variables->locals(needs);
+}
+
+void describe_result(const Match& match, const Environment& env, Context& context) {
+  const std::optional<types::Function> function =
+      env.catalog.kernel_function(match.site.symbol, match.site.target);
+  if (!obstacle_to_args(match, function, env.host).empty() || function->result == nullptr ||
+      !function->result->is_scalar())
+    return;
+  const types::Type type = function->result;
+  declare_result({.name = "retval",
+                  .type = type,
+                  .place = {.offset = arch::kResult, .size = type->size, .is_signed = type->is_signed}},
+                 env, context);
+}
+
 Outcome<> describe_kprobe(const Match& match, const Needs& needs, const Environment& env, Context& context) {
   const bool is_return = match.hook == Hook::kKretprobe;
   describe_call_registers(is_return, env, context);
   context.has_function = !match.site.symbol.empty();
   if (is_return) {
     context.why_no_args = "the arguments are gone at the return; fexit and span:kprobe probes keep them";
-  } else if (needs_args(needs)) {
-    describe_kprobe_args(match, env, context);
+    if (needs.retval && match.span_kind != SpanKind::kNone) describe_result(match, env, context);
+  } else {
+    describe_copy(match, context);
+    describe_variables(match, needs, env, context);
   }
   if (!match.site.target.empty() && match.site.target != host::kVmlinux)
     context.scope.modules = {match.site.target};
@@ -69,6 +110,10 @@ uint32_t count_functions(const artifact::Site& site, host::Host& host) {
 }
 
 std::vector<std::string> kprobe_details(const Match& match, const Environment& env) {
+  if (match.source) {
+    const Outcome<Variables> variables = variables_at(match, env);
+    return variables ? variables->spell_parameters() : std::vector<std::string>();
+  }
   // BTF has the prototype of only one of them.
   if (const uint32_t count = count_functions(match.site, env.host); count > 1)
     return {fmt::format("{} functions have this name", count)};
@@ -78,8 +123,14 @@ std::vector<std::string> kprobe_details(const Match& match, const Environment& e
   return lines;
 }
 
+std::vector<std::string> kprobe_lines(const Match& match, const Environment& env) {
+  if (match.hook != Hook::kKprobe) return {};
+  const Outcome<Variables> variables = variables_at(match, env);
+  return variables ? variables->spell_lines() : std::vector<std::string>();
+}
+
 }  // namespace
 
-const Provider kKprobe{.describe = describe_kprobe, .details = kprobe_details};
+const Provider kKprobe{.describe = describe_kprobe, .details = kprobe_details, .lines = kprobe_lines};
 
 }  // namespace sonde::providers

@@ -103,17 +103,32 @@ Passing passing_of(Dwarf_Die owner) {
 
 }  // namespace
 
-CallingConvention::CallingConvention(Dwarf_Die function, bool is_32_bit) : convention_(is_32_bit) {
+CallingConvention::CallingConvention(Dwarf_Die function, bool is_32_bit, types::Space space)
+    : convention_(is_32_bit), space_(space) {
   const std::optional<Dwarf_Die> result = host::bare_type(function);
   if (result && is_class(*result)) convention_.return_struct(passing_of(function));
 }
 
 Argument CallingConvention::next(Dwarf_Die parameter, types::Type type) {
   const Passing passing = passing_of(parameter);
-  Argument argument = argument_at(convention_.next(passing), passing.size, type, types::Space::kUser);
-  if (passing.by_reference || passing.is_empty) return argument;
-  if (type->is(types::Kind::kUnknown)) return unavailable(type, "the language has no floating-point numbers");
-  return argument;
+  return argument_at(convention_.next(passing), passing.size, type, space_);
+}
+
+Pieces result_pieces(Dwarf_Die function, types::Type type) {
+  constexpr uint32_t kWord = sizeof(uint64_t);
+  const Passing passing = passing_of(function);
+  if (arch::is_returned_in_memory(passing) && type->is(types::Kind::kStruct))
+    return {{Piece::Kind::kMemory, type->size, Formula::in_register(arch::kResult)}};
+  Pieces pieces;
+  bool is_first = true;
+  for (uint32_t at = 0; at < std::min(type->size, arch::kLargestInRegisters); at += kWord) {
+    Piece& piece = pieces.emplace_back(Piece{.size = std::min(type->size - at, kWord)});
+    if ((passing.integer_words >> (at / kWord) & 1) == 0) continue;
+    piece.kind = Piece::Kind::kValue;
+    piece.formula =
+        Formula::in_register(std::exchange(is_first, false) ? arch::kResult : arch::kSecondResult);
+  }
+  return pieces;
 }
 
 void place_words_of_32_bits(std::vector<Argument>& arguments) {

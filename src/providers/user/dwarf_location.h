@@ -3,20 +3,34 @@
 #include <elfutils/libdw.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
-#include <string>
 
-#include "providers/provider.h"
+#include "host/binary/call_frames.h"
+#include "providers/formula.h"
 
 namespace sonde::providers {
 
-// These give a Place without its size and sign, or nothing where a probe cannot read the value.
+// An instruction at which variables are sought.
+struct CodePoint {
+  uint64_t address = 0;
+  Dwarf_Die function{};            // that was compiled there
+  bool is_function_entry = false;  // so the registers are still as the caller left them
+  bool wants_first_value =
+      false;                 // of those that a variable has in turn there, as a parameter's at its entry
+  bool knows_entry = false;  // the registers that the function was called with can be kept for it
+  std::optional<uint64_t> static_bias;  // what to add to a link-time address, besides the instruction pointer
+  std::function<std::optional<host::CallFrames::Base>()> frame;
+};
 
-// The register that the debug information names for a parameter at its function's first instruction.
-std::optional<Place> register_at_entry(Dwarf_Die parameter, uint64_t address);
+// Where the `size` bytes of a variable are, by its location or its constant value. What the compiler has not
+// kept, or has put where a probe cannot reach, is missing.
+Pieces locate_variable(Dwarf_Die variable, uint32_t size, const CodePoint& point);
 
-// Where a parameter is at a later instruction of `function`, which is in the file `binary`.
-std::optional<Place> place_inside(Dwarf_Die parameter, Dwarf_Die function, const std::string& binary,
-                                  uint64_t address);
+// The stack pointer before the call.
+std::optional<Formula> frame_address(const CodePoint& point);
+
+// Whether it has one location for all its life. That is only meant to hold once it has been given a value.
+bool has_one_location(Dwarf_Die variable);
 
 }  // namespace sonde::providers

@@ -152,7 +152,8 @@ std::string site_row(const artifact::SiteRow& row, const artifact::Site& site) {
   std::string bytes(row.size, '\0');
   store(bytes, 0, sizeof(uint64_t), bytes_of(site.address));
   if (row.name_size != 0) store(bytes, sizeof(uint64_t), row.name_size - 1, site.name);
-  if (row.symbol_size != 0) store(bytes, sizeof(uint64_t) + row.name_size, row.symbol_size - 1, site.symbol);
+  if (row.symbol_size != 0)
+    store(bytes, sizeof(uint64_t) + row.name_size, row.symbol_size - 1, site.function_name());
   return bytes;
 }
 

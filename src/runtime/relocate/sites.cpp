@@ -283,7 +283,8 @@ class Rematch {
     has_rebuilt_binary_ = true;
     if (binary == nullptr) return false;
     const bool is_source_line = binary_part().contains('@') && !path.contains('@');
-    const bool is_at_entry = site.symbol_offset == 0 && !site.symbol.empty() && !is_source_line;
+    const bool is_at_entry = (site.symbol_offset == 0 || site.skips_stack_check) && !site.symbol.empty() &&
+                             !is_source_line && site.function.empty();
     if (replacement_ != nullptr && (program.bound_to_build || !is_at_entry)) {
       return failure("{}", is_at_entry ? "it was compiled with the types or addresses of the old build"
                                        : "that place may be other code in this build");

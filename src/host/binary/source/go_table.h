@@ -30,6 +30,8 @@ class GoTable {
   [[nodiscard]] SourceFrames source_at(uint64_t address) const;
   // Whether the return address is on top of the stack there, and the frame pointer is still the caller's.
   [[nodiscard]] bool is_frameless_at(uint64_t address) const;
+  // Whether the function of that name has been inlined anywhere.
+  [[nodiscard]] bool is_inlined(std::string_view name) const;
   // In order of address.
   void for_each_row(const std::function<void(const Row&)>& visit) const;
 
