@@ -177,7 +177,7 @@ INSTANTIATE_TEST_SUITE_P(Levels, SourceOfRust, testing::Values("-Copt-level=0", 
 
 class SourceOfGo : public Workshop {
  protected:
-  SourceOfGo() : Workshop("goroutines.go") {}
+  SourceOfGo() : Workshop("methods.go") {}
 };
 
 TEST_F(SourceOfGo, ArgumentsResultsAndGoroutines) {
@@ -224,8 +224,8 @@ TEST(PrepareSource, ProgramsInCppAndGo) {
   const Scratch scratch;
   const std::string fixtures = source_path("tests/runtime/fixtures");
   EXPECT_TRUE(succeeded(run_shell(
-      fmt::format("g++ -std=c++20 -O2 -g -o {1} {0}/library_types.cc && go build -o {2} {0}/goroutines.go",
-                  fixtures, handover_path("library_types"), handover_path("goroutines_with_source")),
+      fmt::format("g++ -std=c++20 -O2 -g -o {1} {0}/library_types.cc && go build -o {2} {0}/methods.go",
+                  fixtures, handover_path("library_types"), handover_path("methods")),
       {.env = {"GOCACHE=" + scratch.path(), "CGO_ENABLED=0"}})));
 }
 
@@ -240,7 +240,7 @@ TEST(GuestSource, OlderVerifiersTakeTheCode) {
                                    R"( { print(args); }
                                                   span:uprobe:$1:inline:rest { print(args.milliseconds); })"),
       "3\n{ .first = 12, .second = 5 }"));
-  const std::string go = handover_path("goroutines_with_source");
+  const std::string go = handover_path("methods");
   if (glob_paths(go).empty()) GTEST_SKIP() << "the host has no go";
   EXPECT_TRUE(
       printed(trace(handover_path("library_types"), R"(span:uprobe:$1:shop::consume { print(str(args.text)); }

@@ -199,14 +199,19 @@ bool looks_like_jump_to_kernel(std::string_view code, bool is_32_bit) {
   return (encoding.opcode & 0xf0) == 0x70 || kSpecial.contains(static_cast<char>(encoding.opcode));
 }
 
-bool takes_any_probe(std::string_view code, bool is_32_bit) {
+// The kernel refuses the prefix lock and those of the old segments.
+bool refuses_probe(std::string_view code, bool is_32_bit) {
   const Encoding encoding(code.substr(0, kLongestInstruction), is_32_bit);
-  // The kernel refuses the prefix lock and those of the old segments.
-  const std::string_view prefixes = code.substr(0, encoding.operands - 1);
+  return !encoding.is_vector && code.substr(0, encoding.operands - 1).find_first_of("\x26\x2e\x36\x3e\xf0") !=
+                                    std::string_view::npos;
+}
+
+bool takes_any_probe(std::string_view code, bool is_32_bit) {
   const std::optional<Instruction> instruction = decode_instruction(code, 0, is_32_bit);
   return instruction && instruction->flow != Instruction::Flow::kStop &&
-         instruction->flow != Instruction::Flow::kSystemCall && !encoding.is_vector &&
-         prefixes.find_first_of("\x26\x2e\x36\x3e\xf0") == std::string_view::npos;
+         instruction->flow != Instruction::Flow::kSystemCall &&
+         !Encoding(code.substr(0, kLongestInstruction), is_32_bit).is_vector &&
+         !refuses_probe(code, is_32_bit);
 }
 
 std::vector<uint64_t> possible_calls(std::string_view code, uint64_t address, uint64_t function) {

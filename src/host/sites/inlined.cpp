@@ -141,9 +141,11 @@ void warn_of_loops(const NamedBinary& file, std::span<const host::Copy> copies, 
   const auto looping = std::ranges::count_if(
       copies, [&](const host::Copy& copy) { return copy.is_inlined && begins_with_loop(file, copy); });
   if (looping == 0) return;
-  env.warn(fmt::format("{} of the {} copies begin with a loop, and fire at each of its turns", looping,
-                       copies.size()),
-           "the compiler has left no instruction that runs once for each call", "copies-repeat"_tag);
+  env.warn(
+      fmt::format(
+          "an inlined copy that begins with a loop fires at each of its turns, and that is so of {} in {}",
+          looping, copies.size()),
+      "the compiler has left no instruction that runs once for each call", "copies-repeat"_tag);
 }
 
 void warn_of_missed_copies(const NamedBinary& file, const Symbol& symbol, const Environment& env) {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "arch/arch.h"
+#include "arch/instructions.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "host/binary/clones.h"
@@ -446,6 +447,11 @@ std::vector<std::string> Variables::spell_lines() const {
   std::vector<std::string> texts;
   for (sites::SourcePlace place : lines.places) {
     place.debug_file = place_.debug_file;
+    const bool is_refused =
+        place_.debug_file.empty() &&
+        (sites::is_corrupted_by_probe(*binary_, place.address, env_->host) ||
+         arch::refuses_probe(binary_->bytes(place.address, arch::kLongestInstruction), binary_->is_32_bit));
+    if (is_refused) continue;
     std::string& text = texts.emplace_back(fmt::format("@{}:{}", lines.file, place.line));
     for (const std::string& name :
          at(file_, place, *env_).transform(&Variables::readable_names).value_or(std::vector<std::string>()))

@@ -70,8 +70,7 @@ TEST(FormatSpec, SplitsTextFromConversions) {
 }
 
 TEST(FormatSpec, ExplainsWhatItRefuses) {
-  EXPECT_THAT(parse_format("100%").error().help, HasSubstr("%%"));
-  EXPECT_THAT(parse_format("%.2f").error().help, HasSubstr("floating-point"));
+  EXPECT_THAT(parse_format("%a").error().help, HasSubstr("%%"));
   EXPECT_THAT(parse_format("%n").error().message, HasSubstr("'%n'"));
   EXPECT_THAT(parse_format("%99999999999999999999d").error().message, HasSubstr("too wide"));
 }

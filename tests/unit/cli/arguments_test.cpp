@@ -82,7 +82,7 @@ TEST(Arguments, RefusesFlagsThatContradictOrLackAnother) {
   EXPECT_THAT(refusal({"--follow"}), HasSubstr("add -c"));
   EXPECT_THAT(refusal({"--top"}), HasSubstr("add --every"));
   EXPECT_THAT(refusal({"--paused"}), HasSubstr("add --control"));
-  EXPECT_THAT(refusal({"--check", "--fmt"}), HasSubstr("only one of"));
+  EXPECT_THAT(refusal({"--check", "--info"}), HasSubstr("only one of"));
   EXPECT_THAT(refusal({"--aot", "b", "--every", "1s"}), HasSubstr("give it to sonde-run"));
 }
 

@@ -34,7 +34,8 @@ TEST_P(DebugInfo, FindsAFunctionByAddress) {
   const uint64_t address = host->user_symbol(scope.binary, "measure").value().address;
   const Function measure = catalog.user_function(scope.binary, address + 1).value_or(Function{});
   ASSERT_EQ(measure.parameters.size(), 3U);
-  EXPECT_EQ(measure.parameters[0].type, table.pointer(catalog.find_type("struct Shape", scope)));
+  EXPECT_EQ(measure.parameters[0].type,
+            table.pointer(catalog.find_type("struct Shape", scope), Space::kUnknown, true));
   EXPECT_EQ(measure.parameters[1].type, table.floating(8));
   EXPECT_EQ(measure.parameters[2].name, "sides");
   EXPECT_EQ(measure.result, table.integer(8, true));
