@@ -268,17 +268,17 @@ TEST(GuestSource, LinesAndInlinedFunctionsOfTheKernel) {
     GTEST_SKIP() << "the kernel's debug package is not unpacked";
   const Launch slow{.timeout_s = 900};
   const Outcome listed = run_sonde({"--debuginfo", folder, "-lv", "kprobe:vfs_write"}, slow);
-  const auto lines = find_all(listed.out, R"(@(read_write.c:\d+) .*args.count.* locals.ret)");
+  const auto lines = find_all(listed.out, R"(@(read_write.c:\d+) .*args.file.* locals.ret)");
   ASSERT_FALSE(lines.empty()) << listed.out << listed.err;
   const std::string script = fmt::format(R"(
       kprobe:inline:file_start_write /pid == cpid/ {{ @inlined[func, args.file.f_flags & 3] = count(); }}
-      kprobe@fs/{} /pid == cpid/ {{ @line[args.count, locals.ret] = count(); }})",
+      kprobe@fs/{} /pid == cpid/ {{ @line[args.file.f_flags & 3, locals.ret] = count(); }})",
                                          lines.back()[0]);
   EXPECT_TRUE(printed(
       run_script(script,
                  {"--debuginfo", folder, "-c", "dd if=/dev/zero of=/tmp/zeros bs=123 count=5 status=none"},
                  slow),
-      "@inlined[file_start_write, 1]: 5\n@line[123, 123]: 5"));
+      "@inlined[file_start_write, 1]: 5\n@line[1, 123]: 5"));
 }
 
 class AgainstGdb : public testing::TestWithParam<const char*> {};

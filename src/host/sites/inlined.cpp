@@ -51,23 +51,24 @@ std::vector<std::string> clones_of(const host::Binary& binary, std::string_view 
   return clones;
 }
 
-// Only a small program is searched whole. Otherwise it is the function's own unit, where most copies are.
+// A script that needs no debug information must not wait for much of it. So only a small program is searched
+// whole, and of a larger one the function's own unit, where most copies are.
 bool has_inlined_copies(const NamedBinary& file, const Symbol& symbol, const Environment& env) {
-  constexpr uint64_t kSmallProgram = 1 << 20;
+  constexpr uint64_t kSmallProgram = 256 << 10;
+  constexpr uint64_t kLargeProgram = 16 << 20;
   const host::ElfFile& elf = *file.binary->file;
   if (const std::optional<host::GoTable> go = host::GoTable::of(elf)) return go->is_inlined(symbol.name);
   GElf_Shdr section{};
   const bool is_at_hand = gelf_getshdr(elf.section(".debug_info"), &section) != nullptr &&
-                          (section.sh_flags & SHF_COMPRESSED) == 0;
+                          (section.sh_flags & SHF_COMPRESSED) == 0 && section.sh_size < kLargeProgram;
   host::CodeIndex* const index = is_at_hand || env.reads_args ? env.host.code_index(file.path) : nullptr;
-  const std::optional<host::CompileUnit> unit =
-      index != nullptr ? index->unit_at(symbol.address) : std::nullopt;
-  if (!unit) return false;
+  const std::optional<Dwarf_Die> own = index != nullptr ? index->function_at(symbol.address) : std::nullopt;
+  const bool is_small = is_at_hand && section.sh_size < kSmallProgram;
+  if (!own || (!is_small && host::origin_of(*own).addr == own->addr)) return false;
   const std::vector<host::CompileUnit> units =
-      is_at_hand && section.sh_size < kSmallProgram ? host::units_of(index->dwarf()) : std::vector{*unit};
+      is_small ? host::units_of(index->dwarf())
+               : std::vector{index->unit_at(symbol.address).value_or(host::CompileUnit{})};
   // Not those of a namesake, such as another overload.
-  const std::optional<Dwarf_Die> own = index->function_at(symbol.address);
-  if (!own) return false;
   const std::string_view linked = host::text_attribute(*own, DW_AT_linkage_name);
   return std::ranges::any_of(
       host::find_copies(units, linked.empty() ? host::text_attribute(*own, DW_AT_name) : linked),
