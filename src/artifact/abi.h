@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
+#include <string_view>
 #include "arch/arch.h"
 
 // What compiled programs and the runtime share in kernel memory. Bundles depend on all of it.
@@ -17,7 +19,10 @@ inline constexpr const char* kConstants = "__bt__constants";   // the bytes of A
 // finds no room then fails to read, rather than count too little.
 inline constexpr const char* kReadsCounterTimes = "__bt__reads_counter_times";
 
-// Globals that both sides write, each alone in a section ".data.<name without __bt__>".
+// Globals that both sides write, each alone in a section.
+inline std::string section_of(std::string_view global) {
+  return ".data." + std::string(global.substr(std::string_view("__bt__").size()));
+}
 inline constexpr const char* kState = "__bt__state";  // State, then a MapState for each map
 inline constexpr const char* kLossCounters =
     "__bt__event_loss_counter";                                // u64 for each of Artifact::loss_counters

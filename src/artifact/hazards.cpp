@@ -51,7 +51,8 @@ const HelperTraits* helper_traits(uint32_t helper) {
 }
 
 bool may_have_interrupts_off(Hook hook, const Site& site) {
-  return traits(hook).may_have_interrupts_off && !(hook == Hook::kTracepoint && site.target == "syscalls");
+  return traits(hook).may_have_interrupts_off &&
+         !(hook == Hook::kTracepoint && site.target == kSyscallSubsystem);
 }
 
 bool may_run_in_helper(Hook hook, const Site& site) {

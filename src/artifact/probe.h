@@ -60,6 +60,8 @@ struct Waypoint {
   }
 };
 
+inline constexpr std::string_view kSyscallSubsystem = "syscalls";  // the Site::target of their tracepoints
+
 // One place that a program is attached to. Its index in Artifact::sites is the attach cookie.
 struct Site {
   std::string name;    // in full, as `probe` gives it

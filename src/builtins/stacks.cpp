@@ -145,7 +145,8 @@ Value lower_stack(Call& call) {
            [&] { walk_from_return_address(e, stack + header, ((*type)->size - header) / 8); });
   }
   // Before Linux 6.11 a syscall tracepoint has the user's registers, from which no kernel stack unwinds.
-  if (!is_user && e.has_hook(artifact::Hook::kTracepoint) && e.first_site().target == "syscalls") {
+  if (!is_user && e.has_hook(artifact::Hook::kTracepoint) &&
+      e.first_site().target == artifact::kSyscallSubsystem) {
     e.when(e.equal(status, 0), [&] {
       const Word task = e.pure_helper(BPF_FUNC_get_current_task_btf);
       const Word copied =

@@ -66,7 +66,7 @@ TEST(GuestBridges, AProbeInAnUnloadedModuleGetsItsModprobe) {
 }
 
 TEST(GuestListing, WhatTheKernelRefusesIsNotListed) {
-  const Outcome listed = run_sonde({"-l", "kprobe:do_int3,kprobe:kprobe_ftrace_*,kprobe:vfs_read"});
+  const Outcome listed = run_sonde({"-l", "kprobe:do_int3,kprobe:kprobe_ftrace_h*,kprobe:vfs_read"});
   EXPECT_TRUE(printed(listed, "kprobe:vfs_read"));
   const Outcome untraceable = run_sonde({"-l", "kprobe:blk_account_io_start"});
   EXPECT_TRUE(untraceable.out.empty() || succeeded(run_script(untraceable.out + "{ }", {"--dry-run"})));

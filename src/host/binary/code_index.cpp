@@ -19,7 +19,8 @@ std::optional<T> covering(const std::map<uint64_t, std::pair<uint64_t, T>>& map,
 std::optional<Dwarf_Die> inner_scope(Dwarf_Die scope, uint64_t address) {
   for (Dwarf_Die child : children_of(scope)) {
     const int tag = dwarf_tag(&child);
-    if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&child, address) == 1)
+    if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+        dwarf_haspc(&child, address) == 1)
       return child;
   }
   return std::nullopt;

@@ -7,7 +7,7 @@
 
 namespace sonde::sites {
 
-inline constexpr std::string_view kSyscallSubsystem = "syscalls";
+using artifact::kSyscallSubsystem;
 inline constexpr std::string_view kEnterPrefix = "sys_enter_";
 inline constexpr std::string_view kExitPrefix = "sys_exit_";
 

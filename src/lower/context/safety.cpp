@@ -20,8 +20,8 @@ using artifact::Site;
 
 bool may_be_nested(Hook hook, const Site& site, bool is_portable) {
   // On another kernel, a wildcard may match other events of the same subsystem.
-  const bool may_gain_sites =
-      is_portable && site.from_wildcard && hook == Hook::kTracepoint && site.target != "syscalls";
+  const bool may_gain_sites = is_portable && site.from_wildcard && hook == Hook::kTracepoint &&
+                              site.target != artifact::kSyscallSubsystem;
   return may_gain_sites || may_run_in_helper(hook, site);
 }
 

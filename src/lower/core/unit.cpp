@@ -74,7 +74,7 @@ Address Unit::loss_counters(const std::vector<artifact::LossCounter::Cause>& cau
           {.cause = cause, .probe = probe, .detail = detail, .location = location(range)});
     }
   }
-  return grow(global(abi::kLossCounters, ".data.event_loss_counter", true), entry->second * 8,
+  return grow(global(abi::kLossCounters, abi::section_of(abi::kLossCounters), true), entry->second * 8,
               causes.size() * 8);
 }
 
@@ -111,7 +111,7 @@ Address Unit::state(size_t offset) {
 }
 
 Address Unit::variable(const std::string& name, size_t size) {
-  return grow(global(name, ".data." + name.substr(std::string_view("__bt__").size()), true), 0, size);
+  return grow(global(name, abi::section_of(name), true), 0, size);
 }
 
 Address Unit::sleepers() { return variable(abi::kSleepers, abi::kSleeperRows * sizeof(abi::Sleepers)); }

@@ -6,7 +6,7 @@
 #include "providers/family.h"
 #include "providers/kernel/kernel_btf.h"
 #include "providers/registers.h"
-#include "providers/user/variables.h"
+#include "providers/source/variables.h"
 
 namespace sonde::providers {
 namespace {

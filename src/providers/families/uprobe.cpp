@@ -3,10 +3,10 @@
 #include "arch/arch.h"
 #include "providers/family.h"
 #include "providers/registers.h"
+#include "providers/source/pieces.h"
+#include "providers/source/variables.h"
 #include "providers/user/calling_convention.h"
 #include "providers/user/go_convention.h"
-#include "providers/user/pieces.h"
-#include "providers/user/variables.h"
 
 namespace sonde::providers {
 namespace {

@@ -62,7 +62,7 @@ Result<> Object::check_tables(const artifact::Artifact& artifact) const {
 
 // A global that no program uses is absent, and plain memory stands in for it.
 Result<Mapping> Object::share_global(const std::string& name, size_t size) const {
-  const Map section = map(".data." + name.substr(std::string_view("__bt__").size()));
+  const Map section = map(abi::section_of(name));
   if (section.fd >= 0 && section.value_size < size)
     return failure("the compiled object's {} is too small", name);
   return Mapping::of(section.fd, std::max<size_t>(size, 1));

@@ -1,4 +1,4 @@
-#include "providers/user/spilled.h"
+#include "providers/source/spilled.h"
 
 #include <algorithm>
 #include <span>

@@ -1,5 +1,5 @@
 // Translates DWARF's stack machine, section 2.5 of its standard, into formulas.
-#include "providers/user/dwarf_location.h"
+#include "providers/source/dwarf_location.h"
 
 #include <dwarf.h>
 

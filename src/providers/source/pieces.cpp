@@ -1,4 +1,4 @@
-#include "providers/user/pieces.h"
+#include "providers/source/pieces.h"
 
 #include <algorithm>
 
@@ -85,8 +85,7 @@ Argument tuple_in(const std::vector<Pieces>& places, const std::vector<Type>& ty
                   types::TypeTable& table) {
   std::vector<Argument> parts;
   for (const Type type : types)
-    parts.push_back(argument_in(places[parts.size()], type, types::Space::kUser, table,
-                                "it is in a vector register, which BPF cannot read"));
+    parts.push_back(argument_in(places[parts.size()], type, types::Space::kUser, table, kInVectorRegister));
   return parts.size() == 1 ? parts[0]
                            : Argument{.type = table.tuple(types),
                                       .place = {.kind = Place::Kind::kPieces},

@@ -1,46 +1,21 @@
-#include "providers/user/variables.h"
+#include "providers/source/variables.h"
 
 #include <dwarf.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "arch/arch.h"
-#include "arch/instructions.h"
 #include "base/suggest.h"
-#include "base/text.h"
-#include "host/binary/clones.h"
 #include "host/sites/inlined.h"
 #include "host/sites/moves/moves.h"
-#include "host/sites/source_lines.h"
 #include "host/sites/user_functions.h"
 #include "providers/registers.h"
-#include "providers/user/calling_convention.h"
-#include "providers/user/pieces.h"
-#include "providers/user/spelling.h"
-#include "providers/user/spilled.h"
+#include "providers/source/pieces.h"
 
 namespace sonde::providers {
 namespace {
 
 using types::Kind;
-
-constexpr const char* kOptimisedOut = "the compiler has not kept it where a probe can read it";
-
-bool is_c(Dwarf_Die function) {
-  const int language = host::language_of(function);
-  constexpr int kNewestC = 0x2c;  // DW_LANG_C17, after C++17 and C++20
-  constexpr auto kOlder =
-      std::to_array<int>({DW_LANG_C89, DW_LANG_C, DW_LANG_C99, DW_LANG_C11, DW_LANG_C_plus_plus,
-                          DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14});
-  return std::ranges::count(kOlder, language) != 0 || (language >= kNewestC - 2 && language <= kNewestC);
-}
-
-// Not so the copies of a function that a compiler specialises.
-bool follows_c_convention(Dwarf_Die function, std::string_view symbol) {
-  return is_c(function) && host::number_attribute(function, DW_AT_calling_convention) != DW_CC_nocall &&
-         !host::may_have_moved_arguments(symbol);
-}
 
 // Compilers mark it, or else give the body's first statement the second row.
 uint64_t end_of_prologue(const std::vector<host::SourceRow>& rows, uint64_t entry) {
@@ -58,8 +33,6 @@ bool depends_on_prologue(const Pieces& pieces) {
   return std::ranges::any_of(
       pieces, [&](const Piece& piece) { return std::ranges::any_of(piece.formula.steps, is_set_up); });
 }
-
-bool is_unavailable(const Argument& argument) { return argument.place.kind == Place::Kind::kUnavailable; }
 
 bool is_constant(Dwarf_Die variable) { return host::has_attribute(variable, DW_AT_const_value); }
 
@@ -268,56 +241,6 @@ std::optional<artifact::Site> Variables::function_entry() const {
   return site;
 }
 
-Argument Variables::as_spilled(const Variable& variable) const {
-  constexpr size_t kLongestPrologue = 512;
-  const arch::Spills spills = arch::trace_spills(binary_->bytes(place_.address, kLongestPrologue));
-  const CodePoint after{.address = place_.address + spills.length,
-                        .function = point_.function,
-                        .frame = frame_finder(*binary_, index_->dwarf(), place_.address + spills.length)};
-  const types::Type type = type_of(variable);
-  const bool is_past_prologue =
-      Variables::at(file_, {.debug_file = place_.debug_file, .address = after.address}, *env_)
-          .transform([](const Variables& later) { return !later.is_in_prologue_; })
-          .value_or(false);
-  const Pieces pieces =
-      is_past_prologue ? before_spills(locate_variable(variable.entry, type->size, after), spills) : Pieces();
-  return argument_in(pieces, type, space(), env_->catalog.table(),
-                     "its first instructions do not show how the function gets it");
-}
-
-GoCall Variables::go_call() const {
-  std::array<std::vector<types::Type>, 2> types;
-  for (const Variable& each : variables_in(scope_, DW_TAG_formal_parameter))
-    types[each.is_result ? 1 : 0].push_back(type_of(each));
-  return place_go_call(types[0], types[1], takes_go_registers(*binary_, symbol_));
-}
-
-// Empty if the function's convention is not known. It holds only at the entry.
-std::vector<Argument> Variables::by_convention(const std::vector<Variable>& all) const {
-  std::vector<Argument> placed;
-  if (!point_.is_function_entry || place_.is_in_copy) return placed;
-  if (follows_c_convention(scope_, symbol_)) {
-    CallingConvention convention(scope_, binary_->is_32_bit, space());
-    // LLVM lets callers leave out what a function does not use. GCC makes a clone for that.
-    const bool passes_all = host::producer_of(scope_).starts_with("GNU");
-    for (const Variable& each : all) {
-      const Argument argument = convention.next(each.entry, type_of(each));
-      placed.push_back(
-          passes_all || has_one_location(each.entry) ? argument : unavailable(argument.type, kOptimisedOut));
-    }
-  } else if (host::language_of(scope_) == DW_LANG_Go && !binary_->is_32_bit) {
-    for (const Pieces& pieces : go_call().parameters) {
-      const Variable& each = all[placed.size()];
-      placed.push_back(argument_in(pieces, type_of(each), space(), env_->catalog.table(),
-                                   "it is passed in a vector register, which BPF cannot read"));
-      // The debug information may lack a hidden parameter, and then the others are elsewhere.
-      const Argument stated = read(each);
-      if (stated.place.kind == Place::Kind::kContext && stated.place != placed.back().place) return {};
-    }
-  }
-  return placed;
-}
-
 std::vector<Argument> Variables::arguments(const Needs& needs) const {
   const std::vector<Variable> all = parameters();
   const std::vector<Argument> conventional = by_convention(all);
@@ -379,85 +302,6 @@ std::vector<Argument> Variables::locals(const Needs& needs) const {
     found.push_back(std::move(absent));
   }
   return found;
-}
-
-std::optional<Argument> Variables::result() const {
-  types::TypeTable& table = env_->catalog.table();
-  if (host::language_of(scope_) == DW_LANG_Go && !binary_->is_32_bit) {
-    std::vector<types::Type> types;
-    for (const Variable& each : variables_in(scope_, DW_TAG_formal_parameter)) {
-      if (each.is_result) types.push_back(finished({.type = type_of(each)}, each).type);
-    }
-    return types.empty() ? std::nullopt : std::optional(tuple_in(go_call().results, types, table));
-  }
-  const bool is_plain = follows_c_convention(scope_, symbol_);
-  const std::optional<Dwarf_Die> declared = host::bare_type(scope_);
-  if (!declared || (!is_plain && (is_c(scope_) || host::language_of(scope_) != DW_LANG_Rust)))
-    return std::nullopt;
-  const Variable variable{.entry = scope_};
-  const types::Type type = type_of(variable);
-  // Of Rust's convention it is only known that a number or a pointer comes back as in C.
-  if (!type->is_scalar() && (!is_plain || binary_->is_32_bit)) return std::nullopt;
-  return finished(argument_in(result_pieces(scope_, type), type, space(), table,
-                              "it is in a vector register, which BPF cannot read"),
-                  variable);
-}
-
-std::vector<std::string> Variables::readable_names() const {
-  std::vector<std::string> names;
-  for (const auto& [prefix, all] : {std::pair("args.", arguments({.all_fields = true})),
-                                    std::pair("locals.", locals({.all_locals = true}))}) {
-    for (const Argument& each : all) {
-      if (!is_unavailable(each)) names.push_back(prefix + each.name);
-    }
-  }
-  return names;
-}
-
-void Variables::say_where_it_lives(Argument& argument) const {
-  constexpr size_t kMostLines = 12;
-  if (!is_unavailable(argument) || binary_->is_32_bit) return;
-  const sites::FunctionLines lines = sites::lines_of(*index_, scope_);
-  std::vector<std::string> numbers;
-  for (sites::SourcePlace place : lines.places) {
-    place.debug_file = place_.debug_file;
-    const std::vector<std::string> names =
-        at(file_, place, *env_).transform(&Variables::readable_names).value_or(std::vector<std::string>());
-    if (std::ranges::count(names, "args." + argument.name) +
-            std::ranges::count(names, "locals." + argument.name) !=
-        0)
-      numbers.push_back(std::to_string(place.line));
-    if (numbers.size() > kMostLines) break;
-  }
-  if (!numbers.empty())
-    argument.why_unavailable +=
-        fmt::format("; it can be read at line{} {} of {}", numbers.size() == 1 ? "" : "s",
-                    comma_separated(numbers, kMostLines), lines.file);
-}
-
-std::vector<std::string> Variables::spell_parameters() const {
-  std::vector<std::string> lines;
-  for (const Variable& each : parameters())
-    lines.push_back(fmt::format("{} {}", spell_type_of(each.entry), each.name));
-  return lines;
-}
-
-std::vector<std::string> Variables::spell_lines() const {
-  const sites::FunctionLines lines = sites::lines_of(*index_, scope_);
-  std::vector<std::string> texts;
-  for (sites::SourcePlace place : lines.places) {
-    place.debug_file = place_.debug_file;
-    const bool is_refused =
-        place_.debug_file.empty() &&
-        (sites::is_corrupted_by_probe(*binary_, place.address, env_->host) ||
-         arch::refuses_probe(binary_->bytes(place.address, arch::kLongestInstruction), binary_->is_32_bit));
-    if (is_refused) continue;
-    std::string& text = texts.emplace_back(fmt::format("@{}:{}", lines.file, place.line));
-    for (const std::string& name :
-         at(file_, place, *env_).transform(&Variables::readable_names).value_or(std::vector<std::string>()))
-      text += " " + name;
-  }
-  return texts;
 }
 
 }  // namespace sonde::providers

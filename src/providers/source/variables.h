@@ -9,7 +9,7 @@
 
 #include "host/binary/code_index.h"
 #include "providers/family.h"
-#include "providers/user/dwarf_location.h"
+#include "providers/source/dwarf_location.h"
 #include "providers/user/go_convention.h"
 
 namespace sonde::providers {

@@ -1,4 +1,4 @@
-#include "providers/user/spelling.h"
+#include "providers/source/spelling.h"
 
 #include <dwarf.h>
 
