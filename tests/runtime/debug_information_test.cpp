@@ -218,6 +218,7 @@ TEST_F(DebugInformation, ThatIsDamagedGivesLessOrAnError) {
     damage(R"(\.debug_\w+)", seed, 400);
     EXPECT_NE(frames(kShowLines + at_getppid("print(dw_ustack(2));")), "");
     expect_result_or_error(kReadArguments, {"--check"});
+    expect_result_or_error("uprobe:./app:inline:* { print((args, locals)); }", {"--check"});
   }
   ASSERT_TRUE(succeeded(shell("xz -k whole && objcopy -S --add-section .gnu_debugdata=whole.xz whole")));
   damage(R"(\.gnu_debugdata)", 1, 400);

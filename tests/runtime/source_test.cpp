@@ -279,6 +279,11 @@ TEST(GuestSource, LinesAndInlinedFunctionsOfTheKernel) {
                  {"--debuginfo", folder, "-c", "dd if=/dev/zero of=/tmp/zeros bs=123 count=5 status=none"},
                  slow),
       "@inlined[file_start_write, 1]: 5\n@line[1, 123]: 5"));
+  EXPECT_TRUE(printed_match(
+      run_script("config = { show_debug_info = true } kprobe:inline:file_start_write /pid == cpid/ { "
+                 "print(kstack(2)); }",
+                 {"--debuginfo", folder, "-c", "dd if=/dev/zero of=/tmp/zeros count=1 status=none"}, slow),
+      R"(\[inlined\] file_start_write@\S*include/linux/fs.h:\d+\s+vfs_write\+\d+@\S*fs/read_write.c:\d+\s+ksys_write\+\d+@)"));
 }
 
 class AgainstGdb : public testing::TestWithParam<const char*> {};

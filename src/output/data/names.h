@@ -34,6 +34,7 @@ class Names {
   virtual Symbol user_symbol(const abi::Image& image, uint64_t address, bool is_caller) = 0;
   // Of the instruction that covers the address. Only this reads debug information.
   virtual host::SourceFrames user_source(const abi::Image& /*image*/, uint64_t /*address*/) { return {}; }
+  virtual host::SourceFrames kernel_source(uint64_t /*address*/) { return {}; }
   // Null if the sample was lost. Valid until the next call.
   virtual const UnwoundStack* unwound_stack(uint64_t id) = 0;
   // The text of a tracepoint's `format` file, or nothing. Asked once for each event.

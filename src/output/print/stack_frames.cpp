@@ -32,6 +32,12 @@ const host::SourceFrames& StackFrames::user_source(const abi::Image& image, uint
   return entry->second;
 }
 
+const host::SourceFrames& StackFrames::kernel_source(uint64_t address) {
+  const auto [entry, is_new] = sources_.try_emplace({address, 0, 0, Role::kKernel});
+  if (is_new) entry->second = names_->kernel_source(address);
+  return entry->second;
+}
+
 void StackFrames::add_addresses(std::string_view bytes) {
   for (size_t at = 0; read_as<uint64_t>(bytes, at) != 0; at += sizeof(uint64_t)) {
     frames_.push_back({.address = read_as<uint64_t>(bytes, at)});
@@ -71,10 +77,11 @@ const std::vector<StackFrame>& StackFrames::of(Value stack, StackDetail detail) 
     StackFrame& frame = frames_[i];
     frame.symbol = stack.kind() == Kind::kKernelStack ? &kernel_symbol(frame.address)
                                                       : &user_symbol(image, frame.address, i > 0);
-    if (detail != StackDetail::kSource || stack.kind() == Kind::kKernelStack) continue;
+    if (detail != StackDetail::kSource) continue;
     // A call ends just before its return address, but a signal handler returns to the start of a function.
     const bool follows_call = i > 0 && (frame.symbol->name.empty() || frame.symbol->offset != 0);
-    frame.source = user_source(image, frame.address - (follows_call ? 1 : 0));
+    const uint64_t address = frame.address - (follows_call ? 1 : 0);
+    frame.source = stack.kind() == Kind::kKernelStack ? kernel_source(address) : user_source(image, address);
   }
   return frames_;
 }

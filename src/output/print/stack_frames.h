@@ -60,6 +60,7 @@ class StackFrames {
   using Sources = std::unordered_map<Key, host::SourceFrames, Hash>;
 
   const host::SourceFrames& user_source(const abi::Image& image, uint64_t address);
+  const host::SourceFrames& kernel_source(uint64_t address);
   void add_addresses(std::string_view bytes);
   void add_build_ids(std::string_view bytes);
 

@@ -81,15 +81,26 @@ std::optional<Variables> Variables::at(const std::string& file, const sites::Sou
   const host::CompileUnit unit = *self.index_->unit_at(place.address);
   for (const auto& [begin, end] : host::ranges_of(*function)) {
     if (place.address < begin || place.address >= end) continue;
-    const std::vector<host::SourceRow> rows = host::source_rows(unit, begin, end);
-    self.is_in_prologue_ = begin == entry && place.address < end_of_prologue(rows, entry);
+    constexpr uint64_t kLongestLine = 4096;  // in bytes of code; nor is a prologue longer
+    if (begin == entry && place.address < entry + kLongestLine)
+      self.is_in_prologue_ =
+          place.address <
+          end_of_prologue(host::source_rows(unit, begin, std::min(end, begin + kLongestLine)), entry);
+    if (place.line != 0) continue;
     // At an offset, some of the line may have run.
-    for (const host::SourceRow& row : rows) {
-      if (place.line == 0 && row.address <= place.address && row.line != 0)
-        self.line_ = row.line + (row.address < place.address ? 1 : 0);
+    const uint64_t first = place.address - std::min(place.address - begin, kLongestLine);
+    for (const host::SourceRow& row : host::source_rows(unit, first, place.address + 1)) {
+      if (row.line != 0) self.line_ = row.line + (row.address < place.address ? 1 : 0);
     }
   }
   return self;
+}
+
+std::optional<Variables> Variables::elsewhere(sites::SourcePlace place) const {
+  place.debug_file = place_.debug_file;
+  std::optional<Variables> other = at(file_, place, *env_);
+  if (other && other->point_.function.addr == point_.function.addr) other->function_entry_ = function_entry_;
+  return other;
 }
 
 // An instance of an inline function may list its variables in any order, or not at all.
@@ -227,6 +238,11 @@ Argument Variables::read(const Variable& variable) const {
 }
 
 std::optional<artifact::Site> Variables::function_entry() const {
+  KnownEntry& known = *function_entry_;
+  return known ? *known : known.emplace(find_function_entry());
+}
+
+std::optional<artifact::Site> Variables::find_function_entry() const {
   const sites::NamedBinary file{file_, binary_};
   const host::Copy function{.entry = point_.function,
                             .address = host::entry_address(point_.function).value_or(0)};
@@ -262,9 +278,8 @@ std::vector<Argument> Variables::arguments(const Needs& needs) const {
     if (needs.fields.contains(each.name)) say_where_it_lives(arguments.back());
   }
   // On a line of an inlined function, the parameters of the function around it can still be named.
-  const auto outer = place_.is_in_copy && place_.line != 0
-                         ? at(file_, {.debug_file = place_.debug_file, .address = place_.address}, *env_)
-                         : std::nullopt;
+  const auto outer =
+      place_.is_in_copy && place_.line != 0 ? elsewhere({.address = place_.address}) : std::nullopt;
   for (Argument& argument : outer ? outer->arguments({}) : std::vector<Argument>()) {
     argument.is_left_out = true;
     if (needs.fields.contains(argument.name) &&

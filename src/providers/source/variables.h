@@ -49,6 +49,9 @@ class Variables {
   Variables(std::string file, const sites::SourcePlace& place, const Environment& env)
       : file_(std::move(file)), place_(place), env_(&env) {}
 
+  // At another place of the same function.
+  [[nodiscard]] std::optional<Variables> elsewhere(sites::SourcePlace place) const;
+  [[nodiscard]] std::optional<artifact::Site> find_function_entry() const;
   [[nodiscard]] types::Space space() const {
     return place_.debug_file.empty() ? types::Space::kUser : types::Space::kKernel;
   }
@@ -73,6 +76,9 @@ class Variables {
   std::string_view symbol_;
   Dwarf_Die scope_{};
   CodePoint point_;
+  // It takes a pass over the function's code, so the places of one function share the answer.
+  using KnownEntry = std::optional<std::optional<artifact::Site>>;
+  std::shared_ptr<KnownEntry> function_entry_ = std::make_shared<KnownEntry>();
   bool is_in_prologue_ = false;
   int line_ = 0;
 };

@@ -28,10 +28,9 @@ void Variables::say_where_it_lives(Argument& argument) const {
   if (!is_unavailable(argument) || binary_->is_32_bit) return;
   const sites::FunctionLines lines = sites::lines_of(*index_, scope_);
   std::vector<std::string> numbers;
-  for (sites::SourcePlace place : lines.places) {
-    place.debug_file = place_.debug_file;
+  for (const sites::SourcePlace& place : lines.places) {
     const std::vector<std::string> names =
-        at(file_, place, *env_).transform(&Variables::readable_names).value_or(std::vector<std::string>());
+        elsewhere(place).transform(&Variables::readable_names).value_or(std::vector<std::string>());
     if (std::ranges::count(names, "args." + argument.name) +
             std::ranges::count(names, "locals." + argument.name) !=
         0)
@@ -54,8 +53,7 @@ std::vector<std::string> Variables::spell_parameters() const {
 std::vector<std::string> Variables::spell_lines() const {
   const sites::FunctionLines lines = sites::lines_of(*index_, scope_);
   std::vector<std::string> texts;
-  for (sites::SourcePlace place : lines.places) {
-    place.debug_file = place_.debug_file;
+  for (const sites::SourcePlace& place : lines.places) {
     const bool is_refused =
         place_.debug_file.empty() &&
         (sites::is_corrupted_by_probe(*binary_, place.address, env_->host) ||
@@ -63,7 +61,7 @@ std::vector<std::string> Variables::spell_lines() const {
     if (is_refused) continue;
     std::string& text = texts.emplace_back(fmt::format("@{}:{}", lines.file, place.line));
     for (const std::string& name :
-         at(file_, place, *env_).transform(&Variables::readable_names).value_or(std::vector<std::string>()))
+         elsewhere(place).transform(&Variables::readable_names).value_or(std::vector<std::string>()))
       text += " " + name;
   }
   return texts;

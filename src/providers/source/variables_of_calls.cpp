@@ -33,8 +33,7 @@ bool follows_c_convention(Dwarf_Die function, std::string_view symbol) {
 Argument Variables::as_spilled(const Variable& variable) const {
   constexpr size_t kLongestPrologue = 512;
   const arch::Spills spills = arch::trace_spills(binary_->bytes(place_.address, kLongestPrologue));
-  const std::optional<Variables> later =
-      at(file_, {.debug_file = place_.debug_file, .address = place_.address + spills.length}, *env_);
+  const std::optional<Variables> later = elsewhere({.address = place_.address + spills.length});
   const types::Type type = type_of(variable);
   const Pieces pieces =
       later && !later->is_in_prologue_

@@ -4,6 +4,7 @@
 #include "output/data/names.h"
 #include "runtime/collect/stack_table.h"
 #include "runtime/progress.h"
+#include "symbols/kernel_source.h"
 #include "symbols/symbolizer.h"
 
 namespace sonde::runtime {
@@ -28,6 +29,10 @@ class MachineNames final : public output::Names {
   host::SourceFrames user_source(const abi::Image& image, uint64_t address) override {
     return symbolizer_.user_source(image, address);
   }
+  host::SourceFrames kernel_source(uint64_t address) override {
+    if (!kernel_source_) kernel_source_.emplace(host_);
+    return kernel_source_->at(address);
+  }
   const output::UnwoundStack* unwound_stack(uint64_t id) override { return stacks_.find(id); }
   std::string event_format(std::string_view subsystem, std::string_view event) override {
     const Result<const host::TracepointFormat*> format = host_.tracepoint_format(subsystem, event);
@@ -50,6 +55,7 @@ class MachineNames final : public output::Names {
   host::Host& host_;
   symbols::Symbolizer symbolizer_;
   StackTable stacks_;
+  std::optional<symbols::KernelSource> kernel_source_;
   Progress* progress_ = nullptr;
 };
 

@@ -123,7 +123,7 @@ TEST_F(ScriptC, NeedsNoKernelHeaders) {
                  "struct pair { struct path path; uint8_t tail; }"}),
             "");
   EXPECT_EQ(layout("struct pair"), "path@0 struct path; tail@16 uint8");
-  EXPECT_EQ(catalog.supply_macro("TASK_UNINTERRUPTIBLE").value_or(SuppliedMacro{}).value, 2);
+  EXPECT_EQ(catalog.supply_macro("TASK_COMM_LEN").value_or(SuppliedMacro{}).value, 16);
 }
 
 TEST_F(ScriptC, MixesKernelHeadersWithTheCLibrarys) {
