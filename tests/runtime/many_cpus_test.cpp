@@ -45,5 +45,17 @@ TEST(ManyCpus, GetMoreRowsAndALargerRing) {
   }
 }
 
+TEST(GuestCpus, OneThatGoesOfflineDuringTheStartIsPassedOver) {
+  REQUIRE("guest");
+  const Scratch scratch;
+  const Outcome traced = run_shell(fmt::format(
+      R"(cpus=/sys/devices/system/cpu; echo 0 >$cpus/cpu1/online; trap 'echo 1 >$cpus/cpu1/online' EXIT
+         unshare -m sh -c "mount --bind {} $cpus/online && exec sonde -q {}")",
+      scratch.write("online", "0-1\n"), scratch.write("script.bt", R"(profile:hz:99 { print(cpu); exit(); }
+                                    span:syscall:getppid { $faults = counter("page-faults"); })")));
+  EXPECT_TRUE(printed(traced, "0"));
+  EXPECT_TRUE(traced.err.contains("does not run on CPU 1")) << traced;
+}
+
 }  // namespace
 }  // namespace sonde::test

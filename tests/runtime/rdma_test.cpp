@@ -104,7 +104,7 @@ TEST_F(GuestRdma, SendsArePairedAsTheKernelSawThem) {
 }
 
 TEST_F(GuestRdma, ASendWhoseCompletionIsNotSeenIsReported) {
-  const std::string deaf = replace_all(contents(source_path("tools/rdmasendlat.bt")), "svcrdma_wc_send {",
+  const std::string deaf = replace_all(contents(source_path("tools/rdmasendlat.bt")), "svcrdma_wc_send\n{",
                                        "svcrdma_wc_send /args.cq_id == 0xffffffff/ {");
   trace_both_ways({"-e", deaf}, "svcrdma_wc_send");
   EXPECT_FALSE(entries_of(tool, "never_completed").empty()) << tool;

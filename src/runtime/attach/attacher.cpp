@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.h"
 #include "host/kernel/kprobes.h"
 #include "runtime/attach/new_abi.h"
 
@@ -107,12 +108,26 @@ Result<> Attacher::attach_site(uint32_t site) {
   const bool watches_user_memory = place.watch_access != 0 && static_cast<int64_t>(place.address) >= 0;
   if (watches_user_memory && confinement_.watchpoints != 0)
     return attach_to_event(site, {.pid = confinement_.watchpoints});
-  if (hook().is_on_each_cpu) {
-    for (const int cpu : cpus_) TRY(attach_to_event(site, {.cpu = cpu}));
-    return {};
-  }
+  if (hook().is_on_each_cpu) return attach_on_each_cpu(site);
   // An interval needs one timer. The rest run their programs on every CPU, wherever the event is.
   return attach_to_event(site, {.cpu = cpus_.front()});
+}
+
+// A CPU may have gone offline since it was listed.
+Result<> Attacher::attach_on_each_cpu(uint32_t site) {
+  std::vector<std::string> gone;
+  for (const int cpu : cpus_) {
+    const Result<> attached = attach_to_event(site, {.cpu = cpu});
+    if (attached) continue;
+    gone.push_back(std::to_string(cpu));
+    if (attached.error().code != ENODEV || gone.size() == cpus_.size()) return attached;
+  }
+  if (gone.empty()) return {};
+  shortfalls_.push_back(
+      {.program = program_,
+       .warning = {.message = fmt::format("this does not run on CPU {}, which was offline as it was attached",
+                                          comma_separated(gone))}});
+  return {};
 }
 
 void Attacher::attach_kprobes() {

@@ -56,6 +56,7 @@ class Attacher {
     uint64_t address;  // see KernelAddresses
   };
 
+  Result<> attach_on_each_cpu(uint32_t site);
   void attach_kprobes();
   Result<> attach_kprobe(const KernelFunction& function);
   void note_failed_namesakes(std::span<const KernelFunction> functions);

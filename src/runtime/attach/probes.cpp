@@ -172,7 +172,10 @@ Result<> Probes::open_counters() {
   }
   if (events.empty()) return {};
   for (const int cpu : host_.online_cpus()) {
-    std::vector<Fd> opened = TRY(open_counters_on(cpu, events, host_));
+    Result<std::vector<Fd>> on_cpu = open_counters_on(cpu, events, host_);
+    // It has gone offline since it was listed. If it comes back, the reads that fail there are counted.
+    if (!on_cpu && on_cpu.error().code == ENODEV) continue;
+    std::vector<Fd> opened = TRY(std::move(on_cpu));
     for (size_t i = 0; i < opened.size(); ++i) {
       const int counter = counters_.emplace_back(std::move(opened[i])).get();
       if (bpf_map_update_elem(arrays[i], &cpu, &counter, BPF_ANY) != 0) {

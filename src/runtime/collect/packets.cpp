@@ -50,7 +50,9 @@ Result<> Packets::open(const Object& object, host::Host& host) {
   const uint64_t wanted = artifact_.config.perf_rb_pages;
   const uint64_t pages = wanted != 0 ? std::bit_ceil(std::min(wanted, kMostPages)) : kDefaultPages;
   for (const int cpu : host.online_cpus()) {
-    Buffer buffer{.event = TRY(open_packet_event(cpu))};
+    Result<Fd> opened = open_packet_event(cpu);
+    if (!opened && opened.error().code == ENODEV) continue;  // it has gone offline since it was listed
+    Buffer buffer{.event = TRY(std::move(opened))};
     const int event = buffer.event.get();
     buffer.pages = TRY(Mapping::of(event, (pages + 1) * arch::page_size()));
     if (bpf_map_update_elem(array.fd, &cpu, &event, BPF_ANY) != 0) {
