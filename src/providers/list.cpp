@@ -110,7 +110,7 @@ void append_matches(const Matches& matches, bool verbose, const Environment& env
     if (!verbose || provider_of(described).details == nullptr) continue;
     for (const std::string& line : provider_of(described).details(described, env))
       text += fmt::format("    {}\n", line);
-    if (matches.size() > 1 || match->hook == artifact::Hook::kUretprobe ||
+    if (sorted.size() > 1 || match->hook == artifact::Hook::kUretprobe ||
         (match->source && match->source->line != 0) || provider_of(*match).lines == nullptr)
       continue;
     for (const std::string& line : provider_of(*match).lines(*match, env))

@@ -41,6 +41,9 @@ TEST_F(SourceOfC, WithoutASymbolAPlainProbeTakesTheCopies) {
   EXPECT_TRUE(printed(trace("uprobe:./app:hidden { print((probe, args.amount)); }"),
                       "(uprobe:./app:hidden, 10)\n(uprobe:./app:hidden, 20)"));
   EXPECT_TRUE(refused(trace("uprobe:./app:hidden { print(arg0); }"), "only inlined copies or clones"));
+  EXPECT_TRUE(
+      printed_match(run_sonde({"-lv", "uprobe:./app:cloned"}, {.directory = scratch.path()}),
+                    R"(^uprobe:./app:inline:cloned\n(.*\n)*    @copies.c:\d+ args.fixed args.extra$)"));
 }
 
 TEST_F(SourceOfC, AClonesArgumentsAreWhereTheCompilerPutThem) {
@@ -199,6 +202,8 @@ TEST_F(SourceOfGo, ArgumentsResultsAndGoroutines) {
   EXPECT_TRUE(printed(trace("span:uprobe:./app:main.results { print((retval.1, retval.2, retval.3.Age, "
                             "((struct main.User *)retval.3).Name)); }"),
                       "(named, [3,-5], 5, Cy)"));
+  EXPECT_TRUE(printed(trace("span:uprobe:./app:main.blanks { print((args, retval)); }"),
+                      "({ .name = rye }, (3, true))"));
   EXPECT_TRUE(refused(trace("span:uprobe:./app:main.results { print(retval.0); }"), "cannot be read here"));
   EXPECT_TRUE(printed(trace(R"(uprobe:./app:main.nap { @n[goid] = args.n; }
                                span:uprobe:./app:main.nap { @right = sum(retval == args.n + 1 && @n[goid] == args.n && duration > 2000000); }

@@ -86,7 +86,7 @@ std::optional<Outcome<Matches>> match_copies_instead(const NamedBinary& file, co
                                                      bool is_return, const Environment& env) {
   if (!env.may_bridge() || env.host.local_dwarf(file.path) == nullptr || !entries_of(file, name, env))
     return std::nullopt;
-  if (env.reads_by_convention || (is_return && !env.is_for_span)) {
+  if ((env.reads_by_convention && !env.is_listing) || (is_return && !env.is_for_span)) {
     return missing(fmt::format("{} has only inlined copies or clones of '{}'", file.path, name),
                    "those have no argN, retval or return probe: use args.NAME, or time them with a span");
   }
@@ -134,7 +134,7 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
   if (!matches.empty()) return matches;
   if (files.size() == 1 && env.host.fetch_symbols(files[0].path))
     return match_function_form(parts, is_return, env);
-  if (files.size() == 1 && function.name == text && !has_wildcard(text) && !env.is_listing) {
+  if (files.size() == 1 && function.name == text && !has_wildcard(text)) {
     if (std::optional<Outcome<Matches>> copies = match_copies_instead(files[0], text, is_return, env))
       return *std::move(copies);
   }

@@ -135,13 +135,13 @@ std::vector<Variables::Variable> Variables::variables_in(Dwarf_Die scope, int ta
   std::vector<Variable> variables;
   for (const Dwarf_Die& entry : entries) {
     std::string name(host::text_attribute(entry, DW_AT_name).substr(is_by_address(entry) ? 1 : 0));
-    // Some versions of Go list a result twice.
-    if (name.starts_with('~') && std::ranges::count(variables, name, &Variable::name) != 0) continue;
     if (name.empty() && tag == DW_TAG_formal_parameter) name = fmt::format("arg{}", variables.size());
     Dwarf_Attribute attribute;
     Dwarf_Die copy = entry;
     bool is_result = false;
     dwarf_formflag(dwarf_attr_integrate(&copy, DW_AT_variable_parameter, &attribute), &is_result);
+    // Some versions of Go list a result twice.
+    if (is_result && std::ranges::count(variables, name, &Variable::name) != 0) continue;
     if (!name.empty())
       variables.push_back({std::move(name), entry, is_result && host::language_of(scope) == DW_LANG_Go});
   }
@@ -270,11 +270,12 @@ std::vector<Argument> Variables::arguments(const Needs& needs) const {
     // A list of locations is exact, unless it is Go's. One location may be meant for after the prologue.
     const bool is_exact =
         is_whole(argument) && !has_one_location(each.entry) && host::language_of(scope_) != DW_LANG_Go;
-    if (!conventional.empty() && !is_exact) consider(conventional[arguments.size()]);
+    if (arguments.size() < conventional.size() && !is_exact) consider(conventional[arguments.size()]);
     if (is_entry && !is_whole(argument) && !binary_->is_32_bit && needs_field(needs, each.name) &&
         host::has_attribute(each.entry, DW_AT_location))
       consider(as_spilled(each));
     arguments.push_back(finished(std::move(argument), each));
+    arguments.back().is_left_out = each.name.starts_with('~') || each.name.starts_with('.');  // Go's own
     if (needs.fields.contains(each.name)) say_where_it_lives(arguments.back());
   }
   // On a line of an inlined function, the parameters of the function around it can still be named.

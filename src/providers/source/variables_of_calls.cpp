@@ -50,7 +50,7 @@ GoCall Variables::go_call() const {
   return place_go_call(types[0], types[1], takes_go_registers(*binary_, symbol_));
 }
 
-// Empty if the function's convention is not known. It holds only at the entry.
+// Of as many as the function's convention is known for. It holds only at the entry.
 std::vector<Argument> Variables::by_convention(const std::vector<Variable>& all) const {
   std::vector<Argument> placed;
   if (!point_.is_function_entry || place_.is_in_copy) return placed;
@@ -64,13 +64,21 @@ std::vector<Argument> Variables::by_convention(const std::vector<Variable>& all)
           passes_all || has_one_location(each.entry) ? argument : unavailable(argument.type, kOptimisedOut));
     }
   } else if (host::language_of(scope_) == DW_LANG_Go && !binary_->is_32_bit) {
+    // The debug information may lack a parameter that has no name, and then those after it are elsewhere. So
+    // the convention holds only as far as the locations bear it out.
+    size_t confirmed = 0;
     for (const Pieces& pieces : go_call().parameters) {
       const Variable& each = all[placed.size()];
-      placed.push_back(argument_in(pieces, type_of(each), space(), env_->catalog.table(), kInVectorRegister));
-      // The debug information may lack a hidden parameter, and then the others are elsewhere.
-      const Argument stated = read(each);
-      if (stated.place.kind == Place::Kind::kContext && stated.place != placed.back().place) return {};
+      const types::Type type = type_of(each);
+      placed.push_back(argument_in(pieces, type, space(), env_->catalog.table(), kInVectorRegister));
+      const Pieces stated = locate_variable(each.entry, type->size, point_);
+      if (stated.empty() || pieces.empty() || stated[0].kind != pieces[0].kind ||
+          stated[0].kind == Piece::Kind::kMissing)
+        continue;
+      if (stated[0].formula != pieces[0].formula) break;
+      confirmed = placed.size();
     }
+    placed.resize(confirmed);
   }
   return placed;
 }
