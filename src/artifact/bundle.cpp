@@ -38,7 +38,7 @@ void members(auto& io, Layout::Enumerator& x) { io(x.name, x.value); }
 void members(auto& io, Column& x) {
   io(x.name, x.kind, x.is_signed, x.has_total, x.first_cell, x.first_page, x.bits, x.min, x.max, x.step,
      x.intervals, x.combine);
-  if (io.version() >= 2) io(x.is_named_as_unsigned);
+  if (io.version() >= 2) io(x.is_named_as_unsigned, x.is_in_nanoseconds);
 }
 void members(auto& io, HashTable& x) {
   io(x.bpf_name, x.key);

@@ -43,7 +43,8 @@ struct Column {
   bool is_signed = false;
   // It is signed only because `retval` has its declared type, and keeps the name that its metric had without.
   bool is_named_as_unsigned = false;
-  bool has_total = true;  // histograms keep their total only for metrics
+  bool is_in_nanoseconds = false;  // every value is a duration
+  bool has_total = true;           // histograms keep their total only for metrics
   uint32_t first_cell = 0;
   // Not zero: bucket n is cell n % kBucketsPerPage of page first_page + n / kBucketsPerPage.
   uint32_t first_page = 0;

@@ -11,6 +11,7 @@
 #include "lower/values/arithmetic.h"
 #include "lower/values/long_numbers.h"
 #include "lower/values/storage.h"
+#include "lower/values/traps.h"
 
 namespace sonde::builtins {
 namespace {
@@ -37,6 +38,7 @@ Value aggregate(const Call& call, const Aggregator& aggregator, Column column = 
   column.is_signed = aggregator.is_always_signed ||
                      (call.size() > 0 && call[0].type->is_signed && !call[0].type->is_flexible);
   column.is_named_as_unsigned = call.size() > 0 && call[0].type->is_declared_signed;
+  column.is_in_nanoseconds = call.size() > 0 && lower::is_in_nanoseconds(call[0]);
   return {.form = Form::kAggregate,
           .type = call.e.types.integer(8, column.is_signed),
           .word = call.word_or(0, 0),

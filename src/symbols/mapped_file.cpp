@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include <fcntl.h>
 #include "arch/arch.h"
 #include "base/file.h"
 #include "host/binary/call_frames.h"
@@ -113,6 +114,9 @@ class FrameRuleCache {
 
 struct MappedFile::Contents {
   std::vector<host::Binary::Segment> segments;
+  std::string build_id;
+  bool is_go = false;
+  std::optional<std::vector<host::CallFrames::Range>> functions;
   std::optional<SymbolTable> symbols;
   std::optional<SymbolTable> fetched_symbols;  // from debuginfod, once `symbols` has lacked one
   std::optional<SourceCache> source;
@@ -142,7 +146,11 @@ void MappedFile::forget_contents() { contents_.reset(); }
 MappedFile::Contents& MappedFile::contents() {
   if (!contents_) {
     contents_ = std::make_unique<Contents>();
-    if (const ElfFile binary = open_elf(current_path())) contents_->segments = binary->segments();
+    if (const ElfFile binary = open_elf(current_path())) {
+      contents_->segments = binary->segments();
+      contents_->build_id = binary->build_id();
+      contents_->is_go = binary->is_go();
+    }
   }
   return *contents_;
 }
@@ -155,6 +163,25 @@ std::optional<uint64_t> MappedFile::address_of(uint64_t offset) {
     }
   }
   return std::nullopt;
+}
+
+Fd MappedFile::open_as_it_grows() const {
+  if (!handle_ || !S_ISREG(status_.st_mode)) return {};
+  return Fd(open(path_of_descriptor(handle_.get()).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
+std::string_view MappedFile::build_id() { return contents().build_id; }
+
+bool MappedFile::is_go() { return contents().is_go; }
+
+uint64_t MappedFile::function_start(uint64_t address) {
+  std::optional<std::vector<host::CallFrames::Range>>& functions = contents().functions;
+  if (!functions) {
+    const ElfFile binary = open_elf(current_path());
+    functions = binary ? host::CallFrames(binary).ranges() : std::vector<host::CallFrames::Range>();
+  }
+  const auto next = std::ranges::upper_bound(*functions, address, {}, &host::CallFrames::Range::begin);
+  return next != functions->begin() && address < std::prev(next)->end ? std::prev(next)->begin : address;
 }
 
 bool MappedFile::contains(uint64_t address) {

@@ -37,12 +37,17 @@ class MappedFile {
   // Whether path() leads to the file, so that the handle is only a precaution.
   [[nodiscard]] bool is_at_path() const;
   [[nodiscard]] bool has_handle() const { return static_cast<bool>(handle_); }
+  [[nodiscard]] Fd open_as_it_grows() const;
   void release_handle() { handle_.reset(); }
   void forget_contents();
 
   // Where the first byte of an executable mapping from `offset` was linked. Nothing if this is no ELF file.
   std::optional<uint64_t> address_of(uint64_t offset);
   bool contains(uint64_t address);
+  std::string_view build_id();
+  bool is_go();
+  // By its call frame information, for code without a symbol. The address itself if that does not tell.
+  uint64_t function_start(uint64_t address);
   std::optional<SymbolTable::Match> symbol(uint64_t address, bool demangles, const DebugSearch& search);
   host::SourceFrames source(uint64_t address, bool demangles, const DebugSearch& search);
   // Null if no call frame information covers the address. Valid until the next call.

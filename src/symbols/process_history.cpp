@@ -6,7 +6,10 @@
 #include <limits>
 #include <vector>
 
+#include <fcntl.h>
 #include "base/clock.h"
+#include "base/directory.h"
+#include "base/text.h"
 #include "host/kernel/processes.h"
 
 namespace sonde::symbols {
@@ -77,7 +80,28 @@ void ProcessHistory::map(Lives::iterator life, const host::Region& region) {
   }
   // Code without a file comes from a just-in-time compiler, whose user must be known after it has gone.
   if (is_compiled_at_run_time(region) && life->second.users.empty()) note_users(life);
-  life->second.space.map(region.start, region.end, region.offset, files_.find(region, viewers));
+  std::shared_ptr<MappedFile> file = files_.find(region, viewers);
+  note_jit_files(life, region, file.get());
+  life->second.space.map(region.start, region.end, region.offset, std::move(file));
+}
+
+// A compiler maps its jitdump file only to make it known.
+void ProcessHistory::note_jit_files(Lives::iterator life, const host::Region& region,
+                                    const MappedFile* file) {
+  const std::string_view name = base_name(region.unmarked_path());
+  const bool is_java = name == "libjvm.so";
+  const bool is_node = name == "node" || name == "nodejs" || name.starts_with("libnode.so");
+  const bool is_dump = file != nullptr && wildcard_match("jit-*.dump", name);
+  if (!is_java && !is_node && !is_dump && !is_compiled_at_run_time(region)) return;
+  std::shared_ptr<JitFiles>& jit = life->second.jit;
+  if (!jit) {
+    const pid_t pid = life->first.first;
+    jit = std::make_shared<JitFiles>(JitFiles{.own_pid = host::innermost_pid(pid)});
+    if (const std::string root = host::root_of(pid); !root.empty())
+      jit->own_tmp = Fd(open((root + "/tmp").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  }
+  if (is_java || is_node) jit->language = is_java ? host::Language::kJava : host::Language::kJavaScript;
+  if (is_dump && !jit->dump) jit->dump = file->open_as_it_grows();
 }
 
 void ProcessHistory::note_users(Lives::iterator life) {

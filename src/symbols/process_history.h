@@ -8,9 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include <memory>
 #include "artifact/abi.h"
 #include "symbols/address_space.h"
 #include "symbols/file_registry.h"
+#include "symbols/jit_files.h"
 #include "symbols/report.h"
 
 namespace sonde::symbols {
@@ -35,6 +37,9 @@ class ProcessHistory {
   // Whom the process has been seen to run as. If it was gone before anyone looked, whom its parent runs as.
   std::vector<uid_t> users(const abi::Image& image);
 
+  // Null unless it compiles code as it runs.
+  std::shared_ptr<const JitFiles> jit_files(const abi::Image& image) { return life_of(image)->second.jit; }
+
   void keep(const abi::Image& image);
   // Forgets each ended address space that has gone through two sweeps without keep().
   void sweep();
@@ -49,7 +54,8 @@ class ProcessHistory {
     uint64_t wanted_in = 0;  // the last sweep that it was kept for, or that came before its end
     pid_t parent = 0;
     std::vector<uid_t> users;  // noted only where a perf map may matter
-    bool is_followed = true;   // by reports; if false, it is one reading of /proc
+    std::shared_ptr<JitFiles> jit;
+    bool is_followed = true;  // by reports; if false, it is one reading of /proc
     bool has_ended = false;
   };
   using Lives = std::map<Key, Life>;
@@ -60,6 +66,7 @@ class ProcessHistory {
   void begin(const Report& report, Life life);
   void end(Lives::iterator life);
   void map(Lives::iterator life, const host::Region& region);
+  static void note_jit_files(Lives::iterator life, const host::Region& region, const MappedFile* file);
   void note_users(Lives::iterator life);
   void read_maps(Lives::iterator life);
   bool may_still_run(Lives::iterator life);

@@ -20,6 +20,14 @@ constexpr size_t kMostTreeEvents = 256;
 constexpr size_t kMostPerfMaps = 64;
 constexpr uint64_t kKernelReloadPause = 10 * kSecond;
 
+// A demangled name of C++ has its parameters, and one of Rust does not.
+host::Language language_of(std::string_view name, MappedFile& file) {
+  if (file.is_go() && name.contains('.')) return host::Language::kGo;
+  if (name.ends_with(')') || name.contains(") const") || name.contains(") [clone"))
+    return host::Language::kCpp;
+  return name.contains("::") ? host::Language::kRust : host::Language::kC;
+}
+
 }  // namespace
 
 struct Symbolizer::State {
@@ -48,6 +56,7 @@ struct Symbolizer::State {
   FileRegistry files;
   ProcessHistory history{files};
   std::map<std::pair<uint64_t, uint64_t>, PerfMap> perf_maps;  // by image
+  std::set<host::Language> unnamed_languages;
   std::optional<ProcessWatcher> watcher;
   uint64_t caught_up_to = 0;
   uint64_t next_trim = 0;
@@ -77,6 +86,7 @@ void Symbolizer::State::trim() {
   files.drop_unused();
   if (!caches) files.forget_contents();
   if (perf_maps.size() > kMostPerfMaps) perf_maps.clear();
+  std::erase_if(perf_maps, [](const auto& each) { return each.second.is_bloated(); });
   // A miss may be in a module or a BPF program that has been loaded since.
   if (has_kernel_missed && current_time > kernel_read_at + kKernelReloadPause) kernel.reset();
 }
@@ -114,6 +124,8 @@ void Symbolizer::poll() {
 
 uint64_t Symbolizer::lost_reports() const { return state_->watcher ? state_->watcher->lost() : 0; }
 
+const std::set<host::Language>& Symbolizer::unnamed_languages() const { return state_->unnamed_languages; }
+
 size_t Symbolizer::ended_count() const { return state_->history.ended_count(); }
 
 void Symbolizer::keep(const abi::Image& image) {
@@ -145,15 +157,25 @@ Symbol Symbolizer::user(const abi::Image& image, uint64_t address) {
   if (place.file != nullptr) {
     const auto match = place.file->symbol(place.address, state_->demangles, state_->debug_search(image))
                            .value_or(SymbolTable::Match{});
-    return {.name = match.name, .offset = match.offset, .module = place.file->path()};
+    return {.name = match.name,
+            .offset =
+                match.name.empty() ? place.address - place.file->function_start(place.address) : match.offset,
+            .module = place.file->path(),
+            .build_id = place.file->build_id(),
+            .address_in_file = place.address,
+            .language = language_of(match.name, *place.file)};
   }
   const auto users = [state = state_.get(), image] { return state->history.users(image); };
+  const std::shared_ptr<const JitFiles> jit = state_->history.jit_files(image);
   PerfMap& compiled =
-      state_->perf_maps.try_emplace({image.pid, image.time}, static_cast<pid_t>(image.pid), users)
+      state_->perf_maps.try_emplace({image.pid, image.time}, static_cast<pid_t>(image.pid), users, jit)
           .first->second;
   Symbol symbol = compiled.find(address);
   const MappedFile* unreadable = state_->history.find(image).file_at(address);
   if (symbol.name.empty() && unreadable != nullptr) symbol.module = unreadable->path();
+  if (jit && unreadable == nullptr) symbol.language = jit->language;
+  if (compiled.is_empty() && symbol.language != host::Language::kC)
+    state_->unnamed_languages.insert(symbol.language);
   return symbol;
 }
 

@@ -9,9 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "artifact/abi.h"
 #include "artifact/config.h"
 #include "base/result.h"
+#include "host/binary/language.h"
 #include "host/binary/source/source_frame.h"
 
 namespace sonde::symbols {
@@ -22,6 +24,10 @@ struct Symbol {
   uint64_t offset = 0;      // from the start of the symbol
   std::string_view module;  // the mapped file, or the kernel module ("kernel" for vmlinux); may be empty
   uint64_t size = 0;        // of a kernel symbol: the distance to the next
+  // As in output::Symbol.
+  std::string_view build_id;
+  uint64_t address_in_file = 0;
+  host::Language language = host::Language::kC;
 };
 
 // Turns addresses into names, and copied stacks into addresses. Nothing is read until it is needed, and
@@ -46,6 +52,9 @@ class Symbolizer {
   void poll();
   // Reports of forks, execs and mappings that the kernel dropped: some frames may lack names.
   [[nodiscard]] uint64_t lost_reports() const;
+
+  // The languages whose compiled code has been asked for, in a process that offers no names for it.
+  [[nodiscard]] const std::set<host::Language>& unnamed_languages() const;
 
   // An address space that has ended is remembered until it has gone through two sweeps without keep().
   [[nodiscard]] size_t ended_count() const;

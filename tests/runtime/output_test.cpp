@@ -128,6 +128,29 @@ TEST(Profiles, PprofReadsTheTotalsOfEachColumn) {
                             "of 500500 total"));
 }
 
+TEST(Profiles, HaveUnitsBuildIdsAndNoFramesOfTheTracer) {
+  REQUIRE("root program:go");
+  const Scratch scratch;
+  const auto raw = [&](const std::string& script, const std::string& command) {
+    EXPECT_TRUE(
+        succeeded(run_script(script, {"-f", "pprof", "-o", scratch.path("p"), "--follow", "-c", command})));
+    return run({"go", "tool", "pprof", "-raw", scratch.path("p")}, {.env = {"HOME=" + scratch.path()}});
+  };
+  const Outcome waits =
+      raw("span:offcpu { @[dw_ustack, kstack] = (wait=sum(duration), scaled=sum(duration / 7), "
+          "idle_us=max(1)); }",
+          "sleep 0.05");
+  EXPECT_TRUE(printed_match(waits, R"(^@.wait/nanoseconds\S* @.scaled/ @.idle_us/microseconds$)"));
+  const std::string id =
+      find_all(run({"readelf", "-n", "/usr/bin/sleep"}).out, R"(Build ID: (\w+))").at(0).at(0);
+  EXPECT_TRUE(printed_match(waits, R"(^1: \S+ /usr/bin/sleep )" + id));
+  EXPECT_TRUE(printed_match(waits, R"( \[sleep\+0x[0-9a-f]+\] )"));
+  EXPECT_TRUE(printed_match(waits, " __schedule "));
+  EXPECT_FALSE(has_match(waits.out, "bpf_prog_|bpf_trace_run|sonde::")) << waits;
+  EXPECT_TRUE(printed_match(raw("profile:hz:500 { @[ustack] = count(); }", "sleep 0"),
+                            "^PeriodType: cpu nanoseconds\nPeriod: 2000000$"));
+}
+
 // Uses the graph as a person would, and writes down what it sees.
 constexpr const char* kGraphUser =
     R"html(<iframe id="graph" src="graph.svg" width="1200" height="400"></iframe>
@@ -145,6 +168,10 @@ graph.onload = () => {
   search.value = "^(inner|few)";
   search.dispatchEvent(new Event("input"));
   seen.push(page.querySelectorAll(".match").length, page.getElementById("matched").textContent);
+  const root = () => Math.round(frame("all").querySelector("rect").getBoundingClientRect().bottom);
+  seen.push(root());
+  page.getElementById("invert").dispatchEvent(new MouseEvent("click"));
+  seen.push(root(), width("record"), frame("inner").querySelector("title").textContent);
   document.body.textContent = seen.join("|");
 };
 </script>)html";
@@ -158,7 +185,9 @@ TEST(Profiles, AFlameGraphZoomsAndSearchesInABrowser) {
       run({"chromium-headless-shell", "--no-sandbox", "--allow-file-access-from-files",
            "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + scratch.path("browser"),
            "--dump-dom", "file://" + scratch.write("user.html", kGraphUser)});
-  EXPECT_TRUE(printed_match(page, R"(<body>885\|885\|1180\|0\|885\|2\|Matched: 100.00%)"));
+  EXPECT_TRUE(printed_match(
+      page,
+      R"(<body>885\|885\|1180\|0\|885\|2\|Matched: 100.00%\|369\|100\|1180\|inner \(750 events, 75.00%\))"));
 }
 
 }  // namespace

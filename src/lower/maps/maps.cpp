@@ -82,6 +82,7 @@ bool use_columns(Emitter& e, MapInfo& map, const Update& update) {
   note_write(e, map);
   const auto same_but_for_sign = [](Column a, const Column& b) {
     a.is_signed = b.is_signed;
+    a.is_in_nanoseconds = b.is_in_nanoseconds;
     a.is_named_as_unsigned = b.is_named_as_unsigned;
     return a == b;
   };
@@ -96,8 +97,9 @@ bool use_columns(Emitter& e, MapInfo& map, const Update& update) {
     return false;
   }
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (!columns[i].is_signed) continue;
     Column& known = map.columns[i];
+    known.is_in_nanoseconds &= columns[i].is_in_nanoseconds;
+    if (!columns[i].is_signed) continue;
     known.is_named_as_unsigned =
         columns[i].is_named_as_unsigned && (known.is_named_as_unsigned || !known.is_signed);
     e.unit.inference.learn(known.is_signed);

@@ -32,6 +32,8 @@ Value as_interval(Value nanoseconds) {
   return nanoseconds;
 }
 
+bool is_in_nanoseconds(const Value& value) { return value.hint.time_reach == kLikelyInterval; }
+
 uint64_t time_reach_of(Arithmetic op, const Value& left, const Value& right) {
   const uint64_t reach = std::max(left.hint.time_reach, right.hint.time_reach);
   const uint64_t constant = right.is_constant() ? right.word.value() : 0;

@@ -11,6 +11,7 @@ namespace sonde::lower {
 Value as_moment(Value nanoseconds);
 Value as_interval(Value nanoseconds);
 // The Hint::time_reach of a result.
+bool is_in_nanoseconds(const Value& value);  // known to be a length of time that has not been scaled
 uint64_t time_reach_of(Arithmetic op, const Value& left, const Value& right);
 
 void warn_if_time_is_cut(Emitter& e, const FormatPiece& conversion, const Value& value);

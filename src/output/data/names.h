@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "artifact/abi.h"
+#include "host/binary/language.h"
 #include "host/binary/source/source_frame.h"
 
 namespace sonde::output {
@@ -16,6 +17,11 @@ struct Symbol {
   uint64_t offset = 0;
   uint64_t size = 0;   // of a kernel symbol: the distance to the next one
   std::string module;  // the path of the binary; not shown for the kernel
+  // Of user code in a file: its build id, and the link-time address. Without a name, `offset` counts from
+  // where the function seems to begin.
+  std::string build_id;
+  uint64_t address_in_file = 0;
+  host::Language language = host::Language::kC;
 };
 
 struct UnwoundStack {

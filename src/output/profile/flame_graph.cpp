@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <functional>
 
+#include <array>
+#include <set>
 #include "output/print/text.h"
 #include "output/profile/flame_graph_page.h"
+#include "output/profile/flame_labels.h"
 #include "output/profile/profile.h"
 
 namespace sonde::output {
@@ -16,7 +19,7 @@ using Origin = Profile::Origin;
 constexpr int kPageWidth = 1200;
 constexpr int kMargin = 10;
 constexpr int kGraphWidth = kPageWidth - (2 * kMargin);
-constexpr int kHeader = 64;
+constexpr int kHeader = 84;
 constexpr int kFooter = 30;
 constexpr int kRowHeight = 17;
 constexpr double kCharacterWidth = 7.3;
@@ -29,6 +32,7 @@ struct Box {
   size_t depth = 0;
   uint64_t start = 0;
   uint64_t weight = 0;
+  host::Language language = host::Language::kC;
 };
 
 struct Sample {
@@ -62,7 +66,8 @@ std::vector<Box> lay_out(const Profile& profile) {
     while (open.size() < sample.stack.size()) {
       const uint32_t frame = sample.stack[open.size()];
       open.push_back(boxes.size());
-      boxes.push_back({profile.name(frame), profile.origin(frame), open.size(), boxes[0].weight});
+      boxes.push_back({profile.name(frame), profile.origin(frame), open.size(), boxes[0].weight, 0,
+                       profile.code(frame).language});
     }
     for (const size_t box : open) boxes[box].weight += sample.weight;
     boxes[0].weight += sample.weight;
@@ -92,12 +97,33 @@ std::string_view class_of(Origin origin) {
   return origin == Origin::kKernel ? "kernel" : "user";
 }
 
-// Warm for user code, blue for the kernel and grey for keys; the shade follows from the name.
-std::string colour_of(Origin origin, std::string_view name) {
-  const size_t shade = std::hash<std::string_view>{}(name) % 64;
-  if (origin == Origin::kKey) return fmt::format("#{0:02x}{0:02x}{0:02x}", 200 + (shade / 3));
-  if (origin == Origin::kKernel) return fmt::format("#{:02x}{:02x}f0", 110 + shade, 175 + (shade / 2));
-  return fmt::format("#f8{:02x}{:02x}", 135 + (shade * 5 / 4), 75 + (shade / 3));
+struct Palette {
+  std::string_view name;
+  std::array<uint8_t, 3> darkest;
+};
+
+// In the order of host::Language, and then the kernel and the keys.
+constexpr auto kPalettes = std::to_array<Palette>({{"C", {248, 135, 75}},
+                                                   {"C++", {232, 200, 60}},
+                                                   {"Rust", {205, 150, 120}},
+                                                   {"Go", {70, 200, 195}},
+                                                   {"Java", {100, 195, 100}},
+                                                   {"JavaScript", {190, 160, 235}},
+                                                   {"kernel", {110, 170, 240}},
+                                                   {"key", {200, 200, 200}}});
+
+size_t palette_of(const Box& box) {
+  if (box.origin == Origin::kUser) return std::to_underlying(box.language);
+  return kPalettes.size() - (box.origin == Origin::kKernel ? 2 : 1);
+}
+
+// The shade follows from the name.
+std::string colour_of(size_t palette, std::string_view name) {
+  const size_t lighter = std::hash<std::string_view>{}(name) % 45;
+  std::string colour = "#";
+  for (const uint8_t part : kPalettes[palette].darkest)
+    colour += fmt::format("{:02x}", part + ((255 - part) * lighter / 100));
+  return colour;
 }
 
 std::string label_of(std::string_view name, double pixels) {
@@ -106,48 +132,62 @@ std::string label_of(std::string_view name, double pixels) {
   return room < 3 ? "" : xml(fit_width(name, room - 2)) + "..";
 }
 
-void put_box(Buffer& out, const Box& box, double total, int bottom) {
+void put_box(Buffer& out, const Box& box, double total, int bottom, const WeightUnit& unit) {
+  const bool is_cpp =
+      box.origin == Origin::kUser && box.language == host::Language::kCpp && !box.name.contains('@');
+  const std::string label = is_cpp ? short_name(box.name) : std::string(box.name);
   const double share = static_cast<double>(box.weight) / total;
   const double x = kMargin + (static_cast<double>(box.start) / total * kGraphWidth);
   const int y = bottom - (static_cast<int>(box.depth + 1) * kRowHeight);
-  out.put(fmt::format(R"(<g class="frame {}" data-start="{}" data-weight="{}">)", class_of(box.origin),
-                      box.start, box.weight));
-  out.put(fmt::format("<title>{} ({}, {:.2f}%)</title>", xml(box.name), box.weight, share * 100));
+  out.put(fmt::format(R"(<g class="frame {}" data-start="{}" data-weight="{}"{}>)", class_of(box.origin),
+                      box.start, box.weight,
+                      label == box.name ? "" : fmt::format(R"( data-label="{}")", xml(label))));
+  out.put(fmt::format("<title>{} ({}, {:.2f}%)</title>", xml(box.name), weight_text(box.weight, unit),
+                      share * 100));
   out.put(fmt::format(R"(<rect x="{:.2f}" y="{}" width="{:.2f}" height="{}" rx="2" fill="{}"/>)", x, y,
-                      share * kGraphWidth, kRowHeight - 1, colour_of(box.origin, box.name)));
+                      share * kGraphWidth, kRowHeight - 1, colour_of(palette_of(box), box.name)));
   out.put(fmt::format(R"(<text x="{:.2f}" y="{}">{}</text></g>)", x + 3, y + 12,
-                      label_of(box.name, share * kGraphWidth)));
+                      label_of(label, share * kGraphWidth)));
   out.put('\n');
 }
 
-void put_header(Buffer& out, std::string_view title, int height) {
-  constexpr int kSearchWidth = 240;
+// It is drawn last, so that frames scroll beneath it. What is in #right keeps to the right edge.
+void put_header(Buffer& out, const Recording& recording, const std::string& total,
+                std::span<const Box> boxes) {
+  constexpr int kSearchWidth = 200;
   constexpr size_t kTitleColumns = 118;
-  out.put(fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
-<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}">
-<style>{2}</style>
-<rect width="100%" height="100%" fill="#fcfcfa"/>
-<text id="title" x="{3}" y="22" text-anchor="middle">{4}</text>
-<text id="reset" class="button hidden" x="{5}" y="48" text-anchor="middle">Reset zoom</text>
-<foreignObject x="{6}" y="32" width="{7}" height="26">
+  constexpr size_t kSubtitleColumns = 160;
+  out.put(fmt::format(
+      R"svg(<rect class="ground" width="100%" height="{0}"/>
+<text id="title" x="{1}" y="22">{2}</text>
+<text id="subtitle" x="{1}" y="42">{3}</text>
+<g id="right" transform="translate({4} 0)">
+<text id="matched" x="-400" y="68" text-anchor="end"></text>
+<text id="reset" class="button hidden" x="-380" y="68">Reset zoom</text>
+<text id="invert" class="button" x="-280" y="68">Invert</text>
+<foreignObject x="-{5}" y="52" width="{5}" height="26">
 <input xmlns="http://www.w3.org/1999/xhtml" id="search" type="search" placeholder="Search"/>
 </foreignObject>
-)",
-                      kPageWidth, height, kFlameGraphStyle, kPageWidth / 2,
-                      xml(fit_width(title, kTitleColumns)), kPageWidth / 2,
-                      kPageWidth - kMargin - kSearchWidth, kSearchWidth));
-  int x = kMargin;
-  for (const Origin origin : {Origin::kUser, Origin::kKernel, Origin::kKey}) {
-    out.put(
-        fmt::format(R"(<rect x="{}" y="38" width="12" height="12" fill="{}"/><text x="{}" y="48">{}</text>)",
-                    x, colour_of(origin, ""), x + 16, class_of(origin)));
-    x += 80;
+</g>
+)svg",
+      kHeader - 4, kMargin,
+      xml(fit_width(recording.script.empty() ? "Flame graph" : recording.script, kTitleColumns)),
+      xml(fit_width(subtitle(recording, total), kSubtitleColumns)), kPageWidth - kMargin, kSearchWidth));
+  std::set<size_t> used;
+  for (const Box& box : boxes) used.insert(palette_of(box));
+  double x = kMargin;
+  for (const size_t palette : used) {
+    const std::string_view name = kPalettes[palette].name;
+    out.put(fmt::format(
+        R"(<rect x="{:.0f}" y="58" width="12" height="12" fill="{}"/><text x="{:.0f}" y="68">{}</text>)", x,
+        colour_of(palette, ""), x + 16, name));
+    x += 32 + (static_cast<double>(name.size()) * kCharacterWidth);
   }
 }
 
 }  // namespace
 
-void put_flame_graph(Buffer& out, const Profile& profile, std::string_view title) {
+void put_flame_graph(Buffer& out, const Profile& profile, const Recording& recording) {
   std::vector<Box> boxes = lay_out(profile);
   const auto total = static_cast<double>(std::max<uint64_t>(boxes[0].weight, 1));
   std::erase_if(boxes, [&](const Box& box) {
@@ -155,18 +195,25 @@ void put_flame_graph(Buffer& out, const Profile& profile, std::string_view title
   });
   const int bottom =
       kHeader + (static_cast<int>(std::ranges::max(boxes, {}, &Box::depth).depth + 1) * kRowHeight);
+  const WeightUnit unit = unit_of(profile, recording);
 
-  put_header(out, title.empty() ? "Flame graph" : title, bottom + kFooter);
-  out.put(fmt::format(R"(
-<text id="details" x="{0}" y="{1}">{2}</text>
-<text id="matched" x="{3}" y="48" text-anchor="end"></text>
-<g id="frames" data-left="{0}" data-width="{4}" data-character="{5}">
+  out.put(fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}">
+<style>{2}</style>
+<rect class="ground" width="100%" height="100%"/>
+<g id="frames" data-left="{3}" data-header="{4}" data-footer="{5}" data-row="{6}" data-character="{7}" data-unit="{8}" data-scale="{9}">
 )",
-                      kMargin, bottom + 18,
-                      boxes.size() == 1 ? "No stacks were recorded." : "Click a frame to zoom.",
-                      kPageWidth - 260, kGraphWidth, kCharacterWidth));
-  for (const Box& box : boxes) put_box(out, box, total, bottom);
-  out.put("</g>\n<script><![CDATA[");
+                      kPageWidth, bottom + kFooter, kFlameGraphStyle, kMargin, kHeader, kFooter, kRowHeight,
+                      kCharacterWidth, unit.name, unit.scale));
+  for (const Box& box : boxes) put_box(out, box, total, bottom, unit);
+  out.put("</g>\n");
+  put_header(out, recording, weight_text(boxes[0].weight, unit), boxes);
+  out.put(fmt::format(R"svg(
+<g id="footer" transform="translate(0 {})"><rect class="ground" width="100%" height="{}"/><text id="details" x="{}" y="18">{}</text></g>
+)svg",
+                      bottom, kFooter, kMargin,
+                      boxes.size() == 1 ? "No stacks were recorded." : "Click a frame to zoom."));
+  out.put("<script><![CDATA[");
   out.put(kFlameGraphScript);
   out.put("]]></script>\n</svg>\n");
 }

@@ -19,18 +19,23 @@ enum ProfileField : uint8_t {
   kStringTable = 6,
   kTimeNanos = 9,
   kDurationNanos = 10,
+  kPeriodType = 11,
+  kPeriod = 12,
   kDefaultSampleType = 14,
 };
 enum ValueTypeField : uint8_t { kType = 1, kUnit = 2 };
 enum SampleField : uint8_t { kLocationIds = 1, kValues = 2 };
 enum MappingField : uint8_t {
   kMappingId = 1,
+  kMemoryLimit = 3,
+  kMappedFile = 5,
+  kBuildId = 6,
   kHasFunctions = 7,
   kHasFileNames = 8,
   kHasLineNumbers = 9,
   kHasInlineFrames = 10
 };
-enum LocationField : uint8_t { kLocationId = 1, kLocationMapping = 2, kLine = 4 };
+enum LocationField : uint8_t { kLocationId = 1, kLocationMapping = 2, kAddress = 3, kLine = 4 };
 enum LineField : uint8_t { kLineFunction = 1, kLineNumber = 2 };
 enum FunctionField : uint8_t { kFunctionId = 1, kName = 2, kFileName = 4 };
 
@@ -67,8 +72,38 @@ void add_samples(Message& message, const Profile& profile) {
   }
 }
 
+// Gives the id of each frame's mapping. All say that their frames are named already, so pprof looks for no
+// binaries. Addresses are those of link time, since a profile has many processes.
+std::vector<uint64_t> add_mappings(Message& message, const Profile& profile, KeyIndex& strings) {
+  std::vector<uint64_t> ids(profile.frame_count());
+  KeyIndex files;  // tagged with the numbers of their build ids
+  const auto add = [&](uint32_t frame) {
+    const Profile::Code& code = profile.code(frame);
+    const bool is_kernel = profile.origin(frame) == Profile::Origin::kKernel;
+    ids[frame] = files.insert(static_cast<uint32_t>(strings.insert(0, code.build_id)),
+                              is_kernel ? "[kernel.kallsyms]" : code.file) +
+                 1;
+  };
+  // pprof takes the first for the program.
+  for (const bool is_program : {true, false}) {
+    for (uint32_t frame = 0; frame < ids.size(); ++frame) {
+      const std::string& file = profile.code(frame).file;
+      if (is_program == (file.starts_with('/') && !file.contains(".so"))) add(frame);
+    }
+  }
+  for (size_t i = 0; i < files.size(); ++i) {
+    Message mapping = Message().number(kMappingId, i + 1).number(kMemoryLimit, INT64_MAX);
+    mapping.number(kMappedFile, strings.insert(0, files.key(i))).number(kBuildId, files.tag(i));
+    for (const MappingField has : {kHasFunctions, kHasFileNames, kHasLineNumbers, kHasInlineFrames})
+      mapping.number(has, 1);
+    message.nest(kMapping, mapping);
+  }
+  return ids;
+}
+
 // A frame is a location, with a line for each function that was inlined there and a last one for its own.
 void add_locations(Message& message, const Profile& profile, KeyIndex& strings) {
+  const std::vector<uint64_t> mappings = add_mappings(message, profile, strings);
   KeyIndex functions;  // names, tagged with the numbers of their files' names
   const auto line = [&](std::string_view name, std::string_view file, uint32_t number) {
     const size_t function = functions.insert(static_cast<uint32_t>(strings.insert(0, file)), name);
@@ -76,7 +111,10 @@ void add_locations(Message& message, const Profile& profile, KeyIndex& strings) 
   };
   for (uint32_t frame = 0; frame < profile.frame_count(); ++frame) {
     const std::string_view name = profile.name(frame);
-    Message location = Message().number(kLocationId, frame + 1).number(kLocationMapping, 1);
+    Message location = Message()
+                           .number(kLocationId, frame + 1)
+                           .number(kLocationMapping, mappings[frame])
+                           .number(kAddress, profile.code(frame).address);
     for (const host::SourceFrame& each : profile.source(frame))
       location.nest(kLine,
                     line(each.inlined_function.empty() ? name : each.inlined_function, each.file, each.line));
@@ -91,7 +129,7 @@ void add_locations(Message& message, const Profile& profile, KeyIndex& strings) 
   }
 }
 
-Message encode(const Profile& profile, uint64_t start, uint64_t duration) {
+Message encode(const Profile& profile, const Recording& recording) {
   KeyIndex strings;
   const auto intern = [&](std::string_view text) { return strings.insert(0, text); };
   intern("");
@@ -103,14 +141,13 @@ Message encode(const Profile& profile, uint64_t start, uint64_t duration) {
   }
   message.number(kDefaultSampleType, intern(profile.measures().front().name));
   add_samples(message, profile);
-  // One mapping that says that its frames are named already, so pprof looks for no binaries.
-  Message mapping = Message().number(kMappingId, 1);
-  for (const MappingField has : {kHasFunctions, kHasFileNames, kHasLineNumbers, kHasInlineFrames})
-    mapping.number(has, 1);
-  message.nest(kMapping, mapping);
+  if (recording.period != 0) {
+    message.nest(kPeriodType, Message().number(kType, intern("cpu")).number(kUnit, intern("nanoseconds")));
+    message.number(kPeriod, recording.period);
+  }
   add_locations(message, profile, strings);
   for (size_t i = 0; i < strings.size(); ++i) message.text(kStringTable, strings.key(i));
-  message.number(kTimeNanos, start).number(kDurationNanos, duration);
+  message.number(kTimeNanos, recording.start).number(kDurationNanos, recording.duration);
   return message;
 }
 
@@ -135,8 +172,8 @@ Result<> put_gzipped(Buffer& out, std::string_view bytes) {
 
 }  // namespace
 
-Result<> put_pprof(Buffer& out, const Profile& profile, uint64_t start, uint64_t duration) {
-  return put_gzipped(out, encode(profile, start, duration).bytes());
+Result<> put_pprof(Buffer& out, const Profile& profile, const Recording& recording) {
+  return put_gzipped(out, encode(profile, recording).bytes());
 }
 
 }  // namespace sonde::output

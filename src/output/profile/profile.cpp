@@ -11,7 +11,12 @@ uint32_t Profile::frame(Origin origin, std::string_view name, std::span<const ho
     key += '\0' + each.inlined_function + '\0' + each.file + '\0' + std::to_string(each.line);
   const size_t frame = frames_.insert(static_cast<uint32_t>(origin), key);
   if (frame == sources_.size()) sources_.emplace_back(source.begin(), source.end());
+  codes_.resize(sources_.size());
   return static_cast<uint32_t>(frame);
+}
+
+void Profile::place(uint32_t frame, Code code) {
+  if (codes_[frame].file.empty()) codes_[frame] = std::move(code);
 }
 
 std::span<int64_t> Profile::weights_of(std::span<const uint32_t> stack) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "host/binary/language.h"
 #include "host/binary/source/source_frame.h"
 #include "output/data/key_index.h"
 #include "output/print/buffer.h"
@@ -20,14 +21,24 @@ class Profile {
   // One column of one map.
   struct Measure {
     std::string name;
-    std::string unit;
+    std::string unit;     // as pprof names it; empty if it is not known
     bool is_main = true;  // formats with one weight show each map's first column
+  };
+
+  // Where a frame was first seen.
+  struct Code {
+    host::Language language = host::Language::kC;
+    std::string file;  // empty if it is in none
+    std::string build_id;
+    uint64_t address = 0;
   };
 
   explicit Profile(std::vector<Measure> measures) : measures_(std::move(measures)) {}
 
   // `name` has no NUL. Frames that differ in their source are kept apart, which only pprof shows.
   uint32_t frame(Origin origin, std::string_view name, std::span<const host::SourceFrame> source = {});
+  void place(uint32_t frame, Code code);  // unless it has a place already
+  void forget_unit(size_t measure) { measures_[measure].unit.clear(); }
   // The weights of a stack, given outermost first, for the caller to add to.
   std::span<int64_t> weights_of(std::span<const uint32_t> stack);
 
@@ -38,6 +49,7 @@ class Profile {
     return key.substr(0, key.find('\0'));
   }
   [[nodiscard]] const host::SourceFrames& source(uint32_t frame) const { return sources_[frame]; }
+  [[nodiscard]] const Code& code(uint32_t frame) const { return codes_[frame]; }
   [[nodiscard]] Origin origin(uint32_t frame) const { return static_cast<Origin>(frames_.tag(frame)); }
   [[nodiscard]] size_t size() const { return stacks_.size(); }
   [[nodiscard]] std::vector<uint32_t> stack(size_t sample) const;
@@ -50,13 +62,22 @@ class Profile {
   std::vector<Measure> measures_;
   KeyIndex frames_;
   std::vector<host::SourceFrames> sources_;  // of each frame
+  std::vector<Code> codes_;
   KeyIndex stacks_;
   std::vector<int64_t> weights_;
 };
 
+// What a profile is of. Times are in nanoseconds.
+struct Recording {
+  std::string script;
+  std::string target;  // the command or process; empty for the whole machine
+  uint64_t start = 0;  // since 1970
+  uint64_t duration = 0;
+  uint64_t period = 0;  // between samples, if that is all that its probes take
+};
+
 void put_folded(Buffer& out, const Profile& profile);
-void put_flame_graph(Buffer& out, const Profile& profile, std::string_view title);
-// Times are in nanoseconds, `start` since 1970.
-Result<> put_pprof(Buffer& out, const Profile& profile, uint64_t start, uint64_t duration);
+void put_flame_graph(Buffer& out, const Profile& profile, const Recording& recording);
+Result<> put_pprof(Buffer& out, const Profile& profile, const Recording& recording);
 
 }  // namespace sonde::output

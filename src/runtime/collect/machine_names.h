@@ -49,7 +49,10 @@ class MachineNames final : public output::Names {
     return {.name = std::string(symbol.name),
             .offset = symbol.offset,
             .size = symbol.size,
-            .module = std::string(symbol.module)};
+            .module = std::string(symbol.module),
+            .build_id = std::string(symbol.build_id),
+            .address_in_file = symbol.address_in_file,
+            .language = symbol.language};
   }
 
   host::Host& host_;

@@ -157,6 +157,15 @@ class Run {
           {.message = fmt::format(
                "the kernel dropped {} reports of what processes map, so some frames may lack names", lost)});
     }
+    for (const host::Language language : context_.names.symbolizer().unnamed_languages()) {
+      const bool is_java = language == host::Language::kJava;
+      context_.console.warning(
+          "names-unavailable"_tag, 0,
+          {.message = fmt::format("code that {} has compiled has no names", is_java ? "Java" : "Node"),
+           .help = is_java ? "start it with -XX:+PreserveFramePointer, and run `jcmd PID Compiler.perfmap` "
+                             "before the trace ends"
+                           : "start it with --perf-basic-prof --interpreted-frames-native-stack"});
+    }
   }
 
   const RunContext& context_;

@@ -260,8 +260,9 @@ TEST_F(Profiles, OtherMapsGoToStandardError) {
 TEST_F(Profiles, NamesInAFlameGraphStayText) {
   names.symbols[0x200] = "</title><script>&\xff\xef\xbf\xbf";
   const std::string svg = shown(sampled(), Format::kFlamegraph);
-  EXPECT_THAT(svg,
-              HasSubstr("<title>&#60;/title&#62;&#60;script&#62;&#38;\\xff\xef\xbf\xbd (5, 83.33%)</title>"));
+  EXPECT_THAT(
+      svg,
+      HasSubstr("<title>&#60;/title&#62;&#60;script&#62;&#38;\\xff\xef\xbf\xbd (5 events, 83.33%)</title>"));
   EXPECT_THAT(svg, HasSubstr(R"(<g class="frame kernel" data-start="0" data-weight="5"><title>schedule )"));
 }
 

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "host/binary/demangle.h"
+#include "host/binary/elf_file.h"
 #include "symbols/perf_map.h"
 #include "symbols/symbol_table.h"
 
@@ -81,6 +83,40 @@ TEST(PerfMap, ReadsWholeLinesAsTheyAreAppended) {
   EXPECT_EQ(map.find(0x2000).name, "half");
   EXPECT_EQ(map.find(0x1004).name, "new");
   unlink(path.c_str());
+}
+
+TEST(PerfMap, FollowsAMapThatIsWrittenAgain) {
+  const std::string path = fmt::format("/tmp/perf-{}.map", getpid());
+  ASSERT_TRUE(write_file(path, "1000 20 first\n3000 10 freed\n").has_value());
+  PerfMap map(getpid(), [] { return std::vector{getuid()}; });
+  EXPECT_EQ(map.find(0x1000).name, "first");
+  for (const std::string name : {"short", "a name that makes the file longer than before"}) {
+    EXPECT_TRUE(write_file(path, "1000 20 " + name + "\n").has_value());
+    EXPECT_EQ(map.find(0x1000).name, name);
+  }
+  EXPECT_EQ(map.find(0x3000).name, "freed");
+  unlink(path.c_str());
+}
+
+TEST(PerfMap, ReadsTheWholeRecordsOfAJitDump) {
+  const auto words = [](std::initializer_list<uint64_t> all) {
+    std::string bytes;
+    for (const uint64_t word : all) bytes += bytes_of(word);
+    return bytes;
+  };
+  const auto head = [](uint64_t kind, uint64_t size) { return kind | (size << 32); };
+  const std::string header = words({0x4a695444, 40, 0, 0, 0});
+  const std::string load = words({head(0, 64), 0, 0, 0x1000, 0x1000, 0x20, 0}) + std::string("planted\0", 8);
+  const std::string move = words({head(1, 64), 0, 0, 0x5000, 0x1000, 0x5000, 0x20, 0});
+  const auto name_at = [](const std::string& dump, uint64_t address) {
+    PerfMap map(0, {}, std::make_shared<JitFiles>(JitFiles{.dump = host::memory_file(dump)}));
+    return std::string(map.find(address).name);
+  };
+  EXPECT_EQ(name_at(header + load, 0x101f), "planted");
+  EXPECT_EQ(name_at(header + load + move, 0x5004), "planted");
+  EXPECT_EQ(name_at(header + load.substr(0, 60), 0x1000), "");
+  EXPECT_EQ(name_at(header + words({head(0, 0), 0}) + load, 0x1000), "");
+  EXPECT_EQ(name_at(load, 0x1000), "");
 }
 
 }  // namespace
