@@ -25,12 +25,12 @@ bool fits(const FormatPiece& piece, const Value& value) {
   return !value.is(Kind::kPointer) || !target->is(Kind::kInteger) || target->size != 1;
 }
 
-// bpftrace prints these as numbers, so they stay legal.
 Value text_for(Emitter& e, const Value& given) {
   const std::optional<Value> text = lower::library_text(e, given);
   return text ? *text : lower::as_shown(e, lower::rvalue_as_string(e, given));
 }
 
+// bpftrace prints these as numbers, so they stay legal.
 bool may_point_to_text(const FormatPiece& piece, const Value& value) {
   const bool is_address = value.is(Kind::kInteger) && value.type->size == 8 && !value.type->is_signed;
   return piece.conversion == Conversion::kString && (is_address || value.is(Kind::kPointer));

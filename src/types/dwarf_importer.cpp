@@ -36,20 +36,9 @@ std::string_view plain_name(Dwarf_Die die) {
 // The name is empty if the entry is not a type that a script can name.
 std::string type_name(Dwarf_Die die, std::string_view alias = {}, const std::string& scope = {}) {
   if (plain_name(die).empty()) return std::string(alias);
-  const std::string name = scope + std::string(plain_name(die));
-  switch (dwarf_tag(&die)) {
-    case DW_TAG_structure_type:
-    case DW_TAG_class_type:
-      return "struct " + name;
-    case DW_TAG_union_type:
-      return "union " + name;
-    case DW_TAG_enumeration_type:
-      return "enum " + name;
-    case DW_TAG_typedef:
-      return name;
-    default:
-      return "";
-  }
+  const std::string keyword = host::keyword_of(die);
+  if (keyword.empty() && dwarf_tag(&die) != DW_TAG_typedef) return "";
+  return keyword + scope + std::string(plain_name(die));
 }
 
 uint32_t size_of(Dwarf_Die die) {

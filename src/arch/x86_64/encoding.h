@@ -10,6 +10,8 @@
 
 namespace sonde::arch {
 
+inline constexpr std::string_view kEndbr64 = "\xf3\x0f\x1e\xfa";
+
 // The parts of an instruction, named as in volume 2, chapter 2 of Intel's manual.
 struct Encoding {
   Encoding(std::string_view its_bytes, bool its_32_bit) : bytes(its_bytes), is_32_bit(its_32_bit) {

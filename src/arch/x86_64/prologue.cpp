@@ -11,7 +11,6 @@
 namespace sonde::arch {
 namespace {
 
-constexpr std::string_view kEndbr64 = "\xf3\x0f\x1e\xfa";
 constexpr uint8_t kFlagsWord = kFlags / sizeof(uint64_t);
 constexpr uint8_t kStackPointerWord = kStackPointer / sizeof(uint64_t);
 

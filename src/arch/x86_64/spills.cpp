@@ -25,7 +25,7 @@ class Tracer {
   }
 
   bool step(const Encoding& code) {
-    if (code.bytes == "\xf3\x0f\x1e\xfa") return true;  // endbr64
+    if (code.bytes == kEndbr64) return true;
     const bool has_segment = code.bytes.starts_with('\x64') || code.bytes.starts_with('\x65');
     if (code.is_vector || code.map > 1 || has_segment) return false;
     return code.map == 0 ? one_byte(code) : two_bytes(code);

@@ -111,6 +111,20 @@ std::optional<uint64_t> entry_address(Dwarf_Die function) {
   return dwarf_entrypc(&function, &address) == 0 && address != 0 ? address : ranges.front().first;
 }
 
+std::string keyword_of(Dwarf_Die type) {
+  switch (dwarf_tag(&type)) {
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+      return "struct ";
+    case DW_TAG_union_type:
+      return "union ";
+    case DW_TAG_enumeration_type:
+      return "enum ";
+    default:
+      return "";
+  }
+}
+
 int language_of(Dwarf_Die entry) {
   // With link-time optimisation, the code's own unit may be of mixed languages.
   Dwarf_Die origin = origin_of(entry);

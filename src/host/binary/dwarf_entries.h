@@ -33,6 +33,9 @@ bool has_attribute(Dwarf_Die entry, unsigned attribute);
 // The type of `owner`, past typedefs and qualifiers; nothing for void.
 std::optional<Dwarf_Die> bare_type(Dwarf_Die owner);
 
+// "struct ", "union " or "enum ", as a script writes it before the name. Empty for any other entry.
+std::string keyword_of(Dwarf_Die type);
+
 // Where a member or a base lies in its struct, in bytes. Nothing for a virtual base.
 std::optional<uint64_t> member_offset(Dwarf_Die member);
 // The namespace or struct around an entry. It takes a search of the unit.

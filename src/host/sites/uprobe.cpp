@@ -84,13 +84,14 @@ Outcome<Matches> match_line_form(std::span<const std::string> parts, bool is_ret
 // For a function that has no symbol. Nothing if it has no copies either.
 std::optional<Outcome<Matches>> match_copies_instead(const NamedBinary& file, const std::string& name,
                                                      bool is_return, const Environment& env) {
-  if (!env.may_bridge() || env.host.local_dwarf(file.path) == nullptr || !entries_of(file, name, env))
-    return std::nullopt;
+  if (!env.may_bridge() || env.host.local_dwarf(file.path) == nullptr) return std::nullopt;
+  const Outcome<std::vector<host::Copy>> copies = entries_of(file, name, env);
+  if (!copies) return std::nullopt;
   if ((env.reads_by_convention && !env.is_listing) || (is_return && !env.is_for_span)) {
     return missing(fmt::format("{} has only inlined copies or clones of '{}'", file.path, name),
                    "those have no argN, retval or return probe: use args.NAME, or time them with a span");
   }
-  Outcome<Matches> matches = match_every_entry(file, name, is_return, env);
+  Outcome<Matches> matches = match_every_entry(file, name, *copies, is_return, env);
   if (!matches) return matches;
   // The script may compare `probe` with the name that it wrote.
   for (Match& match : *matches) match.site.name = name;
@@ -120,7 +121,8 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
   if (is_inline) {
     if (files.size() > 1 || function.name != text)
       return malformed("inline: takes one binary, and no offset");
-    return match_every_entry(files[0], text, is_return, env);
+    const std::vector<host::Copy> copies = TRY(entries_of(files[0], text, env));
+    return match_every_entry(files[0], text, copies, is_return, env);
   }
   const FunctionQuery query{.pattern = function.name, .is_cpp = is_cpp, .is_return = is_return};
   Matches matches;

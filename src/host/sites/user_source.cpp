@@ -52,11 +52,11 @@ Outcome<Matches> match_source_line(const NamedBinary& file, const SourceLine& li
   return matches;
 }
 
-Outcome<Matches> match_every_entry(const NamedBinary& file, const std::string& pattern, bool is_return,
+Outcome<Matches> match_every_entry(const NamedBinary& file, const std::string& pattern,
+                                   const std::vector<host::Copy>& copies, bool is_return,
                                    const Environment& env) {
   Matches matches;
   size_t untimed = 0;
-  const std::vector<host::Copy> copies = TRY(entries_of(file, pattern, env));
   if (!is_return) warn_of_loops(file, copies, env);
   for (const host::Copy& copy : copies) {
     Match match = TRY(match_copy(file, copy, copy.address, env));

@@ -10,8 +10,8 @@ namespace sonde::lower {
 // Nanoseconds of a clock, or between two readings of one.
 Value as_moment(Value nanoseconds);
 Value as_interval(Value nanoseconds);
-// The Hint::time_reach of a result.
 bool is_in_nanoseconds(const Value& value);  // known to be a length of time that has not been scaled
+// The Hint::time_reach of a result.
 uint64_t time_reach_of(Arithmetic op, const Value& left, const Value& right);
 
 void warn_if_time_is_cut(Emitter& e, const FormatPiece& conversion, const Value& value);

@@ -1,9 +1,10 @@
 #include "output/sinks/profile_sink.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
-
 #include <set>
+
 #include "artifact/abi.h"
 #include "base/clock.h"
 #include "base/directory.h"
@@ -51,10 +52,11 @@ uint64_t period_of(const artifact::Artifact& artifact) {
 size_t count_own_frames(std::span<const StackFrame> frames, const artifact::Artifact& artifact) {
   constexpr std::string_view kProgram = "bpf_prog_";
   constexpr size_t kTagLength = 17;  // with the underscore after it
+  static constexpr auto kTracing = std::to_array<std::string_view>(
+      {"bpf_prog_*", "bpf_get_stack*", "__bpf_get_stack", "bpf_trace_run*", "__bpf_trace_*", "__traceiter_*",
+       "trace_call_bpf*", "perf_trace_*", "bpf_trampoline_*"});
   const auto is_tracing = [](std::string_view name) {
-    return std::ranges::any_of(split("bpf_prog_* bpf_get_stack* __bpf_get_stack bpf_trace_run* __bpf_trace_* "
-                                     "__traceiter_* trace_call_bpf* perf_trace_* bpf_trampoline_*",
-                                     ' '),
+    return std::ranges::any_of(kTracing,
                                [&](std::string_view pattern) { return wildcard_match(pattern, name); });
   };
   size_t count = 0;
@@ -68,7 +70,7 @@ size_t count_own_frames(std::span<const StackFrame> frames, const artifact::Arti
     });
   }
   // A sample may well fall in another tracer's program.
-  return is_own || period_of(artifact) == 0 ? count : 0;
+  return count == 0 || is_own || period_of(artifact) == 0 ? count : 0;
 }
 
 // Until its exec has replaced it, the process of -c is a copy of the tracer.

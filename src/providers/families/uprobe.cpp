@@ -12,7 +12,6 @@ namespace sonde::providers {
 namespace {
 
 using artifact::Hook;
-using types::Kind;
 
 std::optional<Variables> variables_at(const Match& match, const Environment& env) {
   const artifact::Site& site = match.site;

@@ -29,15 +29,10 @@ std::string spell_type_of(Dwarf_Die owner, int depth) {
       return inner() + "[]";
     case DW_TAG_subroutine_type:
       return inner() + " ()";
-    case DW_TAG_structure_type:
-    case DW_TAG_class_type:
-      return "struct " + name;
-    case DW_TAG_union_type:
-      return "union " + name;
-    case DW_TAG_enumeration_type:
-      return "enum " + name;
-    default:
-      return name.empty() ? inner() : name;
+    default: {
+      const std::string spelled = host::keyword_of(*type) + name;
+      return spelled.empty() ? inner() : spelled;
+    }
   }
 }
 

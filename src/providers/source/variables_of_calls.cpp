@@ -94,8 +94,7 @@ std::optional<Argument> Variables::result() const {
   }
   const bool is_plain = follows_c_convention(scope_, symbol_);
   const std::optional<Dwarf_Die> declared = host::bare_type(scope_);
-  if (!declared || (!is_plain && (is_c(scope_) || host::language_of(scope_) != DW_LANG_Rust)))
-    return std::nullopt;
+  if (!declared || (!is_plain && host::language_of(scope_) != DW_LANG_Rust)) return std::nullopt;
   const Variable variable{.entry = scope_};
   const types::Type type = type_of(variable);
   // Of Rust's convention it is only known that a number or a pointer comes back as in C.
