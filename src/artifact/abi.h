@@ -194,14 +194,14 @@ struct FieldPlace {
   uint8_t unused[5];
 };
 
-// The arguments of Action::Kind::kStackSample; `size` bytes of the stack, from `sp` up, follow.
+// The arguments of Action::Kind::kStackSample: see unwind_abi.h. In bundles of format 1, `size` bytes of the
+// stack follow, from `sp` up.
 struct StackSample {
   uint64_t id;
   Image image;
   uint64_t size;
   uint64_t registers[arch::kRegisterWords];  // struct pt_regs, as user space left it
 };
-inline constexpr uint32_t kStackSampleBytes = 28672;
 
 // What precedes the packet in a sample of the kPackets map.
 struct PacketHeader {

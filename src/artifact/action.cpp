@@ -25,9 +25,11 @@ constexpr auto kActions = std::to_array<ActionTraits>({
     {.kind = Kind::kZeroMap, .is_on_map = true, .is_urgent = true, .affects_maps = true},
     {.kind = Kind::kMapRow, .is_on_map = true, .affects_maps = true},
     {.kind = Kind::kPrintRows, .is_on_map = true, .is_urgent = true, .affects_maps = true},
-    {.kind = Kind::kStackSample, .affects_maps = true},
+    {.kind = Kind::kStackSample, .affects_maps = true, .describes_stacks = true},
     {.kind = Kind::kPacket},
     {.kind = Kind::kZeroedRows, .is_on_map = true, .is_urgent = true, .affects_maps = true},
+    {.kind = Kind::kMemory, .affects_maps = true, .describes_stacks = true},
+    {.kind = Kind::kPythonCode, .affects_maps = true, .describes_stacks = true},
 });
 static_assert(is_in_enum_order(kActions, &ActionTraits::kind));
 

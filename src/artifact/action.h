@@ -28,9 +28,11 @@ struct Action {
     // Where begin or end goes on to use a map after print(), the program sends the rows itself:
     kMapRow,       // a key and a value of tables[table], as they lie in the BPF map
     kPrintRows,    // as kPrintMap, for the rows sent since the last one
-    kStackSample,  // abi::StackSample
+    kStackSample,  // abi::StackSample; `arguments` has the most frames as its count, and `marks_cut`
     kPacket,       // not in the ring but in abi::kPackets; `format` is the pcap file
     kZeroedRows,   // (u64 generation): the program has zeroed that generation's rows where they are
+    kMemory,       // abi::MemoryPiece
+    kPythonCode,   // abi::PythonCode
   };
 
   Kind kind = Kind::kPrintf;
@@ -50,9 +52,10 @@ struct Action {
 struct ActionTraits {
   Action::Kind kind = Action::Kind::kPrintf;
   bool has_printf_format = false;
-  bool is_on_map = false;     // Action::map is set
-  bool is_urgent = false;     // its record may use the ring's reserve, and wakes the reader at once
-  bool affects_maps = false;  // if begin sends it, it must be handled before any other probe runs
+  bool is_on_map = false;         // Action::map is set
+  bool is_urgent = false;         // its record may use the ring's reserve, and wakes the reader at once
+  bool affects_maps = false;      // if begin sends it, it must be handled before any other probe runs
+  bool describes_stacks = false;  // values in maps and in later records may refer to it
 };
 
 std::span<const ActionTraits> action_kinds();  // by number

@@ -32,6 +32,8 @@ struct LossCounter {
     kReentered,        // the probe fired inside another one
     kUnwound,          // a call of a user function ended without returning
     kReturnUnseen,     // such a call returned, or may have, where no probe could see it
+    kStackCut,         // a stack lacks its outer frames
+    kStackLate,        // a script that compares stacks got one that only the runtime could unwind
   };
 
   Cause cause = Cause::kRingFull;
@@ -138,6 +140,7 @@ struct Artifact {
   uint32_t frames_per_cpu = 0;
   bool streams = false;            // may emit records without bound, so it needs a large ring
   bool uses_user_symbols = false;  // so the runtime must watch what processes map
+  bool compares_stacks = false;    // unwound ones, in its probes, so their tables should be in beforehand
   bool is_unsafe = false;          // compiled with a function that needs --unsafe
   bool is_portable = false;        // compiled for a bundle: no fact of the build machine is assumed silently
 };

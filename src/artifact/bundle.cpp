@@ -88,7 +88,7 @@ void members(auto& io, Artifact& x) {
   io(x.elf, x.config, x.programs, x.sites, x.site_row, x.maps, x.actions, x.loss_counters, x.constants, x.options,
      x.perf_counters, x.texts, x.locations, x.frames_per_cpu, x.streams, x.uses_user_symbols, x.is_unsafe,
      x.is_portable);
-  if (io.version() >= 2) io(x.architecture);
+  if (io.version() >= 2) io(x.architecture, x.compares_stacks);
 }
 // clang-format on
 
@@ -101,7 +101,7 @@ constexpr auto last_of(Column::Kind /*type*/) { return static_cast<Column::Kind>
 constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum; }
 auto last_of(Hook /*type*/) { return hooks().back().hook; }
 auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }
-constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kReturnUnseen; }
+constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kStackLate; }
 constexpr auto last_of(Waypoint::Kind /*type*/) { return Waypoint::Kind::kAfterCall; }
 constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kEventField; }
 constexpr auto last_of(Constant::Shape /*type*/) { return Constant::Shape::kAggregate; }

@@ -19,6 +19,7 @@ constexpr auto kHelpers = std::to_array<HelperTraits>({
     // Only when it is asked to create the storage.
     {.helper = BPF_FUNC_task_storage_get, .may_allocate = true},
     {.helper = BPF_FUNC_copy_from_user, .may_sleep = true},
+    {.helper = BPF_FUNC_copy_from_user_task, .may_sleep = true},
     {.helper = BPF_FUNC_probe_read_user, .copies_user_memory = true},
 
     // These read under RCU, or with page faults off, or from a clock that is safe in an NMI.

@@ -84,8 +84,8 @@ constexpr auto kHooks = std::to_array<HookTraits>({
      .multi_attach_type = kAttachUprobeMulti, .is_return = true, .runs_last_first = true, .has_cookie = true,
      .filters_by_process = true, .runs_in_traced_task = true},
     {.hook = Hook::kIterator, .mechanism = Mechanism::kIterator, .needs = Feature::kIterators,
-     .section = "iter", .program_type = BPF_PROG_TYPE_TRACING, .attach_type = BPF_TRACE_ITER,
-     .has_typed_context = true, .takes_kfuncs = true, .filters_by_process = true},
+     .section = "iter", .sleepable_section = "iter.s", .program_type = BPF_PROG_TYPE_TRACING,
+     .attach_type = BPF_TRACE_ITER, .has_typed_context = true, .takes_kfuncs = true, .filters_by_process = true},
 });
 // clang-format on
 static_assert(is_in_enum_order(kHooks, &HookTraits::hook));

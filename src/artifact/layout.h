@@ -31,7 +31,7 @@ struct Layout {
     kUserSymbol,     // abi::Image, u64 address
     kKernelStack,    // u64 addresses, innermost first, up to a zero or the end
     kUserStack,      // abi::Image, then as kKernelStack; in kBuildId mode, struct bpf_stack_build_id each
-    kUnwoundStack,   // u64 id of the Action::Kind::kStackSample that holds the raw stack; 0 for none
+    kUnwoundStack,   // see unwind_abi.h; in bundles of format 1, only the u64 id of a sample, or 0
     kTraceRecord,    // u32 length, u32 site, a tracepoint's record; its first 8 bytes are meaningless
     kSymbolicField,  // u32 text (the field's name), u32 site, u64 value of that tracepoint field
     kFloat,          // 4 or 8 bytes
@@ -49,11 +49,13 @@ struct Layout {
   uint32_t size = 0;
   bool is_signed = false;
   bool marks_cut = false;  // kString: a full string is printed with the truncation trailer
-  uint32_t count = 0;      // kArray: elements; kUnwoundStack: the most frames to show
+  uint32_t count = 0;      // kArray: elements; kUnwoundStack of format 1: the most frames to show
   StackMode stack_mode = StackMode::kBpftrace;
   std::string name;  // kEnum of the kernel in a bundle: the enum whose names the target's BTF gives
   std::vector<Field> fields;
   std::vector<Enumerator> enumerators;
+
+  [[nodiscard]] bool is_sample_id() const { return kind == Kind::kUnwoundStack && size == sizeof(uint64_t); }
 };
 
 struct Layout::Field {

@@ -39,6 +39,26 @@ inline uint64_t extend_bits(uint64_t bits, unsigned bit_count, bool is_signed) {
   return is_signed ? static_cast<uint64_t>(static_cast<int64_t>(bits) >> unused) : bits >> unused;
 }
 
+// Takes a number in LEB128 off the front: seven bits in each byte, the lowest first.
+inline uint64_t take_varint(std::string_view& bytes, bool is_signed = false) {
+  uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    value |= uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return extend_bits(value, std::min(shift + 7, 64U), is_signed);
+  }
+  return value;
+}
+
+// Likewise, a value of fixed size.
+template <typename T>
+T take(std::string_view& bytes) {
+  const T value = read_as<T>(bytes);
+  bytes = slice(bytes, sizeof(T));
+  return value;
+}
+
 template <typename T>
 std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(T)};

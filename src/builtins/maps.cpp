@@ -63,7 +63,8 @@ Value lower_find(Call& call) {
 Value stack_depth(Emitter& e, const Value& stack) {
   const bool has_build_ids = stack.type->stack_mode == artifact::StackMode::kBuildId;
   const uint32_t frame_size = has_build_ids ? sizeof(bpf_stack_build_id) : 8;
-  const Address frames = stack.address + (stack.is(Kind::kUserStack) ? sizeof(abi::Image) : 0);
+  const Address frames = stack.address + (stack.is(Kind::kKernelStack) ? 0 : sizeof(abi::Image));
+  if (stack.is(Kind::kUnwoundStack)) e.unit.inference.learn(e.unit.inference.compares_unwound_stacks);
   const Address depth = e.word_slot("depth", 0);
   e.loop(stack.type->count, [&](Word index) {
     const Word offset = e.multiply(e.at_most(index, stack.type->count - 1), frame_size);
@@ -75,7 +76,8 @@ Value stack_depth(Emitter& e, const Value& stack) {
 
 Value lower_len(Call& call) {
   const auto is_stack = [](Type type) {
-    return type != nullptr && (type->is(Kind::kKernelStack) || type->is(Kind::kUserStack));
+    return type != nullptr &&
+           (type->is(Kind::kKernelStack) || type->is(Kind::kUserStack) || type->is(Kind::kUnwoundStack));
   };
   if (lower::MapInfo* map = call[0].map) {
     if (map->has_key.value_or(true) || !is_stack(map->value.type))

@@ -194,7 +194,8 @@ Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
   }
   if (!is_sound) return e().unknown();
   if (builtin.has(builtins::kTestsField)) ++field_tests_;
-  const bool is_locked_stack = builtin.has(builtins::kIsStack) && e().is_in_uprobe() && e().holds_rcu_lock();
+  const bool is_locked_stack =
+      builtin.has(builtins::kIsStack) && e().hook().sleepable_section != nullptr && e().holds_rcu_lock();
   Value result = is_locked_stack ? stack_before_rows(builtin, call) : builtin.lower(call);
   if (use == Use::kDiscarded && result.is(Form::kAggregate)) return lower::rvalue(e(), result);
   if (use == Use::kDiscarded && builtin.has(builtins::kPure) && !result.is_unknown()) {

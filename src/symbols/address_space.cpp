@@ -11,11 +11,14 @@ AddressSpace::Place AddressSpace::Mapping::place(uint64_t address) const {
   return {.file = file.get(), .address = *linked_at + address - start};
 }
 
-void AddressSpace::map(uint64_t start, uint64_t end, uint64_t offset, std::shared_ptr<MappedFile> file) {
-  if (start >= end) return;
+bool AddressSpace::map(uint64_t start, uint64_t end, uint64_t offset, std::shared_ptr<MappedFile> file) {
+  if (start >= end) return false;
   if (mappings_.use_count() > 1) mappings_ = std::make_shared<std::vector<Mapping>>(*mappings_);
   const auto first = std::ranges::upper_bound(*mappings_, start, {}, &Mapping::end);
   const auto last = std::ranges::lower_bound(*mappings_, end, {}, &Mapping::start);
+  const bool replaces = std::any_of(first, last, [&](const Mapping& old) {
+    return old.file != file || old.start - old.offset != start - offset;
+  });
 
   std::vector<Mapping> pieces;
   if (first != last && first->start < start) pieces.emplace_back(*first).end = start;
@@ -27,6 +30,7 @@ void AddressSpace::map(uint64_t start, uint64_t end, uint64_t offset, std::share
     tail.start = end;
   }
   mappings_->insert(mappings_->erase(first, last), pieces.begin(), pieces.end());
+  return replaces;
 }
 
 AddressSpace::Place AddressSpace::find(uint64_t address) const {
@@ -43,9 +47,15 @@ AddressSpace::Place AddressSpace::find(uint64_t address) const {
   return {};
 }
 
-const MappedFile* AddressSpace::file_at(uint64_t address) const {
+MappedFile* AddressSpace::file_at(uint64_t address) const {
   const auto next = std::ranges::upper_bound(*mappings_, address, {}, &Mapping::end);
   return next != mappings_->end() && next->start <= address ? next->file.get() : nullptr;
+}
+
+std::vector<MappedFile*> AddressSpace::files() const {
+  std::vector<MappedFile*> files;
+  for (const Mapping& mapping : *mappings_) files.push_back(mapping.file.get());
+  return files;
 }
 
 }  // namespace sonde::symbols

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include <functional>
 #include "symbols/mapped_file.h"
 
 namespace sonde::symbols {
@@ -17,12 +18,13 @@ class AddressSpace {
     bool is_mapped = false;
   };
 
-  // Replaces whatever was there. `file` is null for anonymous memory.
-  void map(uint64_t start, uint64_t end, uint64_t offset, std::shared_ptr<MappedFile> file);
+  // Replaces whatever was there, and says whether that was other code. `file` is null for anonymous memory.
+  bool map(uint64_t start, uint64_t end, uint64_t offset, std::shared_ptr<MappedFile> file);
   // Also finds the data of a file, which lies beside its code.
   [[nodiscard]] Place find(uint64_t address) const;
   // The file mapped at `address`, even one that cannot be read.
-  [[nodiscard]] const MappedFile* file_at(uint64_t address) const;
+  [[nodiscard]] MappedFile* file_at(uint64_t address) const;
+  [[nodiscard]] std::vector<MappedFile*> files() const;
 
  private:
   struct Mapping {
@@ -36,5 +38,14 @@ class AddressSpace {
 
   std::shared_ptr<std::vector<Mapping>> mappings_ = std::make_shared<std::vector<Mapping>>();  // sorted
 };
+
+// A process has mapped code.
+struct NewMapping {
+  pid_t pid;
+  const AddressSpace& space;
+  MappedFile* file;  // null for anonymous memory
+  bool replaces;     // what AddressSpace::map() has said
+};
+using MappingListener = std::function<void(const NewMapping&)>;
 
 }  // namespace sonde::symbols

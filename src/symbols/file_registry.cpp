@@ -41,11 +41,13 @@ size_t handle_budget() {
 
 }  // namespace
 
+std::shared_ptr<MappedFile> FileRegistry::vdso() {
+  if (!vdso_) vdso_ = std::make_shared<MappedFile>(std::string(kVdsoPath), host::copy_vdso());
+  return vdso_;
+}
+
 std::shared_ptr<MappedFile> FileRegistry::find(const host::Region& region, std::span<const pid_t> viewers) {
-  if (region.path == "[vdso]" && region.start > UINT32_MAX) {
-    if (!vdso_) vdso_ = std::make_shared<MappedFile>(region.path, host::copy_vdso());
-    return vdso_;
-  }
+  if (region.path == kVdsoPath && region.start > UINT32_MAX) return vdso();
   if (region.inode == 0) return nullptr;
 
   std::shared_ptr<MappedFile>& known = by_inode_[{region.device, region.inode}];

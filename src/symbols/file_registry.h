@@ -20,6 +20,7 @@ class FileRegistry {
   // Null for anonymous memory. `viewers` are the process that mapped the region, then others that
   // probably see the same file system, in case it has exited.
   std::shared_ptr<MappedFile> find(const host::Region& region, std::span<const pid_t> viewers);
+  std::shared_ptr<MappedFile> vdso();
 
   // Nothing else frees a file or its symbols, so names stay valid until one of these is called.
   void drop_unused();

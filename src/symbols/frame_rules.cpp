@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include <cstring>
 #include <span>
 #include <utility>
 
@@ -60,7 +59,7 @@ std::optional<uint64_t> combine(uint8_t code, uint64_t a, uint64_t b) {
 // The part of DWARF's stack machine that compilers, linkers and hand-written assembly use for frames.
 class Evaluator {
  public:
-  Evaluator(const Registers& registers, const StackCopy& stack) : registers_(registers), stack_(stack) {}
+  Evaluator(const Registers& registers, const MemoryCopy& stack) : registers_(registers), stack_(stack) {}
 
   std::optional<uint64_t> run(const Expression& expression, uint64_t frame_address) {
     depth_ = 0;
@@ -90,19 +89,12 @@ class Evaluator {
   }
 
   const Registers& registers_;
-  const StackCopy& stack_;
+  const MemoryCopy& stack_;
   std::array<uint64_t, 8> values_{};
   size_t depth_ = 0;
 };
 
 }  // namespace
-
-std::optional<uint64_t> StackCopy::read(uint64_t address) const {
-  uint64_t word = 0;
-  if (bytes.size() < sizeof(word) || address - start > bytes.size() - sizeof(word)) return std::nullopt;
-  std::memcpy(&word, &bytes[address - start], sizeof(word));
-  return word;
-}
 
 std::optional<FrameRules> FrameRules::of(Dwarf_Frame* frame) {
   if (frame == nullptr) return std::nullopt;
@@ -132,7 +124,7 @@ FrameRules FrameRules::without_frame() {
   return rules;
 }
 
-std::optional<Registers> FrameRules::caller(const Registers& registers, const StackCopy& stack) const {
+std::optional<Registers> FrameRules::caller(const Registers& registers, const MemoryCopy& stack) const {
   Evaluator evaluator(registers, stack);
   const std::optional<uint64_t> frame_address = evaluator.run(frame_address_, 0);
   if (!frame_address) return std::nullopt;
@@ -145,8 +137,9 @@ std::optional<Registers> FrameRules::caller(const Registers& registers, const St
     if (value && saved.place.back().code != DW_OP_stack_value) value = stack.read(*value);
     // In an epilogue the slot may lie below the copy, but then the register is already restored.
     if (value) caller[saved.number] = *value;
+    if (!value && saved.number == arch::kDwarfReturnAddress) return std::nullopt;
   }
-  return caller[arch::kDwarfReturnAddress] == 0 ? std::nullopt : std::optional(caller);
+  return caller;
 }
 
 }  // namespace sonde::symbols

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <vector>
 #include "arch/arch.h"
+#include "symbols/memory_copy.h"
 
 struct Dwarf_Frame_s;
 
@@ -13,14 +13,6 @@ namespace sonde::symbols {
 
 // By their DWARF numbers.
 using Registers = std::array<uint64_t, arch::kDwarfRegisters>;
-
-// A copy of the top of a stack.
-struct StackCopy {
-  uint64_t start = 0;
-  std::string_view bytes;
-
-  [[nodiscard]] std::optional<uint64_t> read(uint64_t address) const;
-};
 
 // How to get from the registers at one instruction to those of its caller.
 class FrameRules {
@@ -30,8 +22,8 @@ class FrameRules {
   // Where a function has put nothing on the stack, as at its first instruction.
   static FrameRules without_frame();
 
-  // Nothing in the outermost frame, and where the copy of the stack ends.
-  [[nodiscard]] std::optional<Registers> caller(const Registers& registers, const StackCopy& stack) const;
+  // Nothing where the copy of the stack ends. The outermost frame's caller has the address 0.
+  [[nodiscard]] std::optional<Registers> caller(const Registers& registers, const MemoryCopy& stack) const;
   // If so, the caller was interrupted: its address is not one that a call returns to.
   [[nodiscard]] bool is_signal_frame() const { return is_signal_frame_; }
 

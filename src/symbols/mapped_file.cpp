@@ -14,6 +14,7 @@
 #include "host/binary/process_maps.h"
 #include "host/binary/source/dwarf_source.h"
 #include "host/binary/source/go_table.h"
+#include "symbols/unwind_table.h"
 
 namespace sonde::symbols {
 namespace {
@@ -31,6 +32,14 @@ std::string path_from_here(const std::string& path, const DebugSearch& search) {
 
 SymbolTable symbols_of(const host::ElfFile& binary, const ElfFile& symbol_file) {
   return SymbolTable(host::read_symbols(binary, symbol_file.get(), host::LookUp::kByAddress));
+}
+
+// Go's .debug_frame does not describe the frame pointer, which is the better guide there.
+ElfFile file_with_debug_frames(const ElfFile& binary, const std::string& path, const DebugSearch& search) {
+  if (binary->is_go()) return nullptr;
+  if (binary->has_dwarf("frame")) return binary;
+  const ElfFile found = host::find_debug_file(*binary, path_from_here(path, search), search.directories);
+  return found && found->has_dwarf("frame") ? found : nullptr;
 }
 
 // The lines of one binary, each looked up once.
@@ -88,15 +97,10 @@ class FrameRuleCache {
   }
 
  private:
-  // Opening DWARF decompresses all of it, so only a file that has .debug_frame is opened. Go's does not
-  // describe the frame pointer, which is the better guide there.
+  // Opening DWARF decompresses all of it, so only a file that has .debug_frame is opened.
   Dwarf* debug_frames(const std::string& path, const DebugSearch& search) {
     if (!debug_info_) {
-      if (!binary_->is_go())
-        source_ = binary_->has_dwarf("frame")
-                      ? binary_
-                      : host::find_debug_file(*binary_, path_from_here(path, search), search.directories);
-      if (source_ && !source_->has_dwarf("frame")) source_.reset();
+      source_ = file_with_debug_frames(binary_, path, search);
       debug_info_.emplace(source_);
     }
     return source_ && !source_->was_overwritten() ? debug_info_->dwarf() : nullptr;
@@ -121,6 +125,8 @@ struct MappedFile::Contents {
   std::optional<SymbolTable> fetched_symbols;  // from debuginfod, once `symbols` has lacked one
   std::optional<SourceCache> source;
   std::optional<FrameRuleCache> rules;
+  bool has_sought_python = false;
+  std::optional<PythonInterpreter> python;
 };
 
 MappedFile::MappedFile(std::string path, Fd handle) : path_(std::move(path)), handle_(std::move(handle)) {
@@ -237,6 +243,31 @@ const FrameRules* MappedFile::frame_rules(uint64_t address, const DebugSearch& s
     rules = &cache->at(address, path_, search);
   }
   return *rules ? &**rules : nullptr;
+}
+
+std::optional<uint64_t> MappedFile::key() const {
+  if (path_ == kVdsoPath) return abi::kVdsoKey;
+  if (!S_ISREG(status_.st_mode)) return std::nullopt;
+  uint64_t key = abi::mix(0, static_cast<uint32_t>(status_.st_ino));
+  for (const int64_t word : {status_.st_size, status_.st_mtim.tv_sec, status_.st_mtim.tv_nsec})
+    key = abi::mix(key, word);
+  return key;
+}
+
+std::vector<uint64_t> MappedFile::unwind_table(const DebugSearch& search) {
+  const ElfFile binary = open_elf(current_path());
+  if (!binary || binary->is_32_bit()) return {abi::kRuleWithFrame};
+  const PythonInterpreter* const interpreter = python();
+  return make_unwind_table(*binary, file_with_debug_frames(binary, path_, search).get(),
+                           interpreter != nullptr && interpreter->layout ? interpreter : nullptr);
+}
+
+const PythonInterpreter* MappedFile::python() {
+  Contents& known = contents();
+  if (!std::exchange(known.has_sought_python, true)) {
+    if (const ElfFile binary = open_elf(current_path())) known.python = PythonInterpreter::of(*binary);
+  }
+  return known.python ? &*known.python : nullptr;
 }
 
 }  // namespace sonde::symbols

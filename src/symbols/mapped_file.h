@@ -11,6 +11,7 @@
 #include "base/fd.h"
 #include "host/binary/source/source_frame.h"
 #include "symbols/frame_rules.h"
+#include "symbols/python/interpreter.h"
 #include "symbols/symbol_table.h"
 
 namespace sonde::symbols {
@@ -20,6 +21,8 @@ struct DebugSearch {
   const std::vector<std::string>& directories;
   pid_t viewer = 0;  // a process that maps the file: its mount namespace is searched while it runs
 };
+
+inline constexpr std::string_view kVdsoPath = "[vdso]";
 
 // A file that a process has mapped for execution. It is read on first use. Until then `handle` keeps it
 // readable, even if it is deleted or its mount namespace ends. Addresses here are link-time addresses.
@@ -52,6 +55,13 @@ class MappedFile {
   host::SourceFrames source(uint64_t address, bool demangles, const DebugSearch& search);
   // Null if no call frame information covers the address. Valid until the next call.
   const FrameRules* frame_rules(uint64_t address, const DebugSearch& search);
+
+  // What programs call the file: see unwind_abi.h. Nothing if it could not be found.
+  [[nodiscard]] std::optional<uint64_t> key() const;
+  // See make_unwind_table(). It is made anew for each call.
+  std::vector<uint64_t> unwind_table(const DebugSearch& search);
+  // Null unless the file is CPython.
+  const PythonInterpreter* python();
 
  private:
   struct Contents;

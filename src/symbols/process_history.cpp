@@ -80,9 +80,10 @@ void ProcessHistory::map(Lives::iterator life, const host::Region& region) {
   }
   // Code without a file comes from a just-in-time compiler, whose user must be known after it has gone.
   if (is_compiled_at_run_time(region) && life->second.users.empty()) note_users(life);
-  std::shared_ptr<MappedFile> file = files_.find(region, viewers);
+  const std::shared_ptr<MappedFile> file = files_.find(region, viewers);
   note_jit_files(life, region, file.get());
-  life->second.space.map(region.start, region.end, region.offset, std::move(file));
+  const bool replaces = life->second.space.map(region.start, region.end, region.offset, file);
+  if (listener_) listener_({life->first.first, life->second.space, file.get(), replaces});
 }
 
 // A compiler maps its jitdump file only to make it known.

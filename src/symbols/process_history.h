@@ -22,6 +22,7 @@ class ProcessHistory {
  public:
   explicit ProcessHistory(FileRegistry& files) : files_(files) {}
 
+  void listen(MappingListener listener) { listener_ = std::move(listener); }
   // Reads a running process from /proc; reports about it will follow.
   void adopt(pid_t pid);
   // In the order of their times.
@@ -72,6 +73,7 @@ class ProcessHistory {
   bool may_still_run(Lives::iterator life);
 
   FileRegistry& files_;
+  MappingListener listener_;
   Lives lives_;
   std::vector<Key> ended_;
   uint64_t sweeps_ = 0;

@@ -10,7 +10,6 @@
 #include "symbols/perf_map.h"
 #include "symbols/process_history.h"
 #include "symbols/process_watcher.h"
-#include "symbols/unwind.h"
 
 namespace sonde::symbols {
 namespace {
@@ -193,13 +192,21 @@ host::SourceFrames Symbolizer::user_source(const abi::Image& image, uint64_t add
   return place.file->source(place.address, state_->demangles, state_->debug_search(image));
 }
 
-std::vector<uint64_t> Symbolizer::unwind(const abi::StackSample& sample, std::string_view stack,
-                                         size_t max_frames) {
-  return unwind_stack(sample, stack, max_frames, [&](uint64_t address) {
-    const AddressSpace::Place place = state_->locate(sample.image, address);
-    return place.file == nullptr ? nullptr
-                                 : place.file->frame_rules(place.address, state_->debug_search(sample.image));
+std::vector<uint64_t> Symbolizer::unwind(const StackCopy& copy, size_t max_frames,
+                                         const std::function<void(MappedFile&)>& meet) {
+  return unwind_stack(copy, max_frames, [&](uint64_t address) -> CodeAt {
+    const AddressSpace::Place place = state_->locate(copy.sample.image, address);
+    MappedFile* const file = state_->history.find(copy.sample.image).file_at(address);
+    if (file != nullptr && meet) meet(*file);
+    if (place.file == nullptr) return {};
+    const PythonInterpreter* const python = copy.python.empty() ? nullptr : place.file->python();
+    return {.rules = place.file->frame_rules(place.address, state_->debug_search(copy.sample.image)),
+            .python_flags = python != nullptr ? python->flags_at(place.address) : 0};
   });
 }
+
+void Symbolizer::listen(MappingListener listener) { state_->history.listen(std::move(listener)); }
+
+MappedFile& Symbolizer::vdso() { return *state_->files.vdso(); }
 
 }  // namespace sonde::symbols

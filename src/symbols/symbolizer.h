@@ -9,12 +9,15 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include <set>
 #include "artifact/abi.h"
 #include "artifact/config.h"
 #include "base/result.h"
 #include "host/binary/language.h"
 #include "host/binary/source/source_frame.h"
+#include "symbols/address_space.h"
+#include "symbols/unwind.h"
 
 namespace sonde::symbols {
 
@@ -68,8 +71,12 @@ class Symbolizer {
   // The lines and inlined functions at an address, from DWARF or Go's table, which only this opens.
   host::SourceFrames user_source(const abi::Image& image, uint64_t address);
 
-  // The addresses of a sample's frames, innermost first; `stack` is the bytes that follow the sample.
-  std::vector<uint64_t> unwind(const abi::StackSample& sample, std::string_view stack, size_t max_frames);
+  // See unwind_stack(). `meet` is shown the file of each frame.
+  std::vector<uint64_t> unwind(const StackCopy& copy, size_t max_frames,
+                               const std::function<void(MappedFile&)>& meet = nullptr);
+  // Call it before watch(), to hear of the processes that are running already.
+  void listen(MappingListener listener);
+  MappedFile& vdso();
 
  private:
   struct State;

@@ -1,51 +1,90 @@
 #include "symbols/unwind.h"
 
+#include <algorithm>
+
+#include "artifact/unwind_abi.h"
+
 namespace sonde::symbols {
 namespace {
 
-std::optional<Registers> follow_frame_pointer(Registers registers, const StackCopy& stack,
+// The interpreter's frames are left out, so there may be many more than are shown.
+constexpr size_t kMostSteps = 16384;
+
+bool is_address(uint64_t word) { return static_cast<int64_t>(word) >= 0; }
+
+std::optional<Registers> follow_frame_pointer(Registers registers, const MemoryCopy& stack,
                                               uint64_t word_size) {
   const uint64_t frame = registers[arch::kDwarfFramePointer];
-  const std::optional<uint64_t> outer_frame = stack.read(frame);
-  const std::optional<uint64_t> return_address = stack.read(frame + word_size);
+  if (frame == 0) return Registers{};
+  const std::optional<uint64_t> outer_frame = stack.read(frame, word_size);
+  const std::optional<uint64_t> return_address = stack.read(frame + word_size, word_size);
   if (!outer_frame || !return_address) return std::nullopt;
-  const uint64_t mask = word_size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX;
-  registers[arch::kDwarfFramePointer] = *outer_frame & mask;
-  registers[arch::kDwarfReturnAddress] = *return_address & mask;
+  registers[arch::kDwarfFramePointer] = *outer_frame;
+  registers[arch::kDwarfReturnAddress] = *return_address;
   registers[arch::kDwarfStackPointer] = frame + (2 * word_size);
   return registers;
 }
 
+// Python's frames, which wait for the native frames whose places they take.
+class PythonFrames {
+ public:
+  explicit PythonFrames(std::span<const uint64_t> words) : rest_(words) {}
+
+  // Whether the native frame that ends at `frame_address` is to be left out.
+  bool replace(uint32_t flags, uint64_t frame_address, std::vector<uint64_t>& frames) {
+    if ((flags & abi::UnwindRule::kInInterpreter) == 0 || rest_.empty()) return false;
+    const bool runs_next = rest_[0] == abi::kInNextEvaluation ? (flags & abi::UnwindRule::kInEvaluation) != 0
+                                                              : rest_[0] < frame_address;
+    if (runs_next) add_next(frames);
+    return has_begun_;
+  }
+
+  void add_rest(std::vector<uint64_t>& frames) {
+    while (!rest_.empty()) add_next(frames);
+  }
+
+ private:
+  void add_next(std::vector<uint64_t>& frames) {
+    const auto end = std::ranges::find_if(rest_.subspan(1), is_address);
+    frames.insert(frames.end(), rest_.begin() + 1, end);
+    rest_ = {end, rest_.end()};
+    has_begun_ = true;
+  }
+
+  std::span<const uint64_t> rest_;
+  bool has_begun_ = false;
+};
+
 }  // namespace
 
-std::vector<uint64_t> unwind_stack(const abi::StackSample& sample, std::string_view stack, size_t max_frames,
-                                   const RuleFinder& rules_at) {
+std::vector<uint64_t> unwind_stack(const StackCopy& copy, size_t max_frames,
+                                   const std::function<CodeAt(uint64_t address)>& code_at) {
   Registers registers{};
   for (size_t i = 0; i < registers.size(); ++i) {
     if (const std::optional<uint32_t> offset = arch::dwarf_register_offset(i))
-      registers[i] = sample.registers[*offset / sizeof(uint64_t)];
+      registers[i] = copy.sample.registers[*offset / sizeof(uint64_t)];
   }
-  const StackCopy copy{.start = registers[arch::kDwarfStackPointer], .bytes = stack.substr(0, sample.size)};
-  const bool is_32_bit = arch::runs_32_bit_code(sample.registers);
+  const bool is_32_bit = arch::runs_32_bit_code(copy.sample.registers);
 
   std::vector<uint64_t> frames;
+  PythonFrames python(copy.python);
   bool was_interrupted = true;
-  while (frames.size() < max_frames && registers[arch::kDwarfReturnAddress] != 0) {
-    const uint64_t address = frames.emplace_back(registers[arch::kDwarfReturnAddress]);
-    const FrameRules* rules = is_32_bit ? nullptr : rules_at(was_interrupted ? address : address - 1);
-    const std::optional<Registers> caller = rules != nullptr
-                                                ? rules->caller(registers, copy)
-                                                : follow_frame_pointer(registers, copy, is_32_bit ? 4 : 8);
+  for (size_t step = 0; step < kMostSteps && frames.size() < max_frames; ++step) {
+    const uint64_t address = registers[arch::kDwarfReturnAddress];
+    if (address == 0 || !is_address(address)) break;
+    const CodeAt code = is_32_bit ? CodeAt{} : code_at(was_interrupted ? address : address - 1);
+    const std::optional<Registers> caller =
+        code.rules != nullptr ? code.rules->caller(registers, copy.memory)
+                              : follow_frame_pointer(registers, copy.memory, is_32_bit ? 4 : 8);
+    if (!python.replace(code.python_flags, caller.value_or(registers)[arch::kDwarfStackPointer], frames))
+      frames.push_back(address);
     if (!caller) break;
-    // A stack must shrink, or it could loop. But vfork keeps its return address in a register, and a
-    // signal handler may have a stack of its own.
-    const bool is_signal_frame = rules != nullptr && rules->is_signal_frame();
-    if (!is_signal_frame &&
-        (*caller)[arch::kDwarfStackPointer] < registers[arch::kDwarfStackPointer] + (was_interrupted ? 0 : 1))
-      break;
-    was_interrupted = is_signal_frame;
+    was_interrupted = code.rules != nullptr && code.rules->is_signal_frame();
     registers = *caller;
   }
+  python.add_rest(frames);
+  if (registers[arch::kDwarfReturnAddress] != 0) frames.push_back(abi::kCutMark);
+  frames.resize(std::min(frames.size(), max_frames));
   return frames;
 }
 

@@ -100,9 +100,8 @@ Type TypeTable::record(const std::vector<std::string>& names, const std::vector<
 Type TypeTable::stack(Kind kind, uint32_t frames, artifact::StackMode mode) {
   const uint32_t frame =
       mode == artifact::StackMode::kBuildId ? sizeof(bpf_stack_build_id) : sizeof(uint64_t);
-  const uint32_t header = kind == Kind::kUserStack ? sizeof(abi::Image) : 0;
-  const uint32_t size = kind == Kind::kUnwoundStack ? 8 : header + (frames * frame);
-  return intern({.kind = kind, .size = size, .count = frames, .stack_mode = mode});
+  const uint32_t header = kind == Kind::kKernelStack ? 0 : sizeof(abi::Image);
+  return intern({.kind = kind, .size = header + (frames * frame), .count = frames, .stack_mode = mode});
 }
 
 Type TypeTable::opaque(Kind kind, uint32_t capacity) {

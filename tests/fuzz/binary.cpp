@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "base/bytes.h"
 #include "fuzz.h"
 #include "host/binary/debug_file.h"
@@ -59,14 +60,18 @@ void name_and_unwind(const std::string& path, std::string_view bytes) {
   symbols::MappedFile file(path, Fd(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
   const std::vector<std::string> directories;
   file.address_of(kCodeStart);
-  abi::StackSample sample{.size = bytes.size()};
+  const std::vector<uint64_t> rows = file.unwind_table({directories});
+  require(!rows.empty() && rows[0] >> 32 == 0 && std::ranges::is_sorted(rows),
+          "a table ascends from the start");
+  symbols::StackCopy copy;
+  copy.memory.add(0, bytes);
   for (uint64_t address = kCodeStart; address < kCodeEnd; address += 29) {
     file.symbol(address, true, {directories});
     const host::SourceFrames source = file.source(address, true, {directories});
     require(source.empty() || source.back().inlined_function.empty(), "the last frame is not inlined");
-    sample.registers[arch::kInstructionPointer / sizeof(uint64_t)] = address;
+    copy.sample.registers[arch::kInstructionPointer / sizeof(uint64_t)] = address;
     const auto frames = symbols::unwind_stack(
-        sample, bytes, kMostFrames, [&](uint64_t at) { return file.frame_rules(at, {directories}); });
+        copy, kMostFrames, [&](uint64_t at) { return symbols::CodeAt{file.frame_rules(at, {directories})}; });
     require(!frames.empty() && frames.size() <= kMostFrames,
             "a stack has its first frame and no more than asked");
   }

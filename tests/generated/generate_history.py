@@ -33,7 +33,6 @@ class Map:
     key: Expr | None
     measures: list[Measure] = field(default_factory=list)  # each has any expression of its samples' type
     writes: tuple[str, ...] = ()  # of a map of plain values: "=", "+=", "++" and "--"
-    is_unwound: bool = False
 
     def whole(self) -> Place:
         return Place(self.type, self.name)
@@ -47,7 +46,7 @@ class Map:
 
     @property
     def is_readable(self) -> bool:
-        return not self.is_unwound and all(each.function in NUMBERS and not each.name for each in self.measures)
+        return all(each.function in NUMBERS and not each.name for each in self.measures)
 
 
 def do(name: str, *arguments: Expr) -> Do:
@@ -118,14 +117,14 @@ class HistoryGenerator(Expressions):
     def new_map(self) -> Map:
         key = self.any_key()
         parts = key.elements if isinstance(key, Build) else [key]
-        made = Map(self.name("@h"), INT64, key, is_unwound=Place(STACK, "dw_ustack") in parts)
+        made = Map(self.name("@h"), INT64, key)
         roll = self.random.randrange(100)
         if roll < 75:
             made.measures = [self.any_measure()] if roll < 63 else [self.any_measure(name) for name in ("one", "two")]
             made.type = made.measures[0].type
         elif roll < 90:
             made.writes = self.random.choice([("++",), ("+=",), ("++", "+="), ("++", "--"),
-                                              ("=",) if made.is_unwound else ("+=", "=")])
+                                              ("+=", "=")])
         else:
             made.type, made.writes = self.random.choice([*INTS, STR, STR]), ("=",)
         return made
@@ -213,7 +212,7 @@ class HistoryGenerator(Expressions):
             choices += ["print", "print"]
         if has_key:
             choices += ["update", "updates", *["read"] * target.is_readable]
-        if target.key and not target.is_unwound:
+        if target.key:
             choices += ["len", *["loop", "loop"] * target.is_readable, *["delete", "delete", "has_key"] * has_key]
         choice = self.random.choice(choices)
         match choice.split():

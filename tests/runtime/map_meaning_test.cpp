@@ -125,17 +125,17 @@ TEST(PortableMapMeaning, TheLatestAssignmentToAnUnwoundStackWins) {
   REQUIRE("root");
   expect_output(kEvent + "{ @m[dw_ustack(1)] = args.pos; @n[dw_ustack(1)]++ }", {"-c", events("-n 200")},
                 R"((?s)^\]: 199$.*^\]: 200$)");
-  for (const std::string body : {"@m[dw_ustack] = 5; @m[dw_ustack]++;", "print(@m[dw_ustack]++);"})
-    EXPECT_TRUE(refused(run_script(kEvent + "{" + body + "}", {"-c", events("")}), "cannot look into @m"));
 }
 
 TEST(MapMeaning, EndEmptiesTheUnwoundStacksThatHaveLeftTheKernel) {
   REQUIRE("root");
-  // A map this small has its rows moved out every 50 samples.
-  const std::string script = "let @m = hash(200); " + kEvent + "{ @m[dw_ustack(1)] = count(); }";
-  const Words flags = {"-c", events("-n 150 -p 2000")};
+  // Only sonde can unwind these, and a map this small has their rows moved out every 50 samples.
+  const std::string script =
+      "let @m = hash(200); t:syscalls:sys_enter_getppid /pid == cpid/ { @m[dw_ustack(2)] = count(); }";
+  const Words flags = {"-c", fixture("awkward") + " odd 150 2000"};
   expect_output(script + "end { clear(@m); print(@m); print(1); }", flags, R"(\A1\s*\z)");
-  expect_output(script + "end { zero(@m); print(@m); clear(@m); }", flags, R"(\A@m\[\s+\S+\s+\]: 0\s*\z)");
+  expect_output(script + "end { zero(@m); print(@m); clear(@m); }", flags,
+                R"(\A@m\[\s+\S+\s+\S+\s+\]: 0\s*\z)");
 }
 
 TEST(PortableMapMeaning, LossesAreReportedWhileTheRunGoesOn) {

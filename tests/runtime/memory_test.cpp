@@ -35,10 +35,11 @@ TEST(FlatMemory, WhileStreamingAndPrintingIntervals) {
 
 TEST(FlatMemory, UnwoundStacksNeverFillTheirMap) {
   REQUIRE("root");
-  const Outcome traced =
-      run_script("config = { max_map_keys = 2000 }" + events_uprobe() + " { @x[dw_ustack(2)] = count(); }",
-                 {"-c", events("-n 6000 -p 300")});
-  EXPECT_TRUE(printed_match(traced, R"(event\+0\n +work\+\d+\n\]: 6000$)"));
+  const Outcome traced = run_script(
+      "config = { max_map_keys = 2000 } t:syscalls:sys_enter_getppid /pid == cpid/ { @x[dw_ustack(2)] = "
+      "count(); }",
+      {"-c", fixture("awkward") + " odd 6000 300"});
+  EXPECT_TRUE(printed_match(traced, R"(getppid\+\d+\n +odd\+\d+\n\]: 6000$)"));
 }
 
 // Raises the limit on address space from the least that sonde starts with, until the run succeeds.

@@ -76,8 +76,9 @@ TEST(PortableMoves, LeaveStacksAsAtTheEntry) {
   for (const std::string stack : {"ustack", "ustack(1)", "ustack(build_id, 2)"}) {
     Distances moves = moves_of("uprobe:APP:f_* { print(" + stack + "); }");
     EXPECT_EQ(moves["f_branches"], 8);
-    // The kernel adds the caller at a push of the frame pointer, and only some kernels do at endbr64.
-    EXPECT_EQ(moves["f_guarded"] + moves["f_unframed"], 4);
+    // The kernel adds the caller at a push of the frame pointer, and only some kernels do at endbr64. Where
+    // sonde finds the caller itself, both can move.
+    EXPECT_EQ(moves["f_guarded"] + moves["f_unframed"], stack == "ustack" ? 8 : 4);
   }
   EXPECT_THAT(moves_of("uprobe:APP:f_* { print(dw_ustack); }"), are({{"f_unframed", 4}, {"f_shuffles", 17}}));
 }

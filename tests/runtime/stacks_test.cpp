@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include "harness/folded.h"
 #include "harness/harness.h"
 
 namespace sonde::test {
@@ -19,22 +20,6 @@ Outcome stacks_of(const std::string& command, const std::string& stack = "ustack
       fmt::format("{} tracepoint:syscalls:sys_enter_getppid /comm != \"sh\"/ {{ @[{}] = count(); }}", config,
                   stack),
       {"-f", "folded", "--follow", "-c", "/bin/sh " + scratch.write("work", command)});
-}
-
-// The sum of the folded lines in which the pattern is found.
-int64_t weight_of(const Outcome& folded, std::string_view pattern) {
-  int64_t weight = 0;
-  for (const std::string& line : lines(folded.out)) {
-    if (has_match(line, pattern)) weight += number_in(line, R"( (\d+)$)");
-  }
-  return weight;
-}
-
-Outcome profile_with(const std::string& tool, const Words& target) {
-  Words arguments = {"-q", "-f", "folded", "--follow"};
-  arguments.insert(arguments.end(), target.begin(), target.end());
-  arguments.push_back(source_path("tools/" + tool));
-  return run_sonde(arguments);
 }
 
 TEST(PortableStacks, NameProcessesThatHaveExited) {
@@ -266,6 +251,24 @@ TEST(PortableStacks, NameProcessesThatAreNotSondesChildren) {
   });
   EXPECT_TRUE(printed_match(folded, "^latecomer;leaf 1$"));
   EXPECT_TRUE(printed_match(folded, "^sh;kill 1$"));
+}
+
+TEST(PortableStacks, HaveTheCallerAtAFunctionsEntry) {
+  REQUIRE("root program:gcc");
+  const Scratch scratch;
+  scratch.write("app.c", "void low(void) {} void mid(void) { low(); } int main(void) { mid(); return 0; }");
+  for (const char* flags : {"-O0", "-O0 -fcf-protection=full",
+                            "-O2 -fno-inline -fno-ipa-pure-const -fno-ipa-modref "
+                            "-fno-optimize-sibling-calls -fno-omit-frame-pointer"}) {
+    ASSERT_TRUE(
+        succeeded(run_shell(fmt::format("gcc {} app.c -o app", flags), {.directory = scratch.path()})));
+    for (const std::string other : {"", "uretprobe:./app:mid, uretprobe:./app:main {}"}) {
+      EXPECT_TRUE(printed_match(run_script("uprobe:./app:lo* { print(ustack(3)); }" + other, {"-c", "./app"},
+                                           {.directory = scratch.path()}),
+                                R"(\A\s*low\+0\s+mid\+\d+\s+main\+\d+\s*\z)"))
+          << flags;
+    }
+  }
 }
 
 TEST(PortableUnwinding, NeedsNoFramePointers) {

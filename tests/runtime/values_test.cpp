@@ -103,14 +103,5 @@ TEST(Values, ASemaphoreIsRaisedOrReported) {
   }
 }
 
-TEST(Values, AMapKeyedByAnUnwoundStackIsNotLookedInto) {
-  for (const std::string use :
-       {"len(@m)", "@m[(1, dw_ustack)]", "has_key(@m, (1, dw_ustack))", "delete(@m, (1, dw_ustack))"}) {
-    EXPECT_TRUE(
-        refused(run_script("profile:hz:9 { @m[1, dw_ustack] = count(); print(" + use + "); }", {"--check"}),
-                "keys have a dw_ustack"));
-  }
-}
-
 }  // namespace
 }  // namespace sonde::test

@@ -28,6 +28,7 @@ inline constexpr std::array<uint32_t, 6> kSyscallArguments{112, 104, 96, 56, 72,
 inline constexpr uint32_t kMode = 136;
 inline constexpr uint64_t kModeMask = 3;
 inline constexpr uint64_t kUserMode = 3;
+inline constexpr uint64_t kModeOf32Bits = 0x23;  // the lowest 16 bits of that register in a 32-bit program
 
 // The bits of the flags that conditional jumps test: carry, parity, zero, sign and overflow.
 inline constexpr uint32_t kFlags = 144;
@@ -50,6 +51,19 @@ inline constexpr uint32_t kDwarfStackPointer = 7;
 inline constexpr uint32_t kDwarfReturnAddress = 16;
 inline constexpr uint32_t kDwarfFramePointerOf32Bits = 5;
 inline constexpr uint32_t kDwarfStackPointerOf32Bits = 4;
+
+// Where the kernel has put the interrupted registers, from the stack pointer with which a signal handler
+// returns.
+inline constexpr uint32_t kSignalFramePointer = 120;
+inline constexpr uint32_t kSignalStackPointer = 160;
+inline constexpr uint32_t kSignalInstructionPointer = 168;
+inline constexpr uint32_t kRedZone = 128;  // bytes below the stack pointer that a function may use
+
+// The DWARF expression by which linkers give the frame address in a procedure linkage table. It says that a
+// stub has pushed a word from some offset on, and that offset is the literal at kStubThresholdAt.
+inline constexpr std::string_view kStubExpression{"\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22", 11};
+inline constexpr uint32_t kStubThresholdAt = 6;
+inline constexpr uint32_t kStubSize = 16;
 
 // How far a call moves the stack pointer, and its return moves it back.
 inline constexpr uint32_t kCallPushes = 8;

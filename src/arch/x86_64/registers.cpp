@@ -46,8 +46,7 @@ bool is_callee_saved(uint64_t number) {
 }
 
 bool runs_32_bit_code(std::span<const uint64_t, kRegisterWords> registers) {
-  constexpr uint16_t kCodeSegmentOf32Bits = 0x23;
-  return static_cast<uint16_t>(registers[kMode / sizeof(uint64_t)]) == kCodeSegmentOf32Bits;
+  return static_cast<uint16_t>(registers[kMode / sizeof(uint64_t)]) == kModeOf32Bits;
 }
 
 }  // namespace sonde::arch

@@ -3,21 +3,10 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <map>
 
-#include "base/bytes.h"
+#include "host/binary/frame_rows.h"
 
 namespace sonde::host {
-namespace {
-
-// Whether its entries begin with two 32-bit numbers: the distance to their code, and its size.
-bool has_usual_encoding(const Dwarf_CIE& common) {
-  const std::string_view augmentation = common.augmentation;
-  return (augmentation.ends_with('R') || augmentation.ends_with("RS")) && common.augmentation_data_size > 0 &&
-         common.augmentation_data[common.augmentation_data_size - 1] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
-}
-
-}  // namespace
 
 CallFrames::CallFrames(std::shared_ptr<ElfFile> binary)
     : binary_(std::move(binary)), eh_frame_(dwarf_getcfi_elf(binary_->elf()), dwarf_cfi_end) {}
@@ -32,26 +21,11 @@ CallFrames::Frame CallFrames::at(uint64_t address, const std::function<Dwarf*()>
 
 // libdw gives the range of a row, but not that of a whole entry.
 std::vector<CallFrames::Range> CallFrames::ranges() const {
-  Elf_Scn* const section = binary_->section(".eh_frame");
-  Elf_Data* const data = elf_getdata(section, nullptr);
-  GElf_Shdr header;
-  if (data == nullptr || data->d_buf == nullptr || gelf_getshdr(section, &header) == nullptr) return {};
-  const std::string_view bytes = section_bytes(section);
-  const auto* const identity = reinterpret_cast<const unsigned char*>(elf_getident(binary_->elf(), nullptr));
-  std::map<Dwarf_Off, bool> has_handlers;
   std::vector<Range> ranges;
-  Dwarf_CFI_Entry entry;
-  for (Dwarf_Off at = 0, next = 0; dwarf_next_cfi(identity, data, true, at, &next, &entry) == 0; at = next) {
-    if (dwarf_cfi_cie_p(&entry)) {
-      if (has_usual_encoding(entry.cie))
-        has_handlers[at] = std::string_view(entry.cie.augmentation).contains('L');
-    } else if (const auto common = has_handlers.find(entry.fde.CIE_pointer); common != has_handlers.end()) {
-      const size_t offset = entry.fde.start - static_cast<const uint8_t*>(data->d_buf);
-      const uint64_t begin = header.sh_addr + offset + read_as<int32_t>(bytes, offset);
-      const auto size = read_as<uint32_t>(bytes, offset + sizeof(int32_t));
-      if (size != 0) ranges.push_back({.begin = begin, .end = begin + size, .has_handlers = common->second});
-    }
-  }
+  for_each_frame_entry(*binary_, FrameSection::kEhFrame, [&](const FrameEntry& entry) {
+    const bool has_handlers = std::string_view(entry.common->augmentation).contains('L');
+    ranges.push_back({.begin = entry.begin, .end = entry.end, .has_handlers = has_handlers});
+  });
   std::ranges::sort(ranges, {}, &Range::begin);
   return ranges;
 }

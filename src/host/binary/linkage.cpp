@@ -5,6 +5,8 @@
 
 #include "arch/arch.h"
 #include "base/bytes.h"
+#include "base/directory.h"
+#include "base/text.h"
 
 namespace sonde::host {
 namespace {
@@ -60,6 +62,18 @@ Linkage read_linkage(const ElfFile& file) {
     }
   }
   return linkage;
+}
+
+std::vector<std::string> paths_to_try(const Linkage& linkage, const std::string& path,
+                                      std::string_view library) {
+  constexpr std::string_view kOrigin = "$ORIGIN";
+  std::vector<std::string> paths;
+  for (const std::string_view directory : split(linkage.run_path, ':')) {
+    const bool is_relative = directory.starts_with(kOrigin);
+    paths.push_back(fmt::format("{}{}/{}", is_relative ? directory_name(path) : "",
+                                directory.substr(is_relative ? kOrigin.size() : 0), library));
+  }
+  return paths;
 }
 
 }  // namespace sonde::host

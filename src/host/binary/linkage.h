@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <string>
 #include "host/binary/elf_file.h"
 
 namespace sonde::host {
@@ -34,5 +35,9 @@ struct Linkage {
 };
 
 Linkage read_linkage(const ElfFile& file);
+
+// Where the binary at `path` tells the dynamic linker to look for a library, before the usual places.
+std::vector<std::string> paths_to_try(const Linkage& linkage, const std::string& path,
+                                      std::string_view library);
 
 }  // namespace sonde::host

@@ -68,8 +68,6 @@ Layout layout_of(const Unit& unit, Type type) {
     layout.marks_cut = type->count >= unit.settings.config.max_strlen;
   } else if (type->is(Kind::kMacAddress)) {
     layout.size = 6;
-  } else if (type->is(Kind::kUnwoundStack)) {
-    layout.count = type->count;
   } else if (type->is(Kind::kArray) && type->is_text) {
     layout.kind = Layout::Kind::kString;
   } else if (type->is(Kind::kArray)) {

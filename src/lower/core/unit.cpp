@@ -42,6 +42,7 @@ Unit::Unit(const Settings& settings, Inference& inference, types::Catalog& catal
   module.on_stack_limit = static_cast<uint32_t>(settings.config.on_stack_limit);
   artifact.config = settings.config;
   artifact.is_portable = settings.options.portable;
+  artifact.compares_stacks = inference.compares_unwound_stacks;
   location({});
   bpf_map({.name = abi::kRing, .type = BPF_MAP_TYPE_RINGBUF, .max_entries = 1U << 18});
   state(0);

@@ -32,6 +32,11 @@ bool holds_unwound_stack(Type type) {
          std::ranges::any_of(type->fields(), holds_unwound_stack, &types::Field::type);
 }
 
+void compare_keys(Emitter& e, const MapInfo& map) {
+  if (map.key.type != nullptr && holds_unwound_stack(map.key.type))
+    e.unit.inference.learn(e.unit.inference.compares_unwound_stacks);
+}
+
 bool use_key(Emitter& e, MapInfo& map, const OptionalKey& key) {
   if (!map.has_key) {
     map.has_key = key.has_value();
@@ -182,19 +187,8 @@ bool touch_map(Emitter& e, MapInfo& map, bool searches) {
   return is_typed(map);
 }
 
-bool has_unwound_keys(const MapInfo& map) {
-  return map.key.type != nullptr && holds_unwound_stack(map.key.type);
-}
-
-void require_comparable_keys(Emitter& e, const MapInfo& map) {
-  if (!has_unwound_keys(map)) return;
-  e.error("unreadable-map"_tag,
-          fmt::format("a probe cannot look into {}, because its keys have a dw_ustack", map.name))
-      .help("such stacks are unwound later, outside the kernel: print the map, or use ustack");
-}
-
 void look_into(Emitter& e, MapInfo& map) {
-  require_comparable_keys(e, map);
+  compare_keys(e, map);
   if (!e.runs_once()) e.unit.inference.learn(map.is_read_live);
 }
 
@@ -330,7 +324,7 @@ Value add_to_map(Emitter& e, MapInfo& map, const OptionalKey& key, Word amount, 
 }
 
 Word delete_from_map(Emitter& e, MapInfo& map, const OptionalKey& key) {
-  require_comparable_keys(e, map);
+  compare_keys(e, map);
   const Address was_there = e.word_slot("deleted", 0);
   if (use_key(e, map, key) && touch_map(e, map, true)) {
     Rows rows(e, map);

@@ -28,10 +28,6 @@ Word delete_from_map(Emitter& e, MapInfo& map, const OptionalKey& key);
 
 // The type that reading the map gives. Reports a map that cannot be read.
 Type map_value_type(Emitter& e, MapInfo& map);
-// Each sample of dw_ustack has a row of its own, which the runtime may move out of the kernel at any time.
-bool has_unwound_keys(const MapInfo& map);
-// Reports an error for such a map, whose keys a probe would miscount or miss.
-void require_comparable_keys(Emitter& e, const MapInfo& map);
 // Notes that the probe depends on what the map holds, so that --every and reset must leave a counter alone.
 void look_into(Emitter& e, MapInfo& map);
 // Notes that the program itself goes to the map here. False if the map has no types yet.

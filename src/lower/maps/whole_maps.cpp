@@ -46,7 +46,7 @@ void send_rows(Emitter& e, const MapInfo& map) {
 
 // After zero(), the runtime would put the keys back too late for a probe that looks for them.
 bool must_keep_keys_in_sight(Emitter& e, const MapInfo& map) {
-  return map.is_searched && !e.runs_once() && is_typed(map) && !has_unwound_keys(map);
+  return map.is_searched && !e.runs_once() && is_typed(map);
 }
 
 // The program raises the generation itself, so no update is lost between a print and the clear after it.

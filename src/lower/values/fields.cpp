@@ -8,6 +8,7 @@
 #include "artifact/abi.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "host/host.h"
 #include "lower/values/library.h"
 #include "lower/values/storage.h"
 
@@ -256,6 +257,23 @@ Word kernel_offset(Emitter& e, const std::string& type_name, const std::string& 
     offset += field->offset;
     type = field->type;
     start = end + 1;
+  }
+  return offset;
+}
+
+Word kernel_offset_of_any(Emitter& e, const std::string& type_name, const std::vector<std::string>& names) {
+  if (!e.is_portable()) {
+    const auto found = std::ranges::find_if(names, [&](const std::string& name) {
+      return e.unit.host.kernel_field(type_name, name).has_value();
+    });
+    return kernel_offset(e, type_name, found != names.end() ? *found : names.front());
+  }
+  // One that is missing has the offset 0.
+  Word offset = 0;
+  for (const std::string& name : names) {
+    Constant constant = field_constant(e, Constant::Kind::kKernelField, name, e.types.void_type());
+    constant.required = false;
+    offset = e.bit_or(offset, e.load(field_place(e, type_name, std::move(constant)), 4));
   }
   return offset;
 }

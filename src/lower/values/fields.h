@@ -31,6 +31,8 @@ void report_unknown_field(Emitter& e, Type type, std::string_view name, SourceRa
 // For the kernel's structs that builtins walk. An error if there is no such field.
 Word kernel_offset(Emitter& e, const std::string& type_name, const std::string& members,
                    bool only_in_namespace = false);
+// The same for a field that kernels have under different names.
+Word kernel_offset_of_any(Emitter& e, const std::string& type_name, const std::vector<std::string>& names);
 
 // Makes a bundle refuse a kernel on which a struct that is copied whole looks different.
 void assume_layout(Emitter& e, Type type);

@@ -13,6 +13,7 @@ namespace {
 
 constexpr uint32_t kLargestInlineCopy = 256;
 constexpr uint32_t kShortStackFrames = 24;
+constexpr uint32_t kShortUnwoundFrames = 62;
 constexpr uint32_t kShortTraceRecord = 248;
 
 uint32_t round_to_word(uint32_t size) { return (size + 7) & ~7U; }
@@ -123,6 +124,8 @@ Type short_type(types::TypeTable& table, Type type) {
     case Kind::kUserStack:
       if (type->count <= kShortStackFrames || type->stack_mode == artifact::StackMode::kBuildId) return type;
       return table.stack(type->kind, kShortStackFrames, type->stack_mode);
+    case Kind::kUnwoundStack:
+      return table.stack(type->kind, std::min(type->count, kShortUnwoundFrames), type->stack_mode);
     case Kind::kTuple:
     case Kind::kRecord: {
       if (type->size <= kStringHead) return type;

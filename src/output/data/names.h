@@ -26,7 +26,13 @@ struct Symbol {
 
 struct UnwoundStack {
   abi::Image image{};
-  std::vector<uint64_t> addresses;  // innermost first
+  std::vector<uint64_t> addresses;  // and the other words of unwind_abi.h, innermost first
+};
+
+struct PythonFrame {
+  std::string function;  // empty if it is not known
+  std::string path;
+  uint32_t line = 0;
 };
 
 // What only the traced machine knows about the numbers in a record. Output remembers the symbols of
@@ -43,6 +49,7 @@ class Names {
   virtual host::SourceFrames kernel_source(uint64_t /*address*/) { return {}; }
   // Null if the sample was lost. Valid until the next call.
   virtual const UnwoundStack* unwound_stack(uint64_t id) = 0;
+  virtual PythonFrame python_frame(uint64_t /*word*/) { return {}; }
   // The text of a tracepoint's `format` file, or nothing. Asked once for each event.
   virtual std::string event_format(std::string_view subsystem, std::string_view event) = 0;
   // For the enumerators that a `print fmt` leaves unresolved.

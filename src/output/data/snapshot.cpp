@@ -1,7 +1,6 @@
 #include "output/data/snapshot.h"
 
 #include <algorithm>
-#include <numeric>
 #include <string>
 
 #include "artifact/abi.h"
@@ -47,24 +46,39 @@ const Column* series_with_page(const artifact::Map& map, uint32_t page) {
   return nullptr;
 }
 
-uint64_t latest_stack_id(Value key) {
-  uint64_t latest = 0;
-  for_each_leaf(key, [&](Value leaf) {
-    if (leaf.kind() == Layout::Kind::kUnwoundStack) latest = std::max(latest, read_as<uint64_t>(leaf.bytes));
-  });
+std::optional<uint64_t> latest_sample_id(Value value) {
+  std::optional<uint64_t> latest;
+  for_each_leaf(value, [&](Value leaf) { latest = std::max(latest, leaf.sample_id()); });
   return latest;
 }
 
-std::string with_stacks_replaced(const Layout& layout, std::string_view bytes,
-                                 const std::function<uint64_t(uint64_t)>& replacement) {
-  std::string copy(bytes);
+// `layout` is the value's own, or differs only in that some parts are longer.
+std::string with_samples_replaced(Value value, const Layout& layout,
+                                  const std::function<std::string(Value)>& replacement) {
+  std::vector<Value> leaves;
+  for_each_leaf(value, [&](Value leaf) { leaves.push_back(leaf); });
+  std::string copy(&layout == &value.layout ? value.bytes : "");
   copy.resize(std::max<size_t>(copy.size(), (size_t{layout.size} + 7) & ~size_t{7}));
-  for_each_leaf({layout, copy}, [&](Value leaf) {
-    if (leaf.kind() != Layout::Kind::kUnwoundStack || leaf.bytes.size() < sizeof(uint64_t)) return;
-    const uint64_t id = replacement(read_as<uint64_t>(leaf.bytes));
-    std::memcpy(&copy[leaf.bytes.data() - copy.data()], &id, sizeof(id));
+  size_t index = 0;
+  for_each_leaf({layout, copy}, [&](Value place) {
+    if (index == leaves.size() || place.bytes.empty()) return;
+    const Value leaf = leaves[index++];
+    std::string bytes =
+        leaf.sample_id() ? replacement(leaf) : std::string(slice(leaf.bytes, 0, leaf.layout.size));
+    bytes.resize(std::min<size_t>(place.layout.size, place.bytes.size()));
+    copy.replace(place.bytes.data() - copy.data(), bytes.size(), bytes);
   });
   return copy;
+}
+
+// A stack is short if it leaves the last word of its head free.
+bool stays_short(Value key, const std::function<std::string(Value)>& replacement) {
+  bool is_short = true;
+  for_each_leaf(key, [&](Value leaf) {
+    is_short &=
+        !leaf.sample_id() || leaf.layout.is_sample_id() || replacement(leaf).size() < leaf.layout.size;
+  });
+  return is_short;
 }
 
 }  // namespace
@@ -146,22 +160,32 @@ void Snapshot::zero() {
   pages_.clear();
 }
 
-void Snapshot::replace_unwound_stacks(const std::function<uint64_t(uint64_t)>& replacement) {
-  const bool in_values = map_->columns.empty() && holds(map_->value, Layout::Kind::kUnwoundStack);
-  const bool in_keys = std::ranges::any_of(
-      map_->tables, [](const auto& table) { return holds(table.key, Layout::Kind::kUnwoundStack); });
-  if (!in_keys && !in_values) return;
+void Snapshot::replace_samples(const std::function<std::string(Value stack)>& replacement) {
+  constexpr uint64_t kNoSample = UINT64_MAX;
+  const auto key_of = [&](size_t row) { return Value{key_layout(row), key(row)}; };
+  const auto has_sample_in_value = [&](size_t row) {
+    return map_->columns.empty() && latest_sample_id({map_->value, value(row)});
+  };
+  std::vector<std::pair<uint64_t, size_t>> order;
+  bool has_any = false;
+  for (size_t row = 0; row < size(); ++row) {
+    order.emplace_back(latest_sample_id(key_of(row)).value_or(kNoSample), row);
+    has_any |= order.back().first != kNoSample || has_sample_in_value(row);
+  }
+  if (!has_any) return;
+  std::ranges::sort(order);
 
-  std::vector<size_t> order(size());
-  std::iota(order.begin(), order.end(), 0);
-  if (map_->columns.empty() && !map_->is_accumulator)
-    std::ranges::sort(order, {}, [&](size_t row) { return latest_stack_id({key_layout(row), key(row)}); });
   Snapshot replaced(*map_);
-  for (const size_t row : order) {
-    const size_t to =
-        replaced.find_or_add(keys_.tag(row), with_stacks_replaced(key_layout(row), key(row), replacement));
-    if (in_values) {
-      replaced.add_cells(to, with_stacks_replaced(map_->value, value(row), replacement));
+  for (const auto& [id, row] : order) {
+    uint32_t table = keys_.tag(row);
+    std::string whole(key(row));
+    if (id != kNoSample) {
+      if (!stays_short(key_of(row), replacement)) table = static_cast<uint32_t>(map_->tables.size() - 1);
+      whole = with_samples_replaced(key_of(row), map_->tables[table].key, replacement);
+    }
+    const size_t to = replaced.find_or_add(table, whole);
+    if (has_sample_in_value(row)) {
+      replaced.add_cells(to, with_samples_replaced({map_->value, value(row)}, map_->value, replacement));
     } else {
       replaced.absorb(to, *this, row);
     }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <string>
 #include "artifact/map.h"
 #include "output/data/key_index.h"
 #include "output/data/value.h"
@@ -47,9 +48,9 @@ class Snapshot {
   void add_row_of(const Snapshot& other, size_t row, std::string_view key) {
     absorb(find_or_add(0, key), other, row);
   }
-  // Replaces the id of each kUnwoundStack in keys and values. Rows whose keys become equal are merged,
-  // in the order of their ids, so that the latest assignment wins.
-  void replace_unwound_stacks(const std::function<uint64_t(uint64_t)>& replacement);
+  // Replaces the bytes of each stack that has a sample_id(), in keys and values. Rows whose keys become equal
+  // are merged in the order of their ids, and those without one last, so that the latest assignment wins.
+  void replace_samples(const std::function<std::string(Value stack)>& replacement);
 
   [[nodiscard]] const artifact::Map& map() const { return *map_; }
   [[nodiscard]] size_t size() const { return keys_.size(); }

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <string_view>
 
+#include <optional>
 #include "artifact/layout.h"
+#include "artifact/unwind_abi.h"
 #include "artifact/value_abi.h"
 #include "base/bytes.h"
 
@@ -49,6 +51,14 @@ struct Value {
   [[nodiscard]] size_t buffer_size() const {
     constexpr uint32_t kHeader = sizeof(abi::BufferHeader);
     return std::min(read_as<abi::BufferHeader>(bytes).length, std::max(layout.size, kHeader) - kHeader);
+  }
+
+  // Of a kUnwoundStack that stands for a copy of the stack.
+  [[nodiscard]] std::optional<uint64_t> sample_id() const {
+    if (layout.is_sample_id()) return read_as<uint64_t>(bytes);
+    const auto first = read_as<uint64_t>(bytes, sizeof(abi::Image));
+    const bool is_copy = kind() == artifact::Layout::Kind::kUnwoundStack && abi::is_sample(first);
+    return is_copy ? std::optional(first & ~abi::kTagMask) : std::nullopt;
   }
 
   [[nodiscard]] size_t part_count() const {

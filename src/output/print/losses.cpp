@@ -19,7 +19,7 @@ struct Wording {
   std::string_view help;
 };
 
-constexpr std::array<Wording, 19> kWordings{{
+constexpr auto kWordings = std::to_array<Wording>({
     {"ring_full", "Lost {0} event{1}: the ring buffer was full",
      "print less, aggregate in a map, or raise perf_rb_pages in the config block"},
     {"map_full", "Lost {0} update{1} of {2}: the map was full",
@@ -30,6 +30,12 @@ constexpr std::array<Wording, 19> kWordings{{
     {"no_frame", "Lost {0} run{1} of the probe: no scratch memory was free",
      "use shorter strings and stacks, or lower max_strlen, so that the probe's values fit its stack"},
     {"stack_lost", "Lost {0} stack{1} that could not be captured", ""},
+    {"stack_cut", "Cut {0} stack{1} short, at the frame [truncated]",
+     "if they are too deep, ask for more frames, as in dw_ustack(1024); otherwise some code has neither call "
+     "frame information nor a frame pointer"},
+    {"stack_late",
+     "Unwound {0} stack{1} only after the probe had run, so the script could not tell which others are equal",
+     "maps that are printed whole are right; this passes once sonde has read the files of a new program"},
     {"read_failed", "{0} read{1} of memory failed, and gave zero or an empty string",
      "the pointer was bad or its page was not resident; a syscall's strings are resident at its exit"},
     {"unpaired_span", "Left out {0} span{1} whose entry and return were not both seen", ""},
@@ -58,7 +64,7 @@ constexpr std::array<Wording, 19> kWordings{{
      "a command that must finish belongs in the end probe, or before exit()"},
     {"metrics_full", "Forgot the total{1} of {0} row{1} of {2}: it has had too many keys",
      "a key that comes back counts from zero; use keys that have fewer values"},
-}};
+});
 
 }  // namespace
 
@@ -76,6 +82,10 @@ std::string_view cause_name(Cause cause) {
       return "no_frame";
     case Cause::kStackLost:
       return "stack_lost";
+    case Cause::kStackCut:
+      return "stack_cut";
+    case Cause::kStackLate:
+      return "stack_late";
     case Cause::kReadFailed:
       return "read_failed";
     case Cause::kUnpairedSpan:

@@ -3,6 +3,8 @@
 #include <linux/bpf.h>
 
 #include <cstddef>
+#include "artifact/unwind_abi.h"
+#include "base/text.h"
 
 namespace sonde::output {
 
@@ -55,6 +57,33 @@ void StackFrames::add_build_ids(std::string_view bytes) {
   }
 }
 
+void StackFrames::name_other_frame(StackFrame& frame) {
+  const Key key{frame.address, 0, 0, Role::kNotNative};
+  const auto [symbol, is_new] = symbols_.try_emplace(key, Symbol{.name = "[truncated]"});
+  host::SourceFrames& source = sources_[key];
+  if (is_new && frame.address != abi::kCutMark) {
+    const PythonFrame python = names_->python_frame(frame.address);
+    symbol->second = {.name = python.function.empty() ? "[python]" : python.function,
+                      .module = python.path,
+                      .language = host::Language::kPython};
+    source = {{.file = std::string(base_name(python.path)), .line = python.line}};
+  }
+  frame = {.symbol = &symbol->second, .source = source, .is_native = false};
+}
+
+abi::Image StackFrames::add_unwound(Value stack) {
+  const std::optional<uint64_t> id = stack.sample_id();
+  if (!id) {
+    add_addresses(slice(stack.bytes, sizeof(abi::Image), stack.layout.size - sizeof(abi::Image)));
+    return read_as<abi::Image>(stack.bytes);
+  }
+  const UnwoundStack* const unwound = names_->unwound_stack(*id);
+  if (unwound == nullptr) return {};
+  for (const uint64_t address : unwound->addresses) frames_.push_back({.address = address});
+  if (stack.layout.count != 0 && frames_.size() > stack.layout.count) frames_.resize(stack.layout.count);
+  return unwound->image;
+}
+
 const std::vector<StackFrame>& StackFrames::of(Value stack, StackDetail detail) {
   frames_.clear();
   const std::string_view bytes = slice(stack.bytes, 0, stack.layout.size);
@@ -68,13 +97,15 @@ const std::vector<StackFrame>& StackFrames::of(Value stack, StackDetail detail) 
       return frames_;
     }
     add_addresses(slice(bytes, sizeof(image)));
-  } else if (const UnwoundStack* const unwound = names_->unwound_stack(read_as<uint64_t>(bytes))) {
-    image = unwound->image;
-    for (const uint64_t address : unwound->addresses) frames_.push_back({.address = address});
-    if (stack.layout.count != 0 && frames_.size() > stack.layout.count) frames_.resize(stack.layout.count);
+  } else {
+    image = add_unwound(stack);
+    for (StackFrame& frame : frames_) {
+      if (static_cast<int64_t>(frame.address) < 0) name_other_frame(frame);
+    }
   }
   for (size_t i = 0; detail != StackDetail::kAddresses && i < frames_.size(); ++i) {
     StackFrame& frame = frames_[i];
+    if (!frame.is_native) continue;
     frame.symbol = stack.kind() == Kind::kKernelStack ? &kernel_symbol(frame.address)
                                                       : &user_symbol(image, frame.address, i > 0);
     if (detail != StackDetail::kSource) continue;

@@ -17,6 +17,7 @@ struct StackFrame {
   const Symbol* symbol = nullptr;  // null where names were not asked for, and with a build id
   std::string_view build_id;
   std::span<const host::SourceFrame> source;  // empty unless it was asked for and is known
+  bool is_native = true;  // and not Python's or a mark, which have a symbol in every mode and no offset
 
   // The functions that were inlined here, innermost first.
   [[nodiscard]] std::span<const host::SourceFrame> inlined() const {
@@ -45,7 +46,7 @@ class StackFrames {
   }
 
  private:
-  enum class Role : uint8_t { kKernel, kUser, kUserCaller };
+  enum class Role : uint8_t { kKernel, kUser, kUserCaller, kNotNative };
   struct Key {
     uint64_t address;
     uint64_t pid;
@@ -62,6 +63,8 @@ class StackFrames {
   const host::SourceFrames& user_source(const abi::Image& image, uint64_t address);
   const host::SourceFrames& kernel_source(uint64_t address);
   void add_addresses(std::string_view bytes);
+  void name_other_frame(StackFrame& frame);
+  abi::Image add_unwound(Value stack);
   void add_build_ids(std::string_view bytes);
 
   Names* names_;

@@ -29,7 +29,7 @@ void begin_frame(Buffer& out, const StackFrame& frame, StackMode mode, Style sty
     out.put('\t');
     out.put_hex(frame.address);
     out.put(' ');
-  } else if (style != Style::kCompact) {
+  } else if (style != Style::kCompact && mode != StackMode::kRaw) {
     out.fill(' ', 8);
   }
 }
@@ -190,16 +190,17 @@ void ValuePrinter::stack(Buffer& out, const Value& value, Style style) {
     }
     begin_frame(out, frame, mode, style);
     symbol(out, *frame.symbol, frame.address, style);
-    if (!frame.symbol->name.empty()) {
+    if (!frame.symbol->name.empty() && frame.is_native) {
       out.put('+');
       out.put_unsigned(frame.symbol->offset);
     }
+    if (!frame.is_native && !frame.source.empty()) string(out, source_suffix(frame.source.back()), style);
     if (mode == StackMode::kPerf && value.kind() != Kind::kKernelStack) {
       out.put(" (");
       string(out, frame.symbol->module.empty() ? std::string_view("[unknown]") : frame.symbol->module, style);
       out.put(')');
     }
-    if (!frame.source.empty()) string(out, source_suffix(frame.source.back()), style);
+    if (frame.is_native && !frame.source.empty()) string(out, source_suffix(frame.source.back()), style);
     out.put('\n');
   }
 }

@@ -25,7 +25,7 @@ void GarbageCollector::keep(output::Value leaf) {
   if (leaf.kind() == Kind::kUserSymbol || leaf.kind() == Kind::kUserStack) {
     symbolizer_.keep(read_as<abi::Image>(leaf.bytes));
   } else if (leaf.kind() == Kind::kUnwoundStack) {
-    stacks_.keep(read_as<uint64_t>(leaf.bytes));
+    stacks_.keep(leaf);
   }
 }
 

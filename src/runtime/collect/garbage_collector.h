@@ -6,7 +6,7 @@
 
 #include "output/data/snapshot.h"
 #include "runtime/collect/ring.h"
-#include "runtime/collect/stack_table.h"
+#include "runtime/unwind/stack_table.h"
 #include "symbols/symbolizer.h"
 
 namespace sonde::runtime {

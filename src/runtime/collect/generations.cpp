@@ -6,6 +6,26 @@
 #include "runtime/collect/map_batches.h"
 
 namespace sonde::runtime {
+namespace {
+
+using Kind = artifact::Layout::Kind;
+
+// In a bundle of format 1, the keys of rows that have been taken mean nothing to a program.
+bool holds_sample_id(const artifact::Layout& layout) {
+  return layout.is_sample_id() ||
+         std::ranges::any_of(layout.fields, holds_sample_id, &artifact::Layout::Field::layout);
+}
+
+std::vector<uint64_t> sample_ids(output::Value value) {
+  std::vector<uint64_t> ids;
+  output::for_each_leaf(value, [&](output::Value leaf) {
+    // Rows without a sample may share the id 0, so programs may be writing to them.
+    if (const uint64_t id = leaf.sample_id().value_or(0); id != 0) ids.push_back(id);
+  });
+  return ids;
+}
+
+}  // namespace
 
 Generations::Generations(const artifact::Map& map, size_t index, const Object& object, StackTable& stacks,
                          std::function<void()> read_pending_samples)
@@ -14,10 +34,10 @@ Generations::Generations(const artifact::Map& map, size_t index, const Object& o
       state_(object.map_state(index)),
       stacks_(stacks),
       read_pending_samples_(std::move(read_pending_samples)),
-      has_samples_(!sample_id_offsets(map.value).empty()) {
+      has_samples_(output::holds(map.value, Kind::kUnwoundStack)) {
   for (const artifact::HashTable& table : map.tables) {
     tables_.push_back(object.map(table.bpf_name));
-    has_samples_ = has_samples_ || !sample_id_offsets(table.key).empty();
+    has_samples_ |= output::holds(table.key, Kind::kUnwoundStack);
   }
 }
 
@@ -30,7 +50,7 @@ uint64_t Generations::generation_of(std::string_view key) const {
 void Generations::name_stacks(output::Snapshot& rows) {
   if (!has_samples_) return;
   read_pending_samples_();
-  rows.replace_unwound_stacks([this](uint64_t id) { return stacks_.lasting_id(id); });
+  rows.replace_samples(std::bind_front(&StackTable::replacement, &stacks_));
 }
 
 void Generations::add_direct_cells(output::Snapshot& rows, bool take) {
@@ -118,7 +138,7 @@ uint64_t Generations::carry_keys(uint64_t generation) {
     return 0;
   }
   const abi::KeyTag tag{.generation = static_cast<uint32_t>(generation + 1)};
-  const bool stays_here = generation + 1 < taken_before_ || has_samples_;
+  const bool stays_here = generation + 1 < taken_before_ || holds_sample_id(map_.tables.front().key);
   output::Snapshot zeros(map_);
   uint64_t without_room = 0;
   for (size_t row = 0; row < rows.size(); ++row) {
@@ -127,7 +147,7 @@ uint64_t Generations::carry_keys(uint64_t generation) {
     key.resize(row_key_size(map_.tables[table]));
     if (stays_here) {
       zeros.add_row(table, key, std::string(map_.value_size, '\0'));
-    } else if (!add_zero_row(tables_[table], key)) {
+    } else if (!add_row(tables_[table], key)) {
       ++without_room;
     }
   }
@@ -155,19 +175,12 @@ Result<> Generations::visit_values(const output::ValueVisitor& visit) const {
 }
 
 Result<> Generations::take_sampled(uint64_t last, std::unordered_set<uint64_t>& still_used) {
-  const std::vector<uint32_t> in_value = sample_id_offsets(map_.value);
-  std::vector<std::vector<uint32_t>> in_key;
-  for (const artifact::HashTable& table : map_.tables) in_key.push_back(sample_id_offsets(table.key));
   return take_rows([&](size_t table, std::string_view key, std::string_view value) {
-    const auto id_at = [&](uint32_t offset) { return read_as<uint64_t>(key, sizeof(abi::KeyTag) + offset); };
-    const std::vector<uint32_t>& offsets = in_key[table];
-    // Rows without a sample share the id 0, so programs may be writing to them.
-    if (std::ranges::any_of(offsets, [&](uint32_t offset) { return id_at(offset) != 0; }) &&
-        std::ranges::all_of(offsets, [&](uint32_t offset) { return id_at(offset) <= last; })) {
-      return true;
-    }
-    for (const uint32_t offset : offsets) still_used.insert(id_at(offset));
-    for (const uint32_t offset : in_value) still_used.insert(read_as<uint64_t>(value, offset));
+    const std::vector<uint64_t> in_key =
+        sample_ids({map_.tables[table].key, slice(key, sizeof(abi::KeyTag))});
+    if (!in_key.empty() && std::ranges::max(in_key) <= last) return true;
+    still_used.insert(in_key.begin(), in_key.end());
+    for (const uint64_t id : sample_ids({map_.value, value})) still_used.insert(id);
     return false;
   });
 }

@@ -8,8 +8,8 @@
 
 #include "artifact/map.h"
 #include "output/data/snapshot.h"
-#include "runtime/collect/stack_table.h"
 #include "runtime/load/object.h"
+#include "runtime/unwind/stack_table.h"
 
 namespace sonde::runtime {
 

@@ -2,8 +2,8 @@
 
 #include "host/host.h"
 #include "output/data/names.h"
-#include "runtime/collect/stack_table.h"
 #include "runtime/progress.h"
+#include "runtime/unwind/stack_table.h"
 #include "symbols/kernel_source.h"
 #include "symbols/symbolizer.h"
 
@@ -34,6 +34,7 @@ class MachineNames final : public output::Names {
     return kernel_source_->at(address);
   }
   const output::UnwoundStack* unwound_stack(uint64_t id) override { return stacks_.find(id); }
+  output::PythonFrame python_frame(uint64_t word) override { return stacks_.python_frame(word); }
   std::string event_format(std::string_view subsystem, std::string_view event) override {
     const Result<const host::TracepointFormat*> format = host_.tracepoint_format(subsystem, event);
     return format ? (*format)->text : "";

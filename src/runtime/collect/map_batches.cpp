@@ -95,11 +95,12 @@ Result<> delete_rows(const Object::Map& table, std::string_view keys) {
   return {};
 }
 
-bool add_zero_row(const Object::Map& table, std::string_view key) {
+bool add_row(const Object::Map& table, std::string_view key, std::string_view value) {
   if (table.fd < 0 || key.size() != table.key_size) return false;
-  const std::string zeros(table.value_size, '\0');
+  std::string padded(value);
+  padded.resize(table.value_size);
   const MapCall call(table);
-  return bpf_map_update_elem(table.fd, key.begin(), zeros.data(), BPF_NOEXIST) == 0 || errno == EEXIST;
+  return bpf_map_update_elem(table.fd, key.begin(), padded.data(), BPF_NOEXIST) == 0 || errno == EEXIST;
 }
 
 }  // namespace sonde::runtime

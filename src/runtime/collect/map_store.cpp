@@ -7,7 +7,7 @@
 namespace sonde::runtime {
 namespace {
 
-// Each sample of dw_ustack makes a row of its own. Those rows are moved out of the kernel when this many
+// Each copy of a stack makes a row of its own. Those rows are moved out of the kernel when this many
 // have gathered, or sooner for a small map.
 constexpr uint64_t kSamplesPerMove = 4096;
 
@@ -33,8 +33,8 @@ void MapStore::read_pending_samples() {
   ring_.look_ahead([this](std::string_view record) {
     const uint32_t action = read_as<abi::RecordHeader>(record).action;
     if (record.size() >= sizeof(abi::RecordHeader) && action < artifact_.actions.size() &&
-        artifact_.actions[action].kind == artifact::Action::Kind::kStackSample) {
-      stacks_.add_sample(record.substr(sizeof(abi::RecordHeader)));
+        traits(artifact_.actions[action].kind).describes_stacks) {
+      stacks_.add(artifact_.actions[action], record.substr(sizeof(abi::RecordHeader)));
     }
   });
 }
@@ -201,7 +201,9 @@ Result<> MapStore::move_sampled_rows() {
   TRY(settle());
   std::unordered_set<uint64_t> still_used;
   for (Entry& entry : entries_) {
-    if (entry.rows.has_samples()) TRY(entry.rows.take_sampled(last, still_used));
+    // A script that looks for such a row again must find it.
+    if (entry.rows.has_samples())
+      TRY(entry.rows.take_sampled(artifact_.compares_stacks ? 0 : last, still_used));
   }
   stacks_.forget_samples(std::exchange(moved_samples_, last), still_used);
   moved_at_ = ring_.produced();

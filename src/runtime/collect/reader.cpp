@@ -81,7 +81,9 @@ Result<> Reader::perform(uint32_t action, std::string_view arguments) {
       maps_.print_sent_rows(action, read_as<MapStore::PrintRequest>(arguments));
       break;
     case Action::kStackSample:
-      context_.names.stacks().add_sample(arguments);
+    case Action::kMemory:
+    case Action::kPythonCode:
+      context_.names.stacks().add(context_.artifact.actions[action], arguments);
       break;
     case Action::kExit:
     case Action::kPacket:

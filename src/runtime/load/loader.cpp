@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "artifact/unwind_abi.h"
 #include "base/bytes.h"
 #include "runtime/attach/perf.h"
 #include "runtime/load/module_targets.h"
@@ -152,7 +153,7 @@ class Loader {
           resize(table.bpf_name, bpf_map__max_entries(map) + (extra_cpus * table.rows_per_extra_cpu));
       }
     }
-    for (const char* name : {abi::kDirect, abi::kFollowed, abi::kTicks}) {
+    for (const char* name : {abi::kDirect, abi::kFollowed, abi::kTicks, abi::kUnwindCache}) {
       if (bpf_map* const map = bpf_object__find_map_by_name(object, name)) {
         bpf_map__set_map_flags(map, bpf_map__map_flags(map) | BPF_F_MMAPABLE);
       }

@@ -82,6 +82,7 @@ uint64_t ring_size(const artifact::Artifact& artifact, uint64_t online_cpus) {
   constexpr uint64_t kSampling = uint64_t{64} << 20;
   constexpr uint64_t kLargest = uint64_t{1} << 30;
   constexpr uint64_t kOverhead = 16;  // the kernel's header and ours
+  constexpr uint64_t kUsualStackCopy = uint64_t{30} << 10;
 
   // More CPUs fill the ring sooner, while its one reader is no quicker.
   constexpr uint64_t kMostGrowth = 8;
@@ -93,7 +94,7 @@ uint64_t ring_size(const artifact::Artifact& artifact, uint64_t online_cpus) {
   for (const artifact::Action& action : artifact.actions) {
     uint64_t size = kOverhead + action.arguments.size;
     if (action.kind == artifact::Action::Kind::kStackSample) {
-      size += sizeof(abi::StackSample) + abi::kStackSampleBytes;
+      size += kUsualStackCopy;
       wanted = growth * kSampling;
     }
     all_records += size;

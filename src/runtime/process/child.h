@@ -26,6 +26,7 @@ class Child {
   ~Child() { terminate(); }
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return process_.get(); }
 
   // Two steps, with the probes going live between them, so that they do not see the signal that wakes it.

@@ -5,12 +5,16 @@
 #include <csignal>
 #include <memory>
 
+#include <fmt/format.h>
+#include <optional>
 #include "runtime/process/busy_children.h"
 #include "runtime/process/command.h"
 #include "runtime/session/event_loop.h"
 #include "runtime/session/iterator.h"
 #include "runtime/session/standby.h"
 #include "runtime/session/test_runner.h"
+#include "runtime/unwind/preloader.h"
+#include "symbols/python/layouts.h"
 
 namespace sonde::runtime {
 namespace {
@@ -64,7 +68,13 @@ class Run {
     servers_ = TRY(open_servers(context_.options, *session_));
     for (Server& server : servers_)
       server.serve = std::bind_front(&Console::postpone_during, &context_.console, std::move(server.serve));
-    if (!context_.artifact.uses_user_symbols) return {};
+    return context_.artifact.uses_user_symbols ? watch_processes(child) : Result<>{};
+  }
+
+  Result<> watch_processes(pid_t child) {
+    tables_ = TRY(UnwindTables::open(*object_, context_.host.debuginfo_directories()));
+    context_.names.stacks().keep_up(tables_);
+    if (tables_) preloader_.emplace(context_, *tables_);
     // Probes see the whole machine even with -c, and so must the symbolizer.
     const pid_t root = context_.options.follow && child != 0 ? child : 0;
     if (const Result<> watching = context_.names.symbolizer().watch(root); !watching) {
@@ -72,6 +82,7 @@ class Run {
           "names-unavailable"_tag, 0,
           {.message = "processes that exit will have no symbol names: " + watching.error().message});
     }
+    if (preloader_) preloader_->start();
     return {};
   }
 
@@ -166,10 +177,19 @@ class Run {
                              "before the trace ends"
                            : "start it with --perf-basic-prof --interpreted-frames-native-stack"});
     }
+    if (tables_ && !tables_->unknown_pythons().empty()) {
+      context_.console.warning(
+          "names-unavailable"_tag, 0,
+          {.message = fmt::format("stacks have only the native frames of Python {}",
+                                  fmt::join(tables_->unknown_pythons(), " and ")),
+           .help = "sonde knows the frames of 64-bit CPython " + symbols::known_python_versions()});
+    }
   }
 
   const RunContext& context_;
   std::unique_ptr<Object> object_;
+  std::shared_ptr<UnwindTables> tables_;
+  std::optional<Preloader> preloader_;
   std::unique_ptr<Session> session_;
   std::vector<Server> servers_;
 };

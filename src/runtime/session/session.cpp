@@ -232,6 +232,9 @@ std::vector<output::Loss> Session::losses() {
   for (const std::vector<output::Loss>& more : {probes_.losses(), maps_.losses(), unwound_calls_.losses()}) {
     all.insert(all.end(), more.begin(), more.end());
   }
+  if (const uint64_t count = context_.names.stacks().cut_count(); count != 0)
+    all.push_back(
+        {.cause = std::string(output::cause_name(artifact::LossCounter::Cause::kStackCut)), .count = count});
   for (const auto& [map, count] : forgotten_rows_) {
     all.push_back({.cause = "metrics_full",
                    .probe = "--metrics",

@@ -203,7 +203,7 @@ TEST_F(Maps, StacksThatReadTheSameAreOneRow) {
   for (const uint64_t id : {1, 2, 3}) map.add_row(0, tagged(raw(id)), words({id * id}));
   EXPECT_EQ(shown(map), "@[\n        work+0\n]: 14\n");
 
-  map.replace_unwound_stacks([](uint64_t) { return 1; });
+  map.replace_samples([](Value) { return raw(uint64_t{1}); });
   EXPECT_EQ(map.size(), 1);
   EXPECT_EQ(map.cells(0)[0], 14);
 }

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "artifact/unwind_abi.h"
 #include "base/clock.h"
 
 // The C library's qsort has no frame pointer, and calls back.
@@ -75,14 +76,20 @@ struct Unwinding : testing::Test {
       GTEST_SKIP() << "ptrace is not allowed";
     }
     std::memcpy(&sample.registers, &registers, sizeof(sample.registers));
-    for (uint64_t at = registers.rsp; stack.size() < abi::kStackSampleBytes; at += 8) {
+    for (uint64_t at = registers.rsp; stack.size() < 32768; at += 8) {
       errno = 0;
       const auto word = std::bit_cast<std::array<char, 8>>(ptrace(PTRACE_PEEKDATA, child, at, 0));
       if (errno != 0) break;
       stack.append(word.data(), word.size());
     }
     sample.image = image_of(child);
-    sample.size = stack.size();
+    top = registers.rsp;
+  }
+
+  std::vector<uint64_t> unwind(size_t bytes, size_t max_frames) {
+    StackCopy copy{.sample = sample};
+    copy.memory.add(top, std::string_view(stack).substr(0, bytes));
+    return symbolizer.unwind(copy, max_frames);
   }
 
   void TearDown() override {
@@ -93,12 +100,13 @@ struct Unwinding : testing::Test {
   pid_t child = 0;
   abi::StackSample sample{};
   std::string stack;
+  uint64_t top = 0;
   Symbolizer symbolizer;
 };
 
 TEST_F(Unwinding, PassesSignalFramesAndCodeWithoutFramePointers) {
   std::vector<std::string> names;
-  for (const uint64_t address : symbolizer.unwind(sample, stack, 127)) {
+  for (const uint64_t address : unwind(stack.size(), 127)) {
     names.emplace_back(symbolizer.user_caller(sample.image, address).name);
   }
   ASSERT_THAT(names, Contains("sonde_test_compare"));
@@ -107,12 +115,14 @@ TEST_F(Unwinding, PassesSignalFramesAndCodeWithoutFramePointers) {
   EXPECT_EQ(names.back(), "_start");
 }
 
-TEST_F(Unwinding, AShorterCopyOrLimitGivesTheInnerFrames) {
-  const std::vector<uint64_t> whole = symbolizer.unwind(sample, stack, 127);
-  EXPECT_EQ(symbolizer.unwind(sample, stack, 2), std::vector(whole.begin(), whole.begin() + 2));
+TEST_F(Unwinding, AShorterCopyGivesTheInnerFramesAndAMark) {
+  const std::vector<uint64_t> whole = unwind(stack.size(), 127);
+  EXPECT_EQ(unwind(stack.size(), 2), std::vector(whole.begin(), whole.begin() + 2));
   for (size_t size = 0; size < stack.size(); size += 61) {
-    const std::vector<uint64_t> part =
-        symbolizer.unwind(sample, std::string_view(stack).substr(0, size), 127);
+    std::vector<uint64_t> part = unwind(size, 127);
+    if (part == whole) continue;
+    ASSERT_EQ(part.back(), abi::kCutMark) << size;
+    part.pop_back();
     ASSERT_FALSE(part.empty());
     ASSERT_EQ(std::ranges::mismatch(part, whole).in1, part.end()) << size;
   }

@@ -49,16 +49,7 @@ class Values {
     return true;
   }
 
-  uint32_t varint() {
-    uint32_t value = 0;
-    for (unsigned shift = 0; shift < 32 && !bytes_.empty(); shift += 7) {
-      const auto byte = static_cast<uint8_t>(bytes_.front());
-      bytes_.remove_prefix(1);
-      value |= (byte & 0x7fU) << shift;
-      if (byte < 0x80) break;
-    }
-    return value;
-  }
+  uint32_t varint() { return static_cast<uint32_t>(take_varint(bytes_)); }
 
   std::string_view bytes_;
   uint64_t end_;
@@ -219,6 +210,19 @@ SourceFrames GoTable::source_at(uint64_t address) const {
 bool GoTable::is_frameless_at(uint64_t address) const {
   const std::optional<Function> function = function_at(address);
   return function && !function->has_odd_stack() && function->frame_sizes().at(address) == 0;
+}
+
+void GoTable::for_each_frameless_range(const std::function<void(uint64_t begin, uint64_t end)>& visit) const {
+  for (size_t i = 0; i < count_; ++i) {
+    const Function function(*this, i);
+    if (!function.is_sound() || function.has_odd_stack()) continue;
+    Values sizes = function.frame_sizes();
+    for (uint64_t address = function.entry();; address = sizes.end()) {
+      const bool is_frameless = sizes.at(address) == 0;
+      if (sizes.end() <= address) break;
+      if (is_frameless) visit(address, sizes.end());
+    }
+  }
 }
 
 bool GoTable::is_inlined(std::string_view name) const {

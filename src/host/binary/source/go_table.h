@@ -30,6 +30,8 @@ class GoTable {
   [[nodiscard]] SourceFrames source_at(uint64_t address) const;
   // Whether the return address is on top of the stack there, and the frame pointer is still the caller's.
   [[nodiscard]] bool is_frameless_at(uint64_t address) const;
+  // All such code, in order.
+  void for_each_frameless_range(const std::function<void(uint64_t begin, uint64_t end)>& visit) const;
   // Whether the function of that name has been inlined anywhere.
   [[nodiscard]] bool is_inlined(std::string_view name) const;
   // In order of address.

@@ -47,13 +47,7 @@ class Modules {
 
  private:
   std::string find_library(std::string_view name, const Code& user) {
-    constexpr std::string_view kOrigin = "$ORIGIN";
-    std::vector<std::string> candidates;
-    for (std::string_view directory : split(user.linkage().run_path, ':')) {
-      const bool is_relative = directory.starts_with(kOrigin);
-      candidates.push_back(fmt::format("{}{}/{}", is_relative ? directory_name(user.file().path) : "",
-                                       directory.substr(is_relative ? kOrigin.size() : 0), name));
-    }
+    std::vector<std::string> candidates = host::paths_to_try(user.linkage(), user.file().path, name);
     // A running process knows best which files it has.
     candidates.emplace(env_.options.pid != 0 ? candidates.begin() : candidates.end(), name);
     for (const std::string& candidate : candidates) {

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "host/binary/elf_file.h"
+#include "symbols/python/interpreter.h"
+
+namespace sonde::symbols {
+
+// The rows of an abi::UnwindNode for all of a file, from its offset 0 on. They come from its .eh_frame, from
+// the .debug_frame of `debug_file`, and from Go's table. Either pointer may be null.
+std::vector<uint64_t> make_unwind_table(const host::ElfFile& binary, const host::ElfFile* debug_file,
+                                        const PythonInterpreter* python);
+
+}  // namespace sonde::symbols
