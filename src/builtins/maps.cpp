@@ -64,7 +64,7 @@ Value stack_depth(Emitter& e, const Value& stack) {
   const bool has_build_ids = stack.type->stack_mode == artifact::StackMode::kBuildId;
   const uint32_t frame_size = has_build_ids ? sizeof(bpf_stack_build_id) : 8;
   const Address frames = stack.address + (stack.is(Kind::kKernelStack) ? 0 : sizeof(abi::Image));
-  if (stack.is(Kind::kUnwoundStack)) e.unit.inference.learn(e.unit.inference.compares_unwound_stacks);
+  if (stack.is(Kind::kUnwoundStack)) e.note_stack_comparison();
   const Address depth = e.word_slot("depth", 0);
   e.loop(stack.type->count, [&](Word index) {
     const Word offset = e.multiply(e.at_most(index, stack.type->count - 1), frame_size);

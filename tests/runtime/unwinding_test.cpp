@@ -103,6 +103,16 @@ TEST(Unwinding, SaysWhenAScriptHasComparedCopies) {
   EXPECT_TRUE(has_match(traced.err, "Unwound 6 stacks only after the probe had run")) << traced;
 }
 
+TEST(PortableUnwinding, EndFindsCopiesOfOneStackToBeOneKey) {
+  REQUIRE("root");
+  const Outcome traced =
+      trace(kEvent + R"({ @n[dw_ustack] = count(); @q[dw_ustack] = quantiles(7); @last = dw_ustack; }
+      end { for ($kv : @n) { print(($kv.1, $kv.0 == @last, len($kv.0), len(@q))); } clear(@n); clear(@last); })",
+            "odd 5");
+  EXPECT_TRUE(printed_match(traced, R"((?s)\A\(5, true, 6, 1\)\n.*odd\+.*count\W+5\b.*p50\W+7\b)"));
+  EXPECT_EQ(traced.err, "");
+}
+
 TEST(Unwinding, LosesNoDeepStackAtAHighRate) {
   REQUIRE("root");
   const Outcome traced = folded("burst 300000");

@@ -150,6 +150,11 @@ void Emitter::count_loss(Cause cause, const std::string& detail) {
   atomic(mir::Op::kAtomicAdd, loss_counter(cause, detail), 1);
 }
 
+void Emitter::note_stack_comparison() const {
+  unit.inference.learn(unit.inference.compares_unwound_stacks);
+  if (!runs_once()) unit.inference.learn(unit.inference.compares_unwound_stacks_live);
+}
+
 Word Emitter::late(artifact::Constant constant) {
   constant.location = unit.location(range);
   return load(unit.constant(std::move(constant)));

@@ -94,6 +94,8 @@ class Emitter : public mir::Builder {
   Diagnostic& warning(Tag tag, SourceRange where, std::string message) const;
   Address loss_counter(Cause cause, const std::string& detail = {});
   void count_loss(Cause cause, const std::string& detail = {});
+  // The code depends on the frames of an unwound stack, which a copy of a stack does not have.
+  void note_stack_comparison() const;
   // A value that the runtime provides.
   Word late(artifact::Constant constant);
 

@@ -88,6 +88,7 @@ class Inference {
   Guess guess = Guess::kNothing;
   bool reads_counters = false;
   bool compares_unwound_stacks = false;
+  bool compares_unwound_stacks_live = false;  // and not only in begin or end
   bool calls_system = false;
   // In bpftrace `func` is a symbol. Here it is a string, unless the script mixes it with symbols.
   bool uses_func = false;

@@ -33,8 +33,7 @@ bool holds_unwound_stack(Type type) {
 }
 
 void compare_keys(Emitter& e, const MapInfo& map) {
-  if (map.key.type != nullptr && holds_unwound_stack(map.key.type))
-    e.unit.inference.learn(e.unit.inference.compares_unwound_stacks);
+  if (map.key.type != nullptr && holds_unwound_stack(map.key.type)) e.note_stack_comparison();
 }
 
 bool use_key(Emitter& e, MapInfo& map, const OptionalKey& key) {

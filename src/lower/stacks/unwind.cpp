@@ -190,7 +190,7 @@ class Unwinder {
     if (request_.is_python_only) return;
     zero_bytes(e_, frames_, limit_ * 8);
     e_.store(frames_, e_.select(is_lost, abi::kCutMark, e_.bit_or(e_.load(id), abi::kSampleTag)));
-    if (e_.unit.inference.compares_unwound_stacks) e_.count_loss(Cause::kStackLate);
+    if (e_.unit.inference.compares_unwound_stacks_live) e_.count_loss(Cause::kStackLate);
   }
 
   Emitter& e_;

@@ -86,7 +86,7 @@ Word equal_values(Emitter& e, const Value& a, const Value& b) {
     }
     return all;
   }
-  if (a.is(Kind::kUnwoundStack)) e.unit.inference.learn(e.unit.inference.compares_unwound_stacks);
+  if (a.is(Kind::kUnwoundStack)) e.note_stack_comparison();
   if (a.is(Kind::kString)) {
     const uint32_t bytes = std::min(telling_bytes(a), telling_bytes(b));
     if (bytes <= kStringHead || (a.is(Form::kText) && b.is(Form::kText)))

@@ -25,6 +25,16 @@ std::vector<uint64_t> sample_ids(output::Value value) {
   return ids;
 }
 
+uint32_t table_of(const output::Snapshot& rows, size_t row) {
+  return rows.map().has_key && &rows.key_layout(row) != &rows.map().tables.front().key ? 1 : 0;
+}
+
+std::string key_in_kernel(const output::Snapshot& rows, size_t row, abi::KeyTag tag) {
+  std::string key = std::string(bytes_of(tag)).append(rows.key(row));
+  key.resize(row_key_size(rows.map().tables[table_of(rows, row)]));
+  return key;
+}
+
 }  // namespace
 
 Generations::Generations(const artifact::Map& map, size_t index, const Object& object, StackTable& stacks,
@@ -142,9 +152,8 @@ uint64_t Generations::carry_keys(uint64_t generation) {
   output::Snapshot zeros(map_);
   uint64_t without_room = 0;
   for (size_t row = 0; row < rows.size(); ++row) {
-    const uint32_t table = map_.has_key && &rows.key_layout(row) != &map_.tables.front().key ? 1 : 0;
-    std::string key = std::string(bytes_of(tag)).append(rows.key(row));
-    key.resize(row_key_size(map_.tables[table]));
+    const uint32_t table = table_of(rows, row);
+    const std::string key = key_in_kernel(rows, row, tag);
     if (stays_here) {
       zeros.add_row(table, key, std::string(map_.value_size, '\0'));
     } else if (!add_row(tables_[table], key)) {
@@ -183,6 +192,26 @@ Result<> Generations::take_sampled(uint64_t last, std::unordered_set<uint64_t>& 
     for (const uint64_t id : sample_ids({map_.value, value})) still_used.insert(id);
     return false;
   });
+}
+
+Result<uint64_t> Generations::put_stacks_back() {
+  if (!has_samples_) return 0;
+  const uint64_t generation = current();
+  TRY(take_rows(
+      [&](size_t, std::string_view key, std::string_view) { return generation_of(key) == generation; }));
+  const output::Snapshot rows = std::move(taken(generation));
+  held_.erase(generation);
+  uint64_t without_room = 0;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const auto put = [&](uint32_t page, std::string_view value) {
+      const abi::KeyTag tag{.generation = static_cast<uint32_t>(generation),
+                            .page = static_cast<uint16_t>(page)};
+      if (!add_row(tables_[table_of(rows, row)], key_in_kernel(rows, row, tag), value)) ++without_room;
+    };
+    for (const output::Snapshot::Page& page : rows.pages(row)) put(page.number, page.bytes());
+    put(0, rows.value(row));
+  }
+  return without_room;
 }
 
 }  // namespace sonde::runtime

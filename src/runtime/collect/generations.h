@@ -50,6 +50,9 @@ class Generations {
   [[nodiscard]] bool has_samples() const { return has_samples_; }
   // Takes the rows whose keys are samples up to `last`, and notes the samples that remain in the kernel.
   Result<> take_sampled(uint64_t last, std::unordered_set<uint64_t>& still_used);
+  // Writes the current rows anew, with frames in the place of each sample. No program may be running. Says
+  // how many found no room.
+  Result<uint64_t> put_stacks_back();
 
  private:
   using Chooser = std::function<bool(size_t table, std::string_view key, std::string_view value)>;

@@ -152,6 +152,12 @@ Result<std::map<uint32_t, output::Snapshot>> MapStore::take_aggregations() {
   return taken;
 }
 
+Result<> MapStore::put_stacks_back() {
+  if (!artifact_.compares_stacks || object_.state().last_sample_id == 0) return {};
+  for (Entry& entry : entries_) entry.keys_lost += TRY(entry.rows.put_stacks_back());
+  return {};
+}
+
 Result<> MapStore::visit_values(uint32_t map, const output::ValueVisitor& visit) const {
   const Entry& entry = entries_[map];
   if (entry.sent) entry.sent->visit_values(visit);
@@ -215,7 +221,7 @@ std::vector<output::Loss> MapStore::losses() const {
   for (const Entry& entry : entries_) {
     if (entry.keys_lost == 0) continue;
     losses.push_back({.cause = std::string(output::cause_name(artifact::LossCounter::Cause::kMapFull)),
-                      .probe = "zero()",
+                      .probe = artifact_.compares_stacks ? "" : "zero()",
                       .detail = entry.rows.map().name,
                       .count = entry.keys_lost});
   }

@@ -60,13 +60,15 @@ class MapStore {
   Result<output::Snapshot> read(uint32_t map);
   // Empties every aggregation and counter, and gives what each held, by the map's index.
   Result<std::map<uint32_t, output::Snapshot>> take_aggregations();
+  // Call when all programs have finished, so that `end` finds equal stacks to be equal.
+  Result<> put_stacks_back();
 
   // The keys and plain values of a map that may yet be printed.
   Result<> visit_values(uint32_t map, const output::ValueVisitor& visit) const;
 
   // Call between records, often: frees what is no longer needed, in the kernel and here.
   Result<> tidy();
-  // Keys that zero() could not keep.
+  // Keys that found no room when they were put back.
   [[nodiscard]] std::vector<output::Loss> losses() const;
 
  private:

@@ -176,6 +176,7 @@ Result<> Session::end() {
   probes_.stop_following();
   TRY(reader_.read_all());
   maps_.set_concurrent(false);
+  TRY(maps_.put_stacks_back());
   reader_.expect_end_probes();
   object_.state().exiting = 0;
   for (size_t i = 0; i < context_.artifact.programs.size(); ++i) {
