@@ -75,8 +75,9 @@ class Stretches {
 
   // Of two that overlap, the one that begins first counts.
   std::vector<uint64_t> rows(uint32_t rule_between) && {
-    std::ranges::sort(all_, {}, &Stretch::begin);
+    if (!std::ranges::is_sorted(all_, {}, &Stretch::begin)) std::ranges::sort(all_, {}, &Stretch::begin);
     std::vector<uint64_t> rows;
+    rows.reserve(all_.size() * 5 / 4);
     const auto begin_row = [&](uint64_t offset, uint32_t rule) {
       if (rows.empty() || static_cast<uint32_t>(rows.back()) != rule) rows.push_back((offset << 32) | rule);
     };

@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include <algorithm>
-
 #include "host/binary/frame_rows.h"
 
 namespace sonde::host {
@@ -26,7 +24,6 @@ std::vector<CallFrames::Range> CallFrames::ranges() const {
     const bool has_handlers = std::string_view(entry.common->augmentation).contains('L');
     ranges.push_back({.begin = entry.begin, .end = entry.end, .has_handlers = has_handlers});
   });
-  std::ranges::sort(ranges, {}, &Range::begin);
   return ranges;
 }
 

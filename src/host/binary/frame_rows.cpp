@@ -253,9 +253,10 @@ bool for_each_frame_entry(const ElfFile& file, FrameSection which,
   std::map<Dwarf_Off, Dwarf_CIE> commons;
   bool is_whole = true;
   Dwarf_CFI_Entry read;
-  for (Dwarf_Off at = 0, next = 0;; at = next) {
-    if (const int status = dwarf_next_cfi(identity, data, is_eh_frame, at, &next, &read); status != 0)
-      return is_whole && status > 0;
+  std::vector<FrameEntry> entries;
+  int status = 0;
+  for (Dwarf_Off at = 0, next = 0;
+       (status = dwarf_next_cfi(identity, data, is_eh_frame, at, &next, &read)) == 0; at = next) {
     if (dwarf_cfi_cie_p(&read)) {
       commons[at] = read.cie;
       continue;
@@ -267,8 +268,11 @@ bool for_each_frame_entry(const ElfFile& file, FrameSection which,
                                 : read_entry(common->second, bytes_between(read.fde.start, read.fde.end),
                                              address, file.is_32_bit());
     is_whole &= entry.has_value();
-    if (entry && entry->begin < entry->end) visit(*entry);
+    if (entry && entry->begin < entry->end) entries.push_back(*entry);
   }
+  std::ranges::sort(entries, {}, &FrameEntry::begin);
+  std::ranges::for_each(entries, visit);
+  return is_whole && status > 0;
 }
 
 void for_each_frame_row(const FrameEntry& entry, const std::function<void(const FrameRow&)>& visit) {

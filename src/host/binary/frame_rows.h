@@ -8,8 +8,8 @@
 
 #include "host/binary/elf_file.h"
 
-// Reads all of a file's call frame information in one pass. libdw answers for one address at a time, and runs
-// the function's instructions from their start for each: a whole table took it 25 times as long.
+// Reads all of a file's call frame information in one pass. libdw answers for one address at a time, which
+// for a whole table takes three times as long: 7 ms more at the start of a run for libc alone.
 namespace sonde::host {
 
 // The description of a function, or of a part of one.
@@ -22,7 +22,7 @@ struct FrameEntry {
 
 enum class FrameSection : bool { kEhFrame, kDebugFrame };
 
-// False if the file has no such section, or some of it could not be read.
+// In order of address. False if the file has no such section, or some of it could not be read.
 bool for_each_frame_entry(const ElfFile& file, FrameSection section,
                           const std::function<void(const FrameEntry&)>& visit);
 

@@ -20,58 +20,56 @@ void end_as(const Walk& walk, State::Ending ending) {
   walk.e.leave(0);
 }
 
-// The upper half of a 32-bit program's registers is zero, and stays so. Not zero if it failed.
-Word read_user_word(const Walk& walk, Walk::Member to, Word from) {
+// A word of the stack, or the end of the walk. A read costs as much as copying a few kilobytes, so it takes
+// the whole block, in which the next frames are likely to be.
+Word stack_word(const Walk& walk, Word address) {
   Emitter& s = walk.e;
-  return walk.read(walk.at(to), s.add(s.bit_and(s.opaque(s.subtract(walk[&State::word_size], 4)), 4), 4),
-                   from);
+  constexpr uint64_t kSize = State::kBlockSize;
+  const Word block = s.bit_and(address, ~(kSize - 1));
+  s.when(s.not_equal(s.bit_or(block, 1), walk[&State::block_address]), [&] {
+    walk.set(&State::block_address, s.bit_or(block, 1));
+    s.when(walk.read(walk.at(&State::block), kSize, block), [&] { end_as(walk, State::kCut); });
+  });
+  const Word word = s.load(s.indexed(walk.at(&State::block), s.bit_and(s.opaque(address), kSize - 1)));
+  return s.bit_and(word, walk[&State::word_mask]);
 }
 
-// Most frames never need their frame pointer, so it is read only when one does.
-Word frame_pointer(const Walk& walk) {
+void step_through_signal(const Walk& walk) {
   Emitter& s = walk.e;
-  const Word saved_at = walk[&State::fp_saved_at];
-  s.when(saved_at, [&] {
-    s.when(read_user_word(walk, &State::fp, saved_at), [&] { end_as(walk, State::kCut); });
-    walk.set(&State::fp_saved_at, 0);
-  });
-  s.when(s.equal(walk[&State::fp], 0), [&] { end_as(walk, State::kWhole); });
-  return walk[&State::fp];
+  const Word context = walk[&State::sp];
+  walk.set(&State::fp, walk.read_word(s.add(context, arch::kSignalFramePointer)));
+  walk.set(&State::sp, walk.read_word(s.add(context, arch::kSignalStackPointer)));
+  walk.set(&State::pc, walk.read_word(s.add(context, arch::kSignalInstructionPointer)));
+  walk.set(&State::call_size, 0);
+  s.when(s.equal(walk[&State::pc], 0), [&] { end_as(walk, State::kCut); });
+  s.leave(0);
 }
 
 void build_step(const Walk& walk) {
   Emitter& s = walk.e;
-  const Word kind = s.bit_and(walk[&State::rule], Rule::kKindMask);
+  const Word rule = walk[&State::rule];
+  const Word kind = s.bit_and(rule, Rule::kKindMask);
   const auto in_bytes = [&](Word words) { return s.multiply(words, walk[&State::word_size]); };
-  const Word amount =
-      in_bytes(s.shift_right(s.extend(walk[&State::rule], 4, true), Rule::kAmountShift, true));
-  const Address return_address_at = walk.at(&State::index);
-  s.when(s.equal(kind, Rule::kOutermost + 0), [&] { end_as(walk, State::kWhole); });
+  const Word amount = in_bytes(s.shift_right(s.extend(rule, 4, true), Rule::kAmountShift, true));
   s.when(
-      s.equal(kind, Rule::kSignal + 0),
+      s.equal(kind, Rule::kStackPointer + 0), [&] { walk.set(&State::sp, s.add(walk[&State::sp], amount)); },
       [&] {
-        const Word context = walk[&State::sp];
-        s.store(return_address_at, s.add(context, arch::kSignalInstructionPointer));
-        walk.set(&State::fp_saved_at, s.add(context, arch::kSignalFramePointer));
-        walk.set(&State::sp, walk.read_word(s.add(context, arch::kSignalStackPointer)));
-        walk.set(&State::call_size, 0);
-      },
-      [&] {
-        s.when(
-            s.equal(kind, Rule::kStackPointer + 0),
-            [&] { walk.set(&State::sp, s.add(walk[&State::sp], amount)); },
-            [&] { walk.set(&State::sp, s.add(frame_pointer(walk), amount)); });
+        s.when(s.equal(kind, Rule::kSignal + 0), [&] { step_through_signal(walk); });
+        s.when(s.bit_or(s.equal(kind, Rule::kOutermost + 0), s.equal(walk[&State::fp], 0)),
+               [&] { end_as(walk, State::kWhole); });
+        walk.set(&State::sp, s.add(walk[&State::fp], amount));
         s.when(s.equal(kind, Rule::kRealigned + 0), [&] {
           walk.set(&State::sp, walk.read_word(walk[&State::sp]));
-          walk.set(&State::fp_saved_at, walk[&State::fp]);
+          walk.set(&State::fp, walk.read_word(walk[&State::fp]));
         });
-        const Word saved = s.bit_and(s.shift_right(walk[&State::rule], Rule::kSavedShift), Rule::kSavedMask);
-        s.when(saved, [&] { walk.set(&State::fp_saved_at, s.subtract(walk[&State::sp], in_bytes(saved))); });
-        s.store(return_address_at, s.subtract(walk[&State::sp], walk[&State::word_size]));
-        walk.set(&State::call_size, 1);
       });
-  s.when(read_user_word(walk, &State::pc, s.load(return_address_at)), [&] { end_as(walk, State::kCut); });
-  s.when(s.equal(walk[&State::pc], 0), [&] { end_as(walk, State::kWhole); });
+  const Word saved = s.bit_and(s.shift_right(rule, Rule::kSavedShift), Rule::kSavedMask);
+  s.when(saved,
+         [&] { walk.set(&State::fp, stack_word(walk, s.subtract(walk[&State::sp], in_bytes(saved)))); });
+  const Word caller = stack_word(walk, s.subtract(walk[&State::sp], walk[&State::word_size]));
+  walk.set(&State::pc, caller);
+  walk.set(&State::call_size, 1);
+  s.when(s.equal(caller, 0), [&] { end_as(walk, State::kWhole); });
 }
 
 void build_true_return(const Walk& walk) {
@@ -79,10 +77,12 @@ void build_true_return(const Walk& walk) {
   s.repeat(kMostPendingReturns, [&](Word, uint32_t done) {
     const Word pending = walk[&State::returns];
     s.when(s.equal(pending, 0), [&] { s.jump(done); });
-    s.when(s.equal(peek_field(s, pending, kPendingReturn, "stack"), walk[&State::index]), [&] {
-      walk.set(&State::pc, peek_field(s, pending, kPendingReturn, "orig_ret_vaddr"));
-      s.leave(0);
-    });
+    s.when(s.equal(peek_field(s, pending, kPendingReturn, "stack"),
+                   s.subtract(walk[&State::sp], walk[&State::word_size])),
+           [&] {
+             walk.set(&State::pc, peek_field(s, pending, kPendingReturn, "orig_ret_vaddr"));
+             s.leave(0);
+           });
     walk.set(&State::returns, peek_field(s, pending, kPendingReturn, "next"));
   });
 }
@@ -112,7 +112,9 @@ Walk Walk::begin(Emitter& e) {
   walk.set(&State::pc, saved(arch::kInstructionPointer));
   walk.set(&State::sp, saved(arch::kStackPointer));
   walk.set(&State::fp, saved(frame_pointer));
-  walk.set(&State::word_size, e.select(e.equal(saved(arch::kMode, 2), arch::kModeOf32Bits), 4, 8));
+  const Word is_32_bit = e.equal(saved(arch::kMode, 2), arch::kModeOf32Bits);
+  walk.set(&State::word_size, e.select(is_32_bit, 4, 8));
+  walk.set(&State::word_mask, e.select(e.equal(walk[&State::word_size], 4), UINT32_MAX, UINT64_MAX));
   correct_registers(e, walk.at(&State::pc), walk.at(&State::sp));
 
   walk.set(&State::memory, e.scalar(load_field_of(e, task_at_hand(e), "mm")));

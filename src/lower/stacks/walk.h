@@ -14,19 +14,21 @@ namespace sonde::lower {
 // remembers nothing, so the steps of a walk do not add to each other's paths.
 struct WalkState {
   enum Ending : uint8_t { kGoingOn, kWhole, kCut, kNeedsCopy, kFull };
+  static constexpr uint32_t kBlockSize = 2048;
 
   // The frame at hand.
   uint64_t pc;
   uint64_t sp;
   uint64_t fp;
-  uint64_t fp_saved_at;  // if not 0, `fp` is yet to be read from there
-  uint64_t call_size;    // 1 if `pc` follows a call, and 0 if the frame was interrupted
+  uint64_t call_size;  // 1 if `pc` follows a call, and 0 if the frame was interrupted
   uint64_t rule;
   uint64_t ending;
   uint64_t count;  // of the words in the result
   uint64_t word;   // the next one
 
+  uint64_t block_address;  // plus one
   uint64_t word_size;
+  uint64_t word_mask;
   uint64_t memory;  // struct mm_struct
   uint64_t image_time;
   uint64_t space;         // a hash of the address space
@@ -66,6 +68,7 @@ struct WalkState {
 
   uint64_t index;
   std::array<uint64_t, 33> buffer;
+  std::array<char, kBlockSize + 8> block;  // of the stack
 };
 
 // A WalkState, as one function sees it.
