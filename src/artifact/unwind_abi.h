@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include <string_view>
 #include "artifact/abi.h"
 
 // What programs and the runtime share for dw_ustack and pystack. Bundles depend on all of it.
@@ -40,6 +41,7 @@ struct UnwindRule {
     kSignal,        // the kernel has put the interrupted registers on the stack
     kStackPointer,  // the frame address is that register plus the amount; likewise the next
     kFramePointer,
+    kGuess,      // as the last, where nothing describes the code
     kRealigned,  // it is stored at the frame pointer plus the amount, and the caller's frame pointer at 0
   };
   static constexpr uint32_t kKindMask = 15;
@@ -54,8 +56,12 @@ struct UnwindRule {
     return kind | (saved << kSavedShift) | (static_cast<uint32_t>(amount) << kAmountShift);
   }
 };
-inline constexpr uint32_t kRuleWithFrame = UnwindRule::of(UnwindRule::kFramePointer, 2, 2);
+inline constexpr uint32_t kRuleWithFrame = UnwindRule::of(UnwindRule::kGuess, 2, 2);
 inline constexpr uint32_t kRuleWithoutFrame = UnwindRule::of(UnwindRule::kStackPointer, 1);
+
+// The C library describes no code after these system calls, where two threads go on. The parent has no frame
+// there, and the child, whose result is 0, has no caller.
+inline constexpr std::array<std::string_view, 2> kCloneCalls{"clone", "clone3"};
 
 // Hash map from a file's key plus a number to an UnwindNode. A file's table is a tree of those.
 inline constexpr const char* kUnwindTables = "unwind_tables";

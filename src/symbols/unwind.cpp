@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arch/syscalls.h"
 #include "artifact/unwind_abi.h"
 
 namespace sonde::symbols {
@@ -23,6 +24,18 @@ std::optional<Registers> follow_frame_pointer(Registers registers, const MemoryC
   registers[arch::kDwarfReturnAddress] = *return_address;
   registers[arch::kDwarfStackPointer] = frame + (2 * word_size);
   return registers;
+}
+
+bool is_in_clone(const abi::StackSample& sample) {
+  const auto number = static_cast<uint32_t>(sample.registers[arch::kSyscallNumber / sizeof(uint64_t)]);
+  return std::ranges::count(abi::kCloneCalls, number, arch::syscall_number_of_event) != 0;
+}
+
+std::optional<Registers> guess_caller(const StackCopy& copy, const Registers& registers, bool is_first) {
+  if (arch::runs_32_bit_code(copy.sample.registers)) return follow_frame_pointer(registers, copy.memory, 4);
+  if (!is_first || !is_in_clone(copy.sample)) return follow_frame_pointer(registers, copy.memory, 8);
+  if (copy.sample.registers[arch::kResult / sizeof(uint64_t)] == 0) return Registers{};
+  return FrameRules::without_frame().caller(registers, copy.memory);
 }
 
 // Python's frames, which wait for the native frames whose places they take.
@@ -73,9 +86,8 @@ std::vector<uint64_t> unwind_stack(const StackCopy& copy, size_t max_frames,
     const uint64_t address = registers[arch::kDwarfReturnAddress];
     if (address == 0 || !is_address(address)) break;
     const CodeAt code = is_32_bit ? CodeAt{} : code_at(was_interrupted ? address : address - 1);
-    const std::optional<Registers> caller =
-        code.rules != nullptr ? code.rules->caller(registers, copy.memory)
-                              : follow_frame_pointer(registers, copy.memory, is_32_bit ? 4 : 8);
+    const std::optional<Registers> caller = code.rules != nullptr ? code.rules->caller(registers, copy.memory)
+                                                                  : guess_caller(copy, registers, step == 0);
     if (!python.replace(code.python_flags, caller.value_or(registers)[arch::kDwarfStackPointer], frames))
       frames.push_back(address);
     if (!caller) break;

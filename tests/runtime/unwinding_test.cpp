@@ -56,6 +56,19 @@ TEST(PortableUnwinding, MarksAndCountsWhatIsCut) {
                             R"("cause": "stack_cut")"));
 }
 
+TEST(PortableUnwinding, PassesTheCodeThatStartsAThread) {
+  REQUIRE("root");
+  const std::string script =
+      "t:syscalls:sys_enter_clone3, t:syscalls:sys_exit_clone3 /comm == \"frameless\"/ { @[dw_ustack] = "
+      "count(); }";
+  for (const std::string& command :
+       {fixture("frameless") + " thread", "sh -c '" + fixture("frameless") + " thread; true'"}) {
+    const Outcome traced = run_script(script, {"-f", "folded", "--follow", "-c", command});
+    EXPECT_EQ(weight_of(traced, kWhole + "pthread_create;"), 2) << traced;
+    EXPECT_EQ(traced.err, "");
+  }
+}
+
 TEST(Unwinding, ALimitThatTheScriptAsksForCutsNothing) {
   REQUIRE("root");
   const Outcome traced = folded("deep 300", "dw_ustack(3)");

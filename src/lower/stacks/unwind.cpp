@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "arch/arch.h"
+#include "arch/syscalls.h"
 #include "lower/context/moves.h"
 #include "lower/stacks/copies.h"
 #include "lower/stacks/python.h"
@@ -131,6 +132,8 @@ class Unwinder {
       e_.leave(0);
     });
     e_.when(e_.equal(kind, Rule::kCopy + 0), [&] { end_as(State::kNeedsCopy); });
+    e_.when(e_.equal(kind, Rule::kGuess + 0),
+            [&] { e_.when(e_.equal(walk_[&State::call_size], 0), [&] { allow_for_clone(); }); });
     const auto has_flag = [&](uint32_t flag) { return e_.bit_and(walk_[&State::rule], flag); };
     e_.when(has_flag(Rule::kInInterpreter),
             [&] { e_.leave_if(e_.equal(walk_[&State::has_sought_python], 0), 1); });
@@ -151,6 +154,17 @@ class Unwinder {
         e_.leave_if(walk_[&State::python_next], 0);
       });
     });
+  }
+
+  void allow_for_clone() {
+    const Word registers = user_registers(e_);
+    const Word number = e_.load(Emitter::at(registers, arch::kSyscallNumber), 4);
+    const Word is_parent = e_.load(Emitter::at(registers, arch::kResult));
+    for (const std::string_view name : abi::kCloneCalls) {
+      e_.when(e_.equal(number, arch::syscall_number_of_event(name).value_or(0)), [&] {
+        walk_.set(&State::rule, e_.select(is_parent, abi::kRuleWithoutFrame, Rule::of(Rule::kOutermost)));
+      });
+    }
   }
 
   // Without Python, a copy may still bring in the table that leads to it.

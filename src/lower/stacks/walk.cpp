@@ -87,8 +87,6 @@ void build_true_return(const Walk& walk) {
   });
 }
 
-Word user_registers(Emitter& e) { return e.helper(BPF_FUNC_task_pt_regs, {task_at_hand(e)}); }
-
 // A uprobe may run a little before or after the place that it stands for.
 void correct_registers(Emitter& e, Address instruction_pointer, Address stack_pointer) {
   if (!runs_before_return(e) && !may_run_moved(e)) return;
@@ -165,6 +163,8 @@ void Walk::step() const {
 }
 
 bool has_uprobes(Emitter& e) { return e.unit.host.kernel_field("struct task_struct", "utask").has_value(); }
+
+Word user_registers(Emitter& e) { return e.helper(BPF_FUNC_task_pt_regs, {task_at_hand(e)}); }
 
 void store_user_registers(Emitter& e, Address to) {
   e.helper(BPF_FUNC_probe_read_kernel, {e.pointer_to(to), arch::kRegisterWords * 8, user_registers(e)});

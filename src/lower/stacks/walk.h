@@ -130,7 +130,9 @@ inline constexpr const char* kPendingReturn = "struct return_instance";
 inline constexpr uint32_t kMostPendingReturns = 64;
 bool has_uprobes(Emitter& e);
 
-// Copies the user registers of the task at hand, as they were at the probe's site.
+// The struct pt_regs with which the task at hand has left user space.
+Word user_registers(Emitter& e);
+// Copies them, as they were at the probe's site.
 void store_user_registers(Emitter& e, Address to);
 
 // As abi::mix().
