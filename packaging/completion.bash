@@ -11,7 +11,7 @@ _sonde_next_parts() {
   elif [[ $probe =~ ^(span:)?(u|ur|U|uprobe|uretprobe|usdt):[^:]*$ ]]; then
     compgen -f -- "$last" | while IFS= read -r file; do [[ -d $file ]] && echo "$file/" || echo "$file:"; done
   elif [[ $probe == "span:$last" ]]; then
-    printf '%s\n' syscall: uprobe: kprobe: fentry: offcpu
+    printf '%s\n' syscall: uprobe: kprobe: fentry: usdt: offcpu
   elif [[ $probe =~ ^(t|tracepoint):[^:]*$ ]]; then
     "$program" -l "$probe*:*" | cut -d: -f2 | sed 's/$/:/'
   else
@@ -46,7 +46,7 @@ _sonde() {
     return
   fi
   case $previous in
-    -f) _sonde_offer -W 'text json folded pprof flamegraph' -- "$word" ;;
+    -f) _sonde_offer -W 'text json folded pprof flamegraph trace' -- "$word" ;;
     -B) _sonde_offer -W 'line full none' -- "$word" ;;
     -c) _sonde_offer -c -- "$word" ;;
     -I | --debuginfo) _sonde_offer -d -- "$word" ;;

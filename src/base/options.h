@@ -18,7 +18,7 @@ struct NamedParameter {
 // it in, and every stage is given all of it.
 struct Options {
   enum class Mode : uint8_t { kTrace, kTest, kBench };
-  enum class Format : uint8_t { kText, kJson, kFolded, kPprof, kFlamegraph };
+  enum class Format : uint8_t { kText, kJson, kFolded, kPprof, kFlamegraph, kTrace };
 
   // The script.
   Mode mode = Mode::kTrace;
@@ -43,7 +43,10 @@ struct Options {
   // The output.
   Format format = Format::kText;
   uint64_t every_ns = 0;
-  bool top = false;           // redraws on a terminal; elsewhere the tables follow one another
+  bool top = false;  // redraws on a terminal; elsewhere the tables follow one another
+  bool timestamps = false;
+  bool rotate = false;
+  std::string output_path;    // -o
   bool warnings = true;       // --no-warnings silences warnings, but not losses
   bool all_warnings = false;  // -k
   std::string title;          // names the script in a flame graph and under --top
@@ -56,6 +59,10 @@ struct Options {
   std::string control_path;
   bool paused = false;
   std::string metrics_address;
+
+  [[nodiscard]] bool writes_profile() const {
+    return format == Format::kFolded || format == Format::kPprof || format == Format::kFlamegraph;
+  }
 
   // What the compiled code must be ready for. A bundle gets its flags only when it runs, so it must be
   // ready for all of them.

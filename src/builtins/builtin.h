@@ -79,7 +79,7 @@ struct Call {
   [[nodiscard]] Value wrong_probe(std::string_view allowed) const;
 };
 
-enum Flag : uint8_t {
+enum Flag : uint16_t {
   kUnsafe = 1,            // needs --unsafe
   kExtension = 2,         // not in bpftrace, so the script's own #defines and enumerators come first
   kOfTask = 4,            // describes the current task: span:offcpu takes it as the thread leaves the CPU
@@ -87,7 +87,8 @@ enum Flag : uint8_t {
   kIsStack = 16,          // with kOfTask: span:offcpu takes it then even if its arguments are expressions
   kSameThroughSpan = 32,  // a span may test it at both ends, and so spare other threads its entry
   kTestsField = 64,       // asks whether its first argument has the field that its second names
-  kGivesWay = 128,  // as kExtension, for a name that bpftrace took after scripts had used it for their own
+  kGivesWay = 128,    // as kExtension, for a name that bpftrace took after scripts had used it for their own
+  kActsAtOnce = 256,  // on the trace or the current task, so it is not run for waits that have no event
 };
 
 // What the provider must describe for a probe that uses the builtin. See providers::Needs.
@@ -99,14 +100,15 @@ enum class Need : uint8_t {
   kRecord,
   kRegisters,
   kLocals,
-  kGoroutine
+  kGoroutine,
+  kShownResult
 };
 
 struct Builtin {
   std::string_view name;
   std::vector<Parameter> parameters;
   std::string_view result;  // for the manual; empty for none
-  uint8_t flags = 0;
+  uint16_t flags = 0;
   Need need = Need::kNothing;
   std::vector<std::string_view> keywords;  // bare words that it takes as arguments
   std::string_view help;

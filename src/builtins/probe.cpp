@@ -11,6 +11,7 @@
 #include "lower/context/open_calls.h"
 #include "lower/context/sites.h"
 #include "lower/context/span.h"
+#include "lower/context/task.h"
 #include "lower/context/thread_counters.h"
 #include "lower/values/memory.h"
 #include "lower/values/traps.h"
@@ -151,6 +152,11 @@ Value lower_duration(Call& call) {
   return lower::as_interval(call.e.unsigned_value(call.e.span()->duration()));
 }
 
+Value lower_preempted(Call& call) {
+  if (call.e.span() == nullptr || !call.e.span()->is_off_cpu()) return call.wrong_probe("span:offcpu");
+  return lower::at_entry(call.e, [](Emitter& entry) { return entry.boolean(lower::is_preempted(entry)); });
+}
+
 Value lower_at_entry(Call& call) {
   if (call.e.span() == nullptr) return call.wrong_probe("span probes, such as span:syscall:write");
   Value pointer = call[0];
@@ -264,6 +270,11 @@ Family probe_family() {
            .flags = kPure | kExtension,
            .help = "The nanoseconds that a span took.",
            .lower = lower_duration},
+          {.name = "preempted",
+           .result = "bool",
+           .flags = kPure | kExtension,
+           .help = "In `span:offcpu`: the thread was still runnable, and waited only for a CPU.",
+           .lower = lower_preempted},
           {.name = "at_entry",
            .parameters = {param::required("argument", Accepts::kAddress)},
            .result = "the same pointer",

@@ -109,13 +109,7 @@ Value lower_strerror(Call& call) {
 }
 
 Value lower_errname(Call& call) {
-  std::vector<std::string> names = names_up_to(kErrnoCount, strerrorname_np);
-  // These errors are internal to the kernel, but a traced call may return one before it is restarted.
-  names.resize(512);
-  names.insert(names.end(),
-               {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", "ENOIOCTLCMD", "ERESTART_RESTARTBLOCK"});
-  names[0] = "0";
-  return lower::name_from_table(call.e, "errname", names, errno_of(call), "UNKNOWN");
+  return lower::name_from_table(call.e, "errname", arch::error_names(), errno_of(call), "UNKNOWN");
 }
 
 Value lower_signal_name(Call& call) {

@@ -128,7 +128,28 @@ std::string_view first_run_time_flag(const Arguments& arguments) {
   if (options.every_ns != 0) return "--every";
   if (!options.control_path.empty()) return "--control";
   if (!options.metrics_address.empty()) return "--metrics";
-  if (!arguments.output_path.empty()) return "-o";
+  if (!options.output_path.empty()) return "-o";
+  if (options.timestamps) return "--timestamps";
+  if (options.rotate) return "--rotate";
+  return {};
+}
+
+Result<> check_intervals(const Options& options) {
+  if (options.top && options.every_ns == 0)
+    return misuse("--top needs to know how often to redraw", "add --every 1s");
+  if (options.top && options.format != Options::Format::kText)
+    return misuse("--top draws text, so it cannot go with -f");
+  if (options.timestamps && options.every_ns == 0 && options.format != Options::Format::kJson) {
+    return misuse("--timestamps goes with --every or with -f json",
+                  R"(a line of text gets its time from strftime("%H:%M:%S", nsecs))");
+  }
+  if (!options.rotate) return {};
+  if (options.every_ns == 0)
+    return misuse("--rotate needs to know how often to write a file", "add --every 60s");
+  if (!options.writes_profile())
+    return misuse("--rotate writes profiles", "add -f folded, -f pprof or -f flamegraph");
+  if (options.output_path.empty() || options.output_path.ends_with('/'))
+    return misuse("--rotate needs a name for its files", "add -o FILE: the time goes before its extension");
   return {};
 }
 
@@ -142,14 +163,11 @@ Result<> check_combination(const Arguments& arguments) {
   }
   if (arguments.in_place && (arguments.task != Arguments::Task::kFormat || arguments.checks_format))
     return misuse("--in-place goes with --fmt, and not with --check");
-  if (arguments.in_place && (arguments.file.value_or("-") == "-" || !arguments.output_path.empty()))
+  if (arguments.in_place && (arguments.file.value_or("-") == "-" || !options.output_path.empty()))
     return misuse("--in-place needs files to rewrite, and no -o");
   if (options.follow && !options.command && options.pid == 0)
     return misuse("--follow needs a process", "add -c 'COMMAND' or -p PID");
-  if (options.top && options.every_ns == 0)
-    return misuse("--top needs to know how often to redraw", "add --every 1s");
-  if (options.top && options.format != Options::Format::kText)
-    return misuse("--top draws text, so it cannot go with -f");
+  TRY(check_intervals(options));
   if (options.paused && options.control_path.empty()) {
     return misuse("nothing could start a trace that is --paused",
                   "add --control PATH, for sondectl PATH start");

@@ -39,7 +39,6 @@ struct Arguments {
   // The rest is read only in cli.
   bool checks_format = false;  // --fmt --check
   bool in_place = false;
-  std::string output_path;
   output::Writer::Buffering buffering = output::Writer::Buffering::kLine;
   std::set<std::string> debug_stages;
   std::string llvm_path;

@@ -107,9 +107,9 @@ Result<> set_buffering(Arguments& arguments, Text value) {
 
 Result<> set_format(Arguments& arguments, Text value) {
   using enum Options::Format;
-  constexpr std::array kFormats{kText, kJson, kFolded, kPprof, kFlamegraph};
+  constexpr std::array kFormats{kText, kJson, kFolded, kPprof, kFlamegraph, kTrace};
   arguments.options.format =
-      kFormats[TRY(choose("-f", value, {"text", "json", "folded", "pprof", "flamegraph"}))];
+      kFormats[TRY(choose("-f", value, {"text", "json", "folded", "pprof", "flamegraph", "trace"}))];
   return {};
 }
 
@@ -183,11 +183,13 @@ constexpr std::array kFlags{
   Flag{0, "follow", "", kTarget, kBoth, "trace only the process of -c or -p and its descendants", set<&Options::follow>},
   Flag{0, "for", "TIME", kTarget, kBoth, "end after this long, such as 10s", store_duration<&Options::duration_ns>},
 
-  Flag{'f', "", "FORMAT", kOutput, kBoth, "text, json, folded, pprof or flamegraph", set_format},
-  Flag{'o', "output", "FILE", kOutput, kBoth, "write the output to this file", store<&Arguments::output_path>},
+  Flag{'f', "", "FORMAT", kOutput, kBoth, "text, json, folded, pprof, flamegraph or trace", set_format},
+  Flag{'o', "output", "FILE", kOutput, kBoth, "write the output to this file", store<&Options::output_path>},
   Flag{'B', "", "MODE", kOutput, kBoth, "buffer the output: none, line or full", set_buffering},
   Flag{0, "every", "TIME", kOutput, kBoth, "print and clear the aggregations this often", store_duration<&Options::every_ns>},
   Flag{0, "top", "", kOutput, kBoth, "with --every: redraw in place, fitted to the terminal", set<&Options::top>},
+  Flag{0, "timestamps", "", kOutput, kBoth, "give each interval of --every, and each JSON record, its time", set<&Options::timestamps>},
+  Flag{0, "rotate", "", kOutput, kBoth, "with --every and -o: write each interval's profile to a file of its own", set<&Options::rotate>},
   Flag{'q', "quiet", "", kOutput, kBoth, "leave out \"Attached N probes\" and progress", set<&Options::quiet>},
   Flag{'k', "warnings", "", kOutput, kBoth, "also warn of failed reads and missing keys", set<&Options::all_warnings>},
   Flag{0, "no-warnings", "", kOutput, kBoth, "print no warnings; losses are still reported", set<&Options::warnings, false>},

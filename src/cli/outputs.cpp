@@ -18,8 +18,9 @@ struct NamedFile {
 };
 
 std::vector<NamedFile> outputs_of(const Arguments& arguments, const artifact::Artifact& artifact) {
-  std::vector<NamedFile> outputs{
-      {"-o", arguments.output_path}, {"--aot", arguments.bundle_path}, {"--emit-elf", arguments.elf_path}};
+  std::vector<NamedFile> outputs{{"-o", arguments.options.output_path},
+                                 {"--aot", arguments.bundle_path},
+                                 {"--emit-elf", arguments.elf_path}};
   if (!arguments.llvm_path.empty()) {
     outputs.push_back({"--emit-llvm", original_ir_path(arguments)});
     outputs.push_back({"--emit-llvm", optimized_ir_path(arguments)});

@@ -69,8 +69,10 @@ Result<int> run(const artifact::Artifact& artifact, const Arguments& arguments, 
   // A run that cannot begin must not truncate the file of -o.
   TRY(runtime::bind_options(artifact.options, arguments.options.named));
   TRY(host.require(host::Feature::kPrivileges));
-  const std::string& path = arguments.output_path;
+  const std::string& path = arguments.options.output_path;
   if (path.empty()) return run_with_output(artifact, arguments, host, STDOUT_FILENO);
+  if (arguments.options.rotate)
+    return run_with_output(artifact, arguments, host, -1);  // the sink makes the files
 
   Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!file) return system_failure(errno, "cannot write to {}", path);

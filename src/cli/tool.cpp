@@ -69,7 +69,7 @@ Result<std::string> read_input(const std::string& path, size_t limit) {
 }
 
 Result<> deliver(const Arguments& arguments, std::string_view text) {
-  const std::string& path = arguments.output_path;
+  const std::string& path = arguments.options.output_path;
   return path.empty() ? write_all(STDOUT_FILENO, text) : write_file(path, text);
 }
 

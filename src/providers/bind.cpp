@@ -95,6 +95,31 @@ bool can_share_program(const Context& a, const Context& b, const Needs& needs) {
          entry_address(a) == entry_address(b) && (!needs_args(needs) || same_arguments(a, b, needs));
 }
 
+void add_first_marker(Group& group, artifact::Site site, const std::vector<Argument>& arguments) {
+  std::vector<Argument>& shared = group.entry_context.numbered;
+  shared.resize(std::min(shared.size(), arguments.size()));
+  for (size_t i = 0; i < shared.size(); ++i) {
+    if (shared[i].place_at_site.empty() && shared[i].place == arguments[i].place) continue;
+    shared[i].place_at_site.resize(group.entry_sites.size(), shared[i].place);
+    shared[i].place_at_site.push_back(arguments[i].place);
+    shared[i].why_unavailable = std::max(shared[i].why_unavailable, arguments[i].why_unavailable);
+  }
+  group.entry_sites.push_back(std::move(site));
+}
+
+// All the copies of two markers share two programs, wherever their arguments are.
+void add_markers(std::vector<Group>& groups, Match& match, const Group& own) {
+  const auto shared = std::ranges::find(
+      groups, match.site.name, [](const Group& group) -> const std::string& { return group.sites[0].name; });
+  Group& group = shared == groups.end() ? groups.emplace_back(own) : *shared;
+  const auto lacks = [](const std::vector<artifact::Site>& sites, const artifact::Site& site) {
+    return std::ranges::count(sites, site.address, &artifact::Site::address) == 0;
+  };
+  if (lacks(group.sites, match.site)) group.sites.push_back(std::move(match.site));
+  if (lacks(group.entry_sites, match.entry->site))
+    add_first_marker(group, std::move(match.entry->site), own.entry_context.numbered);
+}
+
 Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, const Environment& env) {
   std::vector<Group> groups;
   for (Match& match : matches) {
@@ -104,6 +129,10 @@ Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, 
     if (match.entry)
       own.entry_context = TRY(context_of(*match.entry, is_span, is_span ? needs : Needs{}, env));
     if (match.entry && is_span) note_const_pointers(*match.entry, needs, env, own.entry_context);
+    if (match.span_kind == SpanKind::kMarkers) {
+      add_markers(groups, match, own);
+      continue;
+    }
     // An inlined copy may begin where another ends, in the same frame, so each is timed by programs of its
     // own.
     const auto shared = !traits(match.hook).has_cookie || (is_span && own.context.is_in_copy)

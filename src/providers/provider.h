@@ -58,7 +58,9 @@ struct Argument {
   // Only at a span's entry: how many levels of what it points to are const, so 2 for `const char *const *`.
   uint8_t const_levels = 0;
   std::vector<Argument> parts;  // of a tuple, in place of `place`
-  bool is_left_out = false;     // of `args` or `locals` as a whole, so that only its name finds it
+  // For a span's first marker, whose copies share a program: the place at each site, unless all have `place`.
+  std::vector<Place> place_at_site;
+  bool is_left_out = false;  // of `args` or `locals` as a whole, so that only its name finds it
 
   bool operator==(const Argument&) const = default;
 };
@@ -77,6 +79,7 @@ struct Context {
   // In a span, the result as it is declared. There `retval` is the same, if that is an integer or of Go, and
   // otherwise still the plain number that scripts compute with.
   std::optional<Argument> declared_result;
+  bool returns_nothing = false;  // by its declaration
   std::optional<std::vector<Argument>> locals;
   std::string why_no_locals;
   std::optional<Argument> goroutine_id;
@@ -89,6 +92,8 @@ struct Context {
   bool has_debug_info = false;  // `args` and `locals` come from it
   bool is_in_copy = false;      // of an inlined function, which has no frame of its own
   bool reads_call = false;      // see artifact::Program
+  // An iterator that stands in for a probe: the facts of the current task are those of the task at hand.
+  bool visits_tasks = false;
 };
 
 using sites::SpanKind;
@@ -102,6 +107,7 @@ struct Group {
   std::vector<artifact::Site> sites;
   // For a span, `context` and `sites` are those of the return, and these are those of the entry:
   // entry_sites[i] pairs with sites[i]. For span:offcpu both hooks are kBtfTracepoint on sched_switch.
+  // Of markers, any entry pairs with any site.
   // A uretprobe that uses waypoints has an entry too, though it is no span.
   SpanKind span_kind = SpanKind::kNone;
   Context entry_context;
@@ -115,6 +121,7 @@ struct Needs {
   bool record = false;           // format(args) or symbolic(): the tracepoint's own record and format
   bool numbered = false;         // argN
   bool retval = false;
+  bool shown_result = false;     // in a call tree, for which each site says how its result reads
   std::set<std::string> locals;  // locals.NAME
   bool all_locals = false;
   bool goroutine = false;

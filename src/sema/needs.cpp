@@ -36,12 +36,12 @@ class Scanner {
     } else if (const auto* call = node.as<ast::Call>()) {
       const Builtin* builtin = builtins::find(call->name.text);
       note_macros(call->name.text);
-      if (builtin != nullptr) note_need(builtin->need);
+      if (builtin != nullptr) note_use(*builtin);
       if (builtin != nullptr && builtin->has(builtins::kTestsField) && note_tested_field(*call)) return;
     } else if (const auto* word = node.as<ast::Identifier>()) {
       const Builtin* builtin = builtins::find(word->name);
       note_macros(word->name);
-      if (builtin != nullptr && builtin->can_stand_alone()) note_need(builtin->need);
+      if (builtin != nullptr && builtin->can_stand_alone()) note_use(*builtin);
       scan_once(script_.define_body(node));
     } else if (const auto* map = node.as<ast::Map>()) {
       mentions_.maps.insert(map->name);
@@ -79,13 +79,16 @@ class Scanner {
     return is_literal && note_field(*call.arguments[0], text);
   }
 
-  void note_need(Need need) {
+  void note_use(const Builtin& builtin) {
+    mentions_.acts_at_once |= builtin.has(builtins::kActsAtOnce);
+    const Need need = builtin.need;
     providers::Needs& needs = mentions_.needs;
     needs.all_fields |= need == Need::kArguments;
     needs.all_locals |= need == Need::kLocals;
     needs.goroutine |= need == Need::kGoroutine;
     needs.numbered |= need == Need::kNumberedArguments;
     needs.retval |= need == Need::kResult;
+    needs.shown_result |= need == Need::kShownResult;
     needs.record |= need == Need::kRecord;
     needs.registers |= need == Need::kRegisters;
   }

@@ -13,6 +13,7 @@ namespace sonde::sema {
 struct Mentions {
   providers::Needs needs;
   std::set<std::string> maps;
+  bool acts_at_once = false;  // see builtins::kActsAtOnce
 };
 
 Mentions find_mentions(Script& script, const ast::Probe& probe);

@@ -39,7 +39,7 @@ void filter_sites(std::vector<BoundProbe>& all, const std::string& pattern, Diag
     for (size_t i = group.sites.size(); i-- > 0;) {
       if (regexec(regex.get(), group.sites[i].name.c_str(), 0, nullptr, 0) == 0) continue;
       group.sites.erase(group.sites.begin() + static_cast<ptrdiff_t>(i));
-      if (!group.entry_sites.empty())
+      if (!group.entry_sites.empty() && group.span_kind != SpanKind::kMarkers)
         group.entry_sites.erase(group.entry_sites.begin() + static_cast<ptrdiff_t>(i));
     }
     has_match |= !group.sites.empty();

@@ -103,6 +103,20 @@ TEST_F(Terminal, TopRedrawsInPlaceSortedAndFitted) {
   EXPECT_TRUE(shows("status 0"));
 }
 
+TEST_F(Terminal, TopGivesDurationsTheirUnits) {
+  start(R"(interval:50ms { @t = (n=max(1500), wait_us=max(1500), s=stats(7), worst_ns=min(412));
+                          @h_ms = hist(3); })",
+        "--every 200ms --top");
+  EXPECT_TRUE(shows(R"(\n1500 +1\.5 ms +\d +7 +\d+ +412 ns\n)"));
+  EXPECT_TRUE(shows(R"(\n\[2\.0 ms, 4\.0 ms\) +\d \|@)"));
+}
+
+TEST_F(Terminal, TopKnowsTheUnitOfASpan) {
+  start(fmt::format("span:uprobe:{}:record {{ @[1] = stats(duration); }}", fixture("measured")),
+        fmt::format("--every 200ms --top -c '{} 30 forever'", fixture("measured")));
+  EXPECT_TRUE(shows(R"(count +average +total\n1 +\d+ +[\d.]+ [num]s +[\d.]+ [num]s\n)"));
+}
+
 TEST(Profiles, FoldedStacksAreAllThatIsOnStandardOutput) {
   REQUIRE("root");
   const Outcome traced =

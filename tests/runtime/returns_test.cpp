@@ -282,12 +282,6 @@ TEST(Returns, EveryFunctionOfARustProgram) {
   EXPECT_EQ(unwound(trace(app, "span:uprobe:APP:risky, span:uprobe:APP:middle { }")), 12);
 }
 
-void build_go_program(const std::string& path) {
-  const Scratch cache;
-  ASSERT_TRUE(succeeded(run({"go", "build", "-o", path, source_path("tests/runtime/fixtures/goroutines.go")},
-                            {.env = {"GOCACHE=" + cache.path(), "CGO_ENABLED=0"}, .timeout_s = 240})));
-}
-
 void expect_goroutines_to_pair(const std::string& app) {
   const Outcome traced = trace(app, R"(
       span:uprobe:APP:main.descend { @descend = count(); @depths = sum(retval); }
@@ -301,7 +295,7 @@ TEST(Returns, EveryFunctionOfAGoProgram) {
   REQUIRE("root program:go");
   const Scratch scratch;
   const std::string app = scratch.path("app");
-  build_go_program(app);
+  build_go_fixture("goroutines", app);
   expect_goroutines_to_pair(app);
   expect_all_functions_traced(
       app, {"@[main.descend]: 1600", "@[main.risky]: 5", "@[main.guarded]: 10", "@[main.main]: 1"});
@@ -309,7 +303,7 @@ TEST(Returns, EveryFunctionOfAGoProgram) {
 
 TEST(PrepareReturns, AGoProgram) {
   REQUIRE("program:go");
-  build_go_program(handover_path("goroutines"));
+  build_go_fixture("goroutines", handover_path("goroutines"));
 }
 
 TEST(GuestReturns, GoroutinesPair) {

@@ -123,6 +123,69 @@ TEST(GuestTools, Signals) {
                             R"(^\d+ +sh +\d+ +bash +10 \(User defined signal 1\)$)"));
 }
 
+Outcome run_on_planted(const std::string& tool, const std::string& mode, const Words& parameters = {}) {
+  Words arguments = {
+      "-q", "--follow", "-c", fixture("planted") + " " + mode, source_path("tools/" + tool + ".bt"), "--"};
+  arguments.insert(arguments.end(), parameters.begin(), parameters.end());
+  return run_sonde(arguments);
+}
+
+// The figures of the row whose stack has that function.
+std::string row_of(const std::string& function) { return R"(^ +)" + function + R"(\+\d+\n( +\S.*\n)*)"; }
+
+TEST(PortableTools, Memleak) {
+  REQUIRE("root");
+  const Outcome leaks = run_on_planted("memleak", "leaks 3");
+  for (const auto& [name, bytes] : {std::pair("malloc", 101),
+                                    {"calloc", 202},
+                                    {"realloc", 100003},
+                                    {"reallocarray", 404},
+                                    {"memalign", 505},
+                                    {"aligned_alloc", 640},
+                                    {"valloc", 707},
+                                    {"pvalloc", 808},
+                                    {"new", 909},
+                                    {"aligned_new", 1024},
+                                    {"posix_memalign", 1111},
+                                    {"failed_realloc", 1212}}) {
+    EXPECT_TRUE(printed_match(leaks, row_of(fmt::format("leak_{}", name)) +
+                                         fmt::format(R"(\]: \{{ .bytes = {}, .blocks = 3 )", 3 * bytes)));
+  }
+  EXPECT_FALSE(leaks.out.contains("tidy")) << leaks;
+}
+
+TEST(PortableTools, MemleakSamples) {
+  REQUIRE("root");
+  const Outcome leaks = run_on_planted("memleak", "drip 4000", {"--sample=10"});
+  EXPECT_TRUE(printed_match(leaks, "^Estimated from one allocation in 10"));
+  double bytes = 0;
+  for (const Words& row : find_all(leaks.out, "(?m)" + row_of("leak_malloc") + R"(\]: \{ .bytes = (\d+))"))
+    bytes += std::stod(row[1]);
+  EXPECT_NEAR(bytes, 404000, 40000) << leaks;
+}
+
+TEST(PortableTools, Locks) {
+  REQUIRE("root");
+  const Outcome waits = run_on_planted("locks", "contend");
+  EXPECT_TRUE(printed_match(
+      waits, row_of("want_account") +
+                 R"(, .woken_by = holder, .tid = [1-9]\d* \}\]: \{ .us = \d{4,}, .waits = 1 )"));
+  EXPECT_TRUE(printed_match(waits, R"(^@wakers.* .waker = holder, .*\n.*wake)"));
+}
+
+TEST(PortableTools, LocksShowsAWaitThatNeverEnds) {
+  REQUIRE("root");
+  Process tracer(
+      {program("sonde"), "--follow", "-c", fixture("planted") + " deadlock", source_path("tools/locks.bt")});
+  ASSERT_TRUE(tracer.wait_for("stuck"));
+  ASSERT_TRUE(eventually([&] {
+    return run_shell(fmt::format("grep -q futex /proc/$(pgrep -P {} -x planted)/wchan", tracer.pid()))
+               .status == 0;
+  }));
+  kill(tracer.pid(), SIGTERM);
+  EXPECT_TRUE(printed_match(tracer.finish(), row_of("take_twice") + ", .woken_by = nobody yet"));
+}
+
 TEST(GuestTools, Tcpconnects) {
   const Outcome connects = watch_with("tcpconnects", provoke("tcp"));
   EXPECT_TRUE(printed_match(connects, R"(^\d+ +provoke +ok +\d+ 127\.0\.0\.1 7001$)"));

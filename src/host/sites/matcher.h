@@ -66,7 +66,7 @@ struct Environment {
   [[nodiscard]] Outcome<> require(host::Feature feature) const;
 };
 
-enum class SpanKind : uint8_t { kNone, kSyscall, kFunction, kOffCpu };
+enum class SpanKind : uint8_t { kNone, kSyscall, kFunction, kOffCpu, kMarkers };
 
 // A place that was found in debug information.
 struct SourcePlace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "arch/syscalls.h"
 #include "base/suggest.h"
@@ -69,6 +70,44 @@ Outcome<Matches> match_function_span(const Family& entry_family, Hook entry_hook
   return matches;
 }
 
+// Any copy of the first marker may be followed by any copy of the second. So the matches only see to it that
+// each copy is in one of them, and those of one name make one span.
+Outcome<Matches> match_marker_span(std::span<const std::string> parts, const Environment& env) {
+  constexpr std::string_view kTo = "..";
+  const char* const usage =
+      "write span:usdt:BINARY:PROVIDER:START..END; sonde -l 'usdt:BINARY:*' lists the markers";
+  const size_t to = parts.size() < 2 ? std::string::npos : parts.back().find(kTo);
+  if (to == std::string::npos) return malformed("span:usdt needs a binary and two of its markers", usage);
+  const std::string start = parts.back().substr(0, to);
+  const std::string end = parts.back().substr(to + kTo.size());
+  if (start.empty() || end.empty() || start == end || has_wildcard(parts.back()))
+    return malformed("span:usdt needs the whole names of two different markers", usage);
+
+  std::map<std::string, std::array<Matches, 2>> by_provider;
+  for (const bool is_end : {false, true}) {
+    std::vector<std::string> own(parts.begin(), parts.end());
+    own.back() = is_end ? end : start;
+    for (Match& marker : TRY(match_family(kUsdt, own, env))) {
+      const std::string& name = marker.site.name;
+      by_provider[name.substr(0, name.size() - own.back().size())]
+          .at(is_end ? 1 : 0)
+          .push_back(std::move(marker));
+    }
+  }
+  Matches matches;
+  for (const auto& [provider, markers] : by_provider) {
+    const auto& [starts, ends] = markers;
+    for (size_t i = 0; !starts.empty() && !ends.empty() && i < std::max(starts.size(), ends.size()); ++i) {
+      const Match& first = starts[i % starts.size()];
+      matches.push_back(
+          paired(SpanKind::kMarkers, "span:" + provider + parts.back(), first, ends[i % ends.size()]));
+      matches.back().listed_as = fmt::format("span:{}{}{}", first.listed_as, kTo, end);
+    }
+  }
+  if (matches.empty()) return missing(fmt::format("no provider has both '{}' and '{}'", start, end), usage);
+  return matches;
+}
+
 Outcome<Matches> match_span(std::span<const std::string> parts, const Environment& env) {
   const std::string& kind = parts[0];
   const std::span<const std::string> rest = parts.subspan(1);
@@ -93,7 +132,8 @@ Outcome<Matches> match_span(std::span<const std::string> parts, const Environmen
   if (family == &kUprobe) return match_function_span(kUprobe, Hook::kUprobe, kUretprobe, rest, env);
   if (family == &kKprobe) return match_function_span(kKprobe, Hook::kKprobe, kKretprobe, rest, env);
   if (family == &kFentry) return match_function_span(kFentry, Hook::kFentry, kFexit, rest, env);
-  const std::vector<std::string> kinds{"syscall", "uprobe", "kprobe", "fentry", "offcpu"};
+  if (family == &kUsdt) return match_marker_span(rest, env);
+  const std::vector<std::string> kinds{"syscall", "uprobe", "kprobe", "fentry", "usdt", "offcpu"};
   return malformed(fmt::format("unknown kind of span '{}'", kind), did_you_mean(kind, kinds));
 }
 
@@ -107,7 +147,7 @@ const Family kSpan{
     .summary = "At the end of a call or a wait, with its `duration`, its arguments and its `retval`.",
     .usage =
         "span:syscall:NAME, span:uprobe:BINARY:FUNCTION, span:kprobe:FUNCTION, "
-        "span:fentry:FUNCTION or span:offcpu",
+        "span:fentry:FUNCTION, span:usdt:BINARY:PROVIDER:START..END or span:offcpu",
     .min_parts = 1,
     .max_parts = 64,
     .match = match_span};

@@ -70,7 +70,18 @@ Value read_parts(Emitter& e, const Argument& tuple) {
   return make_tuple(e, std::move(parts));
 }
 
+Value read_by_site(Emitter& e, const Argument& argument) {
+  const Address word = e.word_slot("argument", 0);
+  Argument here{.name = argument.name, .type = argument.type, .why_unavailable = argument.why_unavailable};
+  for (size_t site = 0; site < argument.place_at_site.size(); ++site) {
+    here.place = argument.place_at_site[site];
+    e.when(e.equal(site_number(e), site), [&] { e.store(word, read_argument(e, here).word); });
+  }
+  return e.unsigned_value(e.load(word));
+}
+
 Value read_place(Emitter& e, const Argument& argument, OptionalField* optional) {
+  if (!argument.place_at_site.empty()) return read_by_site(e, argument);
   const Place& place = argument.place;
   switch (place.kind) {
     case Place::Kind::kContext:
@@ -189,7 +200,8 @@ Value read_argument(Emitter& e, const Argument& argument, OptionalField* optiona
 Value read_entry_argument(Emitter& e, const Argument& argument) {
   return argument_at_entry(e, argument, [&](Emitter& entry) {
     entry.program().bound_to_sites |=
-        !entry.context->has_registers || !argument.name.contains("arg") || entry.context->family == "usdt";
+        !entry.context->has_registers || !argument.name.contains("arg") || entry.context->family == "usdt" ||
+        (e.span() != nullptr && e.span()->kind() == providers::SpanKind::kMarkers);
     return read_argument(entry, argument);
   });
 }

@@ -126,20 +126,25 @@ void enter_program(Emitter& e) {
   if (dispatches_syscalls(e.context->hook)) dispatch_syscall(e);
   if (e.has_hook(Hook::kInterval)) claim_tick(e);
   // The kernel ends an iteration with one more call, which has no object.
-  if (e.has_hook(Hook::kIterator)) e.leave_if(e.equal(e.load(Emitter::at(e.context_pointer(), 8)), 0), 0);
+  if (e.has_hook(Hook::kIterator)) e.leave_if(e.equal(iterated_object(e), 0), 0);
 }
 
 void filter_process(Emitter& e) {
   if (!e.hook().filters_by_process) return;
+  // An iterator runs in sonde, so the process is that of its object, if that has one.
+  const bool is_iterator = e.has_hook(Hook::kIterator);
+  if (is_iterator && !e.first_site().symbol.starts_with("task")) return;
+  const auto process = [&] {
+    return is_iterator ? process_id_of(e, e.scalar(iterated_object(e))) : current_id(e, Id::kProcess);
+  };
   const Options& options = e.unit.settings.options;
   if (options.portable || (options.pid != 0 && !options.follow)) {
     const Word target = e.late({.kind = Constant::Kind::kTargetPid});
-    e.when(target,
-           [&] { e.when(e.not_equal(current_id(e, Id::kProcess), target), [&] { e.leave_probe(); }); });
+    e.when(target, [&] { e.when(e.not_equal(process(), target), [&] { e.leave_probe(); }); });
   }
   if (options.may_follow()) {
     e.when(e.late({.kind = Constant::Kind::kFollowing}), [&] {
-      e.when(e.equal(is_followed(e, current_id(e, Id::kProcess)), 0), [&] { e.leave_probe(); });
+      e.when(e.equal(is_followed(e, process()), 0), [&] { e.leave_probe(); });
       if (options.portable || options.command) leave_if_before_exec(e);
     });
   }

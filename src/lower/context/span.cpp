@@ -42,9 +42,11 @@ void count_unpaired(Emitter& e, const std::string& probe, Word number, Cause cau
   e.atomic(mir::Op::kAtomicAdd, e.unit.loss_counters({cause}, probe, {}, {}), number);
 }
 
+bool is_user_call(const Emitter& e, SpanKind kind) { return e.is_in_uprobe() && kind == SpanKind::kFunction; }
+
 // Why a span is still open although its caller has gone on.
-Cause cause_of_abandoning(const Emitter& e) {
-  return e.is_in_uprobe() ? Cause::kUnwound : Cause::kUnpairedSpan;
+Cause cause_of_abandoning(const Emitter& e, SpanKind kind) {
+  return is_user_call(e, kind) ? Cause::kUnwound : Cause::kUnpairedSpan;
 }
 
 }  // namespace
@@ -130,7 +132,7 @@ void SpanPair::pair_at_waypoints() {
 }
 
 uint32_t SpanPair::depth_limit() const {
-  if (kind_ != SpanKind::kFunction) return 1;
+  if (kind_ == SpanKind::kSyscall || is_off_cpu()) return 1;
   const uint32_t most =
       copies_.empty() || entry_.is_in_uprobe() ? kDeepestSpan : kDeepestKernelSpanWithCopies;
   return std::clamp(kLargestStorage / frame_size_, 1U, most);
@@ -150,6 +152,7 @@ Word SpanPair::storage(Emitter& e, uint32_t task_argument, bool creates) {
 
 // What tells this call from the others that are open: its site and, in user space, its stack frame.
 Word SpanPair::identity(Emitter& e, uint32_t stack_adjustment) {
+  if (kind_ == SpanKind::kMarkers) return untouched_register(e, arch::kStackPointer);
   const Word site = e.shift_left(site_number(e), arch::kUserAddressBits);
   if (!e.is_in_uprobe()) return site;
   return e.bit_xor(site, e.add(untouched_register(e, arch::kStackPointer), stack_adjustment));
@@ -191,16 +194,16 @@ void SpanPair::build_push() {
   const uint32_t popped = e.first_site().is_32_bit ? sizeof(uint32_t) : arch::kCallPushes;
   const Word own = identity(e, e.context->is_in_copy ? 0 : popped);
   const auto abandon_from = [&](Word kept) {
-    count_unpaired(e, probe, e.subtract(e.load(depth), kept), cause_of_abandoning(e));
+    count_unpaired(e, probe, e.subtract(e.load(depth), kept), cause_of_abandoning(e, kind_));
     e.store(depth, kept);
   };
-  if (e.is_in_uprobe()) {
+  if (is_user_call(e, kind_)) {
     // A span that is open in this very stack frame was left by longjmp or an exception.
     const Word stale = search(e, store, own);
     e.when(stale, [&] { abandon_from(e.subtract(stale, 1)); });
   }
   e.when(e.less(depth_limit() - 1, e.load(depth)), [&] {
-    if (e.is_in_uprobe()) {
+    if (is_user_call(e, kind_)) {
       count_unpaired(e, probe, 1);
       e.leave_probe();
     } else {
@@ -227,10 +230,12 @@ void SpanPair::build_pop() {
   const Word store = storage(e, 2, false);
   e.when(e.equal(store, 0), leave_unpaired);
   e.when(e.not_equal(e.load(Emitter::at(store, kEpoch)), epoch(e)), leave_unpaired);
-  const Word found = search(e, store, identity(e, 0));
+  Word found = search(e, store, identity(e, 0));
+  // Two markers need not be in one function. The second then ends the latest span.
+  if (kind_ == SpanKind::kMarkers) found = e.select(found, found, e.load(Emitter::at(store, kDepth)));
   e.when(e.equal(found, 0), leave_unpaired);
   const Word inner = e.subtract(e.load(Emitter::at(store, kDepth)), found);
-  e.when(inner, [&] { count_unpaired(e, probe, inner, cause_of_abandoning(e)); });
+  e.when(inner, [&] { count_unpaired(e, probe, inner, cause_of_abandoning(e, kind_)); });
   const Word index = e.subtract(found, 1);
   copy_frame(e, restored_, frame(e, store, index));
   e.store(Emitter::at(store, kDepth), index);

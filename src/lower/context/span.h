@@ -20,6 +20,7 @@ class SpanPair {
   void finish();
 
   [[nodiscard]] Emitter& entry() const { return entry_; }
+  [[nodiscard]] providers::SpanKind kind() const { return kind_; }
   [[nodiscard]] bool is_off_cpu() const { return kind_ == providers::SpanKind::kOffCpu; }
   Value save(const Value& value);
   // Room for an EntryCopy with that many bytes, of which only those in use are moved.

@@ -113,6 +113,8 @@ void build_image_time(Emitter& s) {
 
 }  // namespace
 
+Word iterated_object(Emitter& e) { return e.load(Emitter::at(e.context_pointer(), 8)); }
+
 Word current_task(Emitter& e) { return e.pure_helper(BPF_FUNC_get_current_task); }
 
 Word id_in_initial_namespace(Emitter& e, Id id) {
@@ -134,6 +136,13 @@ Word process_id_of(Emitter& e, Word task) {
 
 Word load_task_field(Emitter& e, const std::string& members, uint32_t size) {
   return load_through(e, e.pure_helper(BPF_FUNC_get_current_task_btf), members, size);
+}
+
+// A task that is preempted on its way to sleep has already set its state, so the event's flag counts too.
+Word is_preempted(Emitter& e) {
+  const Word is_runnable = e.equal(load_task_field(e, "__state", 4), 0);
+  if (e.context->visits_tasks) return is_runnable;
+  return e.bit_or(is_runnable, e.not_equal(e.extend(e.load(Emitter::at(e.context_pointer())), 1, false), 0));
 }
 
 void store_image(Emitter& e, Address to) {

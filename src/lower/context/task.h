@@ -7,6 +7,9 @@ namespace sonde::lower {
 
 enum class Id : uint8_t { kProcess, kThread };
 
+// What an iterator is at, as a pointer that the verifier knows and that may be null.
+Word iterated_object(Emitter& e);
+
 Word current_task(Emitter& e);
 Word id_in_initial_namespace(Emitter& e, Id id);
 // As sonde's PID namespace numbers it; 0 for a task outside.
@@ -15,6 +18,9 @@ Word process_id_of(Emitter& e, Word task);
 
 // A word of the current task, without a helper call.
 Word load_task_field(Emitter& e, const std::string& members, uint32_t size = 8);
+
+// At the entry of span:offcpu: whether the task stays on the run queue.
+Word is_preempted(Emitter& e);
 
 // Writes the abi::Image of the current process.
 void store_image(Emitter& e, Address to);

@@ -5,6 +5,7 @@
 
 #include "output/print/clock.h"
 #include "output/print/text.h"
+#include "output/print/units.h"
 
 namespace sonde::output {
 
@@ -15,7 +16,8 @@ using artifact::Column;
 constexpr size_t kBarWidth = 52;
 
 // A bound is written with K, M and so on only if the buckets there are whole multiples of that unit.
-void put_bound(Buffer& out, const Column& column, Wide bound) {
+void put_bound(Buffer& out, const Column& column, Wide bound, uint64_t nanoseconds) {
+  if (nanoseconds != 0) return put_duration(out, bound * nanoseconds);
   const bool is_logarithmic = presentation_of(column).is_logarithmic;
   auto grain = static_cast<uint64_t>(bound);
   if (!is_logarithmic && column.step % 1024 != 0) grain = 0;
@@ -27,15 +29,15 @@ void put_bound(Buffer& out, const Column& column, Wide bound) {
   if (unit > 0) out.put(letters[unit - 1]);
 }
 
-void put_range(Buffer& out, const Column& column, const BucketRange& range) {
+void put_range(Buffer& out, const Column& column, const BucketRange& range, uint64_t unit) {
   out.put(range.low ? "[" : "(...");
-  if (range.low) put_bound(out, column, *range.low);
+  if (range.low) put_bound(out, column, *range.low, unit);
   if (range.low && range.high == *range.low + 1) {
     out.put(']');
     return;
   }
   out.put(range.high ? ", " : ", ...");
-  if (range.high) put_bound(out, column, *range.high);
+  if (range.high) put_bound(out, column, *range.high, unit);
   out.put(')');
 }
 
@@ -101,14 +103,14 @@ void put_point(Buffer& out, const Scale& scale, const Point* point) {
 
 }  // namespace
 
-void put_histogram(Buffer& out, const Aggregate& histogram, uint64_t divisor) {
+void put_histogram(Buffer& out, const Aggregate& histogram, uint64_t divisor, uint64_t unit) {
   const std::vector<Bucket> buckets = histogram.bucket_run(divisor);
   uint64_t fullest = 1;
   for (const Bucket& bucket : buckets) fullest = std::max(fullest, bucket.count);
   for (const Bucket& bucket : buckets) {
     size_t start = out.size();
-    put_range(out, histogram.column(), bucket_range(histogram.column(), bucket.index));
-    pad(out, start, 16, true);
+    put_range(out, histogram.column(), bucket_range(histogram.column(), bucket.index), unit);
+    pad(out, start, unit == 0 ? 16 : 20, true);
     start = out.size();
     out.put_unsigned(bucket.count);
     pad(out, start, 8, false);

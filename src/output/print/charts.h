@@ -7,8 +7,9 @@
 
 namespace sonde::output {
 
-// A line with a bar for each bucket of a hist or an lhist.
-void put_histogram(Buffer& out, const Aggregate& histogram, uint64_t divisor);
+// A line with a bar for each bucket of a hist or an lhist. Unless `unit` is 0, its values are durations of
+// that many nanoseconds each.
+void put_histogram(Buffer& out, const Aggregate& histogram, uint64_t divisor, uint64_t unit);
 
 // The plot of a tseries, with time running down.
 void put_series(Buffer& out, const Aggregate& series);

@@ -49,10 +49,10 @@ uint64_t wall_time_of(uint64_t boot_time) {
   return boot + boot_time;
 }
 
-void put_time(Buffer& out, std::string_view format, uint64_t wall_time) {
+void put_time(Buffer& out, std::string_view format, uint64_t wall_time, Zone zone) {
   const auto seconds = static_cast<time_t>(wall_time / kSecond);
   tm parts{};
-  localtime_r(&seconds, &parts);
+  (zone == Zone::kUtc ? gmtime_r : localtime_r)(&seconds, &parts);
   const std::string expanded = with_microseconds(format, wall_time % kSecond / 1000);
   const size_t start = out.size();
   const size_t room = 256 + (expanded.size() * 16);

@@ -109,12 +109,14 @@ void put_row(Buffer& out, const Rows& rows, size_t row, ValuePrinter& values, ui
 
 }  // namespace
 
-void print_map_json(Writer& out, const Rows& rows, ValuePrinter& values, uint64_t divisor) {
+void print_map_json(Writer& out, const Rows& rows, ValuePrinter& values, uint64_t divisor,
+                    std::string_view members) {
   if (rows.size() == 0) return;
   const artifact::Map& map = rows.map();
   Buffer& json = out.buffer();
   put_name(json, "type", true);
   put_json_string(json, record_type(map));
+  json.put(members);
   put_name(json, "data", false);
   put_name(json, map.name, true);
   Buffer key;

@@ -11,13 +11,15 @@ using artifact::Column;
 
 class MapText {
  public:
-  MapText(Writer& writer, const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style)
+  MapText(Writer& writer, const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style,
+          Durations durations)
       : writer_(writer),
         out_(writer.buffer()),
         rows_(rows),
         values_(values),
         divisor_(divisor),
-        style_(style) {}
+        style_(style),
+        durations_(durations) {}
 
   void print() {
     const artifact::Map& map = rows_.map();
@@ -96,7 +98,8 @@ class MapText {
     if (aggregate.is_series()) {
       put_series(out_, aggregate);
     } else {
-      put_histogram(out_, aggregate, divisor_);
+      put_histogram(out_, aggregate, divisor_,
+                    durations_ == Durations::kReadable ? nanoseconds_in(unit_of(rows_.map(), &column)) : 0);
     }
     writer_.write("\n");
   }
@@ -104,7 +107,7 @@ class MapText {
   void put_table() {
     out_.put(rows_.map().name);
     out_.put(":\n");
-    TextTable(rows_, values_, divisor_, style_).put(out_);
+    TextTable(rows_, values_, divisor_, style_, durations_).put(out_);
     writer_.write("\n");
   }
 
@@ -114,12 +117,14 @@ class MapText {
   ValuePrinter& values_;
   uint64_t divisor_;
   Style style_;
+  Durations durations_;
 };
 
 }  // namespace
 
-void print_map_text(Writer& out, const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style) {
-  if (rows.size() > 0) MapText(out, rows, values, divisor, style).print();
+void print_map_text(Writer& out, const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style,
+                    Durations durations) {
+  if (rows.size() > 0) MapText(out, rows, values, divisor, style, durations).print();
 }
 
 }  // namespace sonde::output

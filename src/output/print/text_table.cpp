@@ -65,9 +65,15 @@ void TextTable::add_headings(const Rows& rows) {
   }
 }
 
-TextTable::TextTable(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style) {
+TextTable::TextTable(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style,
+                     Durations durations) {
   if (rows.size() == 0) return;
   add_headings(rows);
+  // A divisor leaves the unit to the script.
+  const auto nanoseconds_of = [&](const artifact::Column* source) {
+    return durations == Durations::kReadable && divisor == 1 ? nanoseconds_in(unit_of(rows.map(), source))
+                                                             : 0;
+  };
   Buffer cell;
   for (size_t row = 0; row < rows.size(); ++row) {
     size_t column = 0;
@@ -80,12 +86,21 @@ TextTable::TextTable(const Rows& rows, ValuePrinter& values, uint64_t divisor, S
       end_cell();
     }
     if (rows.map().columns.empty()) {
-      put_in_one_line(cell, values, rows.value(row), style);
+      const Value value = rows.value(row);
+      if (const uint64_t unit =
+              value.kind() == artifact::Layout::Kind::kInteger ? nanoseconds_of(nullptr) : 0) {
+        put_duration(cell, widen(value.bits(), value.layout.is_signed) * unit);
+      } else {
+        put_in_one_line(cell, values, value, style);
+      }
       end_cell();
     }
     for (const artifact::Column& source : rows.map().columns) {
+      const uint64_t unit = nanoseconds_of(&source);
       for (const Figure& figure : figures_of(rows.aggregate(row, source), divisor)) {
-        put_number(cell, figure.value);
+        const bool is_count =
+            figure.name.empty() ? presentation_of(source).counts_events : figure.name == "count";
+        unit == 0 || is_count ? put_number(cell, figure.value) : put_duration(cell, figure.value * unit);
         end_cell();
       }
     }

@@ -5,13 +5,15 @@
 #include <vector>
 
 #include "output/print/rows.h"
+#include "output/print/units.h"
 
 namespace sonde::output {
 
 // Rows in aligned columns under a line of headings: the parts of the key, then each figure.
 class TextTable {
  public:
-  TextTable(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style);
+  TextTable(const Rows& rows, ValuePrinter& values, uint64_t divisor, Style style,
+            Durations durations = Durations::kAsNumbers);
 
   // Shortens the keys, so that lines take at most `width` columns if they can.
   void fit(size_t width);

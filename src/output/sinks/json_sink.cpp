@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "output/print/clock.h"
 #include "output/print/losses.h"
 #include "output/print/map_printer.h"
 #include "output/print/text.h"
@@ -10,11 +11,23 @@ namespace sonde::output {
 
 using artifact::Action;
 
+// With the comma that precedes it.
+std::string JsonSink::time_member() const {
+  if (!has_timestamps_) return {};
+  Buffer member;
+  put_time(member, R"(, "time": "%FT%T.%fZ")", interval_time_.value_or(wall_time()), Zone::kUtc);
+  return member.str();
+}
+
+void JsonSink::begin_interval() { interval_time_ = wall_time(); }
+
 Buffer& JsonSink::begin_record(std::string_view type, std::string_view first_name) {
   Buffer& json = out().buffer();
   json.put(R"({"type": ")");
   json.put(type);
-  json.put(R"(", ")");
+  json.put('"');
+  if (has_timestamps_) json.put(time_member());
+  json.put(R"(, ")");
   json.put(first_name);
   json.put(R"(": )");
   return json;
@@ -74,7 +87,8 @@ void JsonSink::map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) {
     TextSink::map(snapshot, top, divisor);
     return;
   }
-  print_map_json(out(), Rows(snapshot, values(), top), values(), std::max<uint64_t>(divisor, 1));
+  print_map_json(out(), Rows(snapshot, values(), top), values(), std::max<uint64_t>(divisor, 1),
+                 time_member());
   values().frames().forget();
 }
 

@@ -60,7 +60,8 @@ class Sink {
   virtual void begin_exit_maps() = 0;
   // A `top` or `divisor` of zero is none.
   virtual void map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) = 0;
-  // Call after the maps of each --every interval.
+  // Call these before and after the maps of each --every interval.
+  virtual void begin_interval() = 0;
   virtual void end_interval() = 0;
   // The keys and values that it holds in order to print them again.
   virtual void visit_kept_values(const ValueVisitor& /*visit*/) const {}

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "output/print/clock.h"
 #include "output/print/losses.h"
 #include "output/print/map_printer.h"
 #include "output/print/text.h"
@@ -33,7 +34,8 @@ TextSink::TextSink(const Options& options, const artifact::Artifact& artifact, N
       out_(&out),
       err_(&err),
       style_(style_for(out)),
-      shows_warnings_(options.warnings) {}
+      shows_warnings_(options.warnings),
+      stamped_period_(options.timestamps ? options.every_ns : 0) {}
 
 void TextSink::divert(Writer& out, Writer& err) {
   out_ = &out;
@@ -99,7 +101,17 @@ void TextSink::attached_probes(uint64_t count) {
   err_->flush();
 }
 
-void TextSink::begin_exit_maps() { out_->write("\n\n"); }
+void TextSink::begin_exit_maps() {
+  out_->write("\n\n");
+  begin_interval();  // the last one, which is cut short
+}
+
+void TextSink::begin_interval() {
+  if (stamped_period_ == 0) return;
+  const bool has_fraction = stamped_period_ % kSecond != 0;
+  put_time(out_->buffer(), has_fraction ? "%F %T.%f\n" : "%F %T\n", wall_time());
+  out_->end_record();
+}
 
 void TextSink::map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) {
   print_map_text(*out_, Rows(snapshot, values_, top), values_, std::max<uint64_t>(divisor, 1), style_);

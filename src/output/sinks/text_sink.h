@@ -23,6 +23,7 @@ class TextSink : public Sink {
   void attached_probes(uint64_t count) override;
   void begin_exit_maps() override;
   void map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) override;
+  void begin_interval() override;
   void end_interval() override;
   void warning(std::string_view message, uint32_t location, uint64_t count) override;
   void losses_so_far(std::span<const Loss> losses) override;
@@ -61,6 +62,7 @@ class TextSink : public Sink {
   Writer test_output_;
   Style style_;
   bool shows_warnings_;
+  uint64_t stamped_period_;  // of --every, under --timestamps
   bool interval_has_rows_ = false;
 };
 

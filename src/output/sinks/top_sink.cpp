@@ -83,13 +83,13 @@ TopSink::Lines TopSink::lines_of(const Shown& shown, ScreenSize room) {
   const bool is_chart =
       !is_table(map) && !map.columns.empty() && rows.aggregate(0, map.columns[0]).figures(1).empty();
   if (is_chart) {
-    print_map_text(text, rows, values(), shown.divisor, Style::kTerminal);
+    print_map_text(text, rows, values(), shown.divisor, Style::kTerminal, Durations::kReadable);
   } else {
     text.write(map.name);
     if (rows.size() < rows.full_size())
       text.write(fmt::format(" ({} of {} rows)", rows.size(), rows.full_size()));
     text.write("\n");
-    TextTable table(rows, values(), shown.divisor, Style::kTerminal);
+    TextTable table(rows, values(), shown.divisor, Style::kTerminal, Durations::kReadable);
     table.fit(room.columns);
     table.put(text.buffer());
   }

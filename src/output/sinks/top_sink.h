@@ -25,6 +25,7 @@ class TopSink : public TextSink {
   void attached_probes(uint64_t /*count*/) override {}
   void begin_exit_maps() override;
   void map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) override;
+  void begin_interval() override {}  // the heading has the time
   void end_interval() override;
   void visit_kept_values(const ValueVisitor& visit) const override;
   void idle() override;

@@ -1,9 +1,12 @@
 #include "output/sinks/writer.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "base/lendable_lock.h"
 
@@ -37,9 +40,33 @@ void Writer::idle() {
 
 void Writer::flush() { write_prefix(buffer_.size()); }
 
+void Writer::set_trailer(std::string trailer) {
+  trailer_ = std::move(trailer);
+  struct stat status{};
+  rewrites_trailer_ =
+      fstat(fd_, &status) == 0 && S_ISREG(status.st_mode) && (fcntl(fd_, F_GETFL) & O_APPEND) == 0;
+}
+
+void Writer::finish() {
+  rewrites_trailer_ = false;
+  buffer_.put(std::exchange(trailer_, {}));
+  flush();
+}
+
 void Writer::write_prefix(size_t size) {
-  if (fd_ < 0) return;
-  std::string_view rest = buffer_.view().substr(0, size);
+  if (fd_ < 0 || size == 0) return;
+  const std::string_view bytes = buffer_.view().substr(0, size);
+  if (rewrites_trailer_) {
+    write_bytes(std::string(bytes) + trailer_);
+    if (error_ == 0 && lseek(fd_, -static_cast<off_t>(trailer_.size()), SEEK_CUR) < 0) error_ = errno;
+  } else {
+    write_bytes(bytes);
+  }
+  buffer_.drop_front(size);
+}
+
+void Writer::write_bytes(std::string_view bytes) {
+  std::string_view rest = bytes;
   while (!rest.empty() && error_ == 0) {
     const BlockingCall blocking;
     const ssize_t written = ::write(fd_, rest.data(), rest.size());
@@ -52,7 +79,6 @@ void Writer::write_prefix(size_t size) {
       error_ = errno;
     }
   }
-  buffer_.drop_front(size);
 }
 
 Result<> Writer::status() const {

@@ -28,6 +28,14 @@ class Writer {
   // The first failure, whose code is EPIPE for a closed pipe. SIGPIPE must be ignored.
   [[nodiscard]] Result<> status() const;
   [[nodiscard]] bool failed() const { return error_ != 0; }
+  // For output that has failed on another way than through this.
+  void fail(int code) { error_ = code; }
+
+  // What must follow the last record. A regular file has it after every write, so that it is complete even if
+  // the process is killed.
+  void set_trailer(std::string trailer);
+  // Flushes, and writes the trailer for good.
+  void finish();
 
   [[nodiscard]] int fd() const { return fd_; }
   [[nodiscard]] bool is_terminal() const { return is_terminal_; }
@@ -41,8 +49,11 @@ class Writer {
 
  private:
   void write_prefix(size_t size);
+  void write_bytes(std::string_view bytes);
 
   Buffer buffer_;
+  std::string trailer_;
+  bool rewrites_trailer_ = false;
   size_t batch_size_ = SIZE_MAX;
   int fd_ = -1;
   int error_ = 0;

@@ -143,9 +143,12 @@ class Rematch {
       const bool may_keep = is_in_user_space(first().hook) ? !has_rebuilt_binary_ && !is_unsafe : is_unlisted;
       return may_keep ? keep_compiled_sites(matches.error()) : refuse(matches.error());
     }
+    std::set<std::pair<std::string, uint64_t>> markers;
     for (const Match& each : matches.value_or(sites::Matches{})) {
       // The entry of a span is an internal program.
       const Match& half = first().is_internal && each.entry ? *each.entry : each;
+      const bool may_repeat = each.span_kind == sites::SpanKind::kMarkers;
+      if (may_repeat && !markers.emplace(half.site.target, half.site.address).second) continue;
       unclaimed_.emplace(identity(half.hook, half.uses_waypoints, half.site), half);
     }
     if (replacement_ != nullptr) return fit_to_replacement(matches);

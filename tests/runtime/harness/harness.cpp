@@ -45,6 +45,13 @@ Outcome trace_during(const Words& arguments, const std::string& shell_command) {
   return trace_during(arguments, [&] { EXPECT_TRUE(succeeded(run_shell(shell_command))) << shell_command; });
 }
 
+void build_go_fixture(const std::string& name, const std::string& path) {
+  const Scratch cache;
+  ASSERT_TRUE(
+      succeeded(run({"go", "build", "-o", path, source_path("tests/runtime/fixtures/" + name + ".go")},
+                    {.env = {"GOCACHE=" + cache.path(), "CGO_ENABLED=0"}, .timeout_s = 240})));
+}
+
 bool eventually(const std::function<bool()>& condition, int timeout_s) {
   constexpr int kPollsPerSecond = 20;
   for (int polls = timeout_s * kPollsPerSecond * (in_guest() ? 5 : 1); polls > 0; --polls) {

@@ -40,6 +40,9 @@ Outcome run_script(const std::string& script, const Words& flags = {}, const Lau
 Outcome trace_during(const Words& arguments, const std::function<void()>& workload);
 Outcome trace_during(const Words& arguments, const std::string& shell_command);
 
+// Builds fixtures/NAME.go.
+void build_go_fixture(const std::string& name, const std::string& path);
+
 // Polls until the condition holds. False if it never does.
 bool eventually(const std::function<bool()>& condition, int timeout_s = 30);
 

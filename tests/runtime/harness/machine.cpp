@@ -42,6 +42,7 @@ bool is_met(const std::string& need) {
   if (need == "kprobes") return exists("/sys/bus/event_source/devices/kprobe");
   if (need == "pmu") return exists("/sys/bus/event_source/devices/cpu");
   if (need.starts_with("program:")) return is_on_path(need.substr(need.find(':') + 1));
+  if (need == "postgresql") return exists(unpacked_path("postgresql/.packages"));
   if (need.starts_with("linux>=")) {
     utsname system{};
     uname(&system);
@@ -78,10 +79,13 @@ std::string handover_path(std::string_view name) {
   return fmt::format("{}/{}", directory, name);
 }
 
+std::string unpacked_path(std::string_view folder) {
+  return fmt::format("{}/{}", setting_or("SONDE_CACHE", setting_or("HOME", "") + "/.cache/sonde"), folder);
+}
+
 void prepare_environment() {
-  const std::string cache = setting_or("SONDE_CACHE", setting_or("HOME", "") + "/.cache/sonde");
   const std::string path = fmt::format("{0}:{1}:/usr/sbin:/sbin:{2}/usr/bin:{2}/usr/sbin:{2}/sbin",
-                                       program_directory(), setting_or("PATH", ""), cache + "/root");
+                                       program_directory(), setting_or("PATH", ""), unpacked_path("root"));
   setenv("PATH", path.c_str(), 1);
   setenv("LC_ALL", "C", 1);
   unsetenv("NO_COLOR");

@@ -8,13 +8,14 @@ namespace sonde::test {
 bool in_guest();
 
 // Why this machine does not meet the needs, or nothing. They are words, separated by spaces:
-//   root  guest  host  kprobes  pmu  linux>=6.6  program:NAME, and any of them after a "!"
+//   root  guest  host  kprobes  pmu  postgresql  linux>=6.6  program:NAME, and any of them after a "!"
 std::string unmet(std::string_view needs);
 
 std::string program(std::string_view name);      // build/bin/NAME, or $SONDE_BIN/NAME
 std::string fixture(std::string_view name);      // what was built from fixtures/NAME.c or .cpp
 std::string source_path(std::string_view path);  // from the top of the repository
 std::string build_path(std::string_view path);
+std::string unpacked_path(std::string_view folder);  // by scripts/setup
 
 // A file that a Prepare* test writes on the host, and that Guest* tests then read.
 std::string handover_path(std::string_view name);

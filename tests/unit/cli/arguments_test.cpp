@@ -47,7 +47,7 @@ TEST(Arguments, TakesTheSpellingsOfGetopt) {
   EXPECT_TRUE(arguments.options.quiet && arguments.options.verbose && arguments.options.all_warnings);
   EXPECT_EQ(arguments.options.format, Options::Format::kJson);
   EXPECT_EQ(arguments.options.pid, 12);
-  EXPECT_EQ(arguments.output_path, "f");
+  EXPECT_EQ(arguments.options.output_path, "f");
   EXPECT_THAT(arguments.options.include_directories, ElementsAre("a", "b"));
   EXPECT_EQ(arguments.file, "-");
 }
@@ -81,6 +81,10 @@ TEST(Arguments, RefusesFlagsThatContradictOrLackAnother) {
   EXPECT_THAT(refusal({"-c", "true", "-p", "1"}), HasSubstr("only one of -c and -p"));
   EXPECT_THAT(refusal({"--follow"}), HasSubstr("add -c"));
   EXPECT_THAT(refusal({"--top"}), HasSubstr("add --every"));
+  EXPECT_THAT(refusal({"--timestamps"}), HasSubstr("goes with --every or with -f json"));
+  EXPECT_THAT(refusal({"--rotate", "-f", "pprof", "-o", "p"}), HasSubstr("add --every"));
+  EXPECT_THAT(refusal({"--rotate", "--every", "1s", "-o", "p"}), HasSubstr("add -f folded"));
+  EXPECT_THAT(refusal({"--rotate", "--every", "1s", "-f", "pprof"}), HasSubstr("add -o FILE"));
   EXPECT_THAT(refusal({"--paused"}), HasSubstr("add --control"));
   EXPECT_THAT(refusal({"--check", "--info"}), HasSubstr("only one of"));
   EXPECT_THAT(refusal({"--aot", "b", "--every", "1s"}), HasSubstr("give it to sonde-run"));
