@@ -169,7 +169,7 @@ inline constexpr uint32_t kBucketsPerPage = 64;
 // the record lacks are zero.
 struct RecordHeader {
   uint32_t action;
-  uint32_t unused;
+  uint32_t time;  // 0, or the low bits of CLOCK_MONOTONIC in microseconds
 };
 // Plain output leaves this share of the ring free for exit, errors and the actions on maps.
 inline constexpr uint64_t kRingReserveDivisor = 8;

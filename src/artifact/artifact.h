@@ -33,6 +33,7 @@ struct LossCounter {
     kUnwound,          // a call of a user function ended without returning
     kReturnUnseen,     // such a call returned, or may have, where no probe could see it
     kStackCut,         // a stack lacks its outer frames
+    kTreeCut,          // a call tree lacks calls
     kStackLate,        // a script that compares stacks got one that only the runtime could unwind
   };
 
@@ -62,6 +63,7 @@ struct Constant {
     kKernelTypeSize,    // of the type `name`, such as "struct inode"
     kKernelField,       // abi::FieldPlace of `member` (names joined by dots) in the type `name`
     kEventField,        // abi::FieldPlace of `member` in each site's tracepoint; only in Artifact::site_row
+    kTimesRecords,      // 1 if the output needs abi::RecordHeader::time
   };
   // What a field must be on the running kernel for the program to read it right.
   enum class Shape : uint8_t {

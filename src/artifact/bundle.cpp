@@ -52,6 +52,7 @@ void members(auto& io, Waypoint& x) {
   io(x.kind, x.file_offset, x.library, x.library_build_id, x.spare_runs, x.jump.taken_when, x.jump.base, x.jump.index,
      x.jump.scale, x.jump.is_through_memory, x.jump.displacement);
 }
+void members(auto& io, ShownCall& x) { io(x.name, x.form, x.size, x.may_be_error); }
 void members(auto& io, Site& x) {
   io(x.name, x.target, x.symbol, x.symbol_offset, x.address, x.file_offset, x.semaphore_offset, x.build_id,
      x.period, x.frequency);
@@ -62,7 +63,7 @@ void members(auto& io, Site& x) {
     x.syscall = static_cast<uint32_t>(number);
   } else {
     io(x.from_wildcard, x.prototype, x.syscall, x.signal, x.bpf_program, x.watch_access, x.watch_length);
-    io(x.is_32_bit, x.operands, x.may_move, x.waypoints, x.function, x.skips_stack_check);
+    io(x.is_32_bit, x.operands, x.may_move, x.waypoints, x.function, x.skips_stack_check, x.shown);
   }
 }
 void members(auto& io, Movable& x) { io(x.restored, x.in_place, x.walks_frames); }
@@ -102,8 +103,9 @@ constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum;
 auto last_of(Hook /*type*/) { return hooks().back().hook; }
 auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }
 constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kStackLate; }
+constexpr auto last_of(ShownCall::Form /*type*/) { return ShownCall::Form::kPreempted; }
 constexpr auto last_of(Waypoint::Kind /*type*/) { return Waypoint::Kind::kAfterCall; }
-constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kEventField; }
+constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kTimesRecords; }
 constexpr auto last_of(Constant::Shape /*type*/) { return Constant::Shape::kAggregate; }
 constexpr auto last_of(Option::Kind /*type*/) { return Option::Kind::kString; }
 

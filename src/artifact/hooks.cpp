@@ -86,6 +86,14 @@ constexpr auto kHooks = std::to_array<HookTraits>({
     {.hook = Hook::kIterator, .mechanism = Mechanism::kIterator, .needs = Feature::kIterators,
      .section = "iter", .sleepable_section = "iter.s", .program_type = BPF_PROG_TYPE_TRACING,
      .attach_type = BPF_TRACE_ITER, .has_typed_context = true, .takes_kfuncs = true, .filters_by_process = true},
+    {.hook = Hook::kWaitsAtStart, .mechanism = Mechanism::kIterator, .needs = Feature::kIterators,
+     .section = "iter", .sleepable_section = "iter.s", .program_type = BPF_PROG_TYPE_TRACING,
+     .attach_type = BPF_TRACE_ITER, .has_typed_context = true, .filters_by_process = true,
+     .stands_in_for_task = true},
+    {.hook = Hook::kWaitsAtStop, .mechanism = Mechanism::kIterator, .needs = Feature::kIterators,
+     .section = "iter", .sleepable_section = "iter.s", .program_type = BPF_PROG_TYPE_TRACING,
+     .attach_type = BPF_TRACE_ITER, .has_typed_context = true, .filters_by_process = true,
+     .stands_in_for_task = true},
 });
 // clang-format on
 static_assert(is_in_enum_order(kHooks, &HookTraits::hook));

@@ -52,6 +52,10 @@ enum class Hook : uint8_t {
   kUprobe,  // USDT too
   kUretprobe,
   kIterator,
+  // Iterators over the tasks, which stand in for the entry or the return of span:offcpu when the probes start
+  // or stop.
+  kWaitsAtStart,
+  kWaitsAtStop,
 };
 
 // The way that programs are attached, which several hooks may share.
@@ -104,6 +108,7 @@ struct HookTraits {
   bool may_run_in_helper = false;  // of another probe, as a probe on a lock function or in an NMI does
   bool excludes_its_like =
       false;  // the kernel lets only one program of all such hooks run on a CPU at a time
+  bool stands_in_for_task = false;    // the facts of the current task are those of the task at hand
   bool yields_to_map_access = false;  // the kernel skips it on a CPU where a system call is using a BPF map
 
   [[nodiscard]] bool is(Mechanism other) const { return mechanism == other; }

@@ -35,6 +35,7 @@ constexpr auto kLayouts = std::to_array<LayoutTraits>({
     {.kind = Kind::kUnavailable},
     {.kind = Kind::kVariant, .is_looked_up = true},
     {.kind = Kind::kOptional, .is_looked_up = true},
+    {.kind = Kind::kCallTree, .least_size = 8},
 });
 static_assert(is_in_enum_order(kLayouts, &LayoutTraits::kind));
 

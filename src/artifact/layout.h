@@ -38,6 +38,7 @@ struct Layout {
     kUnavailable,    // no bytes
     kVariant,        // a Rust enum, as types::TypeInfo::is_variant describes it
     kOptional,       // a bool, and a value that is unavailable unless that is true
+    kCallTree,       // abi::CallTree
   };
   struct Field;
   struct Enumerator {

@@ -62,6 +62,17 @@ struct Waypoint {
 
 inline constexpr std::string_view kSyscallSubsystem = "syscalls";  // the Site::target of their tracepoints
 
+// How a call tree shows the calls of a span's site.
+struct ShownCall {
+  // Of the word that the return gives. kRegister has no known type, and kPreempted is that of span:offcpu.
+  enum class Form : uint8_t { kNothing, kRegister, kSigned, kUnsigned, kBool, kPointer, kPreempted };
+
+  std::string name;
+  Form form = Form::kNothing;
+  uint8_t size = 8;
+  bool may_be_error = false;  // a small negative result is an errno
+};
+
 // One place that a program is attached to. Its index in Artifact::sites is the attach cookie.
 struct Site {
   std::string name;    // in full, as `probe` gives it
@@ -95,6 +106,7 @@ struct Site {
   // The attach cookie of a site that was found at run time, and that programs are to take for a compiled one.
   std::optional<uint32_t> stands_for;
   std::vector<Waypoint> waypoints;  // see Program::uses_waypoints
+  ShownCall shown;
 
   [[nodiscard]] const std::string& function_name() const { return function.empty() ? symbol : function; }
 };

@@ -91,6 +91,8 @@ Result<> check_program(const Program& program, const Artifact& artifact) {
   TRY(demand(!program.uses_waypoints || traits(program.hook).is(Mechanism::kUprobe), "program"));
   for (const uint32_t site : program.sites) {
     TRY(demand(site < artifact.sites.size(), "attach point"));
+    const uint8_t result_size = artifact.sites[site].shown.size;
+    TRY(demand(result_size > 0 && result_size <= kWord, "result"));
     const uint64_t number = artifact.sites[site].signal;
     TRY(demand(program.hook != Hook::kSignal || (number > 0 && number < NSIG), "signal"));
   }

@@ -59,6 +59,13 @@ T take(std::string_view& bytes) {
   return value;
 }
 
+// As offsetof, for a pointer to the member.
+template <typename T, typename Struct>
+int64_t member_offset(T Struct::* member) {
+  static constexpr Struct kExample{};
+  return reinterpret_cast<const char*>(&(kExample.*member)) - reinterpret_cast<const char*>(&kExample);
+}
+
 template <typename T>
 std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof(T)};

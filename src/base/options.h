@@ -64,9 +64,14 @@ struct Options {
     return format == Format::kFolded || format == Format::kPprof || format == Format::kFlamegraph;
   }
 
+  [[nodiscard]] bool times_records() const {
+    return format == Format::kTrace || (format == Format::kJson && timestamps);
+  }
+
   // What the compiled code must be ready for. A bundle gets its flags only when it runs, so it must be
   // ready for all of them.
   [[nodiscard]] bool may_have_child() const { return only_checks ? pid == 0 : portable || command; }
+  [[nodiscard]] bool may_time_records() const { return portable || times_records(); }
   [[nodiscard]] bool may_follow() const { return portable || follow; }
   [[nodiscard]] bool may_show_all_warnings() const { return portable || all_warnings; }
   [[nodiscard]] bool may_serve_metrics() const { return portable || !metrics_address.empty(); }

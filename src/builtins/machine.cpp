@@ -2,6 +2,7 @@
 
 #include "artifact/value_abi.h"
 #include "builtins/families.h"
+#include "lower/context/task.h"
 #include "lower/values/storage.h"
 
 namespace sonde::builtins {
@@ -21,6 +22,15 @@ Value lower_helper(Call& call) {
   return call.e.unsigned_value(call.e.extend(call.e.helper(kHelper), kSize, false), kSize);
 }
 
+Value lower_cgroup(Call& call) {
+  Emitter& e = call.e;
+  if (!lower::stands_in_for_task(e)) return lower_helper<BPF_FUNC_get_current_cgroup_id, 8>(call);
+  const Word groups = e.scalar(lower::load_task_field(e, "cgroups"));
+  const Word group = lower::peek_field(e, groups, "struct css_set", "dfl_cgrp");
+  const Word node = lower::peek_field(e, group, "struct cgroup", "kn");
+  return e.unsigned_value(lower::peek_field(e, node, "struct kernfs_node", "id"));
+}
+
 }  // namespace
 
 Family machine_family() {
@@ -30,7 +40,7 @@ Family machine_family() {
                .result = "uint64",
                .flags = kPure | kOfTask,
                .help = "The id of the task's cgroup (v2).",
-               .lower = lower_helper<BPF_FUNC_get_current_cgroup_id, 8>},
+               .lower = lower_cgroup},
               {.name = "cgroup_path",
                .parameters = {param::required("id", Accepts::kInteger),
                               param::optional("filter", Accepts::kConstantString)},

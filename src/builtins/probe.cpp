@@ -13,7 +13,9 @@
 #include "lower/context/span.h"
 #include "lower/context/task.h"
 #include "lower/context/thread_counters.h"
+#include "lower/trees/tree_roots.h"
 #include "lower/values/memory.h"
+#include "lower/values/storage.h"
 #include "lower/values/traps.h"
 
 namespace sonde::builtins {
@@ -157,6 +159,25 @@ Value lower_preempted(Call& call) {
   return lower::at_entry(call.e, [](Emitter& entry) { return entry.boolean(lower::is_preempted(entry)); });
 }
 
+Value lower_partial(Call& call) {
+  if (call.e.span() == nullptr || !call.e.span()->is_off_cpu()) return call.wrong_probe("span:offcpu");
+  return call.e.boolean(call.e.span()->is_partial());
+}
+
+Value lower_calltree(Call& call) {
+  Emitter& e = call.e;
+  if (e.span() == nullptr || e.span()->is_off_cpu())
+    return call.wrong_probe("spans of calls and markers, such as span:syscall:write");
+  if (call.is_dead) {
+    const Type type = lower::TreeRoots::type(e);
+    return lower::memory_value(type, lower::make_slot(e, "calltree", type));
+  }
+  std::vector<std::string> spans;
+  for (const Value& span : call.arguments)
+    spans.push_back(span.text.starts_with("span:") ? span.text : "span:" + span.text);
+  return e.span()->trees().tree(e, spans, call.ranges);
+}
+
 Value lower_at_entry(Call& call) {
   if (call.e.span() == nullptr) return call.wrong_probe("span probes, such as span:syscall:write");
   Value pointer = call[0];
@@ -275,6 +296,23 @@ Family probe_family() {
            .flags = kPure | kExtension,
            .help = "In `span:offcpu`: the thread was still runnable, and waited only for a CPU.",
            .lower = lower_preempted},
+          {.name = "partial",
+           .result = "bool",
+           .flags = kPure | kExtension,
+           .help = "In `span:offcpu`: the wait began before the trace or outlasts it, so `duration` is only "
+                   "a part of it.",
+           .lower = lower_partial},
+          {.name = "calltree",
+           .parameters = {{.name = "span",
+                           .accepts = Accepts::kConstantString,
+                           .advice = R"(name the calls in quotes, as in calltree("syscall:*", "offcpu"))"},
+                          param::rest("span", Accepts::kConstantString)},
+           .result = "printable",
+           .flags = kPure | kExtension,
+           .need = Need::kShownResult,
+           .help = "In a span: [its call and those within it](calls.md#call-trees) that these spans match, "
+                   "with results and durations. They are written without `span:`.",
+           .lower = lower_calltree},
           {.name = "at_entry",
            .parameters = {param::required("argument", Accepts::kAddress)},
            .result = "the same pointer",

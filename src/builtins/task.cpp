@@ -59,7 +59,9 @@ Value lower_comm(Call& call) {
   Emitter& e = call.e;
   const Type type = e.types.string(kCommSize);
   const Address name = lower::make_slot(e, "comm", type);
-  if (call.size() == 0) {
+  if (call.size() == 0 && lower::stands_in_for_task(e)) {
+    lower::store_value(e, name, type, comm_of(e, lower::current_task(e)));
+  } else if (call.size() == 0) {
     lower::store_zero(e, name, type);  // on Linux 6.1 the helper leaves the bytes after the name alone
     e.helper(BPF_FUNC_get_current_comm, {e.pointer_to(name), kCommSize});
   } else {
@@ -96,7 +98,12 @@ Value id_of_relative(const Call& call, const char* member) {
   return call.e.unsigned_value(kernel_word(call.e, relative(call, member), kTaskType, "pid", 4), 4);
 }
 
-Word user_and_group(Emitter& e) { return e.pure_helper(BPF_FUNC_get_current_uid_gid); }
+Word user_and_group(Emitter& e) {
+  if (!lower::stands_in_for_task(e)) return e.pure_helper(BPF_FUNC_get_current_uid_gid);
+  const Word credentials = kernel_word(e, lower::current_task(e), kTaskType, "cred");
+  const Word user = kernel_word(e, credentials, "struct cred", "uid", 4);
+  return e.bit_or(user, e.shift_left(kernel_word(e, credentials, "struct cred", "gid", 4), 32));
+}
 
 Value lower_username(Call& call) {
   const Address user = call.e.word_slot("user", call.e.extend(user_and_group(call.e), 4, false));

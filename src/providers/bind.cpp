@@ -3,6 +3,7 @@
 #include "providers/declarations.h"
 #include "providers/family.h"
 #include "providers/kernel/syscall_events.h"
+#include "providers/shown_call.h"
 #include "providers/user/usdt_arguments.h"
 
 namespace sonde::providers {
@@ -62,7 +63,10 @@ Outcome<Context> context_of(const Match& match, bool in_span, const Needs& needs
                   .family = std::string(match.family->name),
                   .has_registers = traits(match.hook).is(Mechanism::kSampling),
                   .reads_call = needs_call(needs)};
-  if (const auto describe = provider_of(match).describe) TRY(describe(match, needs, env, context));
+  // A call tree takes the result as a plain word, so its sites share a program whatever they return.
+  Needs described = needs;
+  described.retval |= needs.shown_result;
+  if (const auto describe = provider_of(match).describe) TRY(describe(match, described, env, context));
   if (in_span) context.family = sites::kSpan.name;
   return context;
 }
@@ -129,6 +133,8 @@ Outcome<std::vector<Group>> group_matches(Matches& matches, const Needs& needs, 
     if (match.entry)
       own.entry_context = TRY(context_of(*match.entry, is_span, is_span ? needs : Needs{}, env));
     if (match.entry && is_span) note_const_pointers(*match.entry, needs, env, own.entry_context);
+    if (is_span && needs.shown_result)
+      match.site.shown = match.entry->site.shown = shown_call(match, own.context);
     if (match.span_kind == SpanKind::kMarkers) {
       add_markers(groups, match, own);
       continue;

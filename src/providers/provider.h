@@ -79,7 +79,7 @@ struct Context {
   // In a span, the result as it is declared. There `retval` is the same, if that is an integer or of Go, and
   // otherwise still the plain number that scripts compute with.
   std::optional<Argument> declared_result;
-  bool returns_nothing = false;  // by its declaration
+  bool returns_nothing = false;  // by its declaration, or nothing that a probe can find
   std::optional<std::vector<Argument>> locals;
   std::string why_no_locals;
   std::optional<Argument> goroutine_id;
@@ -92,8 +92,6 @@ struct Context {
   bool has_debug_info = false;  // `args` and `locals` come from it
   bool is_in_copy = false;      // of an inlined function, which has no frame of its own
   bool reads_call = false;      // see artifact::Program
-  // An iterator that stands in for a probe: the facts of the current task are those of the task at hand.
-  bool visits_tasks = false;
 };
 
 using sites::SpanKind;

@@ -14,6 +14,8 @@ using builtins::Accepts;
 using builtins::Builtin;
 
 constexpr size_t kMostCArguments = 5;
+// Each takes the verifier of Linux 6.1 some 23,000 of its million steps.
+constexpr uint32_t kMostUnwindings = 4;
 
 bool check_count(Emitter& e, const Builtin& builtin, const std::string& name, size_t given) {
   const std::vector<builtins::Parameter>& parameters = builtin.parameters;
@@ -80,6 +82,13 @@ Value stack_before_rows(const Builtin& builtin, builtins::Call& call) {
     stack.address = kept;
   });
   return stack;
+}
+
+// Equal for calls that give the same stack.
+std::string stack_key(std::string_view name, const std::vector<Value>& arguments) {
+  std::string key(name);
+  for (const Value& argument : arguments) key += fmt::format(" {}{}", argument.text, argument.word.value());
+  return key;
 }
 
 }  // namespace
@@ -162,13 +171,41 @@ Value Evaluator::call_builtin(const Builtin& builtin, const std::string& name,
     std::vector<Value> known;
     for (const ast::NodeRef node : arguments) known.push_back(argument(builtin, Accepts::kValue, *node));
     if (std::ranges::any_of(known, &Value::is_unknown)) return e().unknown();
-    return lower::at_entry(e(), [&](Emitter& entry) {
+    const std::string key = stack_key(name, known);
+    if (shared_stacks_.contains(key)) return shared_stacks_.at(key);
+    Value value = lower::at_entry(e(), [&](Emitter& entry) {
       builtins::Call call{
           .e = entry, .name = name, .arguments = known, .ranges = std::vector(known.size(), e().range)};
       return builtin.lower(call);
     });
+    if (builtin.has(builtins::kIsStack) && !value.is_unknown()) shared_stacks_[key] = value;
+    return value;
   }
   return lower_call(builtin, name, arguments, use);
+}
+
+void Evaluator::take_shared_stacks() {
+  for (const auto& [key, stack] : script_.shared_stacks[probe_frame_.instance]) {
+    const ScopedValue at(e().range, stack.range);
+    builtins::Call call{.e = e(),
+                        .name = stack.builtin->name,
+                        .arguments = stack.arguments,
+                        .ranges = std::vector(stack.arguments.size(), stack.range)};
+    shared_stacks_[key] = stack.builtin->lower(call);
+  }
+}
+
+Value Evaluator::lower_stack(const Builtin& builtin, builtins::Call& call) {
+  const std::string key = stack_key(call.name, call.arguments);
+  if (shared_stacks_.contains(key)) return shared_stacks_.at(key);
+  const bool is_locked = e().hook().sleepable_section != nullptr && e().holds_rcu_lock();
+  Value stack = is_locked ? stack_before_rows(builtin, call) : builtin.lower(call);
+  if (stack.is(Kind::kUnwoundStack) && !call.is_dead && ++unwindings_[key] > kMostUnwindings) {
+    const Script::StackCall shared{.builtin = &builtin, .arguments = call.arguments, .range = e().range};
+    if (script_.shared_stacks[probe_frame_.instance].try_emplace(key, shared).second)
+      script_.inference.note_change();
+  }
+  return stack;
 }
 
 Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
@@ -194,9 +231,7 @@ Value Evaluator::lower_call(const Builtin& builtin, const std::string& name,
   }
   if (!is_sound) return e().unknown();
   if (builtin.has(builtins::kTestsField)) ++field_tests_;
-  const bool is_locked_stack =
-      builtin.has(builtins::kIsStack) && e().hook().sleepable_section != nullptr && e().holds_rcu_lock();
-  Value result = is_locked_stack ? stack_before_rows(builtin, call) : builtin.lower(call);
+  Value result = builtin.has(builtins::kIsStack) ? lower_stack(builtin, call) : builtin.lower(call);
   if (use == Use::kDiscarded && result.is(Form::kAggregate)) return lower::rvalue(e(), result);
   if (use == Use::kDiscarded && builtin.has(builtins::kPure) && !result.is_unknown()) {
     e().warning("unused-value"_tag, e().range, fmt::format("the result of '{}' is not used", name))

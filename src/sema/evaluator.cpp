@@ -41,6 +41,7 @@ void Evaluator::run(const ast::Node& body) {
     allocate(variable, name);
     if (variable.inferred->type != nullptr) lower::store_zero(e(), variable.address, variable.inferred->type);
   }
+  take_shared_stacks();
   visit(body, Use::kDiscarded);
 }
 

@@ -218,6 +218,8 @@ class Evaluator {
                      const std::vector<ast::NodeRef>& arguments, Use use);
   Value lower_call(const builtins::Builtin& builtin, const std::string& name,
                    const std::vector<ast::NodeRef>& arguments, Use use);
+  Value lower_stack(const builtins::Builtin& builtin, builtins::Call& call);
+  void take_shared_stacks();
   Value argument(const builtins::Builtin& builtin, builtins::Accepts accepts, const ast::Node& node);
   std::optional<Value> map_argument(const ast::Node& node, bool may_be_value);
   Value call_c_function(const types::Function& function, const ast::Call& call);
@@ -229,6 +231,9 @@ class Evaluator {
   std::deque<Variable> variables_;
   std::set<std::string> open_defines_;
   std::optional<Address> loop_stopped_;  // of the innermost loop, where a break must be remembered
+  // By builtin and arguments.
+  std::map<std::string, Value> shared_stacks_;
+  std::map<std::string, uint32_t> unwindings_;
   Mode mode_;
   uint32_t field_tests_ = 0;  // calls so far of builtins that test whether a field exists
   uint32_t depth_ = 0;

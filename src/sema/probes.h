@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,14 @@ struct BoundProbe {
   const ast::Probe* probe = nullptr;
   const ast::AttachPoint* attach_point = nullptr;
   providers::Group group;
+  bool sees_partial_waits = false;  // its body can run for a wait without the event that begins or ends that
+  std::optional<lower::Tree> tree;  // if it is a span that calltree() names, which has no probe
 };
 
-// The probes that this run attaches, in the order of the script.
+// The probes that this run attaches, in the order of the script, and then the spans of Script::trees.
 std::vector<BoundProbe> bind_probes(Script& script, const Options& options, const artifact::Config& config,
                                     host::Host& host, types::Catalog& catalog, Diagnostics& diagnostics);
 
-void lower_probe(Script& script, lower::Unit& unit, const BoundProbe& bound);
+void lower_probes(Script& script, lower::Unit& unit, const std::vector<BoundProbe>& probes);
 
 }  // namespace sonde::sema

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -11,7 +12,9 @@
 
 #include "ast/ast.h"
 #include "base/diagnostics.h"
+#include "builtins/builtin.h"
 #include "lower/core/inference.h"
+#include "lower/trees/tree_row.h"
 #include "types/catalog.h"
 
 namespace sonde::sema {
@@ -62,10 +65,20 @@ class Script {
   lower::Inference inference;
   std::map<std::string, std::vector<const ast::Macro*>, std::less<>> macros;
   std::set<std::string> maps_of_absent_probes;
+  std::vector<lower::TreeRequest> trees;
+  std::deque<ast::AttachPoint> spans_in_trees;
   // Before bpftrace 0.22 a variable lasted to the end of its probe. In a script that still writes `->`,
   // one that is used after its block is therefore declared at the start of that program, with a warning.
   std::map<uint32_t, std::map<std::string, SourceRange>> hoisted_variables;
   std::unordered_map<ast::NodeRef, bool> may_assign;
+
+  // For each program, the stacks that it unwinds too often for the verifier. Their uses share one value.
+  struct StackCall {
+    const builtins::Builtin* builtin = nullptr;
+    std::vector<lower::Value> arguments;
+    SourceRange range;
+  };
+  std::map<uint32_t, std::map<std::string, StackCall>> shared_stacks;
 
   // An `if comptime` that asks about inferred types waits until they have settled.
   std::map<Occurrence, bool> decisions;

@@ -12,6 +12,7 @@
 #include "lower/context/task_rows.h"
 #include "lower/context/thread_counters.h"
 #include "lower/maps/map_plan.h"
+#include "lower/trees/tree_row.h"
 #include "sema/declarations.h"
 #include "sema/probes.h"
 
@@ -138,7 +139,7 @@ void run_pass(Script& script, lower::Unit& unit, const std::vector<BoundProbe>& 
   script.is_undecided = false;
   script.expanded_nodes = 0;
   script.missing_fields.clear();
-  for (const BoundProbe& bound : probes) lower_probe(script, unit, bound);
+  lower_probes(script, unit, probes);
 }
 
 // Decides how the next pass differs from this one. False if this one is final.
@@ -164,6 +165,7 @@ Lowered finish(Script& script, lower::Unit& unit) {
   lower::add_counter_switch_program(unit);
   lower::add_span_exit_program(unit);
   lower::add_open_calls_exit_program(unit);
+  lower::add_goroutine_trees_exit_program(unit);
   lower::add_task_free_program(unit);
   lower::audit_helpers(unit);
   lower::describe_maps(unit);
@@ -210,15 +212,8 @@ Result<Lowered> lower_script(Script& script, const lower::Settings& settings,
   return diagnosed();
 }
 
-}  // namespace
-
-Result<Lowered> analyse(const ast::Program& program, const Options& options, Sources& sources,
-                        host::Host& host, Diagnostics& diagnostics) {
-  const artifact::Config config = TRY(read_config(program, options, diagnostics));
-  types::TypeTable table;
-  types::Catalog catalog(table, host);
-  TRY(catalog.add_c(c_input(program, options), sources, diagnostics));
-  Script script(program, sources, catalog);
+Result<Lowered> bind_and_lower(Script& script, const Options& options, const artifact::Config& config,
+                               types::Catalog& catalog, host::Host& host, Diagnostics& diagnostics) {
   declare_macros(script, diagnostics);
   declare_maps(script, options, diagnostics);
   const std::vector<BoundProbe> probes = bind_probes(script, options, config, host, catalog, diagnostics);
@@ -229,11 +224,12 @@ Result<Lowered> analyse(const ast::Program& program, const Options& options, Sou
   Diagnostics first;
   Result<Lowered> lowered = lower_script(script, settings, probes, catalog, host, first);
   if (!lowered && script.inference.uses_func && script.inference.mixes_strings_and_symbols) {
-    Script again(program, sources, catalog);
+    Script again(script.program, script.sources, catalog);
     Diagnostics repeated;
     declare_macros(again, repeated);
     declare_maps(again, options, repeated);
     again.maps_of_absent_probes = script.maps_of_absent_probes;
+    again.trees = script.trees;
     again.inference.is_func_a_symbol = true;
     Diagnostics second;
     lowered = lower_script(again, settings, probes, catalog, host, second);
@@ -242,6 +238,26 @@ Result<Lowered> analyse(const ast::Program& program, const Options& options, Sou
   for (const Diagnostic& diagnostic : first.all()) diagnostics.add(diagnostic);
   if (diagnostics.error_count() > 0) return diagnosed();
   return lowered;
+}
+
+}  // namespace
+
+Result<Lowered> analyse(const ast::Program& program, const Options& options, Sources& sources,
+                        host::Host& host, Diagnostics& diagnostics) {
+  const artifact::Config config = TRY(read_config(program, options, diagnostics));
+  types::TypeTable table;
+  types::Catalog catalog(table, host);
+  TRY(catalog.add_c(c_input(program, options), sources, diagnostics));
+  const Diagnostics before = diagnostics;
+  Script script(program, sources, catalog);
+  Result<Lowered> lowered = bind_and_lower(script, options, config, catalog, host, diagnostics);
+  if (!lowered || script.trees.empty()) return lowered;
+
+  // Only lowering tells which spans calltree() names, and they have to be bound together with the probes.
+  Script with_trees(program, sources, catalog);
+  with_trees.trees = script.trees;
+  diagnostics = before;
+  return bind_and_lower(with_trees, options, config, catalog, host, diagnostics);
 }
 
 }  // namespace sonde::sema

@@ -196,6 +196,8 @@ std::string describe(Type type) {
       return "dw_ustack_t";
     case Kind::kTraceRecord:
       return "format_t";
+    case Kind::kCallTree:
+      return "calltree_t";
     case Kind::kSymbolicField:
       return "symbolic_t";
   }

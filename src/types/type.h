@@ -39,6 +39,7 @@ enum class Kind : uint8_t {
   kUnwoundStack,
   kTraceRecord,
   kSymbolicField,
+  kCallTree,
   kUnavailable,  // stands for what the compiler has not kept, in a whole that is printed
 };
 
@@ -160,7 +161,8 @@ class TypeTable {
   Type tuple(const std::vector<Type>& elements);
   Type record(const std::vector<std::string>& names, const std::vector<Type>& elements);
   Type stack(Kind kind, uint32_t frames, artifact::StackMode mode);
-  // A value that only the runtime can print, other than a stack. `capacity` is the bytes of a kTraceRecord.
+  // A value that only the runtime can print, other than a stack. `capacity` is the bytes of a kTraceRecord
+  // or a kCallTree.
   Type opaque(Kind kind, uint32_t capacity = 0);
 
   // A new C struct, union or enum, distinct from every other. Importers keep their own index.

@@ -74,6 +74,23 @@ TEST(PortableVerifierWork, GrowsLinearlyWithConditions) {
   for (size_t i = 0; i < kShapes.size(); ++i) EXPECT_LT(many[i], 8 * few[i]) << kShapes[i];
 }
 
+TEST(PortableVerifierWork, ManyUsesOfAStackShareOneUnwinding) {
+  REQUIRE("root");
+  std::string uses;
+  for (int i = 0; i < 60; ++i)
+    uses += fmt::format("if (arg0 == {0}) {{ @[{0}, dw_ustack(2)] = count(); }}\n", i);
+  const std::string script = fmt::format("uprobe:{}:app_fetch {{ {} }}", fixture("requests"), uses);
+  const Outcome traced = run_script(script, {"-c", fixture("requests") + " serve"});
+  EXPECT_TRUE(succeeded(traced));
+  EXPECT_EQ(find_all(traced.out, R"(@\[(\d+), \n +app_fetch\+0\n +app_lookup\+\d+\n\]: 1\n)").size(), 60U)
+      << traced;
+  EXPECT_LT(verifier_work({"-e", script}).at(0), 300'000);
+  EXPECT_LT(verifier_work(
+                {"-e", "span:offcpu /pid == 1 && tid == 2/ { " + replace_all(uses, "arg0", "duration") + "}"})
+                .at(0),
+            100'000);
+}
+
 // For all of a tool's programs, on whichever guest kernel needs more. A change that takes half as much
 // again should know why.
 const std::map<std::string, int64_t> kMeasuredWork = {
@@ -95,6 +112,8 @@ TEST(GuestVerifierWork, ToolsStayNearWhatWasMeasured) {
     const std::string name = find_all(tool, R"((\w+)\.bt$)").at(0).at(0);
     Words arguments = {tool};
     if (name == "funclat" || name == "cputrace") arguments.insert(arguments.end(), {"libc", "getenv"});
+    if (name == "slowcalls") arguments.insert(arguments.end(), {"libc", "getenv"});
+    if (name == "whyfail") arguments.insert(arguments.end(), {"setsockopt", "tcp_setsockopt"});
     int64_t total = 0;
     for (const int64_t count : verifier_work(arguments)) total += count;
     EXPECT_GT(total, 0) << name;

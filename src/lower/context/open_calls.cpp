@@ -40,7 +40,6 @@ uint32_t table_of(Unit& unit, size_t program, uint32_t row_size = 0) {
 Word register_at_jump(Emitter& e, uint32_t offset) {
   return e.load(Emitter::at(e.context_where_attached(), offset));
 }
-uint32_t word_size(const Emitter& e) { return e.first_site().is_32_bit ? 4 : 8; }
 
 Word cookie_field(Emitter& e, size_t offset, uint32_t size = 1) {
   return e.extend(e.shift_right(attach_cookie(e), offset * 8), size, false);
@@ -54,14 +53,7 @@ Word is_at(Emitter& e, Waypoint::Kind kind) {
 }
 Word cookie_number(Emitter& e) { return cookie_field(e, offsetof(WaypointCookie, number), 4); }
 
-// Zero if it cannot be read.
-Word peek(Emitter& e, uint32_t helper, Word address, uint32_t size) {
-  const mir::Builder::Scope scope(e);
-  const Address word = e.word_slot("peek", 0);
-  e.helper(helper, {e.pointer_to(word), size, address});
-  return e.load(word);
-}
-Word peek_user(Emitter& e, Word address) { return peek(e, BPF_FUNC_probe_read_user, address, word_size(e)); }
+Word peek_user(Emitter& e, Word address) { return lower::peek_user(e, address, return_address_size(e)); }
 
 Address process_key(Emitter& e) {
   const Address key = e.slot("call", sizeof(CallKey));
@@ -109,15 +101,9 @@ Word is_of_this_epoch(Emitter& e, Address head) {
   return e.equal(e.load(head + offsetof(OpenCall, epoch)), epoch(e));
 }
 
-// The kernel's return probe, which another tracer may use, replaces the address by the start of a page.
 Word is_same_call(Emitter& e, Address head, Word return_address) {
   const Word saved = e.load(head + offsetof(OpenCall, return_address));
-  const auto is_replaced = [&](Word address) {
-    return e.equal(e.bit_and(address, arch::kSmallestPage - 1), 0);
-  };
-  return e.bit_and(
-      is_of_this_epoch(e, head),
-      e.bit_or(e.equal(saved, return_address), e.bit_or(is_replaced(saved), is_replaced(return_address))));
+  return e.bit_and(is_of_this_epoch(e, head), may_be_same_address(e, saved, return_address));
 }
 
 Word is_stopped(Emitter& e) { return e.equal(e.load(e.unit.state(offsetof(abi::State, running))), 0); }
@@ -171,14 +157,13 @@ Word computed_target(Emitter& e) {
   const auto value_of = [&](size_t field) {
     const Word word = cookie_field(e, field);
     const Word address = e.add(e.scalar(e.context_where_attached()), e.multiply(word, sizeof(uint64_t)));
-    return e.select(e.equal(word, arch::Jump::kNoRegister), 0,
-                    peek(e, BPF_FUNC_probe_read_kernel, address, 8));
+    return e.select(e.equal(word, arch::Jump::kNoRegister), 0, peek(e, address, 8));
   };
   const Word base = value_of(offsetof(WaypointCookie, base));
   const Word index = value_of(offsetof(WaypointCookie, index));
   const Word sum = e.add(e.add(base, e.extend(cookie_number(e), 4, true)),
                          e.multiply(index, cookie_field(e, offsetof(WaypointCookie, scale))));
-  const Word address = e.extend(sum, word_size(e), false);
+  const Word address = e.extend(sum, return_address_size(e), false);
   const Word target = e.choose(
       has_flag(e, WaypointCookie::kIsThroughMemory), [&] { return peek_user(e, address); },
       [&] { return address; });
@@ -203,8 +188,7 @@ void remove_calls_of_process(Emitter& e, uint32_t map, const std::string& probe)
   e.when(process, [&] {
     const Word frames = e.load(Emitter::at(process, kTop));
     const Word threads = load_task_field(e, "signal");
-    const Word live = peek(e, BPF_FUNC_probe_read_kernel,
-                           e.add(e.scalar(threads), kernel_offset(e, "struct signal_struct", "live")), 4);
+    const Word live = peek(e, e.add(e.scalar(threads), kernel_offset(e, "struct signal_struct", "live")), 4);
     e.when(e.equal(live, 0), [&] {
       // Of several threads that end at once, only one deletes the row.
       const Word is_mine = e.equal(remove(e, map, key), 0);
@@ -260,7 +244,7 @@ void OpenCalls::build_jumps() {
   });
 }
 
-void OpenCalls::build_push(Address row) {
+void OpenCalls::build_push(Address row, const std::function<void(Word site, Word is_tail_call)>& on_entry) {
   Emitter& e = entry_;
   const std::string& probe = exit_.program().name;
   const Word frame = register_at_site(e, arch::kStackPointer);
@@ -278,6 +262,15 @@ void OpenCalls::build_push(Address row) {
   };
 
   const Word found = find(e, map_, key);
+  if (on_entry) {
+    const auto if_found = [&](const mir::Builder::Computation& test) {
+      return e.choose(found, test, [] { return Word(0); });
+    };
+    const Word continues = if_found([&] { return continues_call(e, Emitter::at(found), return_address); });
+    const Word restarts =
+        if_found([&] { return e.equal(e.load(Emitter::at(found, kHeading)), OpenCall::kRestarting); });
+    e.when(e.equal(e.bit_and(continues, restarts), 0), [&] { on_entry(cookie_number(e), continues); });
+  }
   e.when(found, [&] {
     const Address head = Emitter::at(found);
     const Word heading = e.load(head + kHeading);
@@ -309,11 +302,12 @@ void OpenCalls::build_push(Address row) {
   });
 }
 
-void OpenCalls::build_pop(Address row, bool is_span) {
+void OpenCalls::build_pop(Address row, WithoutEntry without_entry) {
+  const bool is_span = without_entry == WithoutEntry::kCount;
   Emitter& e = exit_;
   const std::string& probe = e.program().name;
   const mir::Builder::Scope scope(e);
-  const Word frame = e.subtract(read_register(e, arch::kStackPointer), word_size(e));
+  const Word frame = e.subtract(read_register(e, arch::kStackPointer), return_address_size(e));
   // A handler of exceptions may jump there too, but its own calls have overwritten the return address by
   // then.
   e.when(is_at(e, Waypoint::Kind::kAfterCall), [&] {
@@ -327,7 +321,8 @@ void OpenCalls::build_pop(Address row, bool is_span) {
   };
 
   // Without a row, the call began before the trace, or is that of another function with the same last code.
-  const auto without_entry = [&] {
+  const auto without_row = [&] {
+    if (without_entry == WithoutEntry::kIgnore) return e.leave_probe();
     const Word is_own =
         e.bit_and(is_at(e, Waypoint::Kind::kOwnReturn), has_flag(e, WaypointCookie::kIsFirst));
     e.when(e.bit_or(e.equal(is_own, 0), is_stopped(e)), [&] { e.leave_probe(); });
@@ -367,7 +362,7 @@ void OpenCalls::build_pop(Address row, bool is_span) {
           close_frame();
         });
   };
-  e.when(found, with_entry, without_entry);
+  e.when(found, with_entry, without_row);
   e.when(is_stopped(e), [&] { e.leave_probe(); });
   e.store(*e.site_slot(), e.load(row + offsetof(OpenCall, site)));
 }
@@ -385,6 +380,17 @@ void add_open_calls_exit_program(Unit& unit) {
   });
 }
 
+Word may_be_same_address(Emitter& e, Word saved, Word found) {
+  const auto is_replaced = [&](Word address) {
+    return e.equal(e.bit_and(address, arch::kSmallestPage - 1), 0);
+  };
+  return e.bit_or(e.equal(saved, found), e.bit_or(is_replaced(saved), is_replaced(found)));
+}
+
+uint32_t return_address_size(const Emitter& e) {
+  return e.first_site().is_32_bit ? sizeof(uint32_t) : arch::kCallPushes;
+}
+
 bool runs_before_return(const Emitter& e) { return e.context->uses_waypoints && e.hook().is_return; }
 
 Word read_register(Emitter& e, uint32_t offset) {
@@ -396,7 +402,7 @@ Word read_register(Emitter& e, uint32_t offset) {
       [&] { return saved; },
       [&] {
         const Word frame = register_at_site(e, arch::kStackPointer);
-        return offset == arch::kStackPointer ? e.add(frame, word_size(e)) : peek_user(e, frame);
+        return offset == arch::kStackPointer ? e.add(frame, return_address_size(e)) : peek_user(e, frame);
       });
 }
 

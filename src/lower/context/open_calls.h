@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "lower/core/emitter.h"
 
 // Pairs the entries and returns of user functions that are probed at waypoints. An open call is a row of a
@@ -18,14 +20,18 @@ namespace sonde::lower {
 
 class OpenCalls {
  public:
+  // What becomes of the return from a call that a forked process has inherited.
+  enum class WithoutEntry : uint8_t { kRun, kCount, kIgnore };
+
   // A row is an abi::OpenCall and what a span saves after it.
   OpenCalls(Emitter& entry, Emitter& exit, uint32_t row_size);
 
   // In the entry program. The first leaves it at each waypoint that begins no call.
   void build_jumps();
-  void build_push(Address row);
+  // `on_entry` is built just before the row is added, and may write to it.
+  void build_push(Address row, const std::function<void(Word site, Word is_tail_call)>& on_entry = nullptr);
   // In the program at the return, which it leaves unless a call ends.
-  void build_pop(Address row, bool is_span);
+  void build_pop(Address row, WithoutEntry without_entry);
 
  private:
   Emitter& entry_;
@@ -36,6 +42,10 @@ class OpenCalls {
 
 // Counts and removes the calls that are still open when their process ends.
 void add_open_calls_exit_program(Unit& unit);
+
+// The kernel's return probe, which another tracer may use, replaces a return address by the start of a page.
+Word may_be_same_address(Emitter& e, Word saved, Word found);
+uint32_t return_address_size(const Emitter& e);
 
 // Whether the program may run just before a return instruction, where a return probe runs just after it.
 bool runs_before_return(const Emitter& e);

@@ -102,40 +102,49 @@ Word current_syscall(Emitter& e) {
 // Until its exec the command of -c is a fork of sonde, of which probes see only the execve itself. A sample
 // there would still have sonde's stack.
 void leave_if_before_exec(Emitter& e) {
-  const Word child = e.late({.kind = Constant::Kind::kChildPid});
-  e.when(e.equal(current_id(e, Id::kProcess), child), [&] {
-    // An exec raises the first, once the task has its new name.
-    const Word execs = load_task_field(e, "self_exec_id");
-    e.when(e.equal(execs, load_task_field(e, "parent_exec_id")), [&] {
-      const Word is_in_exec =
-          e.hook().is(artifact::Mechanism::kSampling)
-              ? Word(0)
-              : e.equal(current_syscall(e), arch::syscall_number_of_event("execve").value_or(0));
-      e.when(e.equal(is_in_exec, 0), [&] { e.leave_probe(); });
-    });
+  e.when(is_before_exec(e), [&] {
+    const Word is_in_exec =
+        e.hook().is(artifact::Mechanism::kSampling) || e.hook().is(artifact::Mechanism::kIterator)
+            ? Word(0)
+            : e.equal(current_syscall(e), arch::syscall_number_of_event("execve").value_or(0));
+    e.when(e.equal(is_in_exec, 0), [&] { e.leave_probe(); });
   });
 }
 
 }  // namespace
 
+Word is_before_exec(Emitter& e) {
+  const Word child = e.late({.kind = Constant::Kind::kChildPid});
+  const auto has_not_execed = [&] {
+    // An exec raises the first, once the task has its new name.
+    const Word execs = load_task_field(e, "self_exec_id");
+    return e.equal(execs, load_task_field(e, "parent_exec_id"));
+  };
+  return e.choose(e.equal(current_id(e, Id::kProcess), child), has_not_execed, [] { return Word(0); });
+}
+
 void enter_program(Emitter& e) {
   if (!e.hook().is(artifact::Mechanism::kRuntime)) {
     e.when(e.equal(e.load(e.unit.state(offsetof(abi::State, running))), 0), [&] { e.leave_probe(); });
   }
+  enter_program_at_any_time(e);
+}
+
+void enter_program_at_any_time(Emitter& e) {
   guard_nesting(e);
   if (dispatches_syscalls(e.context->hook)) dispatch_syscall(e);
   if (e.has_hook(Hook::kInterval)) claim_tick(e);
   // The kernel ends an iteration with one more call, which has no object.
-  if (e.has_hook(Hook::kIterator)) e.leave_if(e.equal(iterated_object(e), 0), 0);
+  if (e.hook().is(artifact::Mechanism::kIterator)) e.leave_if(e.equal(iterated_object(e), 0), 0);
 }
 
 void filter_process(Emitter& e) {
   if (!e.hook().filters_by_process) return;
   // An iterator runs in sonde, so the process is that of its object, if that has one.
   const bool is_iterator = e.has_hook(Hook::kIterator);
-  if (is_iterator && !e.first_site().symbol.starts_with("task")) return;
+  if (is_iterator && !visits_tasks(e)) return;
   const auto process = [&] {
-    return is_iterator ? process_id_of(e, e.scalar(iterated_object(e))) : current_id(e, Id::kProcess);
+    return is_iterator ? process_id_of(e, e.scalar(task_at_hand(e))) : current_id(e, Id::kProcess);
   };
   const Options& options = e.unit.settings.options;
   if (options.portable || (options.pid != 0 && !options.follow)) {

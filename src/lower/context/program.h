@@ -7,8 +7,13 @@ namespace sonde::lower {
 
 // Leaves unless tracing is on and, for a program on all syscalls, this is one of its own.
 void enter_program(Emitter& e);
+// The same for a program that also runs while tracing is off.
+void enter_program_at_any_time(Emitter& e);
 // Leaves unless -p and --follow let the current process through.
 void filter_process(Emitter& e);
+
+// Whether the current task is the command of -c, and still a fork of sonde.
+Word is_before_exec(Emitter& e);
 
 // Builds a program of sonde's own on a raw tracepoint.
 void add_internal_program(Unit& unit, artifact::Hook hook, const std::string& event,

@@ -11,7 +11,10 @@
 #include "lower/context/open_calls.h"
 #include "lower/context/program.h"
 #include "lower/context/sites.h"
+#include "lower/context/task.h"
 #include "lower/context/task_rows.h"
+#include "lower/trees/inner_calls.h"
+#include "lower/trees/tree_roots.h"
 #include "lower/values/rvalue.h"
 #include "lower/values/storage.h"
 
@@ -27,6 +30,7 @@ constexpr int64_t kFound = 16;
 constexpr uint32_t kFrames = 24;
 constexpr int64_t kStart = 0;
 constexpr int64_t kIdentity = 8;
+constexpr int64_t kIsPartial = kIdentity;  // a wait needs no identity
 constexpr uint32_t kSavedValues = 16;
 static_assert(offsetof(abi::OpenCall, start) == kStart);
 
@@ -51,10 +55,11 @@ Cause cause_of_abandoning(const Emitter& e, SpanKind kind) {
 
 }  // namespace
 
-SpanPair::SpanPair(Emitter& entry, Emitter& exit, SpanKind kind)
+SpanPair::SpanPair(Emitter& entry, Emitter& exit, SpanKind kind, TreeRoots& trees)
     : entry_(entry),
       exit_(exit),
       kind_(kind),
+      trees_(trees),
       saved_(entry.lasting_slot("saved", kSavedValues)),
       restored_(exit.lasting_slot("saved", kSavedValues)),
       end_time_(exit.lasting_slot("end_time", 8)),
@@ -70,14 +75,32 @@ SpanPair::SpanPair(Emitter& entry, Emitter& exit, SpanKind kind)
   entry_.move_to(saving_);
 }
 
+SpanPair::SpanPair(Emitter& entry, Emitter& exit, const SpanPair& model)
+    : SpanPair(entry, exit, model.kind_, model.trees_) {
+  model_ = &model;
+}
+
 Value SpanPair::save(const Value& value) {
   if (value.is_unknown() || value.is_constant() || value.is(Form::kText)) return value;
-  const uint32_t offset = frame_size_;
-  frame_size_ += (value.type->size + 7) & ~7U;
-  store_value(entry_, saved_ + offset, value.type, value);
-  fit_slot(entry_, saved_, value.type);
-  fit_slot(exit_, restored_, value.type);
-  return load_value(exit_, restored_ + offset, value.type);
+  const bool has_model = model_ != nullptr && saved_types_.size() < model_->saved_types_.size();
+  const Type type =
+      saved_types_.emplace_back(has_model ? model_->saved_types_[saved_types_.size()] : value.type);
+  const auto [at_entry, at_return] = reserve((type->size + 7) & ~7U);
+  if (type == value.type) {
+    store_value(entry_, at_entry, type, value);
+  } else {
+    // Only the current task has a stack of build ids.
+    store_zero(entry_, at_entry, type);
+    entry_.count_loss(Cause::kStackLost);
+  }
+  fit_slot(entry_, saved_, type);
+  fit_slot(exit_, restored_, type);
+  return load_value(exit_, at_return, type);
+}
+
+std::pair<Address, Address> SpanPair::reserve(uint32_t size) {
+  const uint32_t offset = std::exchange(frame_size_, frame_size_ + size);
+  return {saved_ + offset, restored_ + offset};
 }
 
 EntryCopy SpanPair::reserve_copy(uint32_t capacity) {
@@ -101,7 +124,16 @@ void SpanPair::copy_frame(Emitter& e, Address to, Address from) const {
   copy_bytes(e, to + done, from + done, frame_size_ - done);
 }
 
-Word SpanPair::duration() { return exit_.subtract(exit_.load(end_time_), exit_.load(restored_ + kStart)); }
+Word SpanPair::start() { return exit_.load(restored_ + kStart); }
+
+Word SpanPair::duration() {
+  const Word end = exit_.load(end_time_);
+  return exit_.subtract(end, start());
+}
+
+Word SpanPair::is_partial() {
+  return model_ != nullptr ? Word(1) : exit_.not_equal(exit_.load(restored_ + kIsPartial), 0);
+}
 
 void SpanPair::finish() {
   entry_.routine().slots[saved_.id].size = frame_size_;
@@ -110,12 +142,51 @@ void SpanPair::finish() {
   exit_.move_to(pairing_);
   if (exit_.context->uses_waypoints) {
     pair_at_waypoints();
+  } else if (is_off_cpu()) {
+    pair_waits();
   } else {
     build_push();
     build_pop();
   }
+  trees_.close(*this, exit_);
   exit_.jump(body_);
   exit_.move_to(after_body);
+}
+
+// A thread has one wait at most. The programs that stand in run while the thread may be waking on another
+// CPU. If the one at the start is a moment too late, the thread's next wait replaces what it left. The one at
+// the stop and the real return both take a wait by exchange, so only one of them gets it.
+void SpanPair::pair_waits() {
+  const bool stands_in = model_ != nullptr;
+  {
+    Emitter& e = entry_;
+    const std::string& probe = exit_.program().name;
+    const Word store = storage(e, true);
+    e.when(e.equal(store, 0), [&] {
+      count_unpaired(e, probe, 1);
+      e.leave_probe();
+    });
+    const Address wait = Emitter::at(store, kFrames);
+    const Word is_open =
+        e.bit_and(e.load(Emitter::at(store, kDepth)), e.equal(e.load(Emitter::at(store, kEpoch)), epoch(e)));
+    if (stands_in) {
+      e.when(e.bit_or(is_open, is_on_cpu(e)), [&] { e.leave_probe(); });
+    } else {
+      e.when(e.bit_and(is_open, e.equal(e.load(wait + kIsPartial), 0)), [&] { count_unpaired(e, probe, 1); });
+    }
+    e.store(saved_ + kIsPartial, stands_in);
+    e.store(saved_ + kStart, e.helper(BPF_FUNC_ktime_get_ns));
+    copy_frame(e, wait, saved_);
+    e.store(Emitter::at(store, kEpoch), epoch(e));
+    e.store(Emitter::at(store, kDepth), 1);
+  }
+  Emitter& e = exit_;
+  const Word store = storage(e, false);
+  e.when(e.equal(store, 0), [&] { e.leave_probe(); });
+  e.when(e.not_equal(e.load(Emitter::at(store, kEpoch)), epoch(e)), [&] { e.leave_probe(); });
+  e.when(e.not_equal(e.compare_exchange(Emitter::at(store, kDepth), 1, 0), 1), [&] { e.leave_probe(); });
+  e.store(end_time_, e.helper(BPF_FUNC_ktime_get_ns));
+  copy_frame(e, restored_, Emitter::at(store, kFrames));
 }
 
 void SpanPair::pair_at_waypoints() {
@@ -125,10 +196,11 @@ void SpanPair::pair_at_waypoints() {
   calls.build_jumps();
   entry_.jump(saving_);
   entry_.move_to(after_saving);
-  calls.build_push(saved_);
+  const auto open_trees = [&](Word site, Word is_tail_call) { trees_.open(*this, site, is_tail_call); };
+  trees_.empty() ? calls.build_push(saved_) : calls.build_push(saved_, open_trees);
   const bool is_span = kind_ != SpanKind::kNone;
   if (is_span) exit_.store(end_time_, exit_.helper(BPF_FUNC_ktime_get_ns));
-  calls.build_pop(restored_, is_span);
+  calls.build_pop(restored_, is_span ? OpenCalls::WithoutEntry::kCount : OpenCalls::WithoutEntry::kRun);
 }
 
 uint32_t SpanPair::depth_limit() const {
@@ -138,16 +210,16 @@ uint32_t SpanPair::depth_limit() const {
   return std::clamp(kLargestStorage / frame_size_, 1U, most);
 }
 
-Word SpanPair::storage(Emitter& e, uint32_t task_argument, bool creates) {
+Word SpanPair::storage(Emitter& e, bool is_entry) const {
+  if (model_ != nullptr) return model_->storage(e, is_entry);
   const size_t maps = e.unit.module.maps.size();
   const uint32_t size = kFrames + (depth_limit() * frame_size_);
   const bool fits_task = size <= kLargestTaskStorage && !entry_.may_have_interrupts_off();
   const uint32_t map = task_map(e.unit, fmt::format("spans_{}", exit_.program_index()), size,
                                 fits_task ? TaskRows::kStorage : TaskRows::kHash);
   if (map == maps && !is_off_cpu()) e.unit.add_span_store({.map = map, .probe = exit_.program().name});
-  const Word task = is_off_cpu() ? e.load(Emitter::at(e.context_pointer(), int64_t{8} * task_argument))
-                                 : e.pure_helper(BPF_FUNC_get_current_task_btf);
-  return creates ? find_or_add_task_row(e, map, task) : find_task_row(e, map, task);
+  const Word task = is_off_cpu() ? switched_task(e, is_entry) : e.pure_helper(BPF_FUNC_get_current_task_btf);
+  return is_entry ? find_or_add_task_row(e, map, task) : find_task_row(e, map, task);
 }
 
 // What tells this call from the others that are open: its site and, in user space, its stack frame.
@@ -181,7 +253,7 @@ Word SpanPair::search(Emitter& e, Word store, Word wanted) {
 void SpanPair::build_push() {
   Emitter& e = entry_;
   const std::string& probe = exit_.program().name;
-  const Word store = storage(e, 1, true);
+  const Word store = storage(e, true);
   e.when(e.equal(store, 0), [&] {
     count_unpaired(e, probe, 1);
     e.leave_probe();
@@ -191,8 +263,7 @@ void SpanPair::build_push() {
     e.store(depth, 0);
     e.store(Emitter::at(store, kEpoch), epoch(e));
   });
-  const uint32_t popped = e.first_site().is_32_bit ? sizeof(uint32_t) : arch::kCallPushes;
-  const Word own = identity(e, e.context->is_in_copy ? 0 : popped);
+  const Word own = identity(e, e.context->is_in_copy ? 0 : return_address_size(e));
   const auto abandon_from = [&](Word kept) {
     count_unpaired(e, probe, e.subtract(e.load(depth), kept), cause_of_abandoning(e, kind_));
     e.store(depth, kept);
@@ -213,6 +284,7 @@ void SpanPair::build_push() {
   const Word index = e.load(depth);
   e.store(depth, e.add(index, 1));
   e.store(saved_ + kIdentity, own);
+  if (!trees_.empty()) trees_.open(*this, site_of_entry(e, e, kind_), 0);
   e.store(saved_ + kStart, e.helper(BPF_FUNC_ktime_get_ns));
   copy_frame(e, frame(e, store, index), saved_);
 }
@@ -220,14 +292,13 @@ void SpanPair::build_push() {
 void SpanPair::build_pop() {
   Emitter& e = exit_;
   const std::string& probe = e.program().name;
-  // A thread that comes back to a CPU may well have left it before tracing began, and other code may
-  // lead to the end of an inlined copy.
+  // Other code may lead to the end of an inlined copy.
   const auto leave_unpaired = [&] {
-    if (!is_off_cpu() && !e.context->is_in_copy) count_unpaired(e, probe, 1);
+    if (!e.context->is_in_copy) count_unpaired(e, probe, 1);
     e.leave_probe();
   };
   e.store(end_time_, e.helper(BPF_FUNC_ktime_get_ns));
-  const Word store = storage(e, 2, false);
+  const Word store = storage(e, false);
   e.when(e.equal(store, 0), leave_unpaired);
   e.when(e.not_equal(e.load(Emitter::at(store, kEpoch)), epoch(e)), leave_unpaired);
   Word found = search(e, store, identity(e, 0));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "lower/context/entry_memory.h"
@@ -12,36 +13,51 @@
 // too.
 namespace sonde::lower {
 
+class TreeRoots;
+
 class SpanPair {
  public:
   // Call this after the filters of both programs have been built. The body then goes into `exit`.
-  SpanPair(Emitter& entry, Emitter& exit, providers::SpanKind kind);
+  SpanPair(Emitter& entry, Emitter& exit, providers::SpanKind kind, TreeRoots& trees);
+  // The programs that stand in for those of a finished span:offcpu. With the same body, they have the same
+  // frames.
+  SpanPair(Emitter& entry, Emitter& exit, const SpanPair& model);
   // Ends the entry program, and builds the pairing in front of the body.
   void finish();
 
   [[nodiscard]] Emitter& entry() const { return entry_; }
   [[nodiscard]] providers::SpanKind kind() const { return kind_; }
   [[nodiscard]] bool is_off_cpu() const { return kind_ == providers::SpanKind::kOffCpu; }
+  [[nodiscard]] TreeRoots& trees() const { return trees_; }
   Value save(const Value& value);
+  // Room in the span's frame: where the entry writes it, and where the return finds it.
+  std::pair<Address, Address> reserve(uint32_t size);
   // Room for an EntryCopy with that many bytes, of which only those in use are moved.
   EntryCopy reserve_copy(uint32_t capacity);
   std::vector<EntryPointer>& pointers() { return pointers_; }
+  Word start();
   Word duration();
+  // Of span:offcpu: a program that stands in has begun or ended it.
+  Word is_partial();
 
  private:
   [[nodiscard]] uint32_t depth_limit() const;
-  Word storage(Emitter& e, uint32_t task_argument, bool creates);
+  Word storage(Emitter& e, bool is_entry) const;
   Word identity(Emitter& e, uint32_t stack_adjustment);
   Address frame(Emitter& e, Word store, Word index) const;
   Word search(Emitter& e, Word store, Word wanted);
   void copy_frame(Emitter& e, Address to, Address from) const;
   void build_push();
   void build_pop();
+  void pair_waits();
   void pair_at_waypoints();
 
   Emitter& entry_;
   Emitter& exit_;
   providers::SpanKind kind_;
+  TreeRoots& trees_;
+  const SpanPair* model_ = nullptr;
+  std::vector<Type> saved_types_;
   Address saved_;
   Address restored_;
   Address end_time_;

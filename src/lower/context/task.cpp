@@ -2,9 +2,6 @@
 
 #include <linux/bpf.h>
 
-#include <cstddef>
-
-#include "artifact/abi.h"
 #include "host/host.h"
 #include "lower/values/fields.h"
 
@@ -14,18 +11,10 @@ namespace {
 constexpr const char* kTask = "struct task_struct";
 constexpr uint32_t kNamespaceLevels = 8;
 constexpr uint32_t kUpidSize = 16;
-constexpr uint32_t kRememberedImages = 8192;
 
 Word own_namespace(Emitter& e) {
   if (e.is_portable()) return e.late({.kind = artifact::Constant::Kind::kPidNamespace});
   return e.unit.host.pid_namespace();
-}
-
-Word peek(Emitter& s, Word address, uint32_t size = 8) {
-  const mir::Builder::Scope scope(s);
-  const Address word = s.slot("peek", 8);
-  s.helper(BPF_FUNC_probe_read_kernel, {s.pointer_to(word), size, address});
-  return s.load(word, size);
 }
 
 // bpf_get_ns_current_pid_tgid() would fail for tasks in namespaces below ours, such as containers.
@@ -50,74 +39,16 @@ Word namespace_id(Emitter& e, Word task, Id id) {
   return e.call(e.unit.subroutine(name, [&](Emitter& s) { build_namespace_id(s, id); }), {task});
 }
 
-Word load_through(Emitter& e, Word task, const std::string& members, uint32_t size = 8) {
-  const Word offset = kernel_offset(e, kTask, members);
-  return e.load(
-      offset.is_constant() ? Emitter::at(task, offset.signed_value()) : Emitter::at(e.add(task, offset)),
-      size);
-}
-
-struct ImageKey {
-  uint64_t start_time;
-  uint64_t exec_and_pid;
-};
-
-// Spares most captures the search of the hash map. Writers may race, so `check` vouches for `time`: their
-// difference is a hash of the ImageKey.
-struct RecentImage {
-  uint64_t time;
-  uint64_t check;
-};
-constexpr uint32_t kRecentImages = 256;  // by process id
-
-// The first time that this process was seen since its last exec. Every capture gets the same one, so
-// that equal stacks are equal keys.
-void build_image_time(Emitter& s) {
-  const uint32_t images = s.unit.bpf_map({.name = "images",
-                                          .type = BPF_MAP_TYPE_LRU_HASH,
-                                          .key_size = sizeof(ImageKey),
-                                          .value_size = 8,
-                                          .max_entries = kRememberedImages});
-  const Word task = s.pure_helper(BPF_FUNC_get_current_task_btf);
-  const Word start_time = load_through(s, load_through(s, task, "group_leader"), "start_time");
-  const Word exec_and_pid = s.bit_or(s.shift_left(load_through(s, task, "self_exec_id"), 32), s.argument(0));
-
-  constexpr uint64_t kOddMixer = 0x9e3779b97f4a7c15;
-  const Word hash = s.add(s.multiply(exec_and_pid, kOddMixer), s.bit_xor(start_time, -1));
-  const Word row = s.bit_and(s.opaque(s.argument(0)), kRecentImages - 1);
-  const Address recent =
-      s.indexed(s.unit.variable("__bt__recent_images", kRecentImages * sizeof(RecentImage)),
-                s.multiply(row, sizeof(RecentImage)));
-  const Word recent_time = s.load(recent + offsetof(RecentImage, time));
-  s.leave_if(s.equal(s.subtract(s.load(recent + offsetof(RecentImage, check)), recent_time), hash),
-             recent_time);
-
-  const Address key = s.slot("image", sizeof(ImageKey));
-  s.store(key + offsetof(ImageKey, start_time), start_time);
-  s.store(key + offsetof(ImageKey, exec_and_pid), exec_and_pid);
-  const auto leave_if_known = [&] {
-    const Word found = s.helper(BPF_FUNC_map_lookup_elem, {s.map(images), s.pointer_to(key)});
-    s.when(found, [&] {
-      const Word time = s.load(Emitter::at(found));
-      s.store(recent + offsetof(RecentImage, time), time);
-      s.store(recent + offsetof(RecentImage, check), s.add(time, hash));
-      s.leave(time);
-    });
-  };
-  leave_if_known();
-  const Address now = s.word_slot("now", s.helper(BPF_FUNC_ktime_get_ns));
-  s.helper(BPF_FUNC_map_update_elem, {s.map(images), s.pointer_to(key), s.pointer_to(now), BPF_NOEXIST + 0});
-  leave_if_known();
-  s.leave(s.load(now));
-}
-
 }  // namespace
 
-Word iterated_object(Emitter& e) { return e.load(Emitter::at(e.context_pointer(), 8)); }
+bool stands_in_for_task(const Emitter& e) { return e.context != nullptr && e.hook().stands_in_for_task; }
 
-Word current_task(Emitter& e) { return e.pure_helper(BPF_FUNC_get_current_task); }
+Word current_task(Emitter& e) {
+  return stands_in_for_task(e) ? e.scalar(task_at_hand(e)) : e.pure_helper(BPF_FUNC_get_current_task);
+}
 
 Word id_in_initial_namespace(Emitter& e, Id id) {
+  if (stands_in_for_task(e)) return load_task_field(e, id == Id::kProcess ? "tgid" : "pid", 4);
   const Word both = e.pure_helper(BPF_FUNC_get_current_pid_tgid);
   return id == Id::kProcess ? e.shift_right(both, 32) : e.extend(both, 4, false);
 }
@@ -135,21 +66,23 @@ Word process_id_of(Emitter& e, Word task) {
 }
 
 Word load_task_field(Emitter& e, const std::string& members, uint32_t size) {
-  return load_through(e, e.pure_helper(BPF_FUNC_get_current_task_btf), members, size);
+  const Word task = stands_in_for_task(e) ? task_at_hand(e) : e.pure_helper(BPF_FUNC_get_current_task_btf);
+  return load_field_of(e, task, members, size);
 }
+
+Word switched_task(Emitter& e, bool is_leaving) {
+  if (stands_in_for_task(e)) return task_at_hand(e);
+  return e.load(Emitter::at(e.context_pointer(), is_leaving ? 8 : 16));
+}
+
+// Newer kernels keep it in one byte.
+Word is_on_cpu(Emitter& e) { return load_task_field(e, "on_cpu", 1); }
 
 // A task that is preempted on its way to sleep has already set its state, so the event's flag counts too.
 Word is_preempted(Emitter& e) {
   const Word is_runnable = e.equal(load_task_field(e, "__state", 4), 0);
-  if (e.context->visits_tasks) return is_runnable;
+  if (stands_in_for_task(e)) return is_runnable;
   return e.bit_or(is_runnable, e.not_equal(e.extend(e.load(Emitter::at(e.context_pointer())), 1, false), 0));
-}
-
-void store_image(Emitter& e, Address to) {
-  e.unit.artifact.uses_user_symbols = true;
-  const Word pid = current_id(e, Id::kProcess);
-  e.store(to + offsetof(abi::Image, pid), pid);
-  e.store(to + offsetof(abi::Image, time), e.call(e.unit.subroutine("image_time", build_image_time), {pid}));
 }
 
 }  // namespace sonde::lower

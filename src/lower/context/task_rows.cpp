@@ -13,13 +13,7 @@ constexpr uint32_t kMostThreadsInLaterMaps = 16384;
 constexpr size_t kLargeMaps = 4;
 constexpr std::string_view kHashPrefix = "by_task_";
 
-std::vector<uint32_t> hash_maps(const Unit& unit) {
-  std::vector<uint32_t> maps;
-  for (uint32_t map = 0; map < unit.module.maps.size(); ++map) {
-    if (unit.module.maps[map].name.starts_with(kHashPrefix)) maps.push_back(map);
-  }
-  return maps;
-}
+std::vector<uint32_t> hash_maps(const Unit& unit) { return maps_named(unit, kHashPrefix); }
 
 Word task_row(Emitter& e, uint32_t map, Word task, bool adds) {
   if (e.unit.module.maps[map].type == BPF_MAP_TYPE_TASK_STORAGE) {
@@ -64,6 +58,14 @@ uint32_t task_map(Unit& unit, const std::string& name, uint32_t row_size, TaskRo
 Word find_task_row(Emitter& e, uint32_t map, Word task) { return task_row(e, map, task, false); }
 
 Word find_or_add_task_row(Emitter& e, uint32_t map, Word task) { return task_row(e, map, task, true); }
+
+std::vector<uint32_t> maps_named(const Unit& unit, std::string_view prefix) {
+  std::vector<uint32_t> maps;
+  for (uint32_t map = 0; map < unit.module.maps.size(); ++map) {
+    if (unit.module.maps[map].name.starts_with(prefix)) maps.push_back(map);
+  }
+  return maps;
+}
 
 void add_task_free_program(Unit& unit) {
   const std::vector<uint32_t> maps = hash_maps(unit);

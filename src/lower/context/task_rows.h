@@ -1,6 +1,8 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "lower/core/emitter.h"
 
@@ -17,6 +19,8 @@ uint32_t task_map(Unit& unit, const std::string& name, uint32_t row_size, TaskRo
 // `task` is a pointer that the verifier knows. The result may be null.
 Word find_task_row(Emitter& e, uint32_t map, Word task);
 Word find_or_add_task_row(Emitter& e, uint32_t map, Word task);
+
+std::vector<uint32_t> maps_named(const Unit& unit, std::string_view prefix);
 
 void add_task_free_program(Unit& unit);
 

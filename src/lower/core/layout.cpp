@@ -9,7 +9,7 @@ namespace {
 
 using artifact::Layout;
 
-constexpr std::array<std::pair<Kind, Layout::Kind>, 23> kKinds = {{
+constexpr std::array<std::pair<Kind, Layout::Kind>, 24> kKinds = {{
     {Kind::kBool, Layout::Kind::kBool},
     {Kind::kInteger, Layout::Kind::kInteger},
     {Kind::kEnum, Layout::Kind::kEnum},
@@ -32,6 +32,7 @@ constexpr std::array<std::pair<Kind, Layout::Kind>, 23> kKinds = {{
     {Kind::kUnwoundStack, Layout::Kind::kUnwoundStack},
     {Kind::kTraceRecord, Layout::Kind::kTraceRecord},
     {Kind::kSymbolicField, Layout::Kind::kSymbolicField},
+    {Kind::kCallTree, Layout::Kind::kCallTree},
     {Kind::kUnavailable, Layout::Kind::kUnavailable},
 }};
 

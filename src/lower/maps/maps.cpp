@@ -26,14 +26,13 @@ void note_inserts(Emitter& e, MapInfo& map, const MapPlan& plan) {
     e.unit.inference.learn(map.fills_in_bursts);
 }
 
-bool holds_unwound_stack(Type type) {
-  if (type->is(Kind::kUnwoundStack)) return true;
-  return (type->is(Kind::kTuple) || type->is(Kind::kRecord)) &&
-         std::ranges::any_of(type->fields(), holds_unwound_stack, &types::Field::type);
+bool holds(Type type, Kind kind) {
+  const auto has_it = [&](const types::Field& field) { return holds(field.type, kind); };
+  return type->is(kind) || (type->is_product() && std::ranges::any_of(type->fields(), has_it));
 }
 
 void compare_keys(Emitter& e, const MapInfo& map) {
-  if (map.key.type != nullptr && holds_unwound_stack(map.key.type)) e.note_stack_comparison();
+  if (map.key.type != nullptr && holds(map.key.type, Kind::kUnwoundStack)) e.note_stack_comparison();
 }
 
 bool use_key(Emitter& e, MapInfo& map, const OptionalKey& key) {
@@ -47,6 +46,11 @@ bool use_key(Emitter& e, MapInfo& map, const OptionalKey& key) {
             fmt::format("{} is used {} a key here", map.name, key ? "with" : "without"))
         .note(map.key.first_use, fmt::format("and {} one here", key ? "without" : "with"))
         .help("a map either always has a key or never: use two maps, or give every use a key");
+    return false;
+  }
+  if (key && holds(key->type, Kind::kCallTree)) {
+    e.error("map-key-mismatch"_tag, "a call tree cannot be a key: no two have the same times")
+        .help("print it, or keep it as a map's value");
     return false;
   }
   return !key || widen_for(e, map.key, *key, "a key of " + map.name);

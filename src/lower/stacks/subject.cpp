@@ -67,6 +67,13 @@ void build_image_time(Emitter& s) {
   s.leave(s.load(now));
 }
 
+Word peek_with(Emitter& e, uint32_t helper, Word address, uint32_t size) {
+  const mir::Builder::Scope scope(e);
+  const Address word = e.slot("peek", 8);
+  e.helper(helper, {e.pointer_to(word), size, address});
+  return e.load(word, size);
+}
+
 }  // namespace
 
 Word load_field_of(Emitter& e, Word task, const std::string& members, uint32_t size) {
@@ -77,17 +84,21 @@ Word load_field_of(Emitter& e, Word task, const std::string& members, uint32_t s
 }
 
 Word peek(Emitter& e, Word address, uint32_t size) {
-  const mir::Builder::Scope scope(e);
-  const Address word = e.slot("peek", 8);
-  e.helper(BPF_FUNC_probe_read_kernel, {e.pointer_to(word), size, address});
-  return e.load(word, size);
+  return peek_with(e, BPF_FUNC_probe_read_kernel, address, size);
+}
+
+Word peek_user(Emitter& e, Word address, uint32_t size) {
+  return peek_with(e, BPF_FUNC_probe_read_user, address, size);
 }
 
 Word peek_field(Emitter& e, Word base, const std::string& type, const std::string& members, uint32_t size) {
   return peek(e, e.add(base, kernel_offset(e, type, members)), size);
 }
 
+Word iterated_object(Emitter& e) { return e.load(Emitter::at(e.context_pointer(), kIteratedObject)); }
+
 bool visits_tasks(const Emitter& e) {
+  if (stands_in_for_task(e)) return true;
   const Type context = e.has_hook(artifact::Hook::kIterator) ? e.context->context_type : nullptr;
   const types::Field* const task = context != nullptr ? context->field("task") : nullptr;
   return task != nullptr && task->offset == kIteratedObject;
@@ -95,7 +106,7 @@ bool visits_tasks(const Emitter& e) {
 
 Word task_at_hand(Emitter& e) {
   if (!visits_tasks(e)) return e.pure_helper(BPF_FUNC_get_current_task_btf);
-  const Word task = e.load(Emitter::at(e.context_pointer(), kIteratedObject));
+  const Word task = iterated_object(e);
   e.leave_if(e.equal(task, 0), 0);  // it never is, but the verifier wants that seen to
   return task;
 }

@@ -14,6 +14,11 @@ Word peek(Emitter& e, Word address, uint32_t size = 8);
 Word peek_field(Emitter& e, Word base, const std::string& type, const std::string& members,
                 uint32_t size = 8);
 
+// The same of the current process's memory.
+Word peek_user(Emitter& e, Word address, uint32_t size);
+
+// What an iterator is at, as a pointer that the verifier knows and that may be null.
+Word iterated_object(Emitter& e);
 // Whether the program is an iterator that is handed one task after another.
 bool visits_tasks(const Emitter& e);
 // That task, or else the current one. An iterator must ask for it anew in each callback.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "artifact/abi.h"
+#include "artifact/value_abi.h"
 #include "lower/core/layout.h"
 #include "lower/values/storage.h"
 #include "lower/values/strings.h"
@@ -35,6 +36,12 @@ void build_send(Emitter& s, bool urgent) {
     const Word to_mark = s.subtract(s.binary(mir::Op::kDivide, capacity, abi::kRingWakeDivisor), used);
     flags = s.select(s.less(to_mark, needed), BPF_RB_FORCE_WAKEUP + 0, BPF_RB_NO_WAKEUP + 0);
   }
+  if (s.unit.settings.options.may_time_records()) {
+    s.when(s.load(s.unit.constant({.kind = artifact::Constant::Kind::kTimesRecords})), [&] {
+      const Word microseconds = s.binary(mir::Op::kDivide, s.helper(BPF_FUNC_ktime_get_ns), 1000);
+      s.store(Emitter::at(record, offsetof(abi::RecordHeader, time)), microseconds, 4);
+    });
+  }
   s.when(s.helper(BPF_FUNC_ringbuf_output, {s.map(ring), record, size, flags}), lose);
 }
 
@@ -44,11 +51,14 @@ Word send_as(Emitter& e, Action action, const Value& arguments, Type type) {
   store_value(e, record + kHeader, type, arguments);
   Word size = kHeader + type->size;
   if (!type->fields().empty()) {
-    // A long string at the end of the record is sent without its padding.
+    // A long string or a call tree at the end of the record is sent without its padding.
     const types::Field& last = type->fields().back();
     if (last.type->is(Kind::kString) && last.type->size > kStringHead) {
       const Word length = string_length(e, arguments.parts.back());
       size = e.add(e.at_most(length, last.type->size), kHeader + last.offset);
+    } else if (last.type->is(Kind::kCallTree)) {
+      const Word length = e.load(record + (kHeader + last.offset), 4);
+      size = e.add(e.at_most(length, last.type->count), kHeader + last.offset + sizeof(abi::BufferHeader));
     }
   }
   action.arguments = layout_of(e.unit, type);

@@ -18,7 +18,9 @@ constexpr uint32_t kShortTraceRecord = 248;
 
 uint32_t round_to_word(uint32_t size) { return (size + 7) & ~7U; }
 
-bool has_length_prefix(Type type) { return type->is(Kind::kBuffer) || type->is(Kind::kTraceRecord); }
+bool has_length_prefix(Type type) {
+  return type->is(Kind::kBuffer) || type->is(Kind::kTraceRecord) || type->is(Kind::kCallTree);
+}
 
 bool is_elastic(Emitter& e, Type type) { return short_type(e.types, type) != type; }
 
@@ -119,6 +121,7 @@ Type short_type(types::TypeTable& table, Type type) {
     case Kind::kBuffer:
       return type->size > kStringHead ? table.buffer(kStringHead - 8) : type;
     case Kind::kTraceRecord:
+    case Kind::kCallTree:
       return type->count > kShortTraceRecord ? table.opaque(type->kind, kShortTraceRecord) : type;
     case Kind::kKernelStack:
     case Kind::kUserStack:

@@ -43,6 +43,8 @@ constexpr auto kWordings = std::to_array<Wording>({
      "an exception, a panic, longjmp, or the end of the thread or process cut them short"},
     {"return_unseen", "Left out {0} call{1} whose return could not be seen",
      "the function ended in a jump to code without a probe, or too many calls were open"},
+    {"tree_cut", "Cut {0} call tree{1} short: there was no room for all the calls",
+     "name fewer calls in calltree(), or use a span further in"},
     {"scaled_count", "Estimated {2} in {0} span{1}, because the counter was shared with other events",
      "read fewer hardware counters at once"},
     {"reentered", "Skipped {0} run{1} of the probe inside another probe, where it could have hung the kernel",
@@ -94,6 +96,8 @@ std::string_view cause_name(Cause cause) {
       return "unwound";
     case Cause::kReturnUnseen:
       return "return_unseen";
+    case Cause::kTreeCut:
+      return "tree_cut";
     case Cause::kScaledCount:
       return "scaled_count";
     case Cause::kReentered:

@@ -70,6 +70,7 @@ class MapText {
     if (value.kind() == artifact::Layout::Kind::kInteger) {
       put_number(out_, divide(widen(value.bits(), value.layout.is_signed), divisor_));
     } else {
+      if (value.kind() == artifact::Layout::Kind::kCallTree) out_.put('\n');
       values_.text(out_, value, style_);
     }
   }

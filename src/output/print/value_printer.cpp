@@ -9,6 +9,7 @@
 #include <cmath>
 #include "artifact/value_abi.h"
 #include "output/data/aggregate.h"
+#include "output/print/call_tree_printer.h"
 #include "output/print/clock.h"
 #include "output/print/text.h"
 
@@ -141,7 +142,12 @@ void ValuePrinter::parts(Buffer& out, const Value& value, Style style) {
       out.put(value.layout.fields[i].name);
       out.put(is_spaced ? " = " : "=");
     }
-    text(out, value.part(i), style);
+    // The lines of a tree line up only if the first begins a line too.
+    const Value part = value.part(i);
+    const bool has_lines = part.kind() == Kind::kCallTree && part.buffer_size() != 0;
+    if (has_lines) out.put('\n');
+    text(out, part, style);
+    if (has_lines) out.put('\n');
   }
 }
 
@@ -302,6 +308,9 @@ void ValuePrinter::text(Buffer& out, const Value& value, Style style) {
     case Kind::kUnwoundStack:
       stack(out, value, style);
       break;
+    case Kind::kCallTree:
+      put_call_tree(out, CallTree(value, *artifact_), style);
+      break;
     case Kind::kTimestamp:
     case Kind::kCgroupPath:
     case Kind::kTraceRecord:
@@ -325,6 +334,8 @@ void ValuePrinter::json(Buffer& out, const Value& value) {
     text(out, value, Style::kPlain);
   } else if (value.is_number()) {
     put_json_number(out, widen(value.bits(), value.layout.is_signed));
+  } else if (value.kind() == Kind::kCallTree) {
+    put_call_tree_json(out, CallTree(value, *artifact_));
   } else if (value.kind() == Kind::kBuffer) {
     out.put('[');
     for (size_t i = 0; i < value.buffer_size(); ++i) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "output/print/clock.h"
 #include "output/print/losses.h"
 #include "output/print/map_printer.h"
 #include "output/print/text.h"
@@ -14,12 +13,12 @@ using artifact::Action;
 // With the comma that precedes it.
 std::string JsonSink::time_member() const {
   if (!has_timestamps_) return {};
+  const uint64_t then = time();
+  const uint64_t age = now() - then;
   Buffer member;
-  put_time(member, R"(, "time": "%FT%T.%fZ")", interval_time_.value_or(wall_time()), Zone::kUtc);
+  put_time(member, R"(, "time": "%FT%T.%fZ")", interval_time_.value_or(wall_time() - age), Zone::kUtc);
   return member.str();
 }
-
-void JsonSink::begin_interval() { interval_time_ = wall_time(); }
 
 Buffer& JsonSink::begin_record(std::string_view type, std::string_view first_name) {
   Buffer& json = out().buffer();

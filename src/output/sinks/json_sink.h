@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "output/print/clock.h"
 #include "output/sinks/text_sink.h"
 
 namespace sonde::output {
@@ -19,7 +20,7 @@ class JsonSink : public TextSink {
   void attached_probes(uint64_t count) override;
   void begin_exit_maps() override {}
   void map(const Snapshot& snapshot, uint64_t top, uint64_t divisor) override;
-  void begin_interval() override;
+  void begin_interval() override { interval_time_ = wall_time(); }
   void end_interval() override { interval_time_.reset(); }
   void warning(std::string_view message, uint32_t location, uint64_t count) override;
   void losses_so_far(std::span<const Loss> losses) override;

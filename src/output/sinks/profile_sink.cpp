@@ -12,6 +12,7 @@
 #include "output/print/clock.h"
 #include "output/print/rows.h"
 #include "output/print/text.h"
+#include "output/print/units.h"
 
 namespace sonde::output {
 
@@ -20,17 +21,6 @@ namespace {
 using artifact::Column;
 using Kind = artifact::Layout::Kind;
 using Origin = Profile::Origin;
-
-// By the last word of a name such as @wait_us.
-std::string unit_in(std::string_view name) {
-  const std::string word = lower_case(name.substr(name.find_last_of("@._") + 1));
-  for (const std::string_view spellings :
-       {"nanoseconds ns nsecs", "microseconds us usecs", "milliseconds ms msecs", "bytes"}) {
-    const std::vector<std::string_view> all = split(spellings, ' ');
-    if (std::ranges::count(all, word) != 0) return std::string(all[0]);
-  }
-  return {};
-}
 
 // 0 unless every probe that the script has on an event is a profile probe of one rate.
 uint64_t period_of(const artifact::Artifact& artifact) {
@@ -84,11 +74,11 @@ std::vector<Profile::Measure> measures_of(const artifact::Artifact& artifact) {
   std::vector<Profile::Measure> measures;
   for (const artifact::Map& map : artifact.maps) {
     if (!is_profile(map)) continue;
-    if (map.columns.empty())
-      measures.push_back({.name = map.name, .unit = unit_in(map.name).empty() ? "count" : unit_in(map.name)});
+    if (const std::string unit(unit_of(map, nullptr)); map.columns.empty())
+      measures.push_back({.name = map.name, .unit = unit.empty() ? "count" : unit});
     for (const Column& column : map.columns) {
       const std::string name = column.name.empty() ? map.name : map.name + '.' + column.name;
-      const std::string unit = column.is_in_nanoseconds ? "nanoseconds" : unit_in(name);
+      const std::string unit(unit_of(map, &column));
       measures.push_back({.name = name,
                           .unit = presentation_of(column).counts_events ? "count" : unit,
                           .is_main = &column == map.columns.data()});

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -48,6 +49,8 @@ class Sink {
   // Prints a record of kPrintf, kErrorf, kWarnf, kPrint, kTime or kJoin. `arguments` is what follows
   // the abi::RecordHeader.
   virtual void event(uint32_t action, std::string_view arguments) = 0;
+  // Until it is called with nothing, the output is that of a probe which ran then, by CLOCK_MONOTONIC.
+  virtual void set_time(std::optional<uint64_t> time) = 0;
   // The path of a kCat, or the command of a kSystem as messages show it.
   virtual std::string formatted(uint32_t action, std::string_view arguments) = 0;
   // The command of a kSystem as the shell is to get it.

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "base/clock.h"
 #include "base/report.h"
 #include "output/print/event_printer.h"
 #include "output/print/value_printer.h"
@@ -16,6 +18,7 @@ class TextSink : public Sink {
            Writer& err);
 
   void event(uint32_t action, std::string_view arguments) override;
+  void set_time(std::optional<uint64_t> time) override { time_ = time; }
   std::string formatted(uint32_t action, std::string_view arguments) override;
   Result<std::string> shell_command(uint32_t action, std::string_view arguments) override;
   void cat_output(std::string_view bytes) override;
@@ -39,6 +42,8 @@ class TextSink : public Sink {
   [[nodiscard]] const artifact::Artifact& artifact() const { return values_.artifact(); }
   [[nodiscard]] bool shows_warnings() const { return shows_warnings_; }
   [[nodiscard]] Style style() const { return style_; }
+  // Of the output at hand, by CLOCK_MONOTONIC.
+  [[nodiscard]] uint64_t time() const { return time_ ? *time_ : now(); }
   ValuePrinter& values() { return values_; }
   EventPrinter& events() { return events_; }
   Writer& out() { return *out_; }
@@ -62,6 +67,7 @@ class TextSink : public Sink {
   Writer test_output_;
   Style style_;
   bool shows_warnings_;
+  std::optional<uint64_t> time_;
   uint64_t stamped_period_;  // of --every, under --timestamps
   bool interval_has_rows_ = false;
 };

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <string_view>
+#include <utility>
 
+#include "output/data/call_tree.h"
 #include "output/sinks/text_sink.h"
 
 namespace sonde::output {
@@ -40,11 +44,14 @@ class TraceSink : public TextSink {
   Buffer& begin_event(char phase, std::string_view category, std::string_view name, const Place& place);
   void instant(std::string_view category, std::string_view name, const Place& place, std::string_view args);
   void text_instant(std::string_view category, std::string_view text, const Place& place);
+  Place track_of(const CallTree& tree);
+  Place put_tree(const CallTree& tree);
   void name_track(std::string_view kind, const Place& place, std::string_view name);
 
   Writer& file_;
   uint64_t own_pid_;
   bool is_empty_ = true;
+  std::map<std::pair<uint64_t, uint64_t>, std::string> track_names_;  // by pid and tid
   Buffer text_;
 };
 

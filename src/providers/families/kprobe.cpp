@@ -78,9 +78,9 @@ void describe_variables(const Match& match, const Needs& needs, const Environmen
 void describe_result(const Match& match, const Environment& env, Context& context) {
   const std::optional<types::Function> function =
       env.catalog.kernel_function(match.site.symbol, match.site.target);
-  if (!obstacle_to_args(match, function, env.host).empty() || function->result == nullptr ||
-      !function->result->is_scalar())
-    return;
+  if (!obstacle_to_args(match, function, env.host).empty()) return;
+  context.returns_nothing = function->result == nullptr || !function->result->is_scalar();
+  if (context.returns_nothing) return;
   const types::Type type = function->result;
   declare_result({.name = "retval",
                   .type = type,

@@ -51,6 +51,7 @@ void describe_result(const Match& match, const Environment& env, Context& contex
   const std::optional<Variables> variables =
       env.host.local_dwarf(match.binary) != nullptr ? variables_at(match, env) : std::nullopt;
   std::optional<Argument> result = variables ? variables->result() : std::nullopt;
+  context.returns_nothing = variables && !result;
   if (!result) return;
   result->name = "retval";
   if (context.is_go) {

@@ -20,6 +20,12 @@ std::string printable(std::string text) {
   return text;
 }
 
+// The latest moment that has that abi::RecordHeader::time, which comes round every 71 minutes.
+uint64_t whole_time(uint32_t low_bits) {
+  const uint64_t microseconds = now() / 1000;
+  return (microseconds - static_cast<uint32_t>(microseconds - low_bits)) * 1000;
+}
+
 }  // namespace
 
 Reader::Reader(const RunContext& context, const Object& object, Ring& ring, MapStore& maps, Probes& probes)
@@ -34,15 +40,16 @@ Reader::Reader(const RunContext& context, const Object& object, Ring& ring, MapS
 
 void Reader::handle(std::string_view record) {
   if (record.size() < sizeof(abi::RecordHeader)) return;
-  uint32_t action = 0;
-  std::memcpy(&action, record.data(), sizeof(action));
+  const auto [action, time] = read_as<abi::RecordHeader>(record);
   if (action >= context_.artifact.actions.size()) return;
   record.remove_prefix(sizeof(abi::RecordHeader));
+  if (time != 0) context_.sink.set_time(whole_time(time));
   if (context_.artifact.actions[action].kind == Action::kPrintf) {
     context_.sink.event(action, record);
   } else if (Result<> done = perform(action, record); !done && status_) {
     status_ = std::move(done);
   }
+  if (time != 0) context_.sink.set_time(std::nullopt);
 }
 
 Result<> Reader::perform(uint32_t action, std::string_view arguments) {

@@ -100,6 +100,8 @@ class Resolver {
         return options_.follow ? 0 : options_.pid;
       case Kind::kFollowing:
         return options_.follow ? 1 : 0;
+      case Kind::kTimesRecords:
+        return options_.times_records() ? 1 : 0;
       case Kind::kPidNamespace:
         return host_.pid_namespace();
       case Kind::kTaiOffset:

@@ -354,6 +354,7 @@ class Rematch {
     Site found = std::move(unclaimed_.extract(chosen).mapped().site);
     if (is_in_user_space(program.hook)) {
       found.name = site.name;
+      found.shown = site.shown;
       site = std::move(found);
     } else {
       site.target = found.target;

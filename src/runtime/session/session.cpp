@@ -7,6 +7,7 @@
 #include "output/metrics/totals.h"
 #include "runtime/collect/print_map.h"
 #include "runtime/process/follow.h"
+#include "runtime/session/iterator.h"
 
 namespace sonde::runtime {
 namespace {
@@ -80,7 +81,7 @@ Result<> Session::begin(std::function<void()> announce) {
     probes_.wait_until_detached();
   }
   if (goes_on && context_.child != nullptr) context_.child->wake();
-  if (goes_on && !begins_paused_) go_live();
+  if (goes_on && !begins_paused_) TRY(go_live());
   began_at_ = now();
   end_time_ = after(began_at_, context_.options.duration_ns);
   reader_.hurry_at(end_time_);
@@ -92,7 +93,7 @@ Result<> Session::begin(std::function<void()> announce) {
   return {};
 }
 
-void Session::go_live() {
+Result<> Session::go_live() {
   abi::State& state = object_.state();
   live_ = true;
   maps_.set_concurrent(true);
@@ -101,18 +102,21 @@ void Session::go_live() {
   // The end may have come since the caller looked, and the store has then undone its stop.
   if (is_over() || is_time_up()) context_.interrupts.stop_probes();
   probes_.enable();
+  return visit_waits(context_.artifact, probes_.links(), Hook::kWaitsAtStart);
 }
 
 Result<> Session::halt() {
-  stop_programs();
+  const Result<> stopped = stop_programs();
   probes_.detach_for_good();
-  return wait_for_programs();
+  TRY(wait_for_programs());
+  return stopped;
 }
 
-void Session::stop_programs() {
+Result<> Session::stop_programs() {
   context_.interrupts.stop_probes();
-  if (live_) unwound_calls_.find_suspects();
-  live_ = false;
+  if (!std::exchange(live_, false)) return {};
+  unwound_calls_.find_suspects();
+  return visit_waits(context_.artifact, probes_.links(), Hook::kWaitsAtStop);
 }
 
 Result<> Session::wait_for_programs() {
@@ -142,6 +146,7 @@ Result<> Session::print_interval() {
   if (!context_.options.metrics_address.empty()) {
     for (const auto& [map, rows] : taken) add_to_past_intervals(map, rows);
   }
+  context_.sink.begin_interval();
   for (const uint32_t map : maps_by_name_) {
     if (const auto rows = taken.find(map); rows != taken.end()) print_map(context_, rows->second);
   }
@@ -202,18 +207,17 @@ Result<> Session::start() {
   if (!probes_.attach(context_.interrupts))
     return failure("the probes could not be attached; the tracer's standard error says why");
   shared(object_.state().epoch).fetch_add(1);
-  go_live();
-  return {};
+  return go_live();
 }
 
 Result<> Session::stop() {
   begins_paused_ = true;
   if (!live_) return {};
-  stop_programs();
+  const Result<> stopped = stop_programs();
   probes_.detach();
   TRY(wait_for_programs());
   probes_.wait_until_detached();
-  return {};
+  return stopped;
 }
 
 Result<> Session::reset() {

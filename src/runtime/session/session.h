@@ -64,8 +64,8 @@ class Session final : public Controls {
 
  private:
   [[nodiscard]] bool is_due(size_t program, artifact::Hook hook) const;
-  void go_live();
-  void stop_programs();
+  Result<> go_live();
+  Result<> stop_programs();
   Result<> wait_for_programs();
   void add_to_past_intervals(uint32_t map, const output::Snapshot& rows);
 
