@@ -155,8 +155,8 @@ void lower_partial_waits(Script& script, lower::Unit& unit, const BoundProbe& bo
   for (Emitter* side : {&entry, &exit}) {
     lower::enter_program_at_any_time(*side);
     side->leave_if(lower::is_on_cpu(*side), 0);
+    side->leave_if(lower::load_task_field(*side, "exit_state", 4), 0);  // the dead have left the CPU for good
   }
-  entry.leave_if(lower::load_task_field(entry, "exit_state", 4), 0);
   entry.leave_if(lower::is_before_exec(entry), 0);
   lower::filter_process(entry);
   const SpanPredicate predicate(script, *bound.probe);

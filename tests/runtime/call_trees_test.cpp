@@ -147,7 +147,7 @@ TEST(PortableCallTrees, SpansThatWereUnwoundLeaveNothingBehind) {
   const Outcome traced =
       trace("planted throw 700", R"(span:uprobe:APP:thrower { print(calltree("uprobe:APP:app_*")); })");
   EXPECT_TRUE(printed(shape(traced), "thrower = 4\n  app_load = 3\n    app_check = 2"));
-  EXPECT_FALSE(traced.err.contains("cut")) << traced;
+  EXPECT_FALSE(traced.err.contains("call tree")) << traced;
 }
 
 TEST(PortableCallTrees, MarkersAreOuterAndInnerSpans) {

@@ -104,7 +104,7 @@ TEST(PortableWaits, OneThatBeganBeforeTheTraceCountsFromItsStart) {
   ASSERT_TRUE(tracer.wait_until_attached());
   sleeper.send(SIGKILL);
   const Outcome traced = tracer.finish();
-  EXPECT_TRUE(printed_match(traced, R"(\A\(sleep, true, \n( .*\n)* +do_nanosleep)"));
+  EXPECT_TRUE(printed_match(traced, R"(\A\(sleep, true, \n( .*\n)* +hrtimer_nanosleep)"));
   EXPECT_EQ(find_all(traced.out, R"((\(sleep))").size(), 1U) << traced;
 }
 
