@@ -33,8 +33,8 @@ struct LossCounter {
     kUnwound,          // a call of a user function ended without returning
     kReturnUnseen,     // such a call returned, or may have, where no probe could see it
     kStackCut,         // a stack lacks its outer frames
-    kTreeCut,          // a call tree lacks calls
     kStackLate,        // a script that compares stacks got one that only the runtime could unwind
+    kTreeCut,          // a call tree lacks calls
   };
 
   Cause cause = Cause::kRingFull;

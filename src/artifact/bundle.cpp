@@ -70,7 +70,7 @@ void members(auto& io, Movable& x) { io(x.restored, x.in_place, x.walks_frames);
 void members(auto& io, Program& x) {
   io(x.symbol, x.name, x.location, x.hook, x.sleepable, x.bound_to_sites, x.is_internal, x.only_for_follow,
      x.dispatch_row, x.sites);
-  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build, x.uses_waypoints, x.movable, x.reads_call);
+  if (io.version() >= 2) io(x.copies_user_memory, x.bound_to_build, x.uses_waypoints, x.movable, x.reads_call, x.tree);
 }
 void members(auto& io, Action& x) {
   io(x.kind, x.format, x.arguments, x.map, x.table, x.cleared_next, x.after_print, x.location);
@@ -102,7 +102,7 @@ constexpr auto last_of(Column::Kind /*type*/) { return static_cast<Column::Kind>
 constexpr auto last_of(Column::Combine /*type*/) { return Column::Combine::kSum; }
 auto last_of(Hook /*type*/) { return hooks().back().hook; }
 auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }
-constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kStackLate; }
+constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kTreeCut; }
 constexpr auto last_of(ShownCall::Form /*type*/) { return ShownCall::Form::kPreempted; }
 constexpr auto last_of(Waypoint::Kind /*type*/) { return Waypoint::Kind::kAfterCall; }
 constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kTimesRecords; }

@@ -132,6 +132,8 @@ struct Program {
   // It is attached at its sites' waypoints instead, with an abi::WaypointCookie.
   bool uses_waypoints = false;
   std::optional<Movable> movable;  // nothing if it has to run at the very site
+  std::optional<uint32_t>
+      tree;  // for a span that calltree() names, a number that all the spans of that tree share
   // Only one, unless the hook has a cookie.
   std::vector<uint32_t> sites;
 };

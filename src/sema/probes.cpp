@@ -3,15 +3,16 @@
 #include <regex.h>
 
 #include <algorithm>
-#include <deque>
 #include <functional>
 #include <limits>
+#include <map>
 #include <memory>
 #include <span>
 #include <tuple>
 
 #include "ast/parse.h"
 #include "base/text.h"
+#include "host/sites/syscall_events.h"
 #include "lower/context/program.h"
 #include "lower/context/span.h"
 #include "lower/context/task.h"
@@ -44,16 +45,14 @@ void erase_sites(providers::Group& group, const std::function<bool(const artifac
   }
 }
 
-// A call is in a tree once, however many of its spans match it. The system calls by which the kernel runs
-// user probes are not the program's own.
+// A call is in a tree once, however many of its spans match it.
 void tidy_trees(std::vector<BoundProbe>& all) {
   std::set<std::tuple<uint32_t, std::string, uint64_t>> seen;
   for (BoundProbe& bound : all) {
     if (!bound.tree) continue;
     erase_sites(bound.group, [&](const artifact::Site& site) {
-      const bool is_of_probe =
-          site.from_wildcard && (site.name == "span:syscall:uretprobe" || site.name == "span:syscall:uprobe");
-      return is_of_probe || !seen.emplace(bound.tree->number, site.name, site.address).second;
+      return sites::is_syscall_of_probes(site) ||
+             !seen.emplace(bound.tree->number, site.name, site.address).second;
     });
   }
   std::erase_if(all, [](const BoundProbe& bound) { return bound.group.sites.empty(); });
@@ -276,28 +275,36 @@ std::vector<BoundProbe> bind_probes(Script& script, const Options& options, cons
 }
 
 // Programs on one hook run in their order. The entries of a tree's calls come first and their returns last,
-// so a span that they match too is not inside itself.
+// so a span that they match too is not inside itself. Only the ends of inlined copies come before all, since
+// the next copy may begin at the very same instruction.
 void lower_probes(Script& script, lower::Unit& unit, const std::vector<BoundProbe>& probes) {
-  std::deque<Emitter> entries;
+  std::map<const BoundProbe*, Emitter> entries;
+  std::map<const BoundProbe*, Emitter> exits;
+  const auto add_half = [&](const BoundProbe& bound, bool is_entry) {
+    const providers::Group& group = bound.group;
+    const auto half = (is_entry ? entries : exits)
+                          .try_emplace(&bound, unit, is_entry ? group.entry_context : group.context,
+                                       is_entry ? group.entry_sites : group.sites, bound.attach_point->text,
+                                       bound.attach_point->range)
+                          .first;
+    half->second.program().is_internal = is_entry;
+    half->second.program().tree = bound.tree->number;
+  };
   for (const BoundProbe& bound : probes) {
-    if (!bound.tree) continue;
-    entries
-        .emplace_back(unit, bound.group.entry_context, bound.group.entry_sites, bound.attach_point->text,
-                      bound.attach_point->range)
-        .program()
-        .is_internal = true;
+    if (bound.tree && bound.group.context.is_in_copy) add_half(bound, false);
+  }
+  for (const BoundProbe& bound : probes) {
+    if (bound.tree) add_half(bound, true);
   }
   for (const BoundProbe& bound : probes) {
     if (!bound.tree) {
       lower_probe(script, unit, bound);
       continue;
     }
-    Emitter exit(unit, bound.group.context, bound.group.sites, bound.attach_point->text,
-                 bound.attach_point->range);
-    lower::build_inner_calls(entries.front(), exit, bound.group.span_kind, *bound.tree);
-    entries.front().finish_program();
-    exit.finish_program();
-    entries.pop_front();
+    add_half(bound, false);
+    lower::build_inner_calls(entries.at(&bound), exits.at(&bound), bound.group.span_kind, *bound.tree);
+    entries.at(&bound).finish_program();
+    exits.at(&bound).finish_program();
   }
   constexpr size_t kMostSites = std::numeric_limits<decltype(abi::TreeCall::site)>::max();
   if (script.trees.empty() || unit.artifact.sites.size() <= kMostSites) return;

@@ -90,6 +90,13 @@ TEST(PortableCallTrees, TailCallsNest) {
                       "jump = 5\n  app_jump = 5\n    app_load = 5\n      app_check = 4"));
 }
 
+TEST(PortableCallTrees, InlinedCopiesFollowOneAnother) {
+  REQUIRE("root");
+  EXPECT_TRUE(printed(shape(trace("requests inlined", R"(span:uprobe:APP:inlined {
+                          print(calltree("uprobe:APP:inline:twice_inlined", "uprobe:APP:app_*")); })")),
+                      "inlined = 0\n  twice_inlined\n    app_parse = 2\n  twice_inlined\n    app_parse = 3"));
+}
+
 TEST(PortableCallTrees, RunsAreFoldedButForTheOddCall) {
   REQUIRE("root");
   EXPECT_TRUE(printed(shape(trace("requests batch 100", tree_of("batch"))),
@@ -229,11 +236,16 @@ TEST(PortableCallTrees, AreValuesOfVariablesTuplesMacrosAndMaps) {
 TEST(PortableCallTrees, RunInABundle) {
   REQUIRE("root");
   const Scratch scratch;
-  const std::string script = replace_all(tree_of("handle", "arg0 == 37"), "APP", fixture("requests"));
+  const std::string script = replace_all(R"(
+      macro tree() { calltree("uprobe:APP:app_parse", "uprobe:APP:app_*", "syscall:*") }
+      span:uprobe:APP:handle /arg0 == 37/ { print(tree()); }
+      span:uprobe:APP:app_fetch /arg0 == 37/ { print(tree()); })",
+                                         "APP", fixture("requests"));
   ASSERT_TRUE(succeeded(run_script(script, {"--aot", scratch.path("bundle")})));
   const Outcome traced =
       run({program("sonde-run"), "-q", scratch.path("bundle"), "-c", fixture("requests") + " serve"});
-  EXPECT_TRUE(printed(shape(traced), kSlowRequest));
+  EXPECT_TRUE(printed(shape(traced), fmt::format("app_fetch = 37\n  clock_nanosleep = 0\n{}", kSlowRequest)));
+  EXPECT_EQ(traced.err, "");
 }
 
 TEST(CallTrees, AreRefusedWhereTheyMeanNothing) {
@@ -290,6 +302,7 @@ for outer, inner in [(0, 1), (0, 2), (2, 3), (3, 4)]:
     a, b = calls[outer], calls[inner]
     assert a["ts"] < b["ts"] and b["ts"] + b["dur"] < a["ts"] + a["dur"]
 assert calls[4]["dur"] >= 50000 and calls[0]["args"]["result"] == 76
+assert 0 < ids["ts"] - (calls[0]["ts"] + calls[0]["dur"]) + 1 and first["ts"] < calls[0]["ts"]
 assert first["name"] == 'a "quoted"' and first["args"]["text"] == 'a "quoted"\n\x01line\n'
 assert (slow["name"], slow["ts"], slow["tid"]) == ("slow", calls[0]["ts"], calls[0]["tid"])
 assert n["args"]["data"] == {"@n": 1}

@@ -1,5 +1,6 @@
 // What a trace that is left running needs: times on its output, and a file for each interval.
 
+#include <cmath>
 #include <ctime>
 
 #include "harness/harness.h"
@@ -37,6 +38,17 @@ TEST(Timestamps, EachJsonRecordHasItsTime) {
   EXPECT_GE(timegm(&parts), before);
   EXPECT_LE(timegm(&parts), time(nullptr) + 1);
   EXPECT_TRUE(has_match(traced.out, R"re("map", "time": "(.*?)".*\n.*"hist", "time": "\1")re")) << traced;
+}
+
+TEST(Timestamps, AreThoseOfTheProbesEvenIfTheOutputIsLate) {
+  REQUIRE("root");
+  const Outcome traced = run_script(
+      R"(interval:100ms { system("sleep 1"); printf("%s", strftime("%FT%T.%f", nsecs)); exit(); })",
+      {"--unsafe", "-f", "json", "--timestamps"}, {.env = {"TZ=UTC"}});
+  const auto seconds =
+      find_all(traced.out, R"re("printf", "time": ".*?:([\d.]+)Z", "data": ".*:([\d.]+)")re");
+  ASSERT_EQ(seconds.size(), 1U) << traced;
+  EXPECT_NEAR(std::remainder(std::stod(seconds[0][0]) - std::stod(seconds[0][1]), 60), 0, 0.5);
 }
 
 TEST(Rotation, TheFilesAddUpToTheWhole) {

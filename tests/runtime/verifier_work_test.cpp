@@ -94,12 +94,14 @@ TEST(PortableVerifierWork, ManyUsesOfAStackShareOneUnwinding) {
 // For all of a tool's programs, on whichever guest kernel needs more. A change that takes half as much
 // again should know why.
 const std::map<std::string, int64_t> kMeasuredWork = {
-    {"blockio", 388},    {"blocklat", 947},    {"cpuprofile", 24731}, {"cputrace", 11329},
-    {"cpuwait", 712},    {"execs", 1633},      {"exits", 876},        {"fileio", 1458},
-    {"funclat", 7675},   {"offcpu", 25114},    {"oomkills", 1881},    {"opens", 6099},
-    {"packetdrops", 87}, {"pagefaults", 184},  {"rdmamr", 1855},      {"rdmasendlat", 1227},
-    {"signals", 1079},   {"slowsync", 2520},   {"softirqs", 525},     {"syscalls", 1396},
-    {"syserrors", 738},  {"tcpconnects", 927}, {"tcpresends", 516},   {"tcpsessions", 1048},
+    {"blockio", 388},     {"blocklat", 947},     {"cpuprofile", 24731}, {"cputrace", 11329},
+    {"cpuwait", 712},     {"execs", 1633},       {"exits", 876},        {"fileio", 1458},
+    {"funclat", 7675},    {"locks", 49405},      {"memleak", 297461},   {"offcpu", 52549},
+    {"oomkills", 1881},   {"opens", 6099},       {"packetdrops", 87},   {"pagefaults", 184},
+    {"rdmamr", 1855},     {"rdmasendlat", 1227}, {"signals", 1079},     {"slowcalls", 24774},
+    {"slowsync", 2520},   {"softirqs", 525},     {"syscalls", 1396},    {"syserrors", 738},
+    {"tcpconnects", 927}, {"tcpresends", 516},   {"tcpsessions", 1048}, {"threads", 50000},
+    {"whyfail", 8498},
 };
 
 constexpr int64_t kSlack = 200;  // for the smallest

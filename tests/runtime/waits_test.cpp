@@ -82,6 +82,18 @@ TEST_F(PortableDeadlock, AStopEndsTheWaitAndAStartBeginsAnother) {
   EXPECT_TRUE(printed(tracer.stop(), "@: 2"));
 }
 
+TEST(PortableTools, ThreadsTellsRunningFromStopped) {
+  REQUIRE("root");
+  const Process busy({"sh", "-c", "while :; do :; done"});
+  const auto shows = [&](const std::string& pattern) {
+    const Words arguments{"-q", "-p", std::to_string(busy.pid()), source_path("tools/threads.bt")};
+    return eventually([&] { return has_match(run_sonde(arguments).out, pattern); }, 120);
+  };
+  EXPECT_TRUE(shows(R"(sh: (running, last seen at|runnable)\n)"));
+  busy.send(SIGSTOP);
+  EXPECT_TRUE(shows(R"(sh: stopped\n)"));
+}
+
 // Ctrl-C also ends the command, and so its wait, while sonde is stopping.
 TEST(PortableWaits, OneThatIsOpenAtCtrlCIsReportedOnce) {
   REQUIRE("root");

@@ -14,4 +14,9 @@ std::optional<RawSyscall> raw_syscall_of(const artifact::Site& tracepoint) {
   return RawSyscall{is_exit ? artifact::Hook::kSyscallExit : artifact::Hook::kSyscallEnter, *number};
 }
 
+bool is_syscall_of_probes(const artifact::Site& tracepoint) {
+  return tracepoint.target == kSyscallSubsystem &&
+         (tracepoint.symbol.ends_with("_uprobe") || tracepoint.symbol.ends_with("_uretprobe"));
+}
+
 }  // namespace sonde::sites

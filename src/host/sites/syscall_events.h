@@ -20,4 +20,8 @@ struct RawSyscall {
 // Nothing if the site is no syscall's event, or that of a syscall whose number is unknown.
 std::optional<RawSyscall> raw_syscall_of(const artifact::Site& tracepoint);
 
+// Whether it is the event of a syscall by which the kernel runs user probes, and which no program makes
+// itself.
+bool is_syscall_of_probes(const artifact::Site& tracepoint);
+
 }  // namespace sonde::sites

@@ -424,9 +424,21 @@ class Rematch {
                                                                                                  : nullptr;
   }
 
+  // As the compiler has it: another of the tree's spans has that site, or no tree does.
+  [[nodiscard]] bool is_left_out_of_tree(const Site& site) const {
+    if (!first().tree) return false;
+    const auto is_same = [&](uint32_t other) { return artifact_.sites[other].name == site.name; };
+    return sites::is_syscall_of_probes(site) ||
+           std::ranges::any_of(artifact_.programs, [&](const Program& other) {
+             return other.tree == first().tree && other.name != first().name &&
+                    std::ranges::any_of(other.sites, is_same);
+           });
+  }
+
   void add_new_sites() {
     std::vector<std::string> untraced;
     for (auto& [same, match] : unclaimed_) {
+      if (is_left_out_of_tree(match.site)) continue;
       const auto raw = match.hook == Hook::kTracepoint ? sites::raw_syscall_of(match.site) : std::nullopt;
       if (raw && std::ranges::count(programs_, raw->hook, &Program::hook) != 0) {
         match.hook = raw->hook;
@@ -490,10 +502,11 @@ class Rematch {
 
 // The programs of each attach point. The hidden ones that serve it, such as a span's entry, come apart.
 auto attach_points_of(artifact::Artifact& artifact) {
-  std::map<std::tuple<uint32_t, std::string, bool>, std::vector<Program*>> attach_points;
+  std::map<std::tuple<uint32_t, std::string, bool, std::optional<uint32_t>>, std::vector<Program*>>
+      attach_points;
   for (Program& program : artifact.programs) {
     if (!program.sites.empty() && needs_matching(program, artifact.sites[program.sites.front()]))
-      attach_points[{program.location, program.name, program.is_internal}].push_back(&program);
+      attach_points[{program.location, program.name, program.is_internal, program.tree}].push_back(&program);
   }
   return attach_points;
 }
@@ -530,7 +543,7 @@ Refit match_in_replacement(artifact::Artifact& artifact, const std::string& path
   Replacement replacement{.path = path, .takes_new_sites = !options.probe_filter};
   std::set<std::pair<uint32_t, std::string>> refused;
   for (auto& [point, programs] : attach_points_of(fitted)) {
-    const auto& [location, name, is_internal] = point;
+    const auto& [location, name, is_internal, tree] = point;
     const Result<> done = Rematch(fitted, by_path, host, nullptr, std::move(programs), &replacement).run();
     if (!done && refused.emplace(location, name).second)
       replacement.untraced.push_back(fmt::format("{} ({})", name, done.error().message));
