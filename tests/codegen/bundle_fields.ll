@@ -135,12 +135,13 @@ exit:                                             ; preds = %done
 ; Function Attrs: nounwind
 define dso_local i64 @tracepoint_syscalls_sys_enter_read_1(ptr %ctx) #0 section "tracepoint" {
 entry:
-  %choice61 = alloca i64, align 8
-  %bounded56 = alloca i64, align 8
+  %choice64 = alloca i64, align 8
+  %bounded59 = alloca i64, align 8
   %bounded = alloca i64, align 8
-  %choice44 = alloca i64, align 8
+  %choice47 = alloca i64, align 8
+  %choice45 = alloca i64, align 8
   %followed = alloca i64, align 8
-  %choice40 = alloca i64, align 8
+  %choice41 = alloca i64, align 8
   %choice = alloca i64, align 8
   %stack = alloca [40 x i8], align 8
   br label %body
@@ -189,7 +190,7 @@ done5:                                            ; preds = %done3
 done6:                                            ; preds = %done5, %done
   %10 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 128), align 8
   %11 = icmp ne i64 %10, 0
-  br i1 %11, label %then7, label %done24
+  br i1 %11, label %then7, label %done25
 
 then7:                                            ; preds = %done6
   %12 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 8), align 8
@@ -197,24 +198,24 @@ then7:                                            ; preds = %done6
   br i1 %13, label %then8, label %else9
 
 then8:                                            ; preds = %then7
-  %get_current_task39 = call i64 inttoptr (i64 35 to ptr)() #3
-  %14 = call i64 @namespace_pid(i64 %get_current_task39)
-  store i64 %14, ptr %choice40, align 8
+  %get_current_task40 = call i64 inttoptr (i64 35 to ptr)() #3
+  %14 = call i64 @namespace_pid(i64 %get_current_task40)
+  store i64 %14, ptr %choice41, align 8
   br label %done10
 
 else9:                                            ; preds = %then7
-  %get_current_pid_tgid41 = call i64 inttoptr (i64 14 to ptr)() #3
-  %15 = lshr i64 %get_current_pid_tgid41, 32
-  store i64 %15, ptr %choice40, align 8
+  %get_current_pid_tgid42 = call i64 inttoptr (i64 14 to ptr)() #3
+  %15 = lshr i64 %get_current_pid_tgid42, 32
+  store i64 %15, ptr %choice41, align 8
   br label %done10
 
 done10:                                           ; preds = %else9, %then8
-  %16 = load i64, ptr %choice40, align 8
+  %16 = load i64, ptr %choice41, align 8
   store i64 0, ptr %followed, align 8
   %zero = getelementptr i8, ptr %stack, i64 0
   store i64 0, ptr %zero, align 8
-  %zero42 = getelementptr i8, ptr %stack, i64 0
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @followed, ptr %zero42)
+  %zero43 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @followed, ptr %zero43)
   %17 = icmp ne ptr %map_lookup_elem, null
   br i1 %17, label %then11, label %done12
 
@@ -245,21 +246,21 @@ done14:                                           ; preds = %done12
   br i1 %30, label %then15, label %else16
 
 then15:                                           ; preds = %done14
-  %get_current_task43 = call i64 inttoptr (i64 35 to ptr)() #3
-  %31 = call i64 @namespace_pid(i64 %get_current_task43)
-  store i64 %31, ptr %choice44, align 8
+  %get_current_task44 = call i64 inttoptr (i64 35 to ptr)() #3
+  %31 = call i64 @namespace_pid(i64 %get_current_task44)
+  store i64 %31, ptr %choice45, align 8
   br label %done17
 
 else16:                                           ; preds = %done14
-  %get_current_pid_tgid45 = call i64 inttoptr (i64 14 to ptr)() #3
-  %32 = lshr i64 %get_current_pid_tgid45, 32
-  store i64 %32, ptr %choice44, align 8
+  %get_current_pid_tgid46 = call i64 inttoptr (i64 14 to ptr)() #3
+  %32 = lshr i64 %get_current_pid_tgid46, 32
+  store i64 %32, ptr %choice45, align 8
   br label %done17
 
 done17:                                           ; preds = %else16, %then15
-  %33 = load i64, ptr %choice44, align 8
+  %33 = load i64, ptr %choice45, align 8
   %34 = icmp eq i64 %33, %28
-  br i1 %34, label %then18, label %done23
+  br i1 %34, label %then18, label %else19
 
 then18:                                           ; preds = %done17
   %get_current_task_btf = call i64 inttoptr (i64 158 to ptr)() #3
@@ -274,176 +275,185 @@ then18:                                           ; preds = %done17
   %43 = inttoptr i64 %42 to ptr
   %44 = load volatile i64, ptr %43, align 8
   %45 = icmp eq i64 %39, %44
-  br i1 %45, label %then19, label %done22
+  %46 = zext i1 %45 to i64
+  store i64 %46, ptr %choice47, align 8
+  br label %done20
 
-then19:                                           ; preds = %then18
-  %task_pt_regs = call i64 inttoptr (i64 175 to ptr)(i64 %get_current_task_btf)
-  %46 = inttoptr i64 %task_pt_regs to ptr
-  %47 = getelementptr i8, ptr %46, i64 120
-  %48 = load volatile i64, ptr %47, align 8
-  %49 = icmp eq i64 %48, 59
-  %50 = zext i1 %49 to i64
-  %51 = icmp eq i64 %50, 0
-  br i1 %51, label %then20, label %done21
+else19:                                           ; preds = %done17
+  store i64 0, ptr %choice47, align 8
+  br label %done20
 
-then20:                                           ; preds = %then19
+done20:                                           ; preds = %else19, %then18
+  %47 = load i64, ptr %choice47, align 8
+  %48 = icmp ne i64 %47, 0
+  br i1 %48, label %then21, label %done24
+
+then21:                                           ; preds = %done20
+  %get_current_task_btf48 = call i64 inttoptr (i64 158 to ptr)() #3
+  %task_pt_regs = call i64 inttoptr (i64 175 to ptr)(i64 %get_current_task_btf48)
+  %49 = inttoptr i64 %task_pt_regs to ptr
+  %50 = getelementptr i8, ptr %49, i64 120
+  %51 = load volatile i64, ptr %50, align 8
+  %52 = icmp eq i64 %51, 59
+  %53 = zext i1 %52 to i64
+  %54 = icmp eq i64 %53, 0
+  br i1 %54, label %then22, label %done23
+
+then22:                                           ; preds = %then21
   br label %exit
 
-done21:                                           ; preds = %then19
-  br label %done22
-
-done22:                                           ; preds = %done21, %then18
-  br label %done23
-
-done23:                                           ; preds = %done22, %done17
+done23:                                           ; preds = %then21
   br label %done24
 
-done24:                                           ; preds = %done23, %done6
-  %get_current_task46 = call i64 inttoptr (i64 35 to ptr)() #3
-  %52 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 184), align 1
-  %53 = zext i8 %52 to i64
-  %54 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 180), align 4
-  %55 = zext i32 %54 to i64
-  %56 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 176), align 4
-  %57 = zext i32 %56 to i64
-  %58 = add i64 %get_current_task46, %57
+done24:                                           ; preds = %done23, %done20
+  br label %done25
+
+done25:                                           ; preds = %done24, %done6
+  %get_current_task49 = call i64 inttoptr (i64 35 to ptr)() #3
+  %55 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 184), align 1
+  %56 = zext i8 %55 to i64
+  %57 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 180), align 4
+  %58 = zext i32 %57 to i64
+  %59 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 176), align 4
+  %60 = zext i32 %59 to i64
+  %61 = add i64 %get_current_task49, %60
   %field = getelementptr i8, ptr %stack, i64 0
   store i64 0, ptr %field, align 8
-  %59 = call i64 asm sideeffect "", "=r,0"(i64 %55)
-  %60 = icmp ult i64 8, %59
-  br i1 %60, label %then25, label %else26
+  %62 = call i64 asm sideeffect "", "=r,0"(i64 %58)
+  %63 = icmp ult i64 8, %62
+  br i1 %63, label %then26, label %else27
 
-then25:                                           ; preds = %done24
+then26:                                           ; preds = %done25
   store i64 8, ptr %bounded, align 8
-  br label %done27
+  br label %done28
 
-else26:                                           ; preds = %done24
-  %61 = call i64 asm sideeffect "", "=r,0"(i64 %59)
-  store i64 %61, ptr %bounded, align 8
-  br label %done27
+else27:                                           ; preds = %done25
+  %64 = call i64 asm sideeffect "", "=r,0"(i64 %62)
+  store i64 %64, ptr %bounded, align 8
+  br label %done28
 
-done27:                                           ; preds = %else26, %then25
-  %62 = load i64, ptr %bounded, align 8
-  %63 = call i64 asm sideeffect "", "=r,0"(i64 %62)
-  %field47 = getelementptr i8, ptr %stack, i64 0
-  %64 = ptrtoint ptr %field47 to i64
-  %65 = call i64 @read_kernel(i64 %64, i64 %63, i64 %58, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
-  %field48 = getelementptr i8, ptr %stack, i64 0
-  %66 = load i64, ptr %field48, align 8
-  %67 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 185), align 1
-  %68 = zext i8 %67 to i64
-  %69 = and i64 %68, 63
-  %70 = shl i64 %66, %69
-  %71 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 186), align 1
-  %72 = zext i8 %71 to i64
-  %73 = and i64 %72, 63
-  %74 = ashr i64 %70, %73
+done28:                                           ; preds = %else27, %then26
+  %65 = load i64, ptr %bounded, align 8
+  %66 = call i64 asm sideeffect "", "=r,0"(i64 %65)
+  %field50 = getelementptr i8, ptr %stack, i64 0
+  %67 = ptrtoint ptr %field50 to i64
+  %68 = call i64 @read_kernel(i64 %67, i64 %66, i64 %61, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %field51 = getelementptr i8, ptr %stack, i64 0
+  %69 = load i64, ptr %field51, align 8
+  %70 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 185), align 1
+  %71 = zext i8 %70 to i64
+  %72 = and i64 %71, 63
+  %73 = shl i64 %69, %72
+  %74 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 186), align 1
+  %75 = zext i8 %74 to i64
+  %76 = and i64 %75, 63
+  %77 = ashr i64 %73, %76
   %site = getelementptr i8, ptr %stack, i64 24
   store i64 0, ptr %site, align 8
-  %site49 = getelementptr i8, ptr %stack, i64 24
-  %map_lookup_elem50 = call ptr inttoptr (i64 1 to ptr)(ptr @sites, ptr %site49)
-  %75 = icmp ne ptr %map_lookup_elem50, null
-  br i1 %75, label %then28, label %else29
+  %site52 = getelementptr i8, ptr %stack, i64 24
+  %map_lookup_elem53 = call ptr inttoptr (i64 1 to ptr)(ptr @sites, ptr %site52)
+  %78 = icmp ne ptr %map_lookup_elem53, null
+  br i1 %78, label %then29, label %else30
 
-then28:                                           ; preds = %done27
+then29:                                           ; preds = %done28
   %place = getelementptr i8, ptr %stack, i64 8
-  %76 = getelementptr i8, ptr %map_lookup_elem50, i64 264
-  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %place, ptr align 8 %76, i64 16, i1 false)
-  br label %done30
+  %79 = getelementptr i8, ptr %map_lookup_elem53, i64 264
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %place, ptr align 8 %79, i64 16, i1 false)
+  br label %done31
 
-else29:                                           ; preds = %done27
-  %place51 = getelementptr i8, ptr %stack, i64 8
-  call void @llvm.memset.p0.i64(ptr align 8 %place51, i8 0, i64 16, i1 false)
-  br label %done30
-
-done30:                                           ; preds = %else29, %then28
-  %77 = ptrtoint ptr %ctx to i64
-  %78 = call i64 asm sideeffect "", "=r,0"(i64 %77)
-  %79 = sub i64 0, %78
-  %80 = call i64 asm sideeffect "", "=r,0"(i64 %79)
-  %81 = sub i64 0, %80
-  %place52 = getelementptr i8, ptr %stack, i64 16
-  %82 = load i8, ptr %place52, align 1
-  %83 = zext i8 %82 to i64
-  %place53 = getelementptr i8, ptr %stack, i64 12
-  %84 = load i32, ptr %place53, align 4
-  %85 = zext i32 %84 to i64
+else30:                                           ; preds = %done28
   %place54 = getelementptr i8, ptr %stack, i64 8
-  %86 = load i32, ptr %place54, align 4
-  %87 = zext i32 %86 to i64
-  %88 = add i64 %81, %87
-  %89 = icmp ne i64 %83, 0
-  %90 = zext i1 %89 to i64
-  %91 = and i64 1, %90
-  %field55 = getelementptr i8, ptr %stack, i64 24
-  store i64 0, ptr %field55, align 8
-  %92 = call i64 asm sideeffect "", "=r,0"(i64 %85)
-  %93 = icmp ult i64 8, %92
-  br i1 %93, label %then31, label %else32
+  call void @llvm.memset.p0.i64(ptr align 8 %place54, i8 0, i64 16, i1 false)
+  br label %done31
 
-then31:                                           ; preds = %done30
-  store i64 8, ptr %bounded56, align 8
-  br label %done33
-
-else32:                                           ; preds = %done30
-  %94 = call i64 asm sideeffect "", "=r,0"(i64 %92)
-  store i64 %94, ptr %bounded56, align 8
-  br label %done33
-
-done33:                                           ; preds = %else32, %then31
-  %95 = load i64, ptr %bounded56, align 8
-  %96 = call i64 asm sideeffect "", "=r,0"(i64 %95)
-  %field57 = getelementptr i8, ptr %stack, i64 24
-  %97 = ptrtoint ptr %field57 to i64
-  %98 = call i64 @read_kernel(i64 %97, i64 %96, i64 %88, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+done31:                                           ; preds = %else30, %then29
+  %80 = ptrtoint ptr %ctx to i64
+  %81 = call i64 asm sideeffect "", "=r,0"(i64 %80)
+  %82 = sub i64 0, %81
+  %83 = call i64 asm sideeffect "", "=r,0"(i64 %82)
+  %84 = sub i64 0, %83
+  %place55 = getelementptr i8, ptr %stack, i64 16
+  %85 = load i8, ptr %place55, align 1
+  %86 = zext i8 %85 to i64
+  %place56 = getelementptr i8, ptr %stack, i64 12
+  %87 = load i32, ptr %place56, align 4
+  %88 = zext i32 %87 to i64
+  %place57 = getelementptr i8, ptr %stack, i64 8
+  %89 = load i32, ptr %place57, align 4
+  %90 = zext i32 %89 to i64
+  %91 = add i64 %84, %90
+  %92 = icmp ne i64 %86, 0
+  %93 = zext i1 %92 to i64
+  %94 = and i64 1, %93
   %field58 = getelementptr i8, ptr %stack, i64 24
-  %99 = load i64, ptr %field58, align 8
-  %place59 = getelementptr i8, ptr %stack, i64 17
-  %100 = load i8, ptr %place59, align 1
-  %101 = zext i8 %100 to i64
-  %102 = and i64 %101, 63
-  %103 = shl i64 %99, %102
-  %place60 = getelementptr i8, ptr %stack, i64 18
-  %104 = load i8, ptr %place60, align 1
-  %105 = zext i8 %104 to i64
-  %106 = and i64 %105, 63
-  %107 = lshr i64 %103, %106
-  %108 = and i64 1, %91
-  %109 = icmp ne i64 %108, 0
-  br i1 %109, label %then34, label %else35
+  store i64 0, ptr %field58, align 8
+  %95 = call i64 asm sideeffect "", "=r,0"(i64 %88)
+  %96 = icmp ult i64 8, %95
+  br i1 %96, label %then32, label %else33
 
-then34:                                           ; preds = %done33
-  store i64 %107, ptr %choice61, align 8
-  br label %done36
+then32:                                           ; preds = %done31
+  store i64 8, ptr %bounded59, align 8
+  br label %done34
 
-else35:                                           ; preds = %done33
-  %110 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 192), align 8
-  store i64 %110, ptr %choice61, align 8
-  br label %done36
+else33:                                           ; preds = %done31
+  %97 = call i64 asm sideeffect "", "=r,0"(i64 %95)
+  store i64 %97, ptr %bounded59, align 8
+  br label %done34
 
-done36:                                           ; preds = %else35, %then34
-  %111 = load i64, ptr %choice61, align 8
-  %112 = add i64 %74, %111
+done34:                                           ; preds = %else33, %then32
+  %98 = load i64, ptr %bounded59, align 8
+  %99 = call i64 asm sideeffect "", "=r,0"(i64 %98)
+  %field60 = getelementptr i8, ptr %stack, i64 24
+  %100 = ptrtoint ptr %field60 to i64
+  %101 = call i64 @read_kernel(i64 %100, i64 %99, i64 %91, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  %field61 = getelementptr i8, ptr %stack, i64 24
+  %102 = load i64, ptr %field61, align 8
+  %place62 = getelementptr i8, ptr %stack, i64 17
+  %103 = load i8, ptr %place62, align 1
+  %104 = zext i8 %103 to i64
+  %105 = and i64 %104, 63
+  %106 = shl i64 %102, %105
+  %place63 = getelementptr i8, ptr %stack, i64 18
+  %107 = load i8, ptr %place63, align 1
+  %108 = zext i8 %107 to i64
+  %109 = and i64 %108, 63
+  %110 = lshr i64 %106, %109
+  %111 = and i64 1, %94
+  %112 = icmp ne i64 %111, 0
+  br i1 %112, label %then35, label %else36
+
+then35:                                           ; preds = %done34
+  store i64 %110, ptr %choice64, align 8
+  br label %done37
+
+else36:                                           ; preds = %done34
+  %113 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 192), align 8
+  store i64 %113, ptr %choice64, align 8
+  br label %done37
+
+done37:                                           ; preds = %else36, %then35
+  %114 = load i64, ptr %choice64, align 8
+  %115 = add i64 %77, %114
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %cpu62 = getelementptr i8, ptr %stack, i64 32
-  store i64 %cpu, ptr %cpu62, align 8
-  %cpu63 = getelementptr i8, ptr %stack, i64 32
-  %map_lookup_elem64 = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu63)
-  %113 = icmp ne ptr %map_lookup_elem64, null
-  br i1 %113, label %then37, label %done38
+  %cpu65 = getelementptr i8, ptr %stack, i64 32
+  store i64 %cpu, ptr %cpu65, align 8
+  %cpu66 = getelementptr i8, ptr %stack, i64 32
+  %map_lookup_elem67 = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu66)
+  %116 = icmp ne ptr %map_lookup_elem67, null
+  br i1 %116, label %then38, label %done39
 
-then37:                                           ; preds = %done36
-  %114 = atomicrmw add ptr %map_lookup_elem64, i64 %112 seq_cst, align 8
-  %115 = getelementptr i8, ptr %map_lookup_elem64, i64 8
-  store volatile i64 1, ptr %115, align 8
-  br label %done38
+then38:                                           ; preds = %done37
+  %117 = atomicrmw add ptr %map_lookup_elem67, i64 %115 seq_cst, align 8
+  %118 = getelementptr i8, ptr %map_lookup_elem67, i64 8
+  store volatile i64 1, ptr %118, align 8
+  br label %done39
 
-done38:                                           ; preds = %then37, %done36
+done39:                                           ; preds = %then38, %done37
   br label %exit
 
-exit:                                             ; preds = %done38, %then20, %then13, %then4, %then
+exit:                                             ; preds = %done39, %then22, %then13, %then4, %then
   ret i64 1
 }
 

@@ -94,7 +94,7 @@ TEST(PortableCallTrees, InlinedCopiesFollowOneAnother) {
   REQUIRE("root");
   EXPECT_TRUE(printed(shape(trace("requests inlined", R"(span:uprobe:APP:inlined {
                           print(calltree("uprobe:APP:inline:twice_inlined", "uprobe:APP:app_*")); })")),
-                      "inlined = 0\n  twice_inlined\n    app_parse = 2\n  twice_inlined\n    app_parse = 3"));
+                      "inlined = 0\n  twice_inlined\n    app_nothing\n  twice_inlined\n    app_nothing"));
 }
 
 TEST(PortableCallTrees, RunsAreFoldedButForTheOddCall) {

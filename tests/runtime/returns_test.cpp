@@ -199,7 +199,7 @@ TEST(Returns, TheKernelsProbeStaysWhereItIsSafe) {
     const Outcome compiled =
         run_sonde({"--dry-run", "-d", "mir", "-e", probe + " { @ = count(); }", "-c", "/bin/true"});
     EXPECT_TRUE(succeeded(compiled));
-    return (compiled.out + compiled.err).contains("calls_");
+    return has_match(compiled.out + compiled.err, R"(\bcalls_\d)");
   };
   for (const std::string& safe :
        {fixture("target") + ":main", fixture("throwing") + ":twice", fixture("throwing") + ":length",
