@@ -35,9 +35,9 @@ bool Builtin::may_assign_variable() const {
 
 std::span<const Family> families() {
   static const std::array kFamilies = {
-      output_family(),     aggregation_family(), map_family(),     probe_family(),        task_family(),
-      machine_family(),    time_family(),        string_family(),  memory_family(),       stack_family(),
-      tracepoint_family(), network_family(),     control_family(), compile_time_family(),
+      output_family(), aggregation_family(), map_family(),     probe_family(),   span_family(),
+      task_family(),   machine_family(),     time_family(),    string_family(),  memory_family(),
+      stack_family(),  tracepoint_family(),  network_family(), control_family(), compile_time_family(),
   };
   return kFamilies;
 }

@@ -14,6 +14,7 @@ Family memory_family();
 Family network_family();
 Family output_family();
 Family probe_family();
+Family span_family();
 Family stack_family();
 Family string_family();
 Family task_family();
