@@ -87,7 +87,7 @@ TEST(PortableTools, ThreadsTellsRunningFromStopped) {
   const Process busy({"sh", "-c", "while :; do :; done"});
   const auto shows = [&](const std::string& pattern) {
     const Words arguments{"-q", "-p", std::to_string(busy.pid()), source_path("tools/threads.bt")};
-    return eventually([&] { return has_match(run_sonde(arguments).out, pattern); }, 120);
+    return eventually([&] { return has_match(run_sonde(arguments).out, pattern); }, 60);
   };
   EXPECT_TRUE(shows(R"(sh: (running, last seen at|runnable)\n)"));
   busy.send(SIGSTOP);
