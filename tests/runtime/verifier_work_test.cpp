@@ -100,7 +100,7 @@ const std::map<std::string, int64_t> kMeasuredWork = {
     {"oomkills", 1881},   {"opens", 6099},       {"packetdrops", 87},   {"pagefaults", 184},
     {"rdmamr", 1855},     {"rdmasendlat", 1227}, {"signals", 1079},     {"slowcalls", 24774},
     {"slowsync", 2520},   {"softirqs", 525},     {"syscalls", 1396},    {"syserrors", 738},
-    {"tcpconnects", 927}, {"tcpresends", 516},   {"tcpsessions", 1048}, {"threads", 50000},
+    {"tcpconnects", 927}, {"tcpresends", 516},   {"tcpsessions", 1048}, {"threads", 50606},
     {"whyfail", 8498},
 };
 
