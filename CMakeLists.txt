@@ -9,6 +9,7 @@ project(sonde VERSION 0.1.0 DESCRIPTION "Tracing language for Linux BPF" LANGUAG
 
 option(SONDE_WITH_CONTROL "Build the control socket and the metrics server" ON)
 option(SONDE_BUILD_TESTS "Build the tests" ON)
+option(SONDE_STATIC "Build only sonde-run, small and with all its libraries inside" OFF)
 option(SONDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SONDE_FUZZ "Build the libFuzzer targets, with the sanitizers" OFF)
 
@@ -16,15 +17,17 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Stage.cmake)
 
-foreach(stage base arch artifact host ast types mir providers lower builtins sema codegen output symbols runtime cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${stage}/CMakeLists.txt)
-    add_subdirectory(src/${stage})
-  endif()
+set(compiler_stages ast types mir providers lower builtins sema codegen)
+if(SONDE_STATIC)
+  set(compiler_stages)
+endif()
+foreach(stage base arch artifact host ${compiler_stages} output symbols runtime cli)
+  add_subdirectory(src/${stage})
 endforeach()
 
 include(cmake/Install.cmake)
 
-if(SONDE_BUILD_TESTS)
+if(SONDE_BUILD_TESTS AND NOT SONDE_STATIC)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -24,6 +24,13 @@ if(LLD AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_link_options(--ld-path=${LLD})
 endif()
 
+if(SONDE_STATIC)
+  set(CMAKE_CXX_FLAGS_RELEASE "-Oz -DNDEBUG -flto")
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  set(CMAKE_AR ${CMAKE_CXX_COMPILER_AR})
+  set(CMAKE_RANLIB ${CMAKE_CXX_COMPILER_RANLIB})
+endif()
+
 if(SONDE_SANITIZE OR SONDE_FUZZ)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined> -fno-sanitize-recover=all)

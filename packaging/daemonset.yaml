@@ -1,7 +1,7 @@
 # Runs one bundle on every node, and serves its maps to Prometheus.
 #
-# This example was not run on a cluster. It expects an image of your own, with the sonde-runtime
-# package installed, and the bundle in a ConfigMap:
+# This example was not run on a cluster. It expects an image of your own, which needs nothing but the static
+# sonde-run, and the bundle in a ConfigMap:
 #
 #   sonde --aot trace.sonde tools/syscalls.bt
 #   kubectl create configmap sonde-bundle --from-file=trace.sonde
@@ -23,6 +23,8 @@ spec:
     spec:
       hostPID: true  # so that pid means what it means on the node
       automountServiceAccountToken: false
+      tolerations:
+        - operator: Exists  # a node that is tainted, as for lack of memory, is the one to look at
       containers:
         - name: sonde
           image: registry.example/sonde-runtime:latest
@@ -32,14 +34,17 @@ spec:
           readinessProbe:
             httpGet: {path: /metrics, port: metrics}
           resources:
-            requests: {cpu: 10m, memory: 32Mi}
+            # The kernel's maps count too, and grow with the node's CPUs. A limit on CPU would only lose events.
+            requests: {cpu: 10m, memory: 64Mi}
             limits: {memory: 256Mi}
           securityContext:
-            allowPrivilegeEscalation: false
+            runAsUser: 0  # added capabilities do not reach another user
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON]  # docs/install.md says which scripts need more
+              # SYS_ADMIN is for Debian's and Ubuntu's kernels, which refuse perf events without it. SYS_NICE keeps
+              # a scrape from costing events. docs/install.md says which scripts need more.
+              add: [BPF, PERFMON, SYS_ADMIN, SYS_NICE]
           volumeMounts:
             - {name: bundle, mountPath: /bundle, readOnly: true}
             - {name: tracefs, mountPath: /sys/kernel/tracing, readOnly: true}

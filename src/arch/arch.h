@@ -9,6 +9,8 @@
 // each architecture defines it. No other source names a register, an instruction or a page size.
 #if defined(__x86_64__)
 #include "arch/x86_64/constants.h"
+#elif defined(__aarch64__)
+#include "arch/arm64/constants.h"
 #else
 #error "sonde has not been ported to this architecture"
 #endif
@@ -25,7 +27,9 @@ std::optional<uint32_t> dwarf_register_offset(uint64_t number);
 bool is_callee_saved(uint64_t number);
 
 // Whether a struct pt_regs is that of a 32-bit program.
-bool runs_32_bit_code(std::span<const uint64_t, kRegisterWords> registers);
+constexpr bool runs_32_bit_code(std::span<const uint64_t, kRegisterWords> registers) {
+  return (registers[kMode / sizeof(uint64_t)] & kModeMaskOf32Bits) == kModeOf32Bits;
+}
 
 // Of the running kernel.
 uint64_t page_size();

@@ -31,10 +31,12 @@ struct Passing {
   bool is_empty = true;
   bool needs_memory = false;
   bool is_aligned = false;  // to 16 bytes
+  uint32_t float_size = 0;  // of the last floating-point number
 };
 
-// If so, the result register points to it afterwards.
 bool is_returned_in_memory(const Passing& result);
+// Whether the result register points to such a result afterwards.
+extern const bool kReturnsAddressOfResult;
 
 struct ArgumentPlace {
   enum class Kind : uint8_t {

@@ -17,8 +17,9 @@ struct Instruction {
     kPops,
     kAccessedByStackPointer,  // at `stack_offset` from it, as for the next
     kAccessedByFramePointer,
-    kGrowsByRegister,  // as for an array of variable length
-    kReplaced,         // the stack pointer gets a value from elsewhere than the frame pointer
+    kGrowsByRegister,    // as for an array of variable length
+    kReplaced,           // the stack pointer gets a value from elsewhere than the frame pointer
+    kReadsLinkRegister,  // for anything but saving it in the frame or returning
   };
 
   uint64_t address = 0;
@@ -64,7 +65,10 @@ struct TakenAddress {
   bool is_absolute = false;  // written as a number, which need not be an address at all
 };
 
-// What the instruction at `address` puts into a register, if it is one that compilers take addresses with.
-std::optional<TakenAddress> address_taken(std::string_view instruction, uint64_t address);
+// What `code` puts into registers, by the instructions that compilers take addresses with.
+std::vector<TakenAddress> addresses_taken(std::string_view code, uint64_t address, bool is_32_bit);
+
+// The entry of the global offset table through which the stub that `code` begins with jumps.
+std::optional<uint64_t> slot_of_stub(std::string_view code, uint64_t address, bool is_32_bit);
 
 }  // namespace sonde::arch

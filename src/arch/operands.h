@@ -27,6 +27,13 @@ struct Operand {
 // The link-time address of a symbol, if the binary has it.
 using SymbolFinder = std::function<std::optional<uint64_t>(std::string_view name)>;
 
+// A sum of numbers and at most one symbol, such as "-8" or "table+16".
+struct Sum {
+  uint64_t value = 0;
+  bool has_symbol = false;
+};
+std::optional<Sum> parse_sum(std::string_view text, const SymbolFinder& find);
+
 // At the spaces that are not inside an operand.
 std::vector<std::string> split_operands(std::string_view text);
 

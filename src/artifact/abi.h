@@ -10,7 +10,9 @@
 namespace sonde::abi {
 
 // Globals in .rodata, which the runtime fills before loading.
-inline constexpr const char* kMaxCpuId = "__bt__max_cpu_id";   // u64: 2^n - 1, at least the highest CPU id
+inline constexpr const char* kMaxCpuId = "__bt__max_cpu_id";  // u64: 2^n - 1, at least the highest CPU id
+// u64: 2^n - 1, at most kMaxCpuId. CPUs whose ids are equal under this mask share their scratch frames.
+inline constexpr const char* kScratchMask = "__bt__scratch_mask";
 inline constexpr const char* kRingSize = "__bt__ring_size";    // u64: bytes
 inline constexpr const char* kExtraCpus = "__bt__extra_cpus";  // u64: online CPUs beyond kPlannedCpus
 inline constexpr const char* kConstants = "__bt__constants";   // the bytes of Artifact::constants
@@ -31,7 +33,8 @@ inline constexpr const char* kSleepers = "__bt__sleepers";     // kSleeperRows o
 
 // Maps. Only the ring always exists. The runtime sets max_entries where it depends on the machine.
 inline constexpr const char* kRing = "ringbuf";
-// Array of (max_cpu_id + 1) * Artifact::frames_per_cpu frames, each beginning with a u64 lock.
+// Array of (scratch_mask + 1) * Artifact::frames_per_cpu frames, each beginning with a u64 lock. Bundles of
+// format 1 have only max_cpu_id.
 inline constexpr const char* kScratch = "scratch";
 // Mappable array of max_cpu_id + 1 rows of u64 cells, for the maps that have no tables.
 inline constexpr const char* kDirect = "direct";

@@ -64,6 +64,7 @@ struct Constant {
     kKernelField,       // abi::FieldPlace of `member` (names joined by dots) in the type `name`
     kEventField,        // abi::FieldPlace of `member` in each site's tracepoint; only in Artifact::site_row
     kTimesRecords,      // 1 if the output needs abi::RecordHeader::time
+    kTracedCgroup,      // the id of that of --cgroup or --container, or 0
   };
   // What a field must be on the running kernel for the program to read it right.
   enum class Shape : uint8_t {

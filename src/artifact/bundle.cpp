@@ -105,7 +105,7 @@ auto last_of(Action::Kind /*type*/) { return action_kinds().back().kind; }
 constexpr auto last_of(LossCounter::Cause /*type*/) { return LossCounter::Cause::kTreeCut; }
 constexpr auto last_of(ShownCall::Form /*type*/) { return ShownCall::Form::kPreempted; }
 constexpr auto last_of(Waypoint::Kind /*type*/) { return Waypoint::Kind::kAfterCall; }
-constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kTimesRecords; }
+constexpr auto last_of(Constant::Kind /*type*/) { return Constant::Kind::kTracedCgroup; }
 constexpr auto last_of(Constant::Shape /*type*/) { return Constant::Shape::kAggregate; }
 constexpr auto last_of(Option::Kind /*type*/) { return Option::Kind::kString; }
 

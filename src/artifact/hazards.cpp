@@ -30,9 +30,12 @@ constexpr auto kHelpers = std::to_array<HelperTraits>({
     {BPF_FUNC_get_numa_node_id}, {BPF_FUNC_get_prandom_u32}, {BPF_FUNC_get_current_task},
     {BPF_FUNC_get_current_task_btf}, {BPF_FUNC_task_pt_regs}, {BPF_FUNC_get_current_pid_tgid},
     {BPF_FUNC_get_current_uid_gid}, {BPF_FUNC_get_current_comm}, {BPF_FUNC_get_current_cgroup_id},
+    {BPF_FUNC_get_current_ancestor_cgroup_id},
     {BPF_FUNC_get_socket_cookie}, {BPF_FUNC_perf_event_read}, {BPF_FUNC_perf_event_read_value},
     // These have a buffer for each level of nesting, or only try their locks, and fail when they must.
     {BPF_FUNC_get_stack}, {BPF_FUNC_get_task_stack}, {BPF_FUNC_skb_output}, {BPF_FUNC_seq_printf},
+    // It is never reached.
+    {BPF_FUNC_tail_call},
     // With interrupts off, the kernel sends the signal later.
     {BPF_FUNC_send_signal}, {BPF_FUNC_send_signal_thread},
     // The kernel allows these only in certain functions, or refuses them in interrupts.

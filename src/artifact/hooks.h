@@ -101,7 +101,7 @@ struct HookTraits {
   // Where and when it runs.
   bool runs_once = false;            // alone, and the runtime catches up with it before anything else runs
   bool is_rare = false;              // at a pace that the script's author has chosen
-  bool filters_by_process = false;   // -p and --follow apply
+  bool filters_by_process = false;   // -p, --follow and --cgroup apply
   bool runs_in_traced_task = false;  // so a signal can be sent to it
   bool may_have_interrupts_off =
       false;                       // and may hold any lock of the kernel, those of its allocator included

@@ -41,23 +41,31 @@ struct UnwindRule {
     kSignal,        // the kernel has put the interrupted registers on the stack
     kStackPointer,  // the frame address is that register plus the amount; likewise the next
     kFramePointer,
-    kGuess,      // as the last, where nothing describes the code
-    kRealigned,  // it is stored at the frame pointer plus the amount, and the caller's frame pointer at 0
+    // As the last, where nothing describes the code. With a link register, a frame pointer does not tell
+    // where its frame ends, so the rest of the walk has to guess too.
+    kGuess,
+    kRealigned,  // it is stored at the frame pointer less the amount, and the caller's frame pointer at 0
   };
   static constexpr uint32_t kKindMask = 15;
   static constexpr uint32_t kInInterpreter = 16;  // the file is CPython
   static constexpr uint32_t kInEvaluation = 32;   // see PythonLayout::c_frame
-  // How far below the frame address the caller's frame pointer is saved; 0 if it is still in its register.
+  // Where the function has saved the caller's frame pointer, or its link register if there is one: how far
+  // below the frame address, or with kSavedFromBase how far above the register, plus one. 0 if it has not.
   static constexpr uint32_t kSavedShift = 6;
   static constexpr uint32_t kSavedMask = 63;
-  static constexpr uint32_t kAmountShift = 12;  // signed
+  static constexpr uint32_t kSavedFromBase = 1 << 12;
+  static constexpr uint32_t kSavedPair = 1 << 13;  // the frame pointer is just below the link register
+  static constexpr uint32_t kAmountShift = 14;
 
-  static constexpr uint32_t of(Kind kind, int32_t amount = 0, uint32_t saved = 0) {
-    return kind | (saved << kSavedShift) | (static_cast<uint32_t>(amount) << kAmountShift);
+  static constexpr uint32_t of(Kind kind, uint32_t amount = 0, uint32_t saved = 0) {
+    return kind | (saved << kSavedShift) | (amount << kAmountShift);
   }
 };
-inline constexpr uint32_t kRuleWithFrame = UnwindRule::of(UnwindRule::kGuess, 2, 2);
-inline constexpr uint32_t kRuleWithoutFrame = UnwindRule::of(UnwindRule::kStackPointer, 1);
+inline constexpr uint32_t kRuleWithFrame =
+    arch::kLinkRegister ? UnwindRule::of(UnwindRule::kGuess, 2, 1) | UnwindRule::kSavedPair
+                        : UnwindRule::of(UnwindRule::kGuess, 2, 2);
+inline constexpr uint32_t kRuleWithoutFrame =
+    UnwindRule::of(UnwindRule::kStackPointer, arch::kCallPushes / sizeof(uint64_t));
 
 // The C library describes no code after these system calls, where two threads go on. The parent has no frame
 // there, and the child, whose result is 0, has no caller.
@@ -95,6 +103,7 @@ struct UnwindCache {
   };
 
   uint64_t epoch;  // the runtime raises it when a process has mapped one file in the place of another
+  uint64_t page_size;
   std::array<Rule, kRules> rules;
   // Guesses, by the hash of an image and of a thread: an address in CPython, and a PyThreadState.
   std::array<uint64_t, kInterpreters> interpreters;
@@ -146,11 +155,15 @@ struct PythonLayout {
   uint32_t unused;
 };
 
-// The arguments of Action::Kind::kMemory; the bytes follow. Of two copies of one address, the later counts.
+// The arguments of Action::Kind::kMemory; the bytes follow.
 struct MemoryPiece {
   uint64_t owner;  // the word of a sample, or a PythonCode::id
   uint64_t address;
 };
+
+// In the copy of a stack, this address has a pair of words for each pending uretprobe, innermost first: the
+// stack pointer at its function's entry, and the return address that it has replaced.
+inline constexpr uint64_t kPendingReturns = uint64_t{1} << 63;
 
 // The arguments of Action::Kind::kPythonCode. Copies of the three objects have been sent before it.
 struct PythonCode {

@@ -1,2 +1,3 @@
 find_package(fmt REQUIRED GLOBAL)
-sonde_stage(base fmt::fmt)
+# Debian has no archive of fmt.
+sonde_stage(base $<IF:$<BOOL:${SONDE_STATIC}>,fmt::fmt-header-only,fmt::fmt>)

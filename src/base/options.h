@@ -37,6 +37,10 @@ struct Options {
   std::optional<std::string> command;  // -c
   int pid = 0;                         // -p
   bool follow = false;
+  std::string cgroup;  // these two as they were typed
+  std::string container;
+  std::string cgroup_directory;  // what either turned out to name
+  int container_pid = 0;         // a process of the container
   bool dry_run = false;
   uint64_t duration_ns = 0;  // --for
 
@@ -60,6 +64,9 @@ struct Options {
   bool paused = false;
   std::string metrics_address;
 
+  // The process through whose eyes binaries are sought, or 0.
+  [[nodiscard]] int viewer() const { return pid != 0 ? pid : container_pid; }
+
   [[nodiscard]] bool writes_profile() const {
     return format == Format::kFolded || format == Format::kPprof || format == Format::kFlamegraph;
   }
@@ -73,6 +80,7 @@ struct Options {
   [[nodiscard]] bool may_have_child() const { return only_checks ? pid == 0 : portable || command; }
   [[nodiscard]] bool may_time_records() const { return portable || times_records(); }
   [[nodiscard]] bool may_follow() const { return portable || follow; }
+  [[nodiscard]] bool may_choose_cgroup() const { return portable || !cgroup_directory.empty(); }
   [[nodiscard]] bool may_show_all_warnings() const { return portable || all_warnings; }
   [[nodiscard]] bool may_serve_metrics() const { return portable || !metrics_address.empty(); }
   [[nodiscard]] bool runtime_may_clear_maps() const {

@@ -2,7 +2,7 @@
 
 #include "artifact/value_abi.h"
 #include "builtins/families.h"
-#include "lower/context/task.h"
+#include "lower/context/cgroups.h"
 #include "lower/values/storage.h"
 
 namespace sonde::builtins {
@@ -22,13 +22,11 @@ Value lower_helper(Call& call) {
   return call.e.unsigned_value(call.e.extend(call.e.helper(kHelper), kSize, false), kSize);
 }
 
-Value lower_cgroup(Call& call) {
-  Emitter& e = call.e;
-  if (!lower::stands_in_for_task(e)) return lower_helper<BPF_FUNC_get_current_cgroup_id, 8>(call);
-  const Word groups = e.scalar(lower::load_task_field(e, "cgroups"));
-  const Word group = lower::peek_field(e, groups, "struct css_set", "dfl_cgrp");
-  const Word node = lower::peek_field(e, group, "struct cgroup", "kn");
-  return e.unsigned_value(lower::peek_field(e, node, "struct kernfs_node", "id"));
+Value lower_container(Call& call) {
+  const Type type = call.e.types.string(lower::kContainerIdSize);
+  const Address id = lower::make_slot(call.e, "container", type);
+  lower::store_container_id(call.e, id);
+  return lower::memory_value(type, id);
 }
 
 }  // namespace
@@ -40,7 +38,12 @@ Family machine_family() {
                .result = "uint64",
                .flags = kPure | kOfTask,
                .help = "The id of the task's cgroup (v2).",
-               .lower = lower_cgroup},
+               .lower = [](Call& call) { return call.e.unsigned_value(lower::cgroup_id(call.e)); }},
+              {.name = "container",
+               .result = "string",
+               .flags = kPure | kOfTask | kExtension,
+               .help = "The first 12 digits of the id of the task's container, or \"host\".",
+               .lower = lower_container},
               {.name = "cgroup_path",
                .parameters = {param::required("id", Accepts::kInteger),
                               param::optional("filter", Accepts::kConstantString)},

@@ -25,11 +25,12 @@ Value comm_of(Emitter& e, Word task) {
   return lower::read_string(e, {.address = address, .space = Space::kKernel}, kCommSize, kCommSize - 1);
 }
 
-// Walks the initial namespace's tree of process ids, which works on kernels without bpf_task_from_pid().
-Word task_by_id(Emitter& e, Word id) {
+// Walks a namespace's tree of process ids, which works on kernels without bpf_task_from_pid().
+Word task_by_id(Emitter& e, Word id, bool is_initial) {
   const Word own = kernel_word(e, lower::current_task(e), kTaskType, "thread_pid");
   const Word first = e.add(own, lower::kernel_offset(e, "struct pid", "numbers"));
-  const Word space = kernel_word(e, first, "struct upid", "ns");
+  const Word initial = kernel_word(e, first, "struct upid", "ns");
+  const Word space = is_initial ? initial : lower::own_namespace_address(e, initial);
   const Address entry =
       e.word_slot("entry", kernel_word(e, space, "struct pid_namespace", "idr.idr_rt.xa_head"));
   for (uint32_t level = 0; level < kPidTreeHeight; ++level) {
@@ -45,8 +46,10 @@ Word task_by_id(Emitter& e, Word id) {
   return e.choose(
       pid,
       [&] {
-        const Word number = kernel_word(e, e.add(pid, lower::kernel_offset(e, "struct pid", "numbers")),
-                                        "struct upid", "nr", 4);
+        const Word level = kernel_word(e, space, "struct pid_namespace", "level", 4);
+        const Word numbers = e.add(pid, lower::kernel_offset(e, "struct pid", "numbers"));
+        const Word number =
+            kernel_word(e, e.add(numbers, e.multiply(level, lower::kUpidSize)), "struct upid", "nr", 4);
         const Word link = kernel_word(e, pid, "struct pid", "tasks");
         return e.choose(
             e.bit_and(e.equal(number, id), e.not_equal(link, 0)),
@@ -65,7 +68,10 @@ Value lower_comm(Call& call) {
     lower::store_zero(e, name, type);  // on Linux 6.1 the helper leaves the bytes after the name alone
     e.helper(BPF_FUNC_get_current_comm, {e.pointer_to(name), kCommSize});
   } else {
-    const Word task = task_by_id(e, call[0].word);
+    if (call.size() > 1 && !call[1].is(Form::kKeyword)) return call.wrong_argument(1, "curr_ns or init");
+    // A field of `args` has a name, and holds the kernel's own number.
+    const bool is_initial = call.size() > 1 ? call[1].text == "init" : !call[0].text.empty();
+    const Word task = task_by_id(e, call[0].word, is_initial);
     e.when(
         task, [&] { lower::store_value(e, name, type, comm_of(e, task)); },
         [&] { lower::store_zero(e, name, type); });
@@ -95,7 +101,9 @@ Word relative(const Call& call, const char* member) {
 }
 
 Value id_of_relative(const Call& call, const char* member) {
-  return call.e.unsigned_value(kernel_word(call.e, relative(call, member), kTaskType, "pid", 4), 4);
+  Emitter& e = call.e;
+  const Word task = relative(call, member);
+  return e.unsigned_value(lower::thread_id_of(e, task, kernel_word(e, task, kTaskType, "pid", 4)), 4);
 }
 
 Word user_and_group(Emitter& e) {
@@ -144,10 +152,12 @@ Family task_family() {
            .help = "The thread id, likewise.",
            .lower = lower_id<lower::Id::kThread>},
           {.name = "comm",
-           .parameters = {param::optional("pid", Accepts::kInteger)},
+           .parameters = {param::optional("pid", Accepts::kInteger), space},
            .result = "string",
            .flags = kFact,
-           .help = "The name of this thread, or of the one with that id in the initial namespace.",
+           .keywords = {"curr_ns", "init"},
+           .help = "The name of this thread, or of the one with that id. The id is one of sonde's PID "
+                   "namespace, unless it is a field of `args`.",
            .lower = lower_comm},
           {.name = "uid",
            .result = "uint64",
@@ -179,7 +189,7 @@ Family task_family() {
            .parameters = {task},
            .result = "uint32",
            .flags = kFact,
-           .help = "`task.real_parent.pid`.",
+           .help = "`task.real_parent.pid`, in sonde's PID namespace.",
            .lower = [](Call& call) { return id_of_relative(call, "real_parent"); }},
           {.name = "pcomm",
            .parameters = {task},
@@ -191,7 +201,7 @@ Family task_family() {
            .parameters = {task},
            .result = "uint32",
            .flags = kFact,
-           .help = "`task.group_leader.pid`.",
+           .help = "`task.group_leader.pid`, likewise.",
            .lower = [](Call& call) { return id_of_relative(call, "group_leader"); }},
           {.name = "leader_comm",
            .parameters = {task},

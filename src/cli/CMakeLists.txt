@@ -5,6 +5,9 @@ set_source_files_properties(tool.cpp PROPERTIES COMPILE_DEFINITIONS SONDE_VERSIO
 
 add_executable(sonde-run sonde_run.cpp contents.cpp)
 target_link_libraries(sonde-run PRIVATE sonde_cli)
+if(SONDE_STATIC)
+  add_subdirectory(static)
+endif()
 
 if(SONDE_WITH_CONTROL)
   add_executable(sondectl sondectl.cpp)

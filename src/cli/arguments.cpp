@@ -84,6 +84,8 @@ class Parser {
       if (flag.name == name) return apply(flag, spelling, value);
       if (flag.name.starts_with(name) && flag.belongs_to(tool_)) begun.push_back(&flag);
     }
+    // "--con" meant --control before there was a --container.
+    if (begun.size() > 1) std::erase_if(begun, [](const Flag* flag) { return flag->name == "container"; });
     if (begun.size() == 1) return apply(*begun.front(), spelling, value);
     if (!begun.empty())
       return misuse(fmt::format("{} could be --{} or --{}", spelling, begun[0]->name, begun[1]->name));
@@ -124,6 +126,8 @@ std::string_view first_run_time_flag(const Arguments& arguments) {
   const Options& options = arguments.options;
   if (options.command) return "-c";
   if (options.follow) return "--follow";
+  if (!options.cgroup.empty()) return "--cgroup";
+  if (!options.container.empty()) return "--container";
   if (options.duration_ns != 0) return "--for";
   if (options.every_ns != 0) return "--every";
   if (!options.control_path.empty()) return "--control";
@@ -156,6 +160,8 @@ Result<> check_intervals(const Options& options) {
 Result<> check_combination(const Arguments& arguments) {
   const Options& options = arguments.options;
   if (options.command && options.pid != 0) return misuse("give only one of -c and -p");
+  if (!options.cgroup.empty() && !options.container.empty())
+    return misuse("give only one of --cgroup and --container");
   if (const std::string_view flag = first_run_time_flag(arguments);
       !flag.empty() && !arguments.bundle_path.empty()) {
     return misuse(fmt::format("{} has no effect on --aot", flag),

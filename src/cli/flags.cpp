@@ -181,6 +181,8 @@ constexpr std::array kFlags{
   Flag{'c', "cmd", "'COMMAND'", kTarget, kBoth, "run this command, and end when it does", store<&Options::command>},
   Flag{'p', "pid", "PID", kTarget, kBoth, "trace only this process, and end when it does", set_pid},
   Flag{0, "follow", "", kTarget, kBoth, "trace only the process of -c or -p and its descendants", set<&Options::follow>},
+  Flag{0, "cgroup", "PATH", kTarget, kBoth, "trace only the tasks in this cgroup or systemd unit, and below", store<&Options::cgroup>},
+  Flag{0, "container", "ID", kTarget, kBoth, "trace only this container, and find binaries as it does", store<&Options::container>},
   Flag{0, "for", "TIME", kTarget, kBoth, "end after this long, such as 10s", store_duration<&Options::duration_ns>},
 
   Flag{'f', "", "FORMAT", kOutput, kBoth, "text, json, folded, pprof, flamegraph or trace", set_format},

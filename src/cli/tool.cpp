@@ -10,6 +10,8 @@
 #include "base/report.h"
 #include "cli/out_of_memory.h"
 #include "cli/signals.h"
+#include "host/kernel/cgroups.h"
+#include "host/kernel/restrictions.h"
 
 namespace sonde::cli {
 namespace {
@@ -34,6 +36,8 @@ Result<int> dispatch(Tool tool, const std::vector<std::string>& words,
         {}, arguments.task == Task::kHelp ? usage(tool) : fmt::format("{} v{}\n", name_of(tool), version())));
     return 0;
   }
+  TRY(host::check_spare_descriptors());
+  TRY(host::find_traced_cgroup(arguments.options));
   const bool needs_no_file =
       tool == Tool::kSonde && (arguments.task == Task::kList || arguments.task == Task::kInfo);
   if (arguments.program || arguments.file || needs_no_file) return work(arguments);

@@ -5,6 +5,9 @@ execute_process(COMMAND ${LLVM_CONFIG} --includedir
 execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles bpfcodegen bpfasmparser bitreader linker
                 OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 separate_arguments(llvm_archives)
+# Another architecture's packages have the same paths.
+list(TRANSFORM llvm_archives PREPEND "${CMAKE_SYSROOT}")
+string(PREPEND llvm_headers "${CMAKE_SYSROOT}")
 
 sonde_stage(codegen sonde_mir)
 target_include_directories(sonde_codegen SYSTEM PRIVATE ${llvm_headers})

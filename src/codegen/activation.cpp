@@ -148,7 +148,8 @@ void Activation::claim_frame(llvm::Value* cpu_id) {
   llvm::BasicBlock* lock = emit_.new_block("frame.lock");
   llvm::BasicBlock* attempt = emit_.new_block("frame.try");
   llvm::Value* count = emit_.getInt64(ir_.plan.frames_per_cpu());
-  llvm::Value* first = emit_.CreateMul(cpu_id, count, "first_frame");
+  llvm::Value* mask = emit_.CreateLoad(emit_.getInt64Ty(), ir_.scratch_mask, true, "scratch_mask");
+  llvm::Value* first = emit_.CreateMul(emit_.CreateAnd(cpu_id, mask), count, "first_frame");
   emit_.CreateBr(attempt);
 
   emit_.SetInsertPoint(attempt);
@@ -203,7 +204,12 @@ void Activation::release_frame() {
   llvm::Value* held = emit_.CreateLoad(emit_.getPtrTy(), held_frame_, "held");
   emit_.CreateCondBr(emit_.is_true(held), release, done);
   emit_.SetInsertPoint(release);
-  emit_.CreateStore(emit_.getInt64(0), held, true);
+  // Another CPU may take the frame next, and must not see this store before the earlier ones.
+  if (arch::kKeepsOrderOfStores) {
+    emit_.CreateStore(emit_.getInt64(0), held, true);
+  } else {
+    emit_.atomic(llvm::AtomicRMWInst::Xchg, held, emit_.getInt64(0));
+  }
   emit_.CreateBr(done);
   emit_.SetInsertPoint(done);
 }

@@ -59,6 +59,7 @@ class Describer {
     ir_.module->addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
     for (size_t i = 0; i < ir_.maps.size(); ++i) describe(*ir_.maps[i], map_type(ir_.definitions[i]));
     describe(*ir_.max_cpu_id, word_);
+    if (ir_.scratch_mask != nullptr) describe(*ir_.scratch_mask, word_);
     for (llvm::GlobalVariable* global : ir_.globals) {
       describe(*global, array(byte_, global->getValueType()->getArrayNumElements()));
     }

@@ -109,9 +109,14 @@ IrModule::IrModule(const mir::Module& mir_module, const Plan& mir_plan, bool rea
                            .max_entries = plan.frames_per_cpu()});
   }
   for (const mir::MapDefinition& map : definitions) maps.push_back(define_map(*module, map));
-  max_cpu_id =
-      define(*module, abi::kMaxCpuId, ".rodata", llvm::ConstantInt::get(*context, llvm::APInt(64, 0)));
-  max_cpu_id->setExternallyInitialized(true);
+  const auto set_by_runtime = [&](const char* name) {
+    llvm::GlobalVariable* word =
+        define(*module, name, ".rodata", llvm::ConstantInt::get(*context, llvm::APInt(64, 0)));
+    word->setExternallyInitialized(true);
+    return word;
+  };
+  max_cpu_id = set_by_runtime(abi::kMaxCpuId);
+  if (plan.frame_size() != 0) scratch_mask = set_by_runtime(abi::kScratchMask);
   for (const mir::Global& global : source.globals) globals.push_back(define_global(*module, global));
 
   // The programs are named first: the runtime looks them up, while the rest may get a suffix.

@@ -44,6 +44,7 @@ struct IrModule {
   std::vector<llvm::GlobalVariable*> maps;      // by definition
   std::vector<llvm::GlobalVariable*> globals;
   llvm::GlobalVariable* max_cpu_id = nullptr;
+  llvm::GlobalVariable* scratch_mask = nullptr;         // null without scratch frames
   std::vector<std::vector<llvm::Function*>> functions;  // by routine
   std::vector<llvm::Function*> externals;
 };

@@ -36,7 +36,15 @@ uint32_t Plan::frames_per_cpu() const {
   const bool sleeps = std::ranges::any_of(routines, [](const RoutinePlan& plan) {
     return plan.routine->sleepable && plan.layout.frame_size != 0;
   });
-  return mir::frames_per_cpu(frame_size(), sleeps);
+  const bool take_turns = std::ranges::all_of(routines, [](const RoutinePlan& plan) {
+    if (plan.layout.frame_size == 0 || !plan.routine->hook) return true;
+    const artifact::HookTraits& hook = traits(*plan.routine->hook);
+    return hook.is(artifact::Mechanism::kSampling) || hook.is(artifact::Mechanism::kRuntime);
+  });
+  // One for samples, which the kernel keeps from nesting, one for the runtime's, and one for a CPU that
+  // shares them.
+  constexpr uint32_t kWithoutNesting = 3;
+  return std::min(mir::frames_per_cpu(frame_size(), sleeps), take_turns ? kWithoutNesting : UINT32_MAX);
 }
 
 }  // namespace sonde::codegen

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "host/binary/demangle.h"
 #include "host/kernel/btf.h"
+#include "host/kernel/restrictions.h"
 
 namespace sonde::host {
 namespace {
@@ -94,12 +95,16 @@ Result<uint64_t> Host::kernel_symbol(std::string_view name) {
   std::vector<KernelSymbol> found;
   std::ranges::copy_if(symbols, std::back_inserter(found),
                        [&](const KernelSymbol& each) { return each.name == bare && each.is_in(module); });
-  if (found.empty()) return absent(fmt::format("this kernel has no symbol '{}'", name));
-  if (symbols.back().address == 0) {
-    return std::unexpected(
-        Error{.message = fmt::format("the kernel hides the address of '{}'", name),
-              .code = EPERM,
-              .help = "run as root or with CAP_SYSLOG, with kernel.kptr_restrict below 2"});
+  const bool is_hidden = symbols.back().address == 0;
+  if (found.empty()) {
+    return absent(fmt::format("this kernel has no symbol '{}'{}", name,
+                              is_hidden ? ", and hides the addresses of all that it has" : ""),
+                  is_hidden ? kHiddenSymbolsHelp : "");
+  }
+  if (is_hidden) {
+    return std::unexpected(Error{.message = fmt::format("the kernel hides the address of '{}'", name),
+                                 .code = EPERM,
+                                 .help = kHiddenSymbolsHelp});
   }
   if (found.front().address != found.back().address) return ambiguous(name, found);
   return found.front().address;

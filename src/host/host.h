@@ -130,8 +130,8 @@ class Host {
   // Whether this machine can count a perf event; if not, the help names a software event to use.
   virtual Result<> check_counter(std::string_view event) = 0;
 
-  virtual uint32_t possible_cpus() = 0;  // one more than the highest CPU id there can be
-  virtual std::vector<int> online_cpus() = 0;
+  virtual uint32_t possible_cpus() = 0;        // one more than the highest CPU id there can be
+  virtual std::vector<int> online_cpus() = 0;  // read anew at each call
   virtual Result<uint64_t> cgroup_id(const std::string& path) = 0;
   virtual uint64_t pid_namespace() = 0;  // the inode of ours, or 0 for the initial one
 };

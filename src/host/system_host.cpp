@@ -20,6 +20,7 @@
 #include "host/host.h"
 #include "host/kernel/bpf_programs.h"
 #include "host/kernel/btf.h"
+#include "host/kernel/cpus.h"
 #include "host/kernel/debug_image.h"
 #include "host/kernel/kprobes.h"
 #include "host/kernel/modules.h"
@@ -49,20 +50,6 @@ template <typename T>
 Result<const T*> pointer_to(const Result<T>& result) {
   if (!result) return std::unexpected(result.error());
   return &*result;
-}
-
-// "0-3,8"
-std::vector<int> read_cpu_list(std::string_view name) {
-  const std::string text = read_file(fmt::format("/sys/devices/system/cpu/{}", name)).value_or("");
-  std::vector<int> cpus;
-  for (const std::string_view range : split(trim(text), ',')) {
-    const uint64_t first = to_unsigned(range.substr(0, range.find('-'))).value_or(0);
-    const uint64_t last = to_unsigned(range.substr(range.find('-') + 1)).value_or(0);
-    for (uint64_t cpu = first; cpu <= last; ++cpu) cpus.push_back(static_cast<int>(cpu));
-  }
-  if (!cpus.empty()) return cpus;
-  for (int cpu = 0; cpu < std::max(sysconf(_SC_NPROCESSORS_CONF), 1L); ++cpu) cpus.push_back(cpu);
-  return cpus;
 }
 
 DebugInfo open_debug_info(const std::string& path, const Options& options, Debuginfod debuginfod) {
@@ -222,9 +209,7 @@ class SystemHost final : public Host {
     return once(possible_cpus_, [] { return static_cast<uint32_t>(read_cpu_list("possible").back() + 1); });
   }
 
-  std::vector<int> online_cpus() override {
-    return once(online_cpus_, [] { return read_cpu_list("online"); });
-  }
+  std::vector<int> online_cpus() override { return read_cpu_list("online"); }
 
   Result<uint64_t> cgroup_id(const std::string& path) override {
     struct stat status{};
@@ -344,7 +329,6 @@ class SystemHost final : public Host {
   std::map<Feature, std::optional<Result<>>> features_;
   Cache<Result<>> counters_;
   std::optional<uint32_t> possible_cpus_;
-  std::optional<std::vector<int>> online_cpus_;
 };
 
 }  // namespace

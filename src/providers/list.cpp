@@ -77,7 +77,7 @@ std::string completed(std::string_view item, const Options& options) {
   if (!has_one_part || (family != &sites::kUprobe && family != &sites::kUretprobe && family != &sites::kUsdt))
     return std::string(item);
   const std::string_view part = item.substr(item.find(':') + 1);
-  if (options.pid != 0 && !part.contains('/')) return fmt::format("{}:*:{}", family->name, part);
+  if (options.viewer() != 0 && !part.contains('/')) return fmt::format("{}:*:{}", family->name, part);
   return fmt::format("{}:*", item);
 }
 
@@ -154,7 +154,7 @@ Result<Listing> list(std::string_view search, const Options& options, const arti
   for (const std::string& item : split_search(search.empty() ? "*" : search)) {
     texts.push_back(completed(trim(item), options));
     // A bare pattern covers the process's own probes too.
-    if (options.pid == 0 || texts.back() != "*:" + item) continue;
+    if (options.viewer() == 0 || texts.back() != "*:" + item) continue;
     texts.insert(texts.end(), {"uprobe:*:" + item, "usdt:*:" + item});
   }
   return list_attach_points(texts, options, config, host);

@@ -6,7 +6,8 @@
 #include <map>
 #include <memory>
 #include <span>
-#include <utility>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "host/binary/process_maps.h"
@@ -29,7 +30,8 @@ class FileRegistry {
  private:
   void limit_handles();
 
-  std::map<std::pair<uint64_t, uint64_t>, std::shared_ptr<MappedFile>> by_inode_;
+  // By device, inode, and what else it takes to tell files apart there.
+  std::map<std::tuple<uint64_t, uint64_t, std::string>, std::shared_ptr<MappedFile>> by_inode_;
   std::vector<std::shared_ptr<MappedFile>> all_;  // oldest first
   std::shared_ptr<MappedFile> vdso_;
 };

@@ -56,6 +56,10 @@ std::optional<uint64_t> combine(uint8_t code, uint64_t a, uint64_t b) {
   }
 }
 
+Expression above_stack_pointer(uint64_t offset) {
+  return {{.code = DW_OP_bregx, .first = arch::kDwarfStackPointer, .second = offset}};
+}
+
 // The part of DWARF's stack machine that compilers, linkers and hand-written assembly use for frames.
 class Evaluator {
  public:
@@ -108,30 +112,42 @@ std::optional<FrameRules> FrameRules::of(Dwarf_Frame* frame) {
   rules.frame_address_ = copy_expression(ops, count);
   for (int number = 0; std::cmp_less(number, arch::kDwarfRegisters); ++number) {
     std::array<Dwarf_Op, 3> storage{};
-    if (dwarf_frame_register(frame, number, storage.data(), &ops, &count) == 0 && count > 0) {
-      rules.saved_.push_back({.number = number, .place = copy_expression(ops, count)});
-    }
+    if (dwarf_frame_register(frame, number, storage.data(), &ops, &count) != 0) continue;
+    if (count > 0) rules.saved_.push_back({.number = number, .place = copy_expression(ops, count)});
+    // libdw gives no operations and no pointer for a register that keeps its value.
+    if (count == 0 && number == arch::kDwarfReturnAddress)
+      rules.has_caller_ = arch::kLinkRegister && ops == nullptr;
   }
   return rules;
 }
 
 FrameRules FrameRules::without_frame() {
   FrameRules rules;
-  rules.frame_address_ = {
-      {.code = DW_OP_bregx, .first = arch::kDwarfStackPointer, .second = sizeof(uint64_t)}};
-  rules.saved_.push_back({.number = arch::kDwarfReturnAddress,
-                          .place = {{.code = DW_OP_bregx, .first = arch::kDwarfStackPointer}}});
+  rules.frame_address_ = above_stack_pointer(arch::kCallPushes);
+  if (!arch::kLinkRegister)
+    rules.saved_.push_back({.number = arch::kDwarfReturnAddress, .place = above_stack_pointer(0)});
+  return rules;
+}
+
+FrameRules FrameRules::of_signal_return() {
+  FrameRules rules;
+  rules.is_signal_frame_ = true;
+  rules.frame_address_ = above_stack_pointer(0);
+  rules.saved_ = {{arch::kDwarfFramePointer, above_stack_pointer(arch::kSignalFramePointer)},
+                  {arch::kDwarfStackPointer, above_stack_pointer(arch::kSignalStackPointer)},
+                  {arch::kDwarfReturnAddress, above_stack_pointer(arch::kSignalLinkRegister)},
+                  {arch::kDwarfProgramCounter, above_stack_pointer(arch::kSignalInstructionPointer)}};
   return rules;
 }
 
 std::optional<Registers> FrameRules::caller(const Registers& registers, const MemoryCopy& stack) const {
+  if (!has_caller_) return Registers{};
   Evaluator evaluator(registers, stack);
   const std::optional<uint64_t> frame_address = evaluator.run(frame_address_, 0);
   if (!frame_address) return std::nullopt;
 
   Registers caller = registers;
   caller[arch::kDwarfStackPointer] = *frame_address;
-  caller[arch::kDwarfReturnAddress] = 0;
   for (const Saved& saved : saved_) {
     std::optional<uint64_t> value = evaluator.run(saved.place, *frame_address);
     if (value && saved.place.back().code != DW_OP_stack_value) value = stack.read(*value);
@@ -139,6 +155,7 @@ std::optional<Registers> FrameRules::caller(const Registers& registers, const Me
     if (value) caller[saved.number] = *value;
     if (!value && saved.number == arch::kDwarfReturnAddress) return std::nullopt;
   }
+  if (!is_signal_frame_) caller[arch::kDwarfProgramCounter] = caller[arch::kDwarfReturnAddress];
   return caller;
 }
 

@@ -21,6 +21,8 @@ class FrameRules {
   static std::optional<FrameRules> of(Dwarf_Frame_s* frame);
   // Where a function has put nothing on the stack, as at its first instruction.
   static FrameRules without_frame();
+  // Where a signal handler returns to.
+  static FrameRules of_signal_return();
 
   // Nothing where the copy of the stack ends. The outermost frame's caller has the address 0.
   [[nodiscard]] std::optional<Registers> caller(const Registers& registers, const MemoryCopy& stack) const;
@@ -43,6 +45,7 @@ class FrameRules {
   Expression frame_address_;
   std::vector<Saved> saved_;
   bool is_signal_frame_ = false;
+  bool has_caller_ = true;
 };
 
 }  // namespace sonde::symbols

@@ -14,6 +14,7 @@
 #include "host/binary/process_maps.h"
 #include "host/binary/source/dwarf_source.h"
 #include "host/binary/source/go_table.h"
+#include "symbols/undescribed.h"
 #include "symbols/unwind_table.h"
 
 namespace sonde::symbols {
@@ -81,7 +82,10 @@ class SourceCache {
 class FrameRuleCache {
  public:
   explicit FrameRuleCache(ElfFile binary)
-      : binary_(std::move(binary)), frames_(binary_), go_(host::GoTable::of(*binary_)) {}
+      : binary_(std::move(binary)),
+        frames_(binary_),
+        go_(host::GoTable::of(*binary_)),
+        undescribed_(undescribed_code(*binary_)) {}
 
   // Null if at() has not been asked for this address.
   [[nodiscard]] const std::optional<FrameRules>* cached(uint64_t address) const {
@@ -92,8 +96,13 @@ class FrameRuleCache {
   const std::optional<FrameRules>& at(uint64_t address, const std::string& path, const DebugSearch& search) {
     if (rules_.size() >= kMostCached) rules_.clear();
     if (go_ && go_->is_frameless_at(address)) return rules_[address] = FrameRules::without_frame();
-    return rules_[address] =
-               FrameRules::of(frames_.at(address, [&] { return debug_frames(path, search); }).get());
+    std::optional<FrameRules>& rules = rules_[address];
+    rules = FrameRules::of(frames_.at(address, [&] { return debug_frames(path, search); }).get());
+    for (const UndescribedCode& code : undescribed_) {
+      if (!rules && address >= code.begin && address < code.end)
+        rules = code.returns_from_signal ? FrameRules::of_signal_return() : FrameRules::without_frame();
+    }
+    return rules;
   }
 
  private:
@@ -109,6 +118,7 @@ class FrameRuleCache {
   ElfFile binary_;
   host::CallFrames frames_;
   std::optional<host::GoTable> go_;
+  std::vector<UndescribedCode> undescribed_;
   ElfFile source_;  // of .debug_frame
   std::optional<host::DebugInfo> debug_info_;
   std::unordered_map<uint64_t, std::optional<FrameRules>> rules_;
@@ -258,7 +268,7 @@ std::vector<uint64_t> MappedFile::unwind_table(const DebugSearch& search) {
   const ElfFile binary = open_elf(current_path());
   if (!binary || binary->is_32_bit()) return {abi::kRuleWithFrame};
   const PythonInterpreter* const interpreter = python();
-  return make_unwind_table(*binary, file_with_debug_frames(binary, path_, search).get(),
+  return make_unwind_table(binary, file_with_debug_frames(binary, path_, search).get(),
                            interpreter != nullptr && interpreter->layout ? interpreter : nullptr);
 }
 

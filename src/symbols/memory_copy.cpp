@@ -1,13 +1,11 @@
 #include "symbols/memory_copy.h"
 
-#include <ranges>
-
 #include "base/bytes.h"
 
 namespace sonde::symbols {
 
 std::string_view MemoryCopy::from(uint64_t address) const {
-  for (const Piece& piece : std::views::reverse(pieces_)) {
+  for (const Piece& piece : pieces_) {
     if (address - piece.address < piece.bytes.size()) return slice(piece.bytes, address - piece.address);
   }
   return {};

@@ -8,11 +8,10 @@
 
 namespace sonde::symbols {
 
-// A few pieces of a process's memory. Where two overlap, the later counts.
+// A few pieces of a process's memory.
 class MemoryCopy {
  public:
   void add(uint64_t address, std::string_view bytes) { pieces_.push_back({address, std::string(bytes)}); }
-  [[nodiscard]] bool empty() const { return pieces_.empty(); }
 
   // Up to `size` bytes, as far as the copy has them.
   [[nodiscard]] std::string bytes(uint64_t address, size_t size) const;

@@ -84,10 +84,18 @@ Result<ProcessWatcher> ProcessWatcher::open(std::span<const pid_t> threads) {
   ProcessWatcher watcher;
   watcher.poller_ = Fd(epoll_create1(EPOLL_CLOEXEC));
   if (!watcher.poller_) return system_failure(errno, "cannot follow the mappings of processes");
-  const auto cpus = static_cast<int>(sysconf(_SC_NPROCESSORS_CONF));
-  for (int cpu = 0; cpu < cpus; ++cpu)
+  watcher.watches_all_ = threads.empty();
+  // The event of a thread outlives its CPU's absence, so it can be opened beforehand.
+  for (const int cpu : host::read_cpu_list(threads.empty() ? "online" : "possible"))
     TRY(watcher.open_cpu(cpu, threads.empty() ? std::span(&kEveryThread, 1) : threads));
   return watcher;
+}
+
+bool ProcessWatcher::add_cpu(int cpu) {
+  if (!watches_all_) return false;
+  if (const auto old = cpus_.extract(cpu)) drain(*old.mapped().ring);
+  if (!open_cpu(cpu, std::span(&kEveryThread, 1))) ++lost_;
+  return true;
 }
 
 Result<> ProcessWatcher::open_cpu(int cpu, std::span<const pid_t> threads) {
@@ -100,14 +108,14 @@ Result<> ProcessWatcher::open_cpu(int cpu, std::span<const pid_t> threads) {
       void* ring =
           mmap(nullptr, arch::page_size() + kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
       if (ring == MAP_FAILED) return system_failure(errno, "cannot map a buffer for reports about processes");
-      rings_.emplace_back(static_cast<perf_event_mmap_page*>(ring));
+      cpus_[cpu].ring.reset(static_cast<perf_event_mmap_page*>(ring));
       ring_owner = event.get();
     } else if (ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring_owner) != 0) {
       return system_failure(errno, "cannot follow the mappings of thread {}", thread);
     }
     epoll_event interest{.events = EPOLLIN, .data = {.fd = event.get()}};
     epoll_ctl(poller_.get(), EPOLL_CTL_ADD, event.get(), &interest);
-    events_.push_back(std::move(event));
+    cpus_[cpu].events.push_back(std::move(event));
   }
   return {};
 }
@@ -122,13 +130,14 @@ void ProcessWatcher::acknowledge() {
 }
 
 bool ProcessWatcher::has_reports() const {
-  return !pending_.empty() ||
-         std::ranges::any_of(rings_, [](const Ring& ring) { return head_of(*ring) != ring->data_tail; });
+  return !pending_.empty() || std::ranges::any_of(cpus_, [](const auto& each) {
+    return head_of(*each.second.ring) != each.second.ring->data_tail;
+  });
 }
 
 // Later reports wait, because one that they depend on may yet appear on a CPU that was read before.
 std::vector<Report> ProcessWatcher::take_until(uint64_t time) {
-  for (const Ring& ring : rings_) drain(*ring);
+  for (const auto& [number, cpu] : cpus_) drain(*cpu.ring);
   std::ranges::sort(pending_, {}, &Report::time);
   const auto later = std::ranges::upper_bound(pending_, time, {}, &Report::time);
   std::vector<Report> reports(std::make_move_iterator(pending_.begin()), std::make_move_iterator(later));

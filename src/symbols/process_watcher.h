@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -22,6 +23,9 @@ class ProcessWatcher {
   // Watches these threads and all that they start, or with none the whole machine.
   static Result<ProcessWatcher> open(std::span<const pid_t> threads);
 
+  // For one that has come online. False if nothing can have been missed there.
+  bool add_cpu(int cpu);
+
   [[nodiscard]] int descriptor() const { return poller_.get(); }
   // Makes descriptor() wait for the next report.
   void acknowledge();
@@ -35,14 +39,18 @@ class ProcessWatcher {
     void operator()(perf_event_mmap_page* ring) const;
   };
   using Ring = std::unique_ptr<perf_event_mmap_page, Unmap>;
+  struct Cpu {
+    std::vector<Fd> events;
+    Ring ring;
+  };
 
   Result<> open_cpu(int cpu, std::span<const pid_t> threads);
   void drain(perf_event_mmap_page& ring);
   void decode(std::string_view record);
 
   Fd poller_;
-  std::vector<Fd> events_;
-  std::vector<Ring> rings_;
+  std::map<int, Cpu> cpus_;
+  bool watches_all_ = false;
   std::vector<Report> pending_;
   uint64_t lost_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "host/kernel/cpus.h"
 #include "host/kernel/kernel_symbols.h"
 #include "host/kernel/processes.h"
 #include "symbols/perf_map.h"
@@ -51,6 +52,7 @@ struct Symbolizer::State {
   std::optional<host::Kallsyms> kernel;
   uint64_t kernel_read_at = 0;
   bool has_kernel_missed = false;
+  bool are_kernel_names_hidden = false;
 
   FileRegistry files;
   ProcessHistory history{files};
@@ -103,7 +105,10 @@ Result<> Symbolizer::watch(pid_t root) {
   }
   if (root != 0 && threads.empty())
     return system_failure(ESRCH, "cannot follow the mappings of process {}", root);
-  if (threads.size() * static_cast<size_t>(sysconf(_SC_NPROCESSORS_CONF)) > kMostTreeEvents) threads.clear();
+  // It also takes a ring for each CPU that there could be.
+  const size_t cpus = host::read_cpu_list("possible").size();
+  if (threads.size() * cpus > kMostTreeEvents || cpus > 2 * host::read_cpu_list("online").size())
+    threads.clear();
   state_->watcher = TRY(ProcessWatcher::open(threads));
 
   // /proc is read only now that reports arrive, so that no mapping is missed by both.
@@ -111,6 +116,12 @@ Result<> Symbolizer::watch(pid_t root) {
     state_->history.adopt(pid);
   return {};
 }
+
+void Symbolizer::add_cpu(int cpu) {
+  if (state_->watcher && state_->watcher->add_cpu(cpu)) state_->history.note_loss();
+}
+
+bool Symbolizer::are_kernel_names_hidden() const { return state_->are_kernel_names_hidden; }
 
 int Symbolizer::descriptor() const { return state_->watcher ? state_->watcher->descriptor() : -1; }
 
@@ -141,6 +152,8 @@ Symbol Symbolizer::kernel(uint64_t address) {
     state.kernel.emplace();
     state.kernel_read_at = now();
     state.has_kernel_missed = false;
+    state.are_kernel_names_hidden =
+        state.kernel->symbols().empty() || state.kernel->symbols().back().address == 0;
   }
   const std::optional<host::Kallsyms::Match> match = state.kernel->find(address);
   state.has_kernel_missed |= !match;

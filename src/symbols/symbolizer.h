@@ -49,6 +49,7 @@ class Symbolizer {
   // attach and before a child is released to exec, and only for scripts with user symbols or stacks.
   // Without it, or if it fails, only processes that are still running have names.
   Result<> watch(pid_t root);
+  void add_cpu(int cpu);  // that has come online since
   // Readable when poll() has work; -1 before watch(). Look-ups catch up by themselves.
   [[nodiscard]] int descriptor() const;
   // Never blocks. Call it when descriptor() is readable, and a few times a second besides.
@@ -56,6 +57,8 @@ class Symbolizer {
   // Reports of forks, execs and mappings that the kernel dropped: some frames may lack names.
   [[nodiscard]] uint64_t lost_reports() const;
 
+  // Whether a kernel address has been asked for, and the kernel shows this process only zeros.
+  [[nodiscard]] bool are_kernel_names_hidden() const;
   // The languages whose compiled code has been asked for, in a process that offers no names for it.
   [[nodiscard]] const std::set<host::Language>& unnamed_languages() const;
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include <bit>
 #include "arch/syscalls.h"
 #include "artifact/unwind_abi.h"
+#include "base/bytes.h"
 
 namespace sonde::symbols {
 namespace {
@@ -21,7 +23,7 @@ std::optional<Registers> follow_frame_pointer(Registers registers, const MemoryC
   const std::optional<uint64_t> return_address = stack.read(frame + word_size, word_size);
   if (!outer_frame || !return_address) return std::nullopt;
   registers[arch::kDwarfFramePointer] = *outer_frame;
-  registers[arch::kDwarfReturnAddress] = *return_address;
+  registers[arch::kDwarfProgramCounter] = *return_address;
   registers[arch::kDwarfStackPointer] = frame + (2 * word_size);
   return registers;
 }
@@ -36,6 +38,20 @@ std::optional<Registers> guess_caller(const StackCopy& copy, const Registers& re
   if (!is_first || !is_in_clone(copy.sample)) return follow_frame_pointer(registers, copy.memory, 8);
   if (copy.sample.registers[arch::kResult / sizeof(uint64_t)] == 0) return Registers{};
   return FrameRules::without_frame().caller(registers, copy.memory);
+}
+
+// Without its signature, and as it was before a uretprobe replaced it by the start of a page.
+uint64_t true_return_address(const StackCopy& copy, const Registers& caller) {
+  uint64_t address = caller[arch::kDwarfProgramCounter];
+  // This process's own stack lies at the top of the address space, which shows how large that is.
+  if (arch::kLinkRegister) address &= std::bit_ceil(address_of(&address)) - 1;
+  if (address == 0 || address % arch::kSmallestPage != 0) return address;
+  for (uint64_t at = abi::kPendingReturns; const std::optional<uint64_t> stack = copy.memory.read(at);
+       at += 16) {
+    if (*stack + arch::kCallPushes >= caller[arch::kDwarfStackPointer])
+      return copy.memory.read(at + 8).value_or(address);
+  }
+  return address;
 }
 
 // Python's frames, which wait for the native frames whose places they take.
@@ -82,10 +98,13 @@ std::vector<uint64_t> unwind_stack(const StackCopy& copy, size_t max_frames,
   std::vector<uint64_t> frames;
   PythonFrames python(copy.python);
   bool was_interrupted = true;
+  bool has_guessed = false;
   for (size_t step = 0; step < kMostSteps && frames.size() < max_frames; ++step) {
-    const uint64_t address = registers[arch::kDwarfReturnAddress];
+    const uint64_t address = registers[arch::kDwarfProgramCounter];
     if (address == 0 || !is_address(address)) break;
-    const CodeAt code = is_32_bit ? CodeAt{} : code_at(was_interrupted ? address : address - 1);
+    CodeAt code = is_32_bit ? CodeAt{} : code_at(was_interrupted ? address : address - 1);
+    has_guessed |= arch::kLinkRegister && code.rules == nullptr;  // see abi::UnwindRule::kGuess
+    if (has_guessed) code.rules = nullptr;
     const std::optional<Registers> caller = code.rules != nullptr ? code.rules->caller(registers, copy.memory)
                                                                   : guess_caller(copy, registers, step == 0);
     if (!python.replace(code.python_flags, caller.value_or(registers)[arch::kDwarfStackPointer], frames))
@@ -93,9 +112,10 @@ std::vector<uint64_t> unwind_stack(const StackCopy& copy, size_t max_frames,
     if (!caller) break;
     was_interrupted = code.rules != nullptr && code.rules->is_signal_frame();
     registers = *caller;
+    if (!was_interrupted) registers[arch::kDwarfProgramCounter] = true_return_address(copy, registers);
   }
   python.add_rest(frames);
-  if (registers[arch::kDwarfReturnAddress] != 0) frames.push_back(abi::kCutMark);
+  if (registers[arch::kDwarfProgramCounter] != 0) frames.push_back(abi::kCutMark);
   frames.resize(std::min(frames.size(), max_frames));
   return frames;
 }

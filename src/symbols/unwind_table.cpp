@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include <optional>
 #include "arch/arch.h"
 #include "artifact/unwind_abi.h"
 #include "host/binary/frame_rows.h"
 #include "host/binary/source/go_table.h"
+#include "symbols/undescribed.h"
 
 namespace sonde::symbols {
 namespace {
@@ -17,29 +19,48 @@ using Rule = abi::UnwindRule;
 constexpr int64_t kWord = sizeof(uint64_t);
 constexpr uint32_t kAskRuntime = Rule::of(Rule::kCopy);
 
+bool is_unchanged(const FrameRow::Saved& saved) {
+  return saved.place == Place::kSame || saved.place == Place::kNowhere;
+}
+
+// The bits of a rule for the slot of a register.
+std::optional<uint32_t> slot_of(const FrameRow::Saved& saved, const FrameRow& row) {
+  if (is_unchanged(saved)) return 0;
+  if (saved.place != Place::kFromFrameAddress || saved.offset % kWord != 0 || saved.offset >= 0)
+    return std::nullopt;
+  if (saved.offset >= -kWord * Rule::kSavedMask) return (-saved.offset / kWord) << Rule::kSavedShift;
+  const int64_t from_base = ((row.base_offset + saved.offset) / kWord) + 1;
+  if (!arch::kLinkRegister || from_base < 1 || from_base > Rule::kSavedMask) return std::nullopt;
+  return (from_base << Rule::kSavedShift) | Rule::kSavedFromBase;
+}
+
+std::optional<uint32_t> saved_registers(const FrameRow& row) {
+  if (!arch::kLinkRegister) return slot_of(row.frame_pointer, row);
+  const std::optional<uint32_t> link = slot_of(row.return_address, row);
+  if (!link || is_unchanged(row.frame_pointer)) return link;
+  const bool is_pair = *link != 0 && row.frame_pointer == FrameRow::Saved{Place::kFromFrameAddress,
+                                                                          row.return_address.offset - kWord};
+  return is_pair ? std::optional(*link | Rule::kSavedPair) : std::nullopt;
+}
+
 uint32_t rule_of(const FrameRow& row) {
   if (row.return_address.place == Place::kNowhere) return Rule::of(Rule::kOutermost);
   if (row.is_signal_frame) return Rule::of(Rule::kSignal);
-  constexpr int64_t kLargestAmount = (int64_t{1} << (31 - Rule::kAmountShift)) - 1;
-  const int64_t words = row.base_offset / kWord;
-  if (row.return_address != FrameRow::Saved{Place::kFromFrameAddress, -kWord} ||
-      row.base_offset % kWord != 0 || words > kLargestAmount || words < -kLargestAmount) {
-    return kAskRuntime;
-  }
-  const auto amount = static_cast<int32_t>(words);
   const bool is_from_frame_pointer = row.base_register == arch::kDwarfFramePointer;
-  const auto [place, offset] = row.frame_pointer;
-  if (row.base == FrameRow::Base::kStored && is_from_frame_pointer && place == Place::kAtFramePointer)
-    return Rule::of(Rule::kRealigned, amount);
-  const bool is_saved_nearby = place == Place::kFromFrameAddress && offset % kWord == 0 && offset < 0 &&
-                               offset >= -kWord * Rule::kSavedMask;
-  if (row.base != FrameRow::Base::kRegister ||
-      (!is_from_frame_pointer && row.base_register != arch::kDwarfStackPointer) ||
-      (!is_saved_nearby && place != Place::kSame && place != Place::kNowhere)) {
+  const bool is_realigned = row.base == FrameRow::Base::kStored && is_from_frame_pointer &&
+                            row.frame_pointer.place == Place::kAtFramePointer && !arch::kLinkRegister;
+  const uint64_t bytes = is_realigned ? 0 - static_cast<uint64_t>(row.base_offset) : row.base_offset;
+  const bool has_usual_return =
+      arch::kLinkRegister || row.return_address == FrameRow::Saved{Place::kFromFrameAddress, -kWord};
+  if (!has_usual_return || bytes % kWord != 0 || bytes / kWord > UINT32_MAX >> Rule::kAmountShift)
     return kAskRuntime;
-  }
-  return Rule::of(is_from_frame_pointer ? Rule::kFramePointer : Rule::kStackPointer, amount,
-                  is_saved_nearby ? -offset / kWord : 0);
+  const auto amount = static_cast<uint32_t>(bytes / kWord);
+  if (is_realigned) return Rule::of(Rule::kRealigned, amount);
+  const std::optional<uint32_t> saved = saved_registers(row);
+  if (!saved || row.base != FrameRow::Base::kRegister ||
+      (!is_from_frame_pointer && row.base_register != arch::kDwarfStackPointer))
+    return kAskRuntime;
+  return Rule::of(is_from_frame_pointer ? Rule::kFramePointer : Rule::kStackPointer, amount) | *saved;
 }
 
 // Code with one rule, by its offsets in the file.
@@ -100,18 +121,24 @@ class Stretches {
 
 }  // namespace
 
-std::vector<uint64_t> make_unwind_table(const host::ElfFile& binary, const host::ElfFile* debug_file,
-                                        const PythonInterpreter* python) {
-  Stretches stretches(binary, python);
-  const std::optional<host::GoTable> go = host::GoTable::of(binary);
+std::vector<uint64_t> make_unwind_table(const std::shared_ptr<host::ElfFile>& binary,
+                                        const host::ElfFile* debug_file, const PythonInterpreter* python) {
+  Stretches stretches(*binary, python);
+  const std::optional<host::GoTable> go = host::GoTable::of(*binary);
   if (go) {
     go->for_each_frameless_range(
         [&](uint64_t begin, uint64_t end) { stretches.add(begin, end, abi::kRuleWithoutFrame); });
   }
   // libdw may know more: it also finds .eh_frame in a file that has no section headers.
-  const bool may_have_frames = binary.section(".eh_frame") != nullptr || binary.section(".text") == nullptr;
-  bool is_whole = !may_have_frames || stretches.add_section(binary, host::FrameSection::kEhFrame);
+  const bool may_have_frames = binary->section(".eh_frame") != nullptr || binary->section(".text") == nullptr;
+  bool is_whole = !may_have_frames || stretches.add_section(*binary, host::FrameSection::kEhFrame);
   if (debug_file != nullptr) is_whole &= stretches.add_section(*debug_file, host::FrameSection::kDebugFrame);
+  const host::CallFrames described(binary);
+  for (const UndescribedCode& code : undescribed_code(*binary)) {
+    if (!described.at(code.begin, [] { return nullptr; }))
+      stretches.add(code.begin, code.end,
+                    code.returns_from_signal ? Rule::of(Rule::kSignal) : abi::kRuleWithoutFrame);
+  }
   const uint32_t flags = python != nullptr ? Rule::kInInterpreter : 0;
   return std::move(stretches).rows((is_whole ? abi::kRuleWithFrame : kAskRuntime) | flags);
 }

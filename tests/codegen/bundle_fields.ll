@@ -15,7 +15,7 @@ target triple = "bpfel"
 @direct = dso_local global %"array(key=4, value=64, entries=1, flags=0x400)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
-@__bt__constants = dso_local externally_initialized constant [216 x i8] zeroinitializer, section ".rodata", align 8
+@__bt__constants = dso_local externally_initialized constant [224 x i8] zeroinitializer, section ".rodata", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [32 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 
 ; Function Attrs: nounwind
@@ -111,6 +111,47 @@ exit:                                             ; preds = %done3, %then1, %the
 }
 
 ; Function Attrs: nounwind
+define internal i64 @is_under_cgroup(i64 %0) #0 {
+entry:
+  %turn = alloca i64, align 8
+  br label %body
+
+body:                                             ; preds = %entry
+  store i64 0, ptr %turn, align 8
+  br label %repeat
+
+repeat:                                           ; preds = %done2, %body
+  %1 = load i64, ptr %turn, align 8
+  %2 = call i64 asm sideeffect "", "=r,0"(i64 %1)
+  %get_current_ancestor_cgroup_id = call i64 inttoptr (i64 123 to ptr)(i64 %2)
+  %3 = icmp eq i64 %get_current_ancestor_cgroup_id, 0
+  br i1 %3, label %then, label %done
+
+then:                                             ; preds = %repeat
+  br label %exit
+
+done:                                             ; preds = %repeat
+  %4 = icmp eq i64 %get_current_ancestor_cgroup_id, %0
+  br i1 %4, label %then1, label %done2
+
+then1:                                            ; preds = %done
+  br label %exit
+
+done2:                                            ; preds = %done
+  %5 = add i64 %2, 1
+  store i64 %5, ptr %turn, align 8
+  %6 = icmp ult i64 %5, 24
+  br i1 %6, label %repeat, label %done3
+
+done3:                                            ; preds = %done2
+  br label %exit
+
+exit:                                             ; preds = %done3, %then1, %then
+  %result = phi i64 [ 0, %then ], [ 1, %then1 ], [ 0, %done3 ]
+  ret i64 %result
+}
+
+; Function Attrs: nounwind
 define internal i64 @read_kernel(i64 %0, i64 %1, i64 %2, i64 %3) #0 {
 entry:
   br label %body
@@ -135,13 +176,13 @@ exit:                                             ; preds = %done
 ; Function Attrs: nounwind
 define dso_local i64 @tracepoint_syscalls_sys_enter_read_1(ptr %ctx) #0 section "tracepoint" {
 entry:
-  %choice64 = alloca i64, align 8
-  %bounded59 = alloca i64, align 8
+  %choice68 = alloca i64, align 8
+  %bounded63 = alloca i64, align 8
   %bounded = alloca i64, align 8
-  %choice47 = alloca i64, align 8
-  %choice45 = alloca i64, align 8
+  %choice51 = alloca i64, align 8
+  %choice49 = alloca i64, align 8
   %followed = alloca i64, align 8
-  %choice41 = alloca i64, align 8
+  %choice45 = alloca i64, align 8
   %choice = alloca i64, align 8
   %stack = alloca [40 x i8], align 8
   br label %body
@@ -190,270 +231,287 @@ done5:                                            ; preds = %done3
 done6:                                            ; preds = %done5, %done
   %10 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 128), align 8
   %11 = icmp ne i64 %10, 0
-  br i1 %11, label %then7, label %done25
+  br i1 %11, label %then7, label %done10
 
 then7:                                            ; preds = %done6
-  %12 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 8), align 8
-  %13 = icmp ne i64 %12, 0
-  br i1 %13, label %then8, label %else9
+  %12 = call i64 @is_under_cgroup(i64 %10)
+  %13 = icmp eq i64 %12, 0
+  br i1 %13, label %then8, label %done9
 
 then8:                                            ; preds = %then7
-  %get_current_task40 = call i64 inttoptr (i64 35 to ptr)() #3
-  %14 = call i64 @namespace_pid(i64 %get_current_task40)
-  store i64 %14, ptr %choice41, align 8
+  br label %exit
+
+done9:                                            ; preds = %then7
   br label %done10
 
-else9:                                            ; preds = %then7
-  %get_current_pid_tgid42 = call i64 inttoptr (i64 14 to ptr)() #3
-  %15 = lshr i64 %get_current_pid_tgid42, 32
-  store i64 %15, ptr %choice41, align 8
-  br label %done10
+done10:                                           ; preds = %done9, %done6
+  %14 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 136), align 8
+  %15 = icmp ne i64 %14, 0
+  br i1 %15, label %then11, label %done29
 
-done10:                                           ; preds = %else9, %then8
-  %16 = load i64, ptr %choice41, align 8
+then11:                                           ; preds = %done10
+  %16 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 8), align 8
+  %17 = icmp ne i64 %16, 0
+  br i1 %17, label %then12, label %else13
+
+then12:                                           ; preds = %then11
+  %get_current_task44 = call i64 inttoptr (i64 35 to ptr)() #3
+  %18 = call i64 @namespace_pid(i64 %get_current_task44)
+  store i64 %18, ptr %choice45, align 8
+  br label %done14
+
+else13:                                           ; preds = %then11
+  %get_current_pid_tgid46 = call i64 inttoptr (i64 14 to ptr)() #3
+  %19 = lshr i64 %get_current_pid_tgid46, 32
+  store i64 %19, ptr %choice45, align 8
+  br label %done14
+
+done14:                                           ; preds = %else13, %then12
+  %20 = load i64, ptr %choice45, align 8
   store i64 0, ptr %followed, align 8
   %zero = getelementptr i8, ptr %stack, i64 0
   store i64 0, ptr %zero, align 8
-  %zero43 = getelementptr i8, ptr %stack, i64 0
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @followed, ptr %zero43)
-  %17 = icmp ne ptr %map_lookup_elem, null
-  br i1 %17, label %then11, label %done12
-
-then11:                                           ; preds = %done10
-  %18 = lshr i64 %16, 3
-  %19 = call i64 asm sideeffect "", "=r,0"(i64 %18)
-  %20 = and i64 %19, 524280
-  %21 = getelementptr i8, ptr %map_lookup_elem, i64 %20
-  %22 = and i64 %16, 63
-  %23 = shl i64 1, %22
-  %24 = load volatile i64, ptr %21, align 8
-  %25 = and i64 %24, %23
-  store i64 %25, ptr %followed, align 8
-  br label %done12
-
-done12:                                           ; preds = %then11, %done10
-  %26 = load i64, ptr %followed, align 8
-  %27 = icmp eq i64 %26, 0
-  br i1 %27, label %then13, label %done14
-
-then13:                                           ; preds = %done12
-  br label %exit
-
-done14:                                           ; preds = %done12
-  %28 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 136), align 8
-  %29 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 8), align 8
-  %30 = icmp ne i64 %29, 0
-  br i1 %30, label %then15, label %else16
+  %zero47 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @followed, ptr %zero47)
+  %21 = icmp ne ptr %map_lookup_elem, null
+  br i1 %21, label %then15, label %done16
 
 then15:                                           ; preds = %done14
-  %get_current_task44 = call i64 inttoptr (i64 35 to ptr)() #3
-  %31 = call i64 @namespace_pid(i64 %get_current_task44)
-  store i64 %31, ptr %choice45, align 8
-  br label %done17
+  %22 = lshr i64 %20, 3
+  %23 = call i64 asm sideeffect "", "=r,0"(i64 %22)
+  %24 = and i64 %23, 524280
+  %25 = getelementptr i8, ptr %map_lookup_elem, i64 %24
+  %26 = and i64 %20, 63
+  %27 = shl i64 1, %26
+  %28 = load volatile i64, ptr %25, align 8
+  %29 = and i64 %28, %27
+  store i64 %29, ptr %followed, align 8
+  br label %done16
 
-else16:                                           ; preds = %done14
-  %get_current_pid_tgid46 = call i64 inttoptr (i64 14 to ptr)() #3
-  %32 = lshr i64 %get_current_pid_tgid46, 32
-  store i64 %32, ptr %choice45, align 8
-  br label %done17
+done16:                                           ; preds = %then15, %done14
+  %30 = load i64, ptr %followed, align 8
+  %31 = icmp eq i64 %30, 0
+  br i1 %31, label %then17, label %done18
 
-done17:                                           ; preds = %else16, %then15
-  %33 = load i64, ptr %choice45, align 8
-  %34 = icmp eq i64 %33, %28
-  br i1 %34, label %then18, label %else19
-
-then18:                                           ; preds = %done17
-  %get_current_task_btf = call i64 inttoptr (i64 158 to ptr)() #3
-  %35 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 144), align 4
-  %36 = zext i32 %35 to i64
-  %37 = add i64 %get_current_task_btf, %36
-  %38 = inttoptr i64 %37 to ptr
-  %39 = load volatile i64, ptr %38, align 8
-  %40 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 160), align 4
-  %41 = zext i32 %40 to i64
-  %42 = add i64 %get_current_task_btf, %41
-  %43 = inttoptr i64 %42 to ptr
-  %44 = load volatile i64, ptr %43, align 8
-  %45 = icmp eq i64 %39, %44
-  %46 = zext i1 %45 to i64
-  store i64 %46, ptr %choice47, align 8
-  br label %done20
-
-else19:                                           ; preds = %done17
-  store i64 0, ptr %choice47, align 8
-  br label %done20
-
-done20:                                           ; preds = %else19, %then18
-  %47 = load i64, ptr %choice47, align 8
-  %48 = icmp ne i64 %47, 0
-  br i1 %48, label %then21, label %done24
-
-then21:                                           ; preds = %done20
-  %get_current_task_btf48 = call i64 inttoptr (i64 158 to ptr)() #3
-  %task_pt_regs = call i64 inttoptr (i64 175 to ptr)(i64 %get_current_task_btf48)
-  %49 = inttoptr i64 %task_pt_regs to ptr
-  %50 = getelementptr i8, ptr %49, i64 120
-  %51 = load volatile i64, ptr %50, align 8
-  %52 = icmp eq i64 %51, 59
-  %53 = zext i1 %52 to i64
-  %54 = icmp eq i64 %53, 0
-  br i1 %54, label %then22, label %done23
-
-then22:                                           ; preds = %then21
+then17:                                           ; preds = %done16
   br label %exit
 
-done23:                                           ; preds = %then21
+done18:                                           ; preds = %done16
+  %32 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 144), align 8
+  %33 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 8), align 8
+  %34 = icmp ne i64 %33, 0
+  br i1 %34, label %then19, label %else20
+
+then19:                                           ; preds = %done18
+  %get_current_task48 = call i64 inttoptr (i64 35 to ptr)() #3
+  %35 = call i64 @namespace_pid(i64 %get_current_task48)
+  store i64 %35, ptr %choice49, align 8
+  br label %done21
+
+else20:                                           ; preds = %done18
+  %get_current_pid_tgid50 = call i64 inttoptr (i64 14 to ptr)() #3
+  %36 = lshr i64 %get_current_pid_tgid50, 32
+  store i64 %36, ptr %choice49, align 8
+  br label %done21
+
+done21:                                           ; preds = %else20, %then19
+  %37 = load i64, ptr %choice49, align 8
+  %38 = icmp eq i64 %37, %32
+  br i1 %38, label %then22, label %else23
+
+then22:                                           ; preds = %done21
+  %get_current_task_btf = call i64 inttoptr (i64 158 to ptr)() #3
+  %39 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 152), align 4
+  %40 = zext i32 %39 to i64
+  %41 = add i64 %get_current_task_btf, %40
+  %42 = inttoptr i64 %41 to ptr
+  %43 = load volatile i64, ptr %42, align 8
+  %44 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 168), align 4
+  %45 = zext i32 %44 to i64
+  %46 = add i64 %get_current_task_btf, %45
+  %47 = inttoptr i64 %46 to ptr
+  %48 = load volatile i64, ptr %47, align 8
+  %49 = icmp eq i64 %43, %48
+  %50 = zext i1 %49 to i64
+  store i64 %50, ptr %choice51, align 8
   br label %done24
 
-done24:                                           ; preds = %done23, %done20
-  br label %done25
+else23:                                           ; preds = %done21
+  store i64 0, ptr %choice51, align 8
+  br label %done24
 
-done25:                                           ; preds = %done24, %done6
-  %get_current_task49 = call i64 inttoptr (i64 35 to ptr)() #3
-  %55 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 184), align 1
-  %56 = zext i8 %55 to i64
-  %57 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 180), align 4
-  %58 = zext i32 %57 to i64
-  %59 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 176), align 4
-  %60 = zext i32 %59 to i64
-  %61 = add i64 %get_current_task49, %60
+done24:                                           ; preds = %else23, %then22
+  %51 = load i64, ptr %choice51, align 8
+  %52 = icmp ne i64 %51, 0
+  br i1 %52, label %then25, label %done28
+
+then25:                                           ; preds = %done24
+  %get_current_task_btf52 = call i64 inttoptr (i64 158 to ptr)() #3
+  %task_pt_regs = call i64 inttoptr (i64 175 to ptr)(i64 %get_current_task_btf52)
+  %53 = inttoptr i64 %task_pt_regs to ptr
+  %54 = getelementptr i8, ptr %53, i64 120
+  %55 = load volatile i32, ptr %54, align 4
+  %56 = zext i32 %55 to i64
+  %57 = icmp eq i64 %56, 59
+  %58 = zext i1 %57 to i64
+  %59 = icmp eq i64 %58, 0
+  br i1 %59, label %then26, label %done27
+
+then26:                                           ; preds = %then25
+  br label %exit
+
+done27:                                           ; preds = %then25
+  br label %done28
+
+done28:                                           ; preds = %done27, %done24
+  br label %done29
+
+done29:                                           ; preds = %done28, %done10
+  %get_current_task53 = call i64 inttoptr (i64 35 to ptr)() #3
+  %60 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 192), align 1
+  %61 = zext i8 %60 to i64
+  %62 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 188), align 4
+  %63 = zext i32 %62 to i64
+  %64 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 184), align 4
+  %65 = zext i32 %64 to i64
+  %66 = add i64 %get_current_task53, %65
   %field = getelementptr i8, ptr %stack, i64 0
   store i64 0, ptr %field, align 8
-  %62 = call i64 asm sideeffect "", "=r,0"(i64 %58)
-  %63 = icmp ult i64 8, %62
-  br i1 %63, label %then26, label %else27
+  %67 = call i64 asm sideeffect "", "=r,0"(i64 %63)
+  %68 = icmp ult i64 8, %67
+  br i1 %68, label %then30, label %else31
 
-then26:                                           ; preds = %done25
+then30:                                           ; preds = %done29
   store i64 8, ptr %bounded, align 8
-  br label %done28
+  br label %done32
 
-else27:                                           ; preds = %done25
-  %64 = call i64 asm sideeffect "", "=r,0"(i64 %62)
-  store i64 %64, ptr %bounded, align 8
-  br label %done28
+else31:                                           ; preds = %done29
+  %69 = call i64 asm sideeffect "", "=r,0"(i64 %67)
+  store i64 %69, ptr %bounded, align 8
+  br label %done32
 
-done28:                                           ; preds = %else27, %then26
-  %65 = load i64, ptr %bounded, align 8
-  %66 = call i64 asm sideeffect "", "=r,0"(i64 %65)
-  %field50 = getelementptr i8, ptr %stack, i64 0
-  %67 = ptrtoint ptr %field50 to i64
-  %68 = call i64 @read_kernel(i64 %67, i64 %66, i64 %61, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
-  %field51 = getelementptr i8, ptr %stack, i64 0
-  %69 = load i64, ptr %field51, align 8
-  %70 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 185), align 1
-  %71 = zext i8 %70 to i64
-  %72 = and i64 %71, 63
-  %73 = shl i64 %69, %72
-  %74 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 186), align 1
-  %75 = zext i8 %74 to i64
-  %76 = and i64 %75, 63
-  %77 = ashr i64 %73, %76
+done32:                                           ; preds = %else31, %then30
+  %70 = load i64, ptr %bounded, align 8
+  %71 = call i64 asm sideeffect "", "=r,0"(i64 %70)
+  %field54 = getelementptr i8, ptr %stack, i64 0
+  %72 = ptrtoint ptr %field54 to i64
+  %73 = call i64 @read_kernel(i64 %72, i64 %71, i64 %66, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %field55 = getelementptr i8, ptr %stack, i64 0
+  %74 = load i64, ptr %field55, align 8
+  %75 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 193), align 1
+  %76 = zext i8 %75 to i64
+  %77 = and i64 %76, 63
+  %78 = shl i64 %74, %77
+  %79 = load volatile i8, ptr getelementptr (i8, ptr @__bt__constants, i64 194), align 1
+  %80 = zext i8 %79 to i64
+  %81 = and i64 %80, 63
+  %82 = ashr i64 %78, %81
   %site = getelementptr i8, ptr %stack, i64 24
   store i64 0, ptr %site, align 8
-  %site52 = getelementptr i8, ptr %stack, i64 24
-  %map_lookup_elem53 = call ptr inttoptr (i64 1 to ptr)(ptr @sites, ptr %site52)
-  %78 = icmp ne ptr %map_lookup_elem53, null
-  br i1 %78, label %then29, label %else30
+  %site56 = getelementptr i8, ptr %stack, i64 24
+  %map_lookup_elem57 = call ptr inttoptr (i64 1 to ptr)(ptr @sites, ptr %site56)
+  %83 = icmp ne ptr %map_lookup_elem57, null
+  br i1 %83, label %then33, label %else34
 
-then29:                                           ; preds = %done28
+then33:                                           ; preds = %done32
   %place = getelementptr i8, ptr %stack, i64 8
-  %79 = getelementptr i8, ptr %map_lookup_elem53, i64 264
-  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %place, ptr align 8 %79, i64 16, i1 false)
-  br label %done31
+  %84 = getelementptr i8, ptr %map_lookup_elem57, i64 264
+  call void @llvm.memcpy.p0.p0.i64(ptr align 8 %place, ptr align 8 %84, i64 16, i1 false)
+  br label %done35
 
-else30:                                           ; preds = %done28
-  %place54 = getelementptr i8, ptr %stack, i64 8
-  call void @llvm.memset.p0.i64(ptr align 8 %place54, i8 0, i64 16, i1 false)
-  br label %done31
+else34:                                           ; preds = %done32
+  %place58 = getelementptr i8, ptr %stack, i64 8
+  call void @llvm.memset.p0.i64(ptr align 8 %place58, i8 0, i64 16, i1 false)
+  br label %done35
 
-done31:                                           ; preds = %else30, %then29
-  %80 = ptrtoint ptr %ctx to i64
-  %81 = call i64 asm sideeffect "", "=r,0"(i64 %80)
-  %82 = sub i64 0, %81
-  %83 = call i64 asm sideeffect "", "=r,0"(i64 %82)
-  %84 = sub i64 0, %83
-  %place55 = getelementptr i8, ptr %stack, i64 16
-  %85 = load i8, ptr %place55, align 1
-  %86 = zext i8 %85 to i64
-  %place56 = getelementptr i8, ptr %stack, i64 12
-  %87 = load i32, ptr %place56, align 4
-  %88 = zext i32 %87 to i64
-  %place57 = getelementptr i8, ptr %stack, i64 8
-  %89 = load i32, ptr %place57, align 4
-  %90 = zext i32 %89 to i64
-  %91 = add i64 %84, %90
-  %92 = icmp ne i64 %86, 0
-  %93 = zext i1 %92 to i64
-  %94 = and i64 1, %93
-  %field58 = getelementptr i8, ptr %stack, i64 24
-  store i64 0, ptr %field58, align 8
-  %95 = call i64 asm sideeffect "", "=r,0"(i64 %88)
-  %96 = icmp ult i64 8, %95
-  br i1 %96, label %then32, label %else33
+done35:                                           ; preds = %else34, %then33
+  %85 = ptrtoint ptr %ctx to i64
+  %86 = call i64 asm sideeffect "", "=r,0"(i64 %85)
+  %87 = sub i64 0, %86
+  %88 = call i64 asm sideeffect "", "=r,0"(i64 %87)
+  %89 = sub i64 0, %88
+  %place59 = getelementptr i8, ptr %stack, i64 16
+  %90 = load i8, ptr %place59, align 1
+  %91 = zext i8 %90 to i64
+  %place60 = getelementptr i8, ptr %stack, i64 12
+  %92 = load i32, ptr %place60, align 4
+  %93 = zext i32 %92 to i64
+  %place61 = getelementptr i8, ptr %stack, i64 8
+  %94 = load i32, ptr %place61, align 4
+  %95 = zext i32 %94 to i64
+  %96 = add i64 %89, %95
+  %97 = icmp ne i64 %91, 0
+  %98 = zext i1 %97 to i64
+  %99 = and i64 1, %98
+  %field62 = getelementptr i8, ptr %stack, i64 24
+  store i64 0, ptr %field62, align 8
+  %100 = call i64 asm sideeffect "", "=r,0"(i64 %93)
+  %101 = icmp ult i64 8, %100
+  br i1 %101, label %then36, label %else37
 
-then32:                                           ; preds = %done31
-  store i64 8, ptr %bounded59, align 8
-  br label %done34
+then36:                                           ; preds = %done35
+  store i64 8, ptr %bounded63, align 8
+  br label %done38
 
-else33:                                           ; preds = %done31
-  %97 = call i64 asm sideeffect "", "=r,0"(i64 %95)
-  store i64 %97, ptr %bounded59, align 8
-  br label %done34
+else37:                                           ; preds = %done35
+  %102 = call i64 asm sideeffect "", "=r,0"(i64 %100)
+  store i64 %102, ptr %bounded63, align 8
+  br label %done38
 
-done34:                                           ; preds = %else33, %then32
-  %98 = load i64, ptr %bounded59, align 8
-  %99 = call i64 asm sideeffect "", "=r,0"(i64 %98)
-  %field60 = getelementptr i8, ptr %stack, i64 24
-  %100 = ptrtoint ptr %field60 to i64
-  %101 = call i64 @read_kernel(i64 %100, i64 %99, i64 %91, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
-  %field61 = getelementptr i8, ptr %stack, i64 24
-  %102 = load i64, ptr %field61, align 8
-  %place62 = getelementptr i8, ptr %stack, i64 17
-  %103 = load i8, ptr %place62, align 1
-  %104 = zext i8 %103 to i64
-  %105 = and i64 %104, 63
-  %106 = shl i64 %102, %105
-  %place63 = getelementptr i8, ptr %stack, i64 18
-  %107 = load i8, ptr %place63, align 1
-  %108 = zext i8 %107 to i64
-  %109 = and i64 %108, 63
-  %110 = lshr i64 %106, %109
-  %111 = and i64 1, %94
-  %112 = icmp ne i64 %111, 0
-  br i1 %112, label %then35, label %else36
+done38:                                           ; preds = %else37, %then36
+  %103 = load i64, ptr %bounded63, align 8
+  %104 = call i64 asm sideeffect "", "=r,0"(i64 %103)
+  %field64 = getelementptr i8, ptr %stack, i64 24
+  %105 = ptrtoint ptr %field64 to i64
+  %106 = call i64 @read_kernel(i64 %105, i64 %104, i64 %96, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  %field65 = getelementptr i8, ptr %stack, i64 24
+  %107 = load i64, ptr %field65, align 8
+  %place66 = getelementptr i8, ptr %stack, i64 17
+  %108 = load i8, ptr %place66, align 1
+  %109 = zext i8 %108 to i64
+  %110 = and i64 %109, 63
+  %111 = shl i64 %107, %110
+  %place67 = getelementptr i8, ptr %stack, i64 18
+  %112 = load i8, ptr %place67, align 1
+  %113 = zext i8 %112 to i64
+  %114 = and i64 %113, 63
+  %115 = lshr i64 %111, %114
+  %116 = and i64 1, %99
+  %117 = icmp ne i64 %116, 0
+  br i1 %117, label %then39, label %else40
 
-then35:                                           ; preds = %done34
-  store i64 %110, ptr %choice64, align 8
-  br label %done37
+then39:                                           ; preds = %done38
+  store i64 %115, ptr %choice68, align 8
+  br label %done41
 
-else36:                                           ; preds = %done34
-  %113 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 192), align 8
-  store i64 %113, ptr %choice64, align 8
-  br label %done37
+else40:                                           ; preds = %done38
+  %118 = load volatile i64, ptr getelementptr (i8, ptr @__bt__constants, i64 200), align 8
+  store i64 %118, ptr %choice68, align 8
+  br label %done41
 
-done37:                                           ; preds = %else36, %then35
-  %114 = load i64, ptr %choice64, align 8
-  %115 = add i64 %77, %114
+done41:                                           ; preds = %else40, %then39
+  %119 = load i64, ptr %choice68, align 8
+  %120 = add i64 %82, %119
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %cpu65 = getelementptr i8, ptr %stack, i64 32
-  store i64 %cpu, ptr %cpu65, align 8
-  %cpu66 = getelementptr i8, ptr %stack, i64 32
-  %map_lookup_elem67 = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu66)
-  %116 = icmp ne ptr %map_lookup_elem67, null
-  br i1 %116, label %then38, label %done39
+  %cpu69 = getelementptr i8, ptr %stack, i64 32
+  store i64 %cpu, ptr %cpu69, align 8
+  %cpu70 = getelementptr i8, ptr %stack, i64 32
+  %map_lookup_elem71 = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu70)
+  %121 = icmp ne ptr %map_lookup_elem71, null
+  br i1 %121, label %then42, label %done43
 
-then38:                                           ; preds = %done37
-  %117 = atomicrmw add ptr %map_lookup_elem67, i64 %115 seq_cst, align 8
-  %118 = getelementptr i8, ptr %map_lookup_elem67, i64 8
-  store volatile i64 1, ptr %118, align 8
-  br label %done39
+then42:                                           ; preds = %done41
+  %122 = atomicrmw add ptr %map_lookup_elem71, i64 %120 seq_cst, align 8
+  %123 = getelementptr i8, ptr %map_lookup_elem71, i64 8
+  store volatile i64 1, ptr %123, align 8
+  br label %done43
 
-done39:                                           ; preds = %then38, %done37
+done43:                                           ; preds = %then42, %done41
   br label %exit
 
-exit:                                             ; preds = %done39, %then22, %then13, %then4, %then
+exit:                                             ; preds = %done43, %then26, %then17, %then8, %then4, %then
   ret i64 1
 }
 
@@ -479,7 +537,7 @@ then:                                             ; preds = %body
   br label %done
 
 else:                                             ; preds = %body
-  %5 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 200), align 4
+  %5 = load volatile i32, ptr getelementptr (i8, ptr @__bt__constants, i64 208), align 4
   %6 = zext i32 %5 to i64
   %7 = add i64 %1, %6
   %peek = getelementptr i8, ptr %stack, i64 0

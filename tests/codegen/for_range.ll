@@ -5,13 +5,14 @@ target triple = "bpfel"
 
 %"ringbuf(key=0, value=0, entries=262144)" = type { [5 x ptr] }
 %"hash(key=8, value=8, entries=1)" = type { [5 x ptr] }
-%"array(key=4, value=64, entries=16)" = type { [5 x ptr] }
+%"array(key=4, value=64, entries=3)" = type { [5 x ptr] }
 
 @LICENSE = dso_local global [4 x i8] c"GPL\00", section "license", align 8
 @ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
 @AT_ = dso_local global %"hash(key=8, value=8, entries=1)" zeroinitializer, section ".maps", align 8
-@scratch = dso_local global %"array(key=4, value=64, entries=16)" zeroinitializer, section ".maps", align 8
+@scratch = dso_local global %"array(key=4, value=64, entries=3)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
+@__bt__scratch_mask = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [24 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 
@@ -70,30 +71,32 @@ body:                                             ; preds = %entry
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %first_frame = mul i64 %cpu, 16
+  %scratch_mask = load volatile i64, ptr @__bt__scratch_mask, align 8
+  %0 = and i64 %cpu, %scratch_mask
+  %first_frame = mul i64 %0, 3
   br label %frame.try
 
 frame.try:                                        ; preds = %frame.busy, %body
-  %tried = phi i64 [ 0, %body ], [ %5, %frame.busy ]
-  %0 = add i64 %first_frame, %tried
-  %1 = trunc i64 %0 to i32
-  store i32 %1, ptr %frame_key, align 4
+  %tried = phi i64 [ 0, %body ], [ %6, %frame.busy ]
+  %1 = add i64 %first_frame, %tried
+  %2 = trunc i64 %1 to i32
+  store i32 %2, ptr %frame_key, align 4
   %frame = call ptr inttoptr (i64 1 to ptr)(ptr @scratch, ptr %frame_key)
-  %2 = icmp eq ptr %frame, null
-  br i1 %2, label %frame.none, label %frame.lock
+  %3 = icmp eq ptr %frame, null
+  br i1 %3, label %frame.none, label %frame.lock
 
 frame.lock:                                       ; preds = %frame.try
-  %3 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
-  %4 = icmp ne i64 %3, 0
-  br i1 %4, label %frame.busy, label %frame.claimed
+  %4 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
+  %5 = icmp ne i64 %4, 0
+  br i1 %5, label %frame.busy, label %frame.claimed
 
 frame.busy:                                       ; preds = %frame.lock
-  %5 = add i64 %tried, 1
-  %6 = icmp ult i64 %5, 16
-  br i1 %6, label %frame.try, label %frame.none
+  %6 = add i64 %tried, 1
+  %7 = icmp ult i64 %6, 3
+  br i1 %7, label %frame.try, label %frame.none
 
 frame.none:                                       ; preds = %frame.busy, %frame.try
-  %7 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16), i64 1 seq_cst, align 8
+  %8 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16), i64 1 seq_cst, align 8
   br label %exit
 
 frame.claimed:                                    ; preds = %frame.lock
@@ -107,22 +110,22 @@ loop:                                             ; preds = %frame.claimed
   store ptr %frame, ptr %closure, align 8
   %loop1 = call i64 inttoptr (i64 181 to ptr)(i64 10, ptr @begin_1_loop1, ptr %closure, i64 0)
   %"$total2" = getelementptr i8, ptr %frame, i64 8
-  %8 = load i64, ptr %"$total2", align 8
+  %9 = load i64, ptr %"$total2", align 8
   %"@_value" = getelementptr i8, ptr %stack, i64 0
-  store i64 %8, ptr %"@_value", align 8
+  store i64 %9, ptr %"@_value", align 8
   %"@_key" = getelementptr i8, ptr %stack, i64 8
   store i64 0, ptr %"@_key", align 8
   %"@_key3" = getelementptr i8, ptr %stack, i64 8
   %"@_value4" = getelementptr i8, ptr %stack, i64 0
-  %9 = ptrtoint ptr %"@_key3" to i64
-  %10 = ptrtoint ptr %"@_value4" to i64
-  %11 = call i64 @set_AT_(i64 %9, i64 %10, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %10 = ptrtoint ptr %"@_key3" to i64
+  %11 = ptrtoint ptr %"@_value4" to i64
+  %12 = call i64 @set_AT_(i64 %10, i64 %11, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   br label %exit
 
 exit:                                             ; preds = %loop, %frame.none
   %held = load ptr, ptr %held_frame, align 8
-  %12 = icmp ne ptr %held, null
-  br i1 %12, label %frame.release, label %return
+  %13 = icmp ne ptr %held, null
+  br i1 %13, label %frame.release, label %return
 
 frame.release:                                    ; preds = %exit
   store volatile i64 0, ptr %held, align 8

@@ -12,6 +12,7 @@ target triple = "bpfel"
 @AT_ = dso_local global %"hash(key=40, value=8, entries=131072, flags=0x1)" zeroinitializer, section ".maps", align 8
 @scratch = dso_local global %"array(key=4, value=64, entries=16)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
+@__bt__scratch_mask = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [32 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 @__bt__extra_cpus = dso_local externally_initialized constant [8 x i8] zeroinitializer, section ".rodata", align 8
@@ -115,30 +116,32 @@ done2:                                            ; preds = %then1, %done
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %first_frame = mul i64 %cpu, 16
+  %scratch_mask = load volatile i64, ptr @__bt__scratch_mask, align 8
+  %4 = and i64 %cpu, %scratch_mask
+  %first_frame = mul i64 %4, 16
   br label %frame.try
 
 frame.try:                                        ; preds = %frame.busy, %done2
-  %tried = phi i64 [ 0, %done2 ], [ %9, %frame.busy ]
-  %4 = add i64 %first_frame, %tried
-  %5 = trunc i64 %4 to i32
-  store i32 %5, ptr %frame_key, align 4
+  %tried = phi i64 [ 0, %done2 ], [ %10, %frame.busy ]
+  %5 = add i64 %first_frame, %tried
+  %6 = trunc i64 %5 to i32
+  store i32 %6, ptr %frame_key, align 4
   %frame = call ptr inttoptr (i64 1 to ptr)(ptr @scratch, ptr %frame_key)
-  %6 = icmp eq ptr %frame, null
-  br i1 %6, label %frame.none, label %frame.lock
+  %7 = icmp eq ptr %frame, null
+  br i1 %7, label %frame.none, label %frame.lock
 
 frame.lock:                                       ; preds = %frame.try
-  %7 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
-  %8 = icmp ne i64 %7, 0
-  br i1 %8, label %frame.busy, label %frame.claimed
+  %8 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
+  %9 = icmp ne i64 %8, 0
+  br i1 %9, label %frame.busy, label %frame.claimed
 
 frame.busy:                                       ; preds = %frame.lock
-  %9 = add i64 %tried, 1
-  %10 = icmp ult i64 %9, 16
-  br i1 %10, label %frame.try, label %frame.none
+  %10 = add i64 %tried, 1
+  %11 = icmp ult i64 %10, 16
+  br i1 %11, label %frame.try, label %frame.none
 
 frame.none:                                       ; preds = %frame.busy, %frame.try
-  %11 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24), i64 1 seq_cst, align 8
+  %12 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 24), i64 1 seq_cst, align 8
   br label %exit
 
 frame.claimed:                                    ; preds = %frame.lock
@@ -146,35 +149,35 @@ frame.claimed:                                    ; preds = %frame.lock
   %"@_key" = getelementptr i8, ptr %frame, i64 16
   %kstack7 = getelementptr i8, ptr %stack, i64 0
   call void @llvm.memcpy.p0.p0.i64(ptr align 8 %"@_key", ptr align 8 %kstack7, i64 32, i1 false)
-  %12 = add i64 %cpu, 1
-  %13 = call i64 asm sideeffect "", "=r,0"(i64 %12)
-  %14 = shl i64 %13, 48
+  %13 = add i64 %cpu, 1
+  %14 = call i64 asm sideeffect "", "=r,0"(i64 %13)
+  %15 = shl i64 %14, 48
   %"@_key8" = getelementptr i8, ptr %frame, i64 8
-  store i64 %14, ptr %"@_key8", align 8
+  store i64 %15, ptr %"@_key8", align 8
   %"@_key9" = getelementptr i8, ptr %frame, i64 8
-  %15 = ptrtoint ptr %"@_key9" to i64
-  %16 = call i64 @row_of_AT_(i64 %15, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
-  %17 = icmp ne i64 %16, 0
-  br i1 %17, label %then3, label %done6
+  %16 = ptrtoint ptr %"@_key9" to i64
+  %17 = call i64 @row_of_AT_(i64 %16, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  %18 = icmp ne i64 %17, 0
+  br i1 %18, label %then3, label %done6
 
 then3:                                            ; preds = %frame.claimed
   %"@_key10" = getelementptr i8, ptr %frame, i64 14
-  %18 = load i16, ptr %"@_key10", align 2
-  %19 = zext i16 %18 to i64
-  %20 = icmp eq i64 %19, 0
-  br i1 %20, label %then4, label %else
+  %19 = load i16, ptr %"@_key10", align 2
+  %20 = zext i16 %19 to i64
+  %21 = icmp eq i64 %20, 0
+  br i1 %21, label %then4, label %else
 
 then4:                                            ; preds = %then3
-  %21 = inttoptr i64 %16 to ptr
-  %22 = atomicrmw add ptr %21, i64 1 seq_cst, align 8
+  %22 = inttoptr i64 %17 to ptr
+  %23 = atomicrmw add ptr %22, i64 1 seq_cst, align 8
   br label %done5
 
 else:                                             ; preds = %then3
-  %23 = inttoptr i64 %16 to ptr
-  %24 = load volatile i64, ptr %23, align 8
-  %25 = add i64 %24, 1
-  %26 = inttoptr i64 %16 to ptr
-  store volatile i64 %25, ptr %26, align 8
+  %24 = inttoptr i64 %17 to ptr
+  %25 = load volatile i64, ptr %24, align 8
+  %26 = add i64 %25, 1
+  %27 = inttoptr i64 %17 to ptr
+  store volatile i64 %26, ptr %27, align 8
   br label %done5
 
 done5:                                            ; preds = %else, %then4
@@ -185,8 +188,8 @@ done6:                                            ; preds = %done5, %frame.claim
 
 exit:                                             ; preds = %done6, %frame.none, %then
   %held = load ptr, ptr %held_frame, align 8
-  %27 = icmp ne ptr %held, null
-  br i1 %27, label %frame.release, label %return
+  %28 = icmp ne ptr %held, null
+  br i1 %28, label %frame.release, label %return
 
 frame.release:                                    ; preds = %exit
   store volatile i64 0, ptr %held, align 8

@@ -10,6 +10,7 @@ target triple = "bpfel"
 @ringbuf = dso_local global %"ringbuf(key=0, value=0, entries=262144)" zeroinitializer, section ".maps", align 8
 @scratch = dso_local global %"array(key=4, value=448, entries=16)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
+@__bt__scratch_mask = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [72 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [24 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 @__bt__ring_size = dso_local externally_initialized constant [8 x i8] zeroinitializer, section ".rodata", align 8
@@ -119,61 +120,63 @@ done:                                             ; preds = %body
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %first_frame = mul i64 %cpu, 16
+  %scratch_mask = load volatile i64, ptr @__bt__scratch_mask, align 8
+  %2 = and i64 %cpu, %scratch_mask
+  %first_frame = mul i64 %2, 16
   br label %frame.try
 
 frame.try:                                        ; preds = %frame.busy, %done
-  %tried = phi i64 [ 0, %done ], [ %7, %frame.busy ]
-  %2 = add i64 %first_frame, %tried
-  %3 = trunc i64 %2 to i32
-  store i32 %3, ptr %frame_key, align 4
+  %tried = phi i64 [ 0, %done ], [ %8, %frame.busy ]
+  %3 = add i64 %first_frame, %tried
+  %4 = trunc i64 %3 to i32
+  store i32 %4, ptr %frame_key, align 4
   %frame = call ptr inttoptr (i64 1 to ptr)(ptr @scratch, ptr %frame_key)
-  %4 = icmp eq ptr %frame, null
-  br i1 %4, label %frame.none, label %frame.lock
+  %5 = icmp eq ptr %frame, null
+  br i1 %5, label %frame.none, label %frame.lock
 
 frame.lock:                                       ; preds = %frame.try
-  %5 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
-  %6 = icmp ne i64 %5, 0
-  br i1 %6, label %frame.busy, label %frame.claimed
+  %6 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
+  %7 = icmp ne i64 %6, 0
+  br i1 %7, label %frame.busy, label %frame.claimed
 
 frame.busy:                                       ; preds = %frame.lock
-  %7 = add i64 %tried, 1
-  %8 = icmp ult i64 %7, 16
-  br i1 %8, label %frame.try, label %frame.none
+  %8 = add i64 %tried, 1
+  %9 = icmp ult i64 %8, 16
+  br i1 %9, label %frame.try, label %frame.none
 
 frame.none:                                       ; preds = %frame.busy, %frame.try
-  %9 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16), i64 1 seq_cst, align 8
+  %10 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16), i64 1 seq_cst, align 8
   br label %exit
 
 frame.claimed:                                    ; preds = %frame.lock
   store ptr %frame, ptr %held_frame, align 8
-  %10 = getelementptr i8, ptr %ctx, i64 112
-  %11 = load volatile i64, ptr %10, align 8
+  %11 = getelementptr i8, ptr %ctx, i64 112
+  %12 = load volatile i64, ptr %11, align 8
   %str = getelementptr i8, ptr %frame, i64 8
   call void @llvm.memset.p0.i64(ptr align 8 %str, i8 0, i64 64, i1 false)
   %str10 = getelementptr i8, ptr %frame, i64 8
-  %12 = ptrtoint ptr %str10 to i64
-  %13 = call i64 @read_string(i64 %12, i64 129, i64 %11, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %13 = ptrtoint ptr %str10 to i64
+  %14 = call i64 @read_string(i64 %13, i64 129, i64 %12, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   %str11 = getelementptr i8, ptr %frame, i64 71
-  %14 = load i8, ptr %str11, align 1
-  %15 = zext i8 %14 to i64
-  %16 = icmp ne i64 %15, 0
-  br i1 %16, label %then1, label %done2
+  %15 = load i8, ptr %str11, align 1
+  %16 = zext i8 %15 to i64
+  %17 = icmp ne i64 %16, 0
+  br i1 %17, label %then1, label %done2
 
 then1:                                            ; preds = %frame.claimed
   %str12 = getelementptr i8, ptr %frame, i64 8
   call void @llvm.memset.p0.i64(ptr align 8 %str12, i8 0, i64 128, i1 false)
   %str13 = getelementptr i8, ptr %frame, i64 8
-  %17 = ptrtoint ptr %str13 to i64
-  %18 = call i64 @read_string(i64 %17, i64 129, i64 %11, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %18 = ptrtoint ptr %str13 to i64
+  %19 = call i64 @read_string(i64 %18, i64 129, i64 %12, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   br label %done2
 
 done2:                                            ; preds = %then1, %frame.claimed
   %str14 = getelementptr i8, ptr %frame, i64 71
-  %19 = load i8, ptr %str14, align 1
-  %20 = zext i8 %19 to i64
-  %21 = icmp eq i64 %20, 0
-  br i1 %21, label %then3, label %else
+  %20 = load i8, ptr %str14, align 1
+  %21 = zext i8 %20 to i64
+  %22 = icmp eq i64 %21, 0
+  br i1 %22, label %then3, label %else
 
 then3:                                            ; preds = %done2
   %record = getelementptr i8, ptr %frame, i64 152
@@ -182,8 +185,8 @@ then3:                                            ; preds = %done2
   %record16 = getelementptr i8, ptr %frame, i64 144
   store i64 0, ptr %record16, align 8
   %record17 = getelementptr i8, ptr %frame, i64 144
-  %22 = ptrtoint ptr %record17 to i64
-  %23 = call i64 @send(i64 %22, i64 72, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  %23 = ptrtoint ptr %record17 to i64
+  %24 = call i64 @send(i64 %23, i64 72, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
   br label %done9
 
 else:                                             ; preds = %done2
@@ -191,12 +194,12 @@ else:                                             ; preds = %done2
   %str19 = getelementptr i8, ptr %frame, i64 8
   call void @llvm.memcpy.p0.p0.i64(ptr align 8 %record18, ptr align 8 %str19, i64 64, i1 false)
   %str20 = getelementptr i8, ptr %frame, i64 71
-  %24 = load i8, ptr %str20, align 1
-  %25 = zext i8 %24 to i64
-  %26 = icmp eq i64 %25, 0
-  %27 = zext i1 %26 to i64
-  %28 = icmp eq i64 %27, 0
-  br i1 %28, label %then4, label %done5
+  %25 = load i8, ptr %str20, align 1
+  %26 = zext i8 %25 to i64
+  %27 = icmp eq i64 %26, 0
+  %28 = zext i1 %27 to i64
+  %29 = icmp eq i64 %28, 0
+  br i1 %29, label %then4, label %done5
 
 then4:                                            ; preds = %else
   %record21 = getelementptr i8, ptr %frame, i64 216
@@ -208,29 +211,29 @@ done5:                                            ; preds = %then4, %else
   %measured = getelementptr i8, ptr %frame, i64 280
   %str23 = getelementptr i8, ptr %frame, i64 8
   %probe_read_kernel_str = call i64 inttoptr (i64 115 to ptr)(ptr %measured, i64 129, ptr %str23)
-  %29 = sub i64 %probe_read_kernel_str, 1
-  %30 = call i64 asm sideeffect "", "=r,0"(i64 %29)
-  %31 = icmp ult i64 128, %30
-  br i1 %31, label %then6, label %else7
+  %30 = sub i64 %probe_read_kernel_str, 1
+  %31 = call i64 asm sideeffect "", "=r,0"(i64 %30)
+  %32 = icmp ult i64 128, %31
+  br i1 %32, label %then6, label %else7
 
 then6:                                            ; preds = %done5
   store i64 128, ptr %bounded, align 8
   br label %done8
 
 else7:                                            ; preds = %done5
-  %32 = call i64 asm sideeffect "", "=r,0"(i64 %30)
-  store i64 %32, ptr %bounded, align 8
+  %33 = call i64 asm sideeffect "", "=r,0"(i64 %31)
+  store i64 %33, ptr %bounded, align 8
   br label %done8
 
 done8:                                            ; preds = %else7, %then6
-  %33 = load i64, ptr %bounded, align 8
-  %34 = call i64 asm sideeffect "", "=r,0"(i64 %33)
-  %35 = add i64 %34, 8
+  %34 = load i64, ptr %bounded, align 8
+  %35 = call i64 asm sideeffect "", "=r,0"(i64 %34)
+  %36 = add i64 %35, 8
   %record24 = getelementptr i8, ptr %frame, i64 144
   store i64 1, ptr %record24, align 8
   %record25 = getelementptr i8, ptr %frame, i64 144
-  %36 = ptrtoint ptr %record25 to i64
-  %37 = call i64 @send(i64 %36, i64 %35, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
+  %37 = ptrtoint ptr %record25 to i64
+  %38 = call i64 @send(i64 %37, i64 %36, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 8) to i64))
   br label %done9
 
 done9:                                            ; preds = %done8, %then3
@@ -238,8 +241,8 @@ done9:                                            ; preds = %done8, %then3
 
 exit:                                             ; preds = %done9, %frame.none, %then
   %held = load ptr, ptr %held_frame, align 8
-  %38 = icmp ne ptr %held, null
-  br i1 %38, label %frame.release, label %return
+  %39 = icmp ne ptr %held, null
+  br i1 %39, label %frame.release, label %return
 
 frame.release:                                    ; preds = %exit
   store volatile i64 0, ptr %held, align 8

@@ -13,6 +13,7 @@ target triple = "bpfel"
 @AT_y = dso_local global %"hash(key=8, value=16, entries=1)" zeroinitializer, section ".maps", align 8
 @scratch = dso_local global %"array(key=4, value=64, entries=16)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
+@__bt__scratch_mask = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [104 x i8] zeroinitializer, section ".data.state", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [40 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 
@@ -94,30 +95,32 @@ done:                                             ; preds = %body
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %first_frame = mul i64 %cpu, 16
+  %scratch_mask = load volatile i64, ptr @__bt__scratch_mask, align 8
+  %2 = and i64 %cpu, %scratch_mask
+  %first_frame = mul i64 %2, 16
   br label %frame.try
 
 frame.try:                                        ; preds = %frame.busy, %done
-  %tried = phi i64 [ 0, %done ], [ %7, %frame.busy ]
-  %2 = add i64 %first_frame, %tried
-  %3 = trunc i64 %2 to i32
-  store i32 %3, ptr %frame_key, align 4
+  %tried = phi i64 [ 0, %done ], [ %8, %frame.busy ]
+  %3 = add i64 %first_frame, %tried
+  %4 = trunc i64 %3 to i32
+  store i32 %4, ptr %frame_key, align 4
   %frame = call ptr inttoptr (i64 1 to ptr)(ptr @scratch, ptr %frame_key)
-  %4 = icmp eq ptr %frame, null
-  br i1 %4, label %frame.none, label %frame.lock
+  %5 = icmp eq ptr %frame, null
+  br i1 %5, label %frame.none, label %frame.lock
 
 frame.lock:                                       ; preds = %frame.try
-  %5 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
-  %6 = icmp ne i64 %5, 0
-  br i1 %6, label %frame.busy, label %frame.claimed
+  %6 = atomicrmw xchg ptr %frame, i64 1 seq_cst, align 8
+  %7 = icmp ne i64 %6, 0
+  br i1 %7, label %frame.busy, label %frame.claimed
 
 frame.busy:                                       ; preds = %frame.lock
-  %7 = add i64 %tried, 1
-  %8 = icmp ult i64 %7, 16
-  br i1 %8, label %frame.try, label %frame.none
+  %8 = add i64 %tried, 1
+  %9 = icmp ult i64 %8, 16
+  br i1 %9, label %frame.try, label %frame.none
 
 frame.none:                                       ; preds = %frame.busy, %frame.try
-  %9 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 32), i64 1 seq_cst, align 8
+  %10 = atomicrmw add ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 32), i64 1 seq_cst, align 8
   br label %exit
 
 frame.claimed:                                    ; preds = %frame.lock
@@ -133,9 +136,9 @@ frame.claimed:                                    ; preds = %frame.lock
   store i64 0, ptr %"@x_key", align 8
   %"@x_key5" = getelementptr i8, ptr %frame, i64 24
   %"@x_value.field6" = getelementptr { [8 x i8], i8 }, ptr %"@x_value", i32 0, i32 0
-  %10 = ptrtoint ptr %"@x_key5" to i64
-  %11 = ptrtoint ptr %"@x_value.field6" to i64
-  %12 = call i64 @set_AT_x(i64 %10, i64 %11, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %11 = ptrtoint ptr %"@x_key5" to i64
+  %12 = ptrtoint ptr %"@x_value.field6" to i64
+  %13 = call i64 @set_AT_x(i64 %11, i64 %12, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   %"@x_value7" = getelementptr i8, ptr %frame, i64 8
   %"@x_value.field8" = getelementptr { [8 x i8], i8 }, ptr %"@x_value7", i32 0, i32 0
   store [8 x i8] c"xxxxxxx\00", ptr %"@x_value.field8", align 8
@@ -147,28 +150,28 @@ frame.claimed:                                    ; preds = %frame.lock
   store i64 0, ptr %"@x_key11", align 8
   %"@x_key12" = getelementptr i8, ptr %frame, i64 24
   %"@x_value.field13" = getelementptr { [8 x i8], i8 }, ptr %"@x_value7", i32 0, i32 0
-  %13 = ptrtoint ptr %"@x_key12" to i64
-  %14 = ptrtoint ptr %"@x_value.field13" to i64
-  %15 = call i64 @set_AT_x(i64 %13, i64 %14, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %14 = ptrtoint ptr %"@x_key12" to i64
+  %15 = ptrtoint ptr %"@x_value.field13" to i64
+  %16 = call i64 @set_AT_x(i64 %14, i64 %15, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
   %"@x_key14" = getelementptr i8, ptr %frame, i64 24
   store i64 0, ptr %"@x_key14", align 8
   %"@x_key15" = getelementptr i8, ptr %frame, i64 24
   %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @AT_x, ptr %"@x_key15")
-  %16 = icmp ne ptr %map_lookup_elem, null
-  br i1 %16, label %then1, label %else
+  %17 = icmp ne ptr %map_lookup_elem, null
+  br i1 %17, label %then1, label %else
 
 then1:                                            ; preds = %frame.claimed
   %"@x_value16" = getelementptr i8, ptr %frame, i64 8
   %"@x_value.field17" = getelementptr { [8 x i8], i8 }, ptr %"@x_value16", i32 0, i32 0
   call void @llvm.memcpy.p0.p0.i64(ptr align 8 %"@x_value.field17", ptr align 8 %map_lookup_elem, i64 8, i1 false)
-  %17 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  %18 = load volatile i8, ptr %17, align 1
-  %19 = sext i8 %18 to i64
+  %18 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  %19 = load volatile i8, ptr %18, align 1
+  %20 = sext i8 %19 to i64
   %"@x_value.field18" = getelementptr { [8 x i8], i8 }, ptr %"@x_value16", i32 0, i32 1
   store i64 0, ptr %"@x_value.field18", align 8
   %"@x_value.field19" = getelementptr { [8 x i8], i8 }, ptr %"@x_value16", i32 0, i32 1
-  %20 = trunc i64 %19 to i8
-  store i8 %20, ptr %"@x_value.field19", align 1
+  %21 = trunc i64 %20 to i8
+  store i8 %21, ptr %"@x_value.field19", align 1
   br label %done2
 
 else:                                             ; preds = %frame.claimed
@@ -183,15 +186,15 @@ done2:                                            ; preds = %else, %then1
   %"@y_key22" = getelementptr i8, ptr %frame, i64 24
   %"@x_value23" = getelementptr i8, ptr %frame, i64 8
   %"@x_value.field24" = getelementptr { [8 x i8], i8 }, ptr %"@x_value23", i32 0, i32 0
-  %21 = ptrtoint ptr %"@y_key22" to i64
-  %22 = ptrtoint ptr %"@x_value.field24" to i64
-  %23 = call i64 @set_AT_y(i64 %21, i64 %22, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
+  %22 = ptrtoint ptr %"@y_key22" to i64
+  %23 = ptrtoint ptr %"@x_value.field24" to i64
+  %24 = call i64 @set_AT_y(i64 %22, i64 %23, i64 ptrtoint (ptr getelementptr (i8, ptr @__bt__event_loss_counter, i64 16) to i64))
   br label %exit
 
 exit:                                             ; preds = %done2, %frame.none, %then
   %held = load ptr, ptr %held_frame, align 8
-  %24 = icmp ne ptr %held, null
-  br i1 %24, label %frame.release, label %return
+  %25 = icmp ne ptr %held, null
+  br i1 %25, label %frame.release, label %return
 
 frame.release:                                    ; preds = %exit
   store volatile i64 0, ptr %held, align 8

@@ -13,6 +13,7 @@ target triple = "bpfel"
 @direct = dso_local global %"array(key=4, value=64, entries=1, flags=0x400)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
+@__bt__never = dso_local externally_initialized constant [8 x i8] zeroinitializer, section ".rodata", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [8 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 
 ; Function Attrs: nounwind
@@ -68,54 +69,63 @@ then:                                             ; preds = %body
   br label %exit
 
 done:                                             ; preds = %body
-  %2 = getelementptr i8, ptr %ctx, i64 112
-  %3 = load volatile i64, ptr %2, align 8
-  %get_attach_cookie = call i64 inttoptr (i64 174 to ptr)(ptr %ctx)
-  %4 = lshr i64 %get_attach_cookie, 32
-  %5 = lshr i64 %4, 8
-  %6 = trunc i64 %5 to i16
-  %7 = zext i16 %6 to i64
-  %8 = icmp ne i64 %7, 0
-  br i1 %8, label %then1, label %else
+  %2 = load volatile i64, ptr @__bt__never, align 8
+  %3 = icmp ne i64 %2, 0
+  br i1 %3, label %then1, label %done2
 
 then1:                                            ; preds = %done
-  %9 = ptrtoint ptr %ctx to i64
-  %10 = call i64 asm sideeffect "", "=r,0"(i64 %9)
-  %11 = sub i64 0, %10
+  %tail_call = call i64 inttoptr (i64 12 to ptr)()
+  br label %done2
+
+done2:                                            ; preds = %then1, %done
+  %4 = getelementptr i8, ptr %ctx, i64 112
+  %5 = load volatile i64, ptr %4, align 8
+  %get_attach_cookie = call i64 inttoptr (i64 174 to ptr)(ptr %ctx)
+  %6 = lshr i64 %get_attach_cookie, 32
+  %7 = lshr i64 %6, 8
+  %8 = trunc i64 %7 to i16
+  %9 = zext i16 %8 to i64
+  %10 = icmp ne i64 %9, 0
+  br i1 %10, label %then3, label %else
+
+then3:                                            ; preds = %done2
+  %11 = ptrtoint ptr %ctx to i64
   %12 = call i64 asm sideeffect "", "=r,0"(i64 %11)
   %13 = sub i64 0, %12
-  %14 = mul i64 %7, 21
-  %15 = add i64 %14, 14
-  %16 = call i64 @restore_register(i64 %13, i64 %15)
-  store i64 %16, ptr %choice, align 8
-  br label %done2
+  %14 = call i64 asm sideeffect "", "=r,0"(i64 %13)
+  %15 = sub i64 0, %14
+  %16 = mul i64 %9, 21
+  %17 = add i64 %16, 14
+  %18 = call i64 @restore_register(i64 %15, i64 %17)
+  store i64 %18, ptr %choice, align 8
+  br label %done4
 
-else:                                             ; preds = %done
-  store i64 %3, ptr %choice, align 8
-  br label %done2
+else:                                             ; preds = %done2
+  store i64 %5, ptr %choice, align 8
+  br label %done4
 
-done2:                                            ; preds = %else, %then1
-  %17 = load i64, ptr %choice, align 8
+done4:                                            ; preds = %else, %then3
+  %19 = load i64, ptr %choice, align 8
   %get_smp_processor_id = call i64 inttoptr (i64 8 to ptr)()
   %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
   %cpu = and i64 %get_smp_processor_id, %max_cpu_id
-  %cpu5 = getelementptr i8, ptr %stack, i64 0
-  store i64 %cpu, ptr %cpu5, align 8
-  %cpu6 = getelementptr i8, ptr %stack, i64 0
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu6)
-  %18 = icmp ne ptr %map_lookup_elem, null
-  br i1 %18, label %then3, label %done4
+  %cpu7 = getelementptr i8, ptr %stack, i64 0
+  store i64 %cpu, ptr %cpu7, align 8
+  %cpu8 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu8)
+  %20 = icmp ne ptr %map_lookup_elem, null
+  br i1 %20, label %then5, label %done6
 
-then3:                                            ; preds = %done2
-  %19 = atomicrmw add ptr %map_lookup_elem, i64 %17 seq_cst, align 8
-  %20 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  store volatile i64 1, ptr %20, align 8
-  br label %done4
+then5:                                            ; preds = %done4
+  %21 = atomicrmw add ptr %map_lookup_elem, i64 %19 seq_cst, align 8
+  %22 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  store volatile i64 1, ptr %22, align 8
+  br label %done6
 
-done4:                                            ; preds = %then3, %done2
+done6:                                            ; preds = %then5, %done4
   br label %exit
 
-exit:                                             ; preds = %done4, %then
+exit:                                             ; preds = %done6, %then
   ret i64 0
 }
 

@@ -11,6 +11,7 @@ target triple = "bpfel"
 @direct = dso_local global %"array(key=4, value=64, entries=1, flags=0x400)" zeroinitializer, section ".maps", align 8
 @__bt__max_cpu_id = dso_local externally_initialized constant i64 0, section ".rodata", align 8
 @__bt__state = dso_local externally_initialized global [88 x i8] zeroinitializer, section ".data.state", align 8
+@__bt__never = dso_local externally_initialized constant [8 x i8] zeroinitializer, section ".rodata", align 8
 @__bt__event_loss_counter = dso_local externally_initialized global [16 x i8] zeroinitializer, section ".data.event_loss_counter", align 8
 @__bt__sleepers = dso_local externally_initialized global [32768 x i8] zeroinitializer, section ".data.sleepers", align 8
 
@@ -58,40 +59,49 @@ then:                                             ; preds = %body
   br label %exit
 
 done:                                             ; preds = %body
-  %6 = getelementptr i8, ptr %ctx, i64 112
-  %7 = load volatile i64, ptr %6, align 8
-  %8 = trunc i64 %7 to i32
-  %9 = sext i32 %8 to i64
-  %10 = getelementptr i8, ptr %ctx, i64 32
-  %11 = load volatile i64, ptr %10, align 8
-  %12 = add i64 %11, -16
-  %read = getelementptr i8, ptr %stack, i64 0
-  %13 = ptrtoint ptr %read to i64
-  %14 = call i64 @read_user_faulting(i64 %13, i64 8, i64 %12, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
-  %read3 = getelementptr i8, ptr %stack, i64 0
-  %15 = load i64, ptr %read3, align 8
-  %16 = add i64 %9, %15
-  %get_smp_processor_id4 = call i64 inttoptr (i64 8 to ptr)()
-  %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
-  %cpu = and i64 %get_smp_processor_id4, %max_cpu_id
-  %cpu5 = getelementptr i8, ptr %stack, i64 0
-  store i64 %cpu, ptr %cpu5, align 8
-  %cpu6 = getelementptr i8, ptr %stack, i64 0
-  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu6)
-  %17 = icmp ne ptr %map_lookup_elem, null
-  br i1 %17, label %then1, label %done2
+  %6 = load volatile i64, ptr @__bt__never, align 8
+  %7 = icmp ne i64 %6, 0
+  br i1 %7, label %then1, label %done2
 
 then1:                                            ; preds = %done
-  %18 = atomicrmw add ptr %map_lookup_elem, i64 %16 seq_cst, align 8
-  %19 = getelementptr i8, ptr %map_lookup_elem, i64 8
-  store volatile i64 1, ptr %19, align 8
+  %tail_call = call i64 inttoptr (i64 12 to ptr)()
   br label %done2
 
 done2:                                            ; preds = %then1, %done
+  %8 = getelementptr i8, ptr %ctx, i64 112
+  %9 = load volatile i64, ptr %8, align 8
+  %10 = trunc i64 %9 to i32
+  %11 = sext i32 %10 to i64
+  %12 = getelementptr i8, ptr %ctx, i64 32
+  %13 = load volatile i64, ptr %12, align 8
+  %14 = add i64 %13, -16
+  %read = getelementptr i8, ptr %stack, i64 0
+  %15 = ptrtoint ptr %read to i64
+  %16 = call i64 @read_user_faulting(i64 %15, i64 8, i64 %14, i64 ptrtoint (ptr @__bt__event_loss_counter to i64))
+  %read5 = getelementptr i8, ptr %stack, i64 0
+  %17 = load i64, ptr %read5, align 8
+  %18 = add i64 %11, %17
+  %get_smp_processor_id6 = call i64 inttoptr (i64 8 to ptr)()
+  %max_cpu_id = load volatile i64, ptr @__bt__max_cpu_id, align 8
+  %cpu = and i64 %get_smp_processor_id6, %max_cpu_id
+  %cpu7 = getelementptr i8, ptr %stack, i64 0
+  store i64 %cpu, ptr %cpu7, align 8
+  %cpu8 = getelementptr i8, ptr %stack, i64 0
+  %map_lookup_elem = call ptr inttoptr (i64 1 to ptr)(ptr @direct, ptr %cpu8)
+  %19 = icmp ne ptr %map_lookup_elem, null
+  br i1 %19, label %then3, label %done4
+
+then3:                                            ; preds = %done2
+  %20 = atomicrmw add ptr %map_lookup_elem, i64 %18 seq_cst, align 8
+  %21 = getelementptr i8, ptr %map_lookup_elem, i64 8
+  store volatile i64 1, ptr %21, align 8
+  br label %done4
+
+done4:                                            ; preds = %then3, %done2
   br label %exit
 
-exit:                                             ; preds = %done2, %then
-  %20 = atomicrmw add ptr %sleepers, i64 -1 seq_cst, align 8
+exit:                                             ; preds = %done4, %then
+  %22 = atomicrmw add ptr %sleepers, i64 -1 seq_cst, align 8
   ret i64 0
 }
 

@@ -116,7 +116,6 @@ class HistoryGenerator(Expressions):
 
     def new_map(self) -> Map:
         key = self.any_key()
-        parts = key.elements if isinstance(key, Build) else [key]
         made = Map(self.name("@h"), INT64, key)
         roll = self.random.randrange(100)
         if roll < 75:

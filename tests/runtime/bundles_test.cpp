@@ -46,6 +46,22 @@ TEST_F(Bundles, TakeParametersWhenTheyRun) {
   EXPECT_TRUE(refused(run_bundle(path, {"--", "--m"}), "no option --m"));
 }
 
+TEST_F(Bundles, NeverProbeAnotherFunctionThanTheirParameterNames) {
+  const std::string app = fixture("measured");
+  const Scratch own;
+  const auto compiled_for_inner = [&](const std::string& probe, const std::string& function) {
+    EXPECT_TRUE(succeeded(
+        run_script(probe + ":$1:$2 { @[func] = count(); }", {"--aot", own.path("bundle"), app, "inner"})));
+    return run_bundle(own.path("bundle"), {app, function, "-c", app + " 4"});
+  };
+  EXPECT_TRUE(printed(compiled_for_inner("span:uprobe", "inner"), "@[inner]: 3"));
+  EXPECT_TRUE(printed(compiled_for_inner("uprobe", "inner"), "@[inner]: 3"));
+  EXPECT_TRUE(printed(compiled_for_inner("uprobe", "outer"), "@[outer]: 1"));
+  EXPECT_TRUE(refused(compiled_for_inner("uprobe", "absent"), "absent"));
+  const Outcome span = compiled_for_inner("span:uprobe", "outer");
+  EXPECT_TRUE(printed(span, "@[outer]: 1") || refused(span, "outer")) << span;
+}
+
 TEST_F(Bundles, KeepADeviation) {
   EXPECT_TRUE(printed(run_bundle(bundle("begin { @ = stddev($1); @ = stddev(7); }"), {"27"}), "@: 10"));
 }
@@ -106,7 +122,7 @@ TEST_F(Bundles, RunWithoutTheCompilersLibraries) {
 }
 
 TEST(PortableBundles, VersionOneRunsForEver) {
-  REQUIRE("root");
+  REQUIRE("root x86_64");
   const Outcome traced = run_bundle(source_path("tests/runtime/bundles/version-1.sonde"),
                                     {"-c", events("-n 4"), "hello", "--", "--times=3"});
   EXPECT_TRUE(printed(traced, R"(hello, 3 times
@@ -120,7 +136,7 @@ TEST(PortableBundles, VersionOneRunsForEver) {
 }
 
 TEST(PortableBundles, VersionOneKeepsItsTimersSpansAndStacks) {
-  REQUIRE("root");
+  REQUIRE("root x86_64");
   const Outcome traced =
       run_bundle(source_path("tests/runtime/bundles/version-1-live.sonde"), {"-c", events("-n 1 -w")});
   EXPECT_EQ(traced.status, 3) << traced;
@@ -130,7 +146,7 @@ TEST(PortableBundles, VersionOneKeepsItsTimersSpansAndStacks) {
 }
 
 TEST(PortableBundles, VersionOneKeepsItsSignalsSyscallsAndPrototypes) {
-  REQUIRE("root");
+  REQUIRE("root x86_64");
   const std::string path = source_path("tests/runtime/bundles/version-1-sites.sonde");
   EXPECT_TRUE(printed_match(run_bundle(path, {"-c", events("-n 3")}),
                             R"((?s)sys_enter_pwrite64\]: 3$.*^@exec: true$)"));
@@ -140,13 +156,22 @@ TEST(PortableBundles, VersionOneKeepsItsSignalsSyscallsAndPrototypes) {
 }
 
 TEST_F(Bundles, OfVersionOneKeepTheirWatchpoints) {
+  REQUIRE("x86_64");
   EXPECT_TRUE(printed_match(
       run_bundle(source_path("tests/runtime/bundles/version-1-sites.sonde"), {"-c", fixture("watched")}),
       "^@writes: 5$"));
 }
 
+TEST(PortableBundles, OfAnotherArchitectureAreRefusedByName) {
+  REQUIRE("aarch64");
+  for (const char* name : {"version-1", "version-2"}) {
+    EXPECT_TRUE(refused(run_bundle(source_path(fmt::format("tests/runtime/bundles/{}.sonde", name)), {}),
+                        "x86_64.*aarch64"));
+  }
+}
+
 TEST(PortableBundles, VersionTwoRunsForEver) {
-  REQUIRE("root");
+  REQUIRE("root x86_64");
   EXPECT_TRUE(
       printed(run_bundle(source_path("tests/runtime/bundles/version-2.sonde"), {"-c", events("-n 11")}),
               "@calls: 11\n@depth: 0\n@spread: 3"));
@@ -165,14 +190,14 @@ TEST(PrepareBundles, ForOtherKernels) {
   EXPECT_TRUE(succeeded(make_bundle(handover_path("task.sonde"), kTaskScript)));
   EXPECT_TRUE(succeeded(
       make_bundle(handover_path("new-field.sonde"), "t:block:block_rq_issue { @ = sum(args.ioprio); }")));
-  EXPECT_TRUE(succeeded(make_bundle(handover_path("wildcards.sonde"), R"(
+  EXPECT_TRUE(succeeded(make_bundle(handover_path("wildcards.sonde"), with_syscalls(R"(
       t:syscalls:sys_enter_* /pid == cpid/ { @calls[probe] = count(); }
-      kprobe:__x64_sys_pwrite64 /pid == cpid/ { @entries = count(); }
-      kretprobe:__x64_sys_pw* /pid == cpid/ { @returns[func] = count(); })")));
+      kprobe:{sys}pwrite64 /pid == cpid/ { @entries = count(); }
+      kretprobe:{sys}pw* /pid == cpid/ { @returns[func] = count(); })"))));
 }
 
 TEST(GuestBundles, ReadATracepointWhoseFieldsHaveMoved) {
-  REQUIRE("guest");
+  REQUIRE("guest !cross");
   ASSERT_TRUE(succeeded(run({"modprobe", "null_blk"})));
   const bool has_ioprio = run_sonde({"-lv", "t:block:block_rq_issue"}).out.contains("ioprio");
   const Outcome traced =
@@ -186,16 +211,17 @@ TEST(GuestBundles, ReadATracepointWhoseFieldsHaveMoved) {
 }
 
 TEST(GuestBundles, ReadAStructWhoseFieldsHaveMoved) {
-  REQUIRE("guest");
+  REQUIRE("guest !cross");
   EXPECT_TRUE(printed(run_bundle(handover_path("task.sonde"), {"-c", "/bin/true"}),
                       "(true, true, sonde-run, true, /bin/true, 7)"));
 }
 
 TEST(GuestBundles, MatchWildcardsAndKprobesOnTheTarget) {
-  REQUIRE("guest");
+  REQUIRE("guest !cross");
   const Outcome traced = run_bundle(handover_path("wildcards.sonde"), {"-c", events("-n 6")});
   EXPECT_TRUE(printed_match(
-      traced, R"((?s)sys_enter_pwrite64\]: 6$.*^@entries: 6\s+@returns\[__x64_sys_pwrite64\]: 6$)"));
+      traced,
+      with_syscalls(R"((?s)sys_enter_pwrite64\]: 6$.*^@entries: 6\s+@returns\[{sys}pwrite64\]: 6$)")));
 }
 
 }  // namespace

@@ -142,7 +142,7 @@ TEST(ExactCallTrees, ThreadsKeepTheirCallsApart) {
 }
 
 TEST(PortableCallTrees, CallsAfterAnExceptionAreNotInsideTheUnwoundOnes) {
-  REQUIRE("root");
+  REQUIRE("root x86_64");
   EXPECT_TRUE(printed(
       shape(trace("planted catch", R"(span:uprobe:APP:catcher { print(calltree("uprobe:APP:app_*")); })")),
       "catcher = 2\n  app_load = 1\n    app_check = 0\n"

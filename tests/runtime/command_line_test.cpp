@@ -1,3 +1,5 @@
+#include <sys/syscall.h>
+
 #include "events.h"
 
 namespace sonde::test {
@@ -58,7 +60,7 @@ TEST(PortableCommandLine, TheChildsFirstSystemCallIsExecve) {
   const Outcome traced = run_script(
       "t:raw_syscalls:sys_enter, t:raw_syscalls:sys_exit /pid == cpid/ { print((probe, args.id)); exit(); }",
       {"-c", "true"});
-  EXPECT_TRUE(printed(traced, "(tracepoint:raw_syscalls:sys_enter, 59)"));
+  EXPECT_TRUE(printed(traced, fmt::format("(tracepoint:raw_syscalls:sys_enter, {})", SYS_execve)));
 }
 
 TEST(CommandLine, OutputGoesToTheFileAndMessagesDoNot) {

@@ -117,7 +117,7 @@ TEST(ExactScratch, TracepointsAndSamples) {
 
 // The kernel takes the backtraces of the other CPUs by sending each an NMI.
 TEST(ExactScratch, UprobesAndNmis) {
-  REQUIRE("root guest");
+  REQUIRE("root guest x86_64");
   const Process sender({"taskset", "-c", "1", "sh", "-c", "while echo l >/proc/sysrq-trigger; do :; done"});
   const Outcome traced =
       expect_keys_intact(scratch_action(events_uprobe(), "events", "0") +

@@ -1,5 +1,7 @@
 // Where --follow begins, and what it remembers while a trace is stopped.
 
+#include <sys/syscall.h>
+
 #include "events.h"
 
 namespace sonde::test {
@@ -44,7 +46,7 @@ TEST(PortableFollow, BeginsWithTheExec) {
       rawtracepoint:sys_exit /strcontains(comm, "sonde")/ { @left = count(); }
       span:syscall:execve { @execs[retval] = count(); }
       t:syscalls:sys_enter_pwrite64 { @calls = count(); })";
-  const std::string expected = "@calls: 6\n@entered[59]: 1\n@execs[0]: 1";
+  const std::string expected = fmt::format("@calls: 6\n@entered[{}]: 1\n@execs[0]: 1", SYS_execve);
   const Words flags{"--unsafe", "--follow", "-c", events("-t 2 -n 3")};
   EXPECT_TRUE(printed(run_script(script, flags), expected));
 

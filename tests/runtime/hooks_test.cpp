@@ -34,17 +34,18 @@ TEST(PortableHooks, RunTheirProgramsInScriptOrder) {
 
 TEST(GuestHooks, KernelFunctionsRunTheirProgramsInScriptOrder) {
   REQUIRE("kprobes");
-  expect_script_order({"kprobe:__x64_sys_pwrite64", "kretprobe:__x64_sys_pwrite64",
-                       "fentry:__x64_sys_pwrite64", "fexit:__x64_sys_pwrite64", "kprobe:__x64_sys_exit*",
-                       "kretprobe:__x64_sys_exec*"});
+  expect_script_order({with_syscalls("kprobe:{sys}pwrite64"), with_syscalls("kretprobe:{sys}pwrite64"),
+                       with_syscalls("fentry:{sys}pwrite64"), with_syscalls("fexit:{sys}pwrite64"),
+                       with_syscalls("kprobe:{sys}exit*"), with_syscalls("kretprobe:{sys}exec*")});
 }
 
 TEST(GuestHooks, WildcardKprobesKnowTheirSitesWithAndWithoutMultiLinks) {
   REQUIRE("kprobes");
   for (const char* without : {"kprobe_session", "kprobe_multi"}) {
-    const Outcome traced = run_script("kprobe:__x64_sys_pw* /pid == cpid/ { @[probe, func] = count(); }",
-                                      {"--no-feature", without, "-c", events("-n 7")});
-    EXPECT_TRUE(printed(traced, "@[kprobe:__x64_sys_pwrite64, __x64_sys_pwrite64]: 7"));
+    const Outcome traced =
+        run_script(with_syscalls("kprobe:{sys}pw* /pid == cpid/ { @[probe, func] = count(); }"),
+                   {"--no-feature", without, "-c", events("-n 7")});
+    EXPECT_TRUE(printed(traced, with_syscalls("@[kprobe:{sys}pwrite64, {sys}pwrite64]: 7")));
   }
 }
 
@@ -62,8 +63,7 @@ TEST(GuestHooks, AThousandKprobesAttachAndDetach) {
 TEST(GuestHooks, FunctionsOfModulesAndOffsets) {
   REQUIRE("kprobes");
   ASSERT_TRUE(succeeded(run({"modprobe", "null_blk"})));
-  // A function begins with ftrace's call, of five bytes, and on newer kernels with an endbr64 before that.
-  const std::string past_ftrace = unmet("linux>=6.2").empty() ? "9" : "5";
+  const std::string past_ftrace = std::to_string(offset_past_ftrace());
   const Outcome traced = run_script(
       R"(kprobe:null_blk:null_queue_rq { @named = count(); } fentry:null_blk:null_queue_rq { @typed = count(); }
                                        kretprobe:null_blk:null_queue_r*q { @returned = count(); } 
@@ -91,8 +91,8 @@ TEST(GuestHooks, FentryReachesABpfProgram) {
 }
 
 TEST(GuestHooks, TheKernelsOwnMissesAreReported) {
-  REQUIRE("kprobes");
-  // Printing calls the very function that the probe is on.
+  REQUIRE("kprobes x86_64 !linux>=6.15");
+  // Printing calls the very function that the probe is on, until the ring has another kind of lock.
   const Outcome traced =
       run_script(R"(fentry:_raw_spin_lock_irqsave /pid == cpid/ { printf("x"); })", {"-c", events("-n 20")});
   EXPECT_TRUE(

@@ -56,8 +56,8 @@ TEST(GuestBuiltins, KernelVariablesHaveAddresses) {
 }
 
 TEST(GuestBuiltins, OverrideReplacesAResultOrSaysWhyNot) {
-  const Outcome traced =
-      run_script("kprobe:__x64_sys_geteuid /pid == cpid/ { override(4242); }", {"--unsafe", "-c", "id -u"});
+  const Outcome traced = run_script(with_syscalls("kprobe:{sys}geteuid /pid == cpid/ { override(4242); }"),
+                                    {"--unsafe", "-c", "id -u"});
   if (traced.status == 0) {
     EXPECT_TRUE(printed(traced, "4242"));
   } else {

@@ -68,6 +68,7 @@ TEST(GuestNamesakes, AreFoundByABundle) {
 }
 
 TEST(GuestNamesakes, AreToldApartByTheirModules) {
+  REQUIRE("x86_64");
   ASSERT_TRUE(succeeded(run({"modprobe", "-a", "ipip", "sit"})));
   const std::string both = "ipip_rcv [ipi\nipip_rcv [sit";
   EXPECT_TRUE(printed(probed_modules("kprobe:ipip_rcv"), both));

@@ -1,6 +1,8 @@
 // The probes on the kernel, beyond cases/probes.cases.
 
+#include <sys/syscall.h>
 #include "base/bytes.h"
+
 #include "harness/harness.h"
 
 namespace sonde::test {
@@ -29,8 +31,7 @@ TEST(GuestKernelProbes, EveryFunctionProbeSeesTheSameCalls) {
 }
 
 TEST(GuestKernelProbes, OffsetsAndAddresses) {
-  // A function starts with the five bytes that ftrace patches, in newer kernels after an endbr64.
-  const int offset = unmet("linux>=6.2").empty() ? 9 : 5;
+  const int offset = offset_past_ftrace();
   const std::string script = fmt::format(
       "k:vfs_read+{}, k:{} /pid == cpid && arg2 == 777/ {{ @ = count(); }}", offset, address_of("vfs_read"));
   EXPECT_TRUE(printed(trace_reads(script, {"--unsafe"}), "@: 10"));
@@ -121,7 +122,7 @@ TEST(PortableKernelProbes, ASyscallWildcardReadsWhatTheTracepointReads) {
       R"( /pid == cpid && (args.fd ?? 0) == 901/ { print((probe, args.__syscall_nr, args.whence ?? 0)); })";
   for (const char* events : {"t:syscalls:sys_enter_lseek", "t:syscalls:sys_enter_*"}) {
     EXPECT_TRUE(printed(run_script(events + body, {"-c", fixture("target") + " syscalls"}),
-                        "(tracepoint:syscalls:sys_enter_lseek, 8, 2)"));
+                        fmt::format("(tracepoint:syscalls:sys_enter_lseek, {}, 2)", SYS_lseek)));
   }
 }
 

@@ -5,7 +5,7 @@
 namespace sonde::test {
 namespace {
 
-const std::string kReturns = "kretprobe:__x64_sys_readv /pid == cpid/ { @x = count(); }";
+const std::string kReturns = with_syscalls("kretprobe:{sys}readv /pid == cpid/ { @x = count(); }");
 
 Words sleepers(int threads, Words flags = {}) {
   flags.insert(flags.end(), {"-c", fmt::format("{} {}", fixture("sleepers"), threads)});
@@ -15,10 +15,10 @@ Words sleepers(int threads, Words flags = {}) {
 std::string definitions() { return contents("/sys/kernel/tracing/kprobe_events"); }
 
 TEST(GuestReturns, AThousandSleepersAreAllSeen) {
-  const std::string script = kReturns + R"(
+  const std::string script = kReturns + with_syscalls(R"(
       kretprobe:vfs_readv* /pid == cpid/ { @named = count(); }
       kretprobe:pipe_r*, kretprobe:do_read* /pid == cpid && func == "pipe_read"/ { @wild = count(); }
-      span:kprobe:__x64_sys_readv /pid == cpid/ { @spans = count(); })";
+      span:kprobe:{sys}readv /pid == cpid/ { @spans = count(); })");
   for (const Words& flags : {Words{}, Words{"--no-feature", "kprobe_multi"}}) {
     const Outcome traced = run_script(script, sleepers(1000, flags));
     EXPECT_TRUE(printed(traced, "@named: 1000\n@spans: 1000\n@wild: 1000\n@x: 1000"));
@@ -50,7 +50,7 @@ TEST(GuestReturns, HaveTheirSlotsAgainAfterAStop) {
   const Scratch scratch;
   const std::string socket = scratch.path("socket");
   Process tracer({"sonde", "--no-feature", "kprobe_multi", "--control", socket, "-e",
-                  R"(kretprobe:__x64_sys_readv /comm == "sleepers"/ { @x = count(); })"});
+                  with_syscalls(R"(kretprobe:{sys}readv /comm == "sleepers"/ { @x = count(); })")});
   ASSERT_TRUE(tracer.wait_until_attached());
   EXPECT_TRUE(succeeded(run_shell(fmt::format(
       "{0} 100; sondectl {1} stop; {0} 7; sondectl {1} start; {0} 100", fixture("sleepers"), socket))));

@@ -6,7 +6,7 @@ namespace sonde::test {
 namespace {
 
 TEST(GuestKernelSafety, AProbeInsideAnothersLockIsSkippedAndCounted) {
-  REQUIRE("guest");
+  REQUIRE("guest x86_64");
   const Outcome traced =
       run_script(R"(fentry:_raw_spin_lock_irqsave, fexit:_raw_spin_lock_irqsave /pid == cpid/ {
       printf("%d\n", tid); } )" +
@@ -18,17 +18,17 @@ TEST(GuestKernelSafety, AProbeInsideAnothersLockIsSkippedAndCounted) {
 
 TEST(GuestKernelSafety, GuardedProbesElsewhereLoseNothing) {
   REQUIRE("guest");
-  const Outcome traced = run_script(
-      "fentry:vfs_write, fexit:vfs_write, kprobe:vfs_write, rawtracepoint:sys_enter"
-      " /pid == cpid/ { @[probe] = count(); } "
-      "fentry:__x64_sys_pwrite64 /pid == cpid/ { @x[nsecs] = count(); }",
-      {"-c", events("-n 200")});
+  const Outcome traced =
+      run_script(with_syscalls("fentry:vfs_write, fexit:vfs_write, kprobe:vfs_write, rawtracepoint:sys_enter"
+                               " /pid == cpid/ { @[probe] = count(); } "
+                               "fentry:{sys}pwrite64 /pid == cpid/ { @x[nsecs] = count(); }"),
+                 {"-c", events("-n 200")});
   EXPECT_EQ(total_of_x(traced), 200) << traced;
   EXPECT_EQ(traced.err, "");
 }
 
 TEST(GuestKernelSafety, AnLruMapIsClearedUnderProbesOnItsLocks) {
-  REQUIRE("guest");
+  REQUIRE("guest x86_64");
   const Outcome traced =
       run_script(R"(let @m = lruhash(16); fexit:_raw_spin_lock_irqsave { @m[nsecs % 64] = count(); }
       interval:ms:50 { clear(@m); })",

@@ -55,7 +55,10 @@ Totals sizes_of(const Outcome& outcome, const std::string& map) {
 
 class GuestRdma : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_TRUE(succeeded(run({"modprobe", "rpcrdma"}))); }
+  void SetUp() override {
+    REQUIRE("program:exportfs");
+    ASSERT_TRUE(succeeded(run({"modprobe", "rpcrdma"})));
+  }
 
   // Runs a tool, and has the kernel record the events that match the glob, during the same work.
   void trace_both_ways(const Words& arguments, const std::string& events) {

@@ -62,7 +62,7 @@ TEST(Returns, UnwoundCallsHaveACauseOfTheirOwnInJson) {
 }
 
 TEST(PortableReturns, UnwoundCallsOfAProcessThatGoesOnAreCounted) {
-  REQUIRE("root");
+  REQUIRE("root x86_64");
   Process waiting({"sonde", "-e", "ur:libstdc++:__cxa_throw { }", "-c", fixture("throwing") + " wait"});
   ASSERT_TRUE(waiting.wait_for("waiting"));
   const Outcome traced = waiting.stop();
@@ -185,9 +185,11 @@ TEST(PortableReturns, HandWrittenTricksAreLeftAlone) {
 
 TEST(PortableReturns, StacksAndRegistersAreThoseAfterTheReturn) {
   REQUIRE("root");
-  const Outcome traced = trace(fixture("switching"), R"(
-      uprobe:APP:rest { @sp = reg("sp"); @ip = *uptr((uint64*)reg("sp")); }
-      uretprobe:APP:rest { @same = (reg("sp") == @sp + 8, reg("ip") == @ip); @fp[ustack(1)] = 1; @dw[dw_ustack(1)] = 1; })");
+  const std::string entry = unmet("x86_64").empty()
+                                ? R"(@sp = reg("sp") + 8; @ip = *uptr((uint64*)reg("sp"));)"
+                                : R"(@sp = reg("sp"); @ip = reg("lr");)";
+  const Outcome traced = trace(fixture("switching"), "uprobe:APP:rest {" + entry + R"(}
+      uretprobe:APP:rest { @same = (reg("sp") == @sp, reg("ip") == @ip); @fp[ustack(1)] = 1; @dw[dw_ustack(1)] = 1; })");
   EXPECT_TRUE(printed_match(traced, R"(^@same: \(true, true\)$)"));
   EXPECT_TRUE(printed_match(traced, R"(@fp\[\s+main\+\d+)"));
   EXPECT_TRUE(printed_match(traced, R"(@dw\[\s+main\+\d+)"));

@@ -118,7 +118,7 @@ TEST(PrepareSameSites, ForOtherKernels) {
 }
 
 TEST(GuestSameSites, FromAnotherKernel) {
-  REQUIRE("guest");
+  REQUIRE("guest !cross");
   expect_same_sites(kKernelPoints[0], handover_path("sched.sonde"));
   expect_same_sites(kKernelPoints[1], handover_path("syscalls.sonde"));
 }

@@ -1,5 +1,7 @@
 // Runs that the kernel skips, and of which it keeps no count.
 
+#include <sys/syscall.h>
+
 #include <cstdlib>
 #include <ctime>
 
@@ -60,8 +62,9 @@ TEST(ExactSkips, WithoutRealTimePriorityNothingIsLostInSilence) {
   constexpr int kEach = 5000;
   const Outcome traced =
       run({"setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice", program("sonde"), "-q", "-e",
-           kEveryCall + "{ if (args.id == 18) { @x[args.args[3] & 7] = count(); } } interval:ms:2 { "
-                        "print(@x); clear(@x); }",
+           kEveryCall + "{ if (args.id == " + std::to_string(SYS_pwrite64) +
+               ") { @x[args.args[3] & 7] = count(); } } interval:ms:2 { "
+               "print(@x); clear(@x); }",
            "-c", events(fmt::format("-t 4 -n {} -p 50", kEach))});
   EXPECT_TRUE(succeeded(traced));
   EXPECT_TRUE(total_of_x(traced) == 4 * kEach ||

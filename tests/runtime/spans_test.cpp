@@ -18,6 +18,19 @@ TEST(PortableSpans, EveryRecursiveCallGetsItsOwnArgumentAndResult) {
   EXPECT_EQ(traced.err, "");
 }
 
+// Threads that move to another CPU preempt those that are in a probe there.
+TEST(PortablePreemption, AUprobeKeepsItsOwnStack) {
+  REQUIRE("root");
+  for (int run = 0; run < 6; ++run) {
+    EXPECT_TRUE(
+        printed(trace_spans("span:uprobe:{spans}:migrate, span:uprobe:{spans}:fib { @[func] = count(); }"
+                            "span:uprobe:{spans}:migrate { @right = sum(args.turn == retval ? 1 : 0); }"
+                            "uretprobe:{spans}:migrate { @returns = count(); }",
+                            "threads"),
+                "@[migrate]: 40\n@[fib]: 600\n@returns: 40\n@right: 40"));
+  }
+}
+
 TEST(PortableSpans, ThreadsThatMigrateKeepTheirSpans) {
   REQUIRE("root");
   const Outcome traced = trace_spans(

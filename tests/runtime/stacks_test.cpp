@@ -257,9 +257,10 @@ TEST(PortableStacks, HaveTheCallerAtAFunctionsEntry) {
   REQUIRE("root program:gcc");
   const Scratch scratch;
   scratch.write("app.c", "void low(void) {} void mid(void) { low(); } int main(void) { mid(); return 0; }");
-  for (const char* flags : {"-O0", "-O0 -fcf-protection=full",
-                            "-O2 -fno-inline -fno-ipa-pure-const -fno-ipa-modref "
-                            "-fno-optimize-sibling-calls -fno-omit-frame-pointer"}) {
+  for (const char* flags :
+       {"-O0", unmet("x86_64").empty() ? "-O0 -fcf-protection=full" : "-O0 -mbranch-protection=standard",
+        "-O2 -fno-inline -fno-ipa-pure-const -fno-ipa-modref "
+        "-fno-optimize-sibling-calls -fno-omit-frame-pointer"}) {
     ASSERT_TRUE(
         succeeded(run_shell(fmt::format("gcc {} app.c -o app", flags), {.directory = scratch.path()})));
     for (const std::string other : {"", "uretprobe:./app:mid, uretprobe:./app:main {}"}) {
@@ -308,7 +309,7 @@ TEST(Unwinding, NamesTheCompilerOfABuild) {
 }
 
 TEST(PortableProfiles, CpuprofileFindsTheBusyFunctionThroughTheVdso) {
-  REQUIRE("root");
+  REQUIRE("root x86_64");
   const Outcome folded = profile_with("cpuprofile.bt", {"-c", fixture("frameless") + " spin"});
   const int64_t busy = weight_of(folded, "^frameless;_start;.*;main;spin");
   EXPECT_GT(busy, 0) << folded;

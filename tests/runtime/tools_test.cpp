@@ -170,7 +170,7 @@ TEST(PortableTools, Locks) {
   EXPECT_TRUE(printed_match(
       waits, row_of("want_account") +
                  R"(, .woken_by = holder, .tid = [1-9]\d* \}\]: \{ .us = \d{4,}, .waits = 1 )"));
-  EXPECT_TRUE(printed_match(waits, R"(^@wakers.* .waker = holder, .*\n.*wake)"));
+  EXPECT_TRUE(printed_match(waits, R"(^@wakers.* .waker = holder, .*\n( +\S.*\n)+ \}\]: \{ .us = \d{4,})"));
 }
 
 TEST(PortableTools, LocksShowsAWaitThatNeverEnds) {

@@ -50,6 +50,7 @@ std::string recorded_by_kernel(const std::string& command, const std::string& fi
 }
 
 TEST(GuestTraceFormat, RecordsReadAsInTracePipe) {
+  REQUIRE("x86_64");
   ASSERT_TRUE(succeeded(run({"modprobe", "null_blk"})));
   std::string probes;
   for (const std::string& pattern : kComparedEvents)

@@ -59,7 +59,7 @@ TEST(PortableUnwinding, MarksAndCountsWhatIsCut) {
 TEST(PortableUnwinding, PassesTheCodeThatStartsAThread) {
   REQUIRE("root");
   const std::string script =
-      "t:syscalls:sys_enter_clone3, t:syscalls:sys_exit_clone3 /comm == \"frameless\"/ { @[dw_ustack] = "
+      "t:syscalls:sys_enter_clone*, t:syscalls:sys_exit_clone* /comm == \"frameless\"/ { @[dw_ustack] = "
       "count(); }";
   for (const std::string& command :
        {fixture("frameless") + " thread", "sh -c '" + fixture("frameless") + " thread; true'"}) {
@@ -179,7 +179,7 @@ TEST(GuestUnwinding, AnIteratorHasTheStacksOfEachTask) {
   Outcome traced;
   EXPECT_TRUE(eventually([&] {
     traced = run_script(script, {"-f", "folded"});
-    return has_match(traced.out, "^@;.*;wait_here;pause;.*sys_pause.* 1$");
+    return has_match(traced.out, "^@;.*;wait_here;pause;.*sys_p(ause|poll).* 1$");
   })) << traced;
   EXPECT_TRUE(printed_match(traced, "^@;_start;.*;main;.*futex.* 1$"));
   EXPECT_TRUE(printed_match(traced, "^@first;pause 1$"));

@@ -8,6 +8,7 @@
 namespace sonde::arch {
 
 constexpr uint32_t kLargestInRegisters = 16;
+constexpr bool kReturnsAddressOfResult = true;
 
 namespace {
 

@@ -175,6 +175,19 @@ void describe_stack(const Encoding& code, Instruction& out) {
   }
 }
 
+std::optional<TakenAddress> address_taken(std::string_view instruction, uint64_t address) {
+  const auto byte = [&](size_t index) { return static_cast<uint8_t>(instruction[index]); };
+  const bool is_lea_from_rip =
+      instruction.size() == 7 && (byte(0) & 0xfb) == 0x48 && byte(1) == 0x8d && (byte(2) & 0xc7) == 5;
+  if (is_lea_from_rip)
+    return TakenAddress{.address = address + instruction.size() + read_as<int32_t>(instruction, 3)};
+  const bool is_move =
+      (instruction.size() == 5 && (byte(0) & 0xf8) == 0xb8) ||
+      (instruction.size() == 7 && byte(0) == 0x48 && byte(1) == 0xc7 && (byte(2) & 0xf8) == 0xc0);
+  if (!is_move) return std::nullopt;
+  return TakenAddress{.address = read_as<uint32_t>(instruction, instruction.size() - 4), .is_absolute = true};
+}
+
 }  // namespace
 
 std::optional<Instruction> decode_instruction(std::string_view code, uint64_t address, bool is_32_bit) {
@@ -258,17 +271,21 @@ std::vector<std::string_view> decode_instructions(std::string_view code, bool is
   return instructions;
 }
 
-std::optional<TakenAddress> address_taken(std::string_view instruction, uint64_t address) {
-  const auto byte = [&](size_t index) { return static_cast<uint8_t>(instruction[index]); };
-  const bool is_lea_from_rip =
-      instruction.size() == 7 && (byte(0) & 0xfb) == 0x48 && byte(1) == 0x8d && (byte(2) & 0xc7) == 5;
-  if (is_lea_from_rip)
-    return TakenAddress{.address = address + instruction.size() + read_as<int32_t>(instruction, 3)};
-  const bool is_move =
-      (instruction.size() == 5 && (byte(0) & 0xf8) == 0xb8) ||
-      (instruction.size() == 7 && byte(0) == 0x48 && byte(1) == 0xc7 && (byte(2) & 0xf8) == 0xc0);
-  if (!is_move) return std::nullopt;
-  return TakenAddress{.address = read_as<uint32_t>(instruction, instruction.size() - 4), .is_absolute = true};
+std::vector<TakenAddress> addresses_taken(std::string_view code, uint64_t address, bool is_32_bit) {
+  std::vector<TakenAddress> all;
+  for (const std::string_view instruction : decode_instructions(code, is_32_bit)) {
+    if (const std::optional<TakenAddress> taken = address_taken(instruction, address)) all.push_back(*taken);
+    address += instruction.size();
+  }
+  return all;
+}
+
+std::optional<uint64_t> slot_of_stub(std::string_view code, uint64_t address, bool is_32_bit) {
+  std::optional<Instruction> jump = decode_instruction(code, address, is_32_bit);
+  // The stub may begin with a mark for the processor's check of indirect jumps.
+  if (jump && jump->flow == Instruction::Flow::kNext)
+    jump = decode_instruction(code.substr(jump->size), jump->end(), is_32_bit);
+  return jump && jump->flow == Instruction::Flow::kJump ? jump->reference : std::nullopt;
 }
 
 }  // namespace sonde::arch

@@ -32,30 +32,6 @@ std::optional<Operand> assembly_register(std::string_view name) {
                        name.back() == 'h' ? 1 : 0);
 }
 
-// A sum of numbers and at most one symbol, such as "-8" or "table+16".
-struct Sum {
-  uint64_t value = 0;
-  bool has_symbol = false;
-};
-
-std::optional<Sum> parse_sum(std::string_view text, const SymbolFinder& find) {
-  Sum sum;
-  while (!text.empty()) {
-    const bool is_negative = text[0] == '-';
-    if (is_negative || text[0] == '+') text.remove_prefix(1);
-    const std::string_view term = text.substr(0, text.find_first_of("+-"));
-    text.remove_prefix(term.size());
-    if (const auto number = term.starts_with("0x") ? to_unsigned(term.substr(2), 16) : to_unsigned(term)) {
-      sum.value += is_negative ? 0 - *number : *number;
-      continue;
-    }
-    const std::optional<uint64_t> symbol = find(term);
-    if (!symbol || is_negative || sum.has_symbol) return std::nullopt;
-    sum = {.value = sum.value + *symbol, .has_symbol = true};
-  }
-  return sum;
-}
-
 std::optional<Operand> parse_register(std::string_view text) {
   text = trim(text);
   return text.starts_with('%') ? assembly_register(text.substr(1)) : std::nullopt;
@@ -95,16 +71,6 @@ std::optional<Operand> parse_memory(std::string_view text, uint64_t address, con
 }
 
 }  // namespace
-
-std::vector<std::string> split_operands(std::string_view text) {
-  std::vector<std::string> operands;
-  for (const std::string_view word : split(text, ' ')) {
-    const bool continues =
-        !operands.empty() && operands.back().contains('(') && !operands.back().contains(')');
-    (continues ? operands.back() : operands.emplace_back()) += word;
-  }
-  return operands;
-}
 
 std::optional<Operand> parse_operand(std::string_view text, uint64_t address, const SymbolFinder& find) {
   if (text.starts_with('%')) return parse_register(text);

@@ -45,8 +45,4 @@ bool is_callee_saved(uint64_t number) {
   return std::ranges::count(kSaved, number) != 0;
 }
 
-bool runs_32_bit_code(std::span<const uint64_t, kRegisterWords> registers) {
-  return static_cast<uint16_t>(registers[kMode / sizeof(uint64_t)]) == kModeOf32Bits;
-}
-
 }  // namespace sonde::arch

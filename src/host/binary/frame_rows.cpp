@@ -7,7 +7,6 @@
 #include <optional>
 #include <vector>
 
-#include <string>
 #include <utility>
 #include "arch/arch.h"
 #include "base/bytes.h"
@@ -48,6 +47,15 @@ std::optional<FrameEntry> read_entry(const Dwarf_CIE& common, std::string_view b
   const uint64_t skipped = common.augmentation[0] == 'z' ? take_varint(bytes) : 0;
   return FrameEntry{
       .begin = begin, .end = begin + size, .common = &common, .instructions = slice(bytes, skipped)};
+}
+
+std::optional<uint64_t> stub_threshold_in(std::string_view expression) {
+  constexpr size_t kAt = arch::kStubThresholdAt;
+  const bool is_stub = !expression.empty() &&
+                       slice(expression, 0, kAt) == slice(arch::kStubExpression, 0, kAt) &&
+                       slice(expression, kAt + 1) == slice(arch::kStubExpression, kAt + 1) &&
+                       expression.size() == arch::kStubExpression.size();
+  return is_stub ? std::optional<uint64_t>(read_as<uint8_t>(expression, kAt) - DW_OP_lit0) : std::nullopt;
 }
 
 class Machine {
@@ -110,7 +118,8 @@ class Machine {
         take_varint(code_);
         return true;
       default:
-        return operation == DW_CFA_nop;
+        // Return addresses lose their signatures whether they have one or not.
+        return operation == DW_CFA_nop || operation == DW_CFA_AARCH64_negate_ra_state;
     }
   }
 
@@ -136,13 +145,7 @@ class Machine {
   }
 
   void define_base_by(std::string_view expression) {
-    std::string as_stub(expression);
-    as_stub.resize(arch::kStubExpression.size());
-    const auto literal = static_cast<uint8_t>(
-        std::exchange(as_stub[arch::kStubThresholdAt], arch::kStubExpression[arch::kStubThresholdAt]));
-    const bool is_stub = expression.size() == as_stub.size() && as_stub == arch::kStubExpression;
-    state_.stub_threshold = is_stub ? std::optional<uint64_t>(literal - DW_OP_lit0) : std::nullopt;
-
+    state_.stub_threshold = stub_threshold_in(expression);
     FrameRow& row = state_.row;
     row.base_register = take<uint8_t>(expression) - uint64_t{DW_OP_breg0};
     row.base_offset = static_cast<int64_t>(take_varint(expression, true));

@@ -35,8 +35,12 @@ void read_libraries(const ElfFile& file, std::string_view names, Linkage& linkag
 
 }  // namespace
 
+std::vector<Linkage::Section> stub_sections(const ElfFile& file) {
+  return sections_named(file, {".plt", ".plt.sec", ".plt.got", ".iplt"});
+}
+
 Linkage read_linkage(const ElfFile& file) {
-  Linkage linkage{.stubs = sections_named(file, {".plt", ".plt.sec", ".plt.got", ".iplt"})};
+  Linkage linkage{.stubs = stub_sections(file)};
   const std::string_view names = section_bytes(file.section(".dynstr"));
   read_libraries(file, names, linkage);
 

@@ -35,6 +35,7 @@ struct Linkage {
 };
 
 Linkage read_linkage(const ElfFile& file);
+std::vector<Linkage::Section> stub_sections(const ElfFile& file);
 
 // Where the binary at `path` tells the dynamic linker to look for a library, before the usual places.
 std::vector<std::string> paths_to_try(const Linkage& linkage, const std::string& path,

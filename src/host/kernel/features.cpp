@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
-#include <linux/capability.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "host/kernel/btf.h"
 #include "host/kernel/known_faults.h"
 #include "host/kernel/kprobes.h"
+#include "host/kernel/restrictions.h"
 
 namespace sonde::host {
 namespace {
@@ -75,21 +75,13 @@ Result<> probe_tracing_program(Host& host, uint32_t attach_type, std::string_vie
   // Without privileges the kernel will not say.
   if (id != 0 && !missing_capabilities().empty()) return {};
   if (id != 0 && load_idle_program(BPF_PROG_TYPE_TRACING, attach_type, id)) return {};
-  if (id == 0 || errno != EPERM) return unless(false, what, help);
+  const int code = id == 0 ? ENOENT : errno;
+  if (std::optional<Error> restriction = restriction_behind(code)) return std::unexpected(*restriction);
+  if (code != EPERM) return unless(false, what, help);
   return std::unexpected(Error{.message = fmt::format("this kernel does not permit {}", what),
                                .code = EPERM,
                                .help = "it refuses such programs even with CAP_BPF and CAP_PERFMON; a "
                                        "tracepoint may show the same event"});
-}
-
-Result<> probe_privileges() {
-  const std::vector<std::string> missing = missing_capabilities();
-  if (missing.empty()) return {};
-  return std::unexpected(
-      Error{.message = fmt::format("tracing needs privileges that this process lacks: {}",
-                                   missing.size() == 1 ? missing[0] : missing[0] + " and " + missing[1]),
-            .code = EPERM,
-            .help = "run it as root, for example with sudo"});
 }
 
 }  // namespace
@@ -124,23 +116,24 @@ Result<std::vector<Feature>> parse_disabled_features(std::string_view list) {
   return features;
 }
 
-std::vector<std::string> missing_capabilities() {
-  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-  if (syscall(SYS_capget, &header, sets.data()) != 0) return {};
-  const uint64_t effective = sets[0].effective | uint64_t{sets[1].effective} << 32;
-  const auto has = [&](int capability) { return (effective >> capability & 1) != 0; };
-  std::vector<std::string> missing;
-  if (has(CAP_SYS_ADMIN)) return missing;
-  if (!has(CAP_BPF)) missing.emplace_back("CAP_BPF");
-  if (!has(CAP_PERFMON)) missing.emplace_back("CAP_PERFMON");
-  return missing;
+// A bare call is refused either way: for the helper itself, or else for its arguments. libbpf's own
+// probe does not know how newer kernels word the first.
+bool has_helper(uint32_t helper) {
+  const std::array<bpf_insn, 2> code = {
+      {{.code = BPF_JMP | BPF_CALL, .imm = static_cast<int32_t>(helper)}, {.code = BPF_JMP | BPF_EXIT}}};
+  std::string log(4096, '\0');
+  bpf_prog_load_opts options{.sz = sizeof(options),
+                             .log_level = 1,
+                             .log_size = static_cast<uint32_t>(log.size()),
+                             .log_buf = log.data()};
+  const Fd program(bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", code.data(), code.size(), &options));
+  return !log.contains("cannot use helper") && !log.contains("unknown func") && !log.contains("invalid func");
 }
 
 Result<> probe_feature(Feature feature, Host& host) {
   switch (feature) {
     case Feature::kPrivileges:
-      return probe_privileges();
+      return check_tracing_is_possible(host);
     case Feature::kBtf:
       TRY(host.kernel_btf());
       return {};
@@ -178,7 +171,7 @@ Result<> probe_feature(Feature feature, Host& host) {
       Result<> fixed = check_known_fault(feature, running_kernel_version());
       // The lock is taken by the checks of CONFIG_HARDENED_USERCOPY.
       const bool is_unhardened =
-          !fixed && !host.kernel_symbols().empty() && !host.kernel_symbol("__check_object_size");
+          !fixed && !host.kernel_symbols().empty() && !host.has_kernel_symbol("__check_object_size", "");
       return is_unhardened ? Result<>{} : fixed;
     }
     case Feature::kReturnProbesUnderSeccomp:

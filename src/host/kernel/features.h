@@ -24,7 +24,7 @@ Result<> probe_feature(Feature feature, Host& host);
 // A program of a BPF_PROG_TYPE_* that does nothing. On failure errno says why.
 Fd load_idle_program(uint32_t type, uint32_t attach_type, uint32_t btf_id = 0);
 
-// Those of CAP_BPF and CAP_PERFMON that this process lacks.
-std::vector<std::string> missing_capabilities();
+// Whether a kprobe's program may call that BPF_FUNC_*. True if the kernel will not say.
+bool has_helper(uint32_t helper);
 
 }  // namespace sonde::host

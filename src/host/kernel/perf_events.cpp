@@ -143,6 +143,11 @@ Result<> encode_perf_event(std::string_view name, perf_event_attr& attr) {
   return {};
 }
 
+std::optional<PartialPmu> partial_pmu_of(std::string_view event) {
+  perf_event_attr attr{};
+  return encode_perf_event(event, attr) ? partial_pmu(attr.type) : std::nullopt;
+}
+
 Fd open_perf_event(perf_event_attr attr, int pid, int cpu, int leader) {
   attr.size = sizeof(attr);
   return Fd(static_cast<int>(syscall(SYS_perf_event_open, &attr, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC)));

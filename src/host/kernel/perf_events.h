@@ -7,6 +7,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "host/kernel/cpus.h"
 
 struct perf_event_attr;
 
@@ -29,6 +30,9 @@ const GenericEvent* find_generic_event(std::string_view name);  // by name or al
 // ":k" counts user or kernel mode alone, and libpfm4's own modifiers may stand anywhere in its names. The
 // error's code is ENOENT when there is no such name.
 Result<> encode_perf_event(std::string_view name, perf_event_attr& attr);
+
+// See partial_pmu().
+std::optional<PartialPmu> partial_pmu_of(std::string_view event);
 
 // Of one process, or of all with -1, and likewise of one CPU or all. It joins the group of `leader`, if
 // that is given. On failure errno says why.

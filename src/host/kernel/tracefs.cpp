@@ -7,6 +7,7 @@
 
 #include "base/directory.h"
 #include "base/file.h"
+#include "host/kernel/restrictions.h"
 
 namespace sonde::host {
 namespace {
@@ -31,6 +32,8 @@ Result<Fd> mount_tracefs() {
 }
 
 Error explained(Error error) {
+  if (std::optional<Error> restriction = error.code == EPERM ? restriction_behind(EPERM) : std::nullopt)
+    return *restriction;
   if (error.code == ENOTDIR || error.code == ENAMETOOLONG) error.code = ENOENT;
   if (error.code == EACCES) error.help = "run as root, or with CAP_DAC_READ_SEARCH";
   return error;

@@ -96,7 +96,7 @@ Outcome<Matches> match_attach_point(const AttachPoint& point, const Environment&
   const Family* family = find_family(point.provider);
   if (family == nullptr) return unknown_family(point);
   AttachPoint whole = point;
-  supply_binary(whole, env.options.pid, env.host);
+  supply_binary(whole, env.options.viewer(), env.host);
   return match_family(*family, whole.parts, env);
 }
 

@@ -59,7 +59,7 @@ Outcome<Matches> match_user_functions(const NamedBinary& file, const FunctionQue
 // With --unsafe, any file may be taken to hold code.
 std::optional<Match> raw_file_match(std::span<const std::string> parts, const Environment& env) {
   if (!env.options.unsafe || parts.size() != 2 || !starts_with_digit(parts[1])) return std::nullopt;
-  const std::vector<std::string> paths = env.host.find_binaries(parts[0], env.options.pid);
+  const std::vector<std::string> paths = env.host.find_binaries(parts[0], env.options.viewer());
   const Outcome<uint64_t> offset = parse_count(parts[1], "offset");
   if (paths.size() != 1 || !offset) return std::nullopt;
   const Result<const host::Binary*> binary = env.host.binary(paths[0]);
@@ -110,7 +110,7 @@ Outcome<Matches> match_function_form(std::span<const std::string> parts, bool is
     return malformed(fmt::format("unknown language '{}'", parts[1]),
                      "the only one is cpp, as in uprobe:./app:cpp:\"shape::area\"");
   }
-  if (parts[0] == "*" && env.options.pid == 0) {
+  if (parts[0] == "*" && env.options.viewer() == 0) {
     return malformed("'*' stands for the binaries of one process", "pass -p PID, or name a binary");
   }
   const std::vector<NamedBinary> files = TRY(open_binaries(parts[0], env));
@@ -201,7 +201,7 @@ Outcome<Matches> match_uprobe(std::span<const std::string> parts, const Environm
   if (std::optional<Match> match = raw_file_match(parts, env))
     return finish_uprobes({*match}, kHook, false, env);
   const bool is_line = parts[0].contains('@') && starts_with_digit(parts[1]) &&
-                       env.host.find_binaries(parts[0], env.options.pid).empty();
+                       env.host.find_binaries(parts[0], env.options.viewer()).empty();
   Matches matches = TRY(is_line ? match_line_form(parts, kHook == Hook::kUretprobe, env)
                                 : match_here_or_in_libc(parts, env, [&](std::span<const std::string> these) {
                                     return match_function_form(these, kHook == Hook::kUretprobe, env);

@@ -44,7 +44,7 @@ bool is_semaphore_shadowed(const host::Binary& binary, uint64_t semaphore) {
 Outcome<Matches> match_markers(std::span<const std::string> parts, const Environment& env) {
   const std::vector<std::string> everywhere{"*", parts[0]};
   if (parts.size() == 1) {
-    if (env.options.pid == 0 && parts[0] != "*") return malformed("a USDT probe needs a binary, or -p");
+    if (env.options.viewer() == 0 && parts[0] != "*") return malformed("a USDT probe needs a binary, or -p");
     parts = everywhere;
   }
   TRY(env.require(host::Feature::kUprobes));

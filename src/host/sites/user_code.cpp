@@ -33,7 +33,7 @@ std::unexpected<Problem> missing_binary(const std::string& name) {
 
 Outcome<std::vector<NamedBinary>> open_binaries(const std::string& name, const Environment& env) {
   std::vector<NamedBinary> files;
-  for (const std::string& path : env.host.find_binaries(name, env.options.pid)) {
+  for (const std::string& path : env.host.find_binaries(name, env.options.viewer())) {
     const Result<const host::Binary*> binary = env.host.binary(path);
     if (binary) {
       files.push_back({path, *binary});
@@ -116,7 +116,7 @@ Outcome<Matches> match_here_or_in_libc(std::span<const std::string> parts, const
       !starts_with_digit(parts.back()) && !parts.back().contains('+') && parts.back() != "*";
   if (!is_missing || !is_by_name || !env.may_bridge() || env.is_listing || !has_joined_libc(parts[0]))
     return own;
-  const std::vector<std::string> libc = libc_beside(parts[0], env.options.pid, env.host);
+  const std::vector<std::string> libc = libc_beside(parts[0], env.options.viewer(), env.host);
   if (libc.size() != 1) return own;
 
   std::vector<std::string> in_libc(parts.begin(), parts.end());

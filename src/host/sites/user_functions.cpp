@@ -52,14 +52,9 @@ Symbols symbols_matching(const host::Binary& binary, const std::string& pattern,
 // The functions whose addresses the resolver of an IFUNC takes: those that it chooses among.
 std::vector<uint64_t> ifunc_candidates(const host::Binary& binary, const Symbol& resolver) {
   std::vector<uint64_t> candidates;
-  uint64_t at = resolver.address;
-  for (const std::string_view instruction :
-       arch::decode_instructions(binary.bytes(resolver.address, resolver.size), binary.is_32_bit)) {
-    const std::optional<arch::TakenAddress> taken = arch::address_taken(instruction, at);
-    at += instruction.size();
-    if (!taken) continue;
-    const uint64_t address = taken->address;
-    if (taken->is_absolute) {
+  for (const auto& [address, is_absolute] : arch::addresses_taken(
+           binary.bytes(resolver.address, resolver.size), resolver.address, binary.is_32_bit)) {
+    if (is_absolute) {
       // Any number may look like an address, so a symbol must vouch for it.
       const Symbol* function = binary.function_at(address);
       if (binary.is_relocated || function == nullptr || function->address != address) continue;

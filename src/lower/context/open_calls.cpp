@@ -12,6 +12,7 @@
 #include "lower/context/moves.h"
 #include "lower/context/program.h"
 #include "lower/context/task.h"
+#include "lower/stacks/walk.h"
 #include "lower/values/fields.h"
 #include "lower/values/storage.h"
 
@@ -53,7 +54,11 @@ Word is_at(Emitter& e, Waypoint::Kind kind) {
 }
 Word cookie_number(Emitter& e) { return cookie_field(e, offsetof(WaypointCookie, number), 4); }
 
-Word peek_user(Emitter& e, Word address) { return lower::peek_user(e, address, return_address_size(e)); }
+uint32_t word_size(const Emitter& e) {
+  return e.first_site().is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+Word peek_user(Emitter& e, Word address) { return lower::peek_user(e, address, word_size(e)); }
 
 Address process_key(Emitter& e) {
   const Address key = e.slot("call", sizeof(CallKey));
@@ -78,9 +83,10 @@ void place_in_goroutine(Emitter& e, Address key, Word frame) {
     });
   };
   try_goroutine(register_at_site(e, arch::kGoroutine));
+  if (!arch::kGoroutineFromThreadPointer) return;
   e.when(e.equal(e.load(key + offsetof(CallKey, goroutine)), 0), [&] {
     try_goroutine(peek_user(
-        e, e.add(load_task_field(e, arch::kThreadPointerField), arch::kGoroutineFromThreadPointer)));
+        e, e.add(load_task_field(e, arch::kThreadPointerField), *arch::kGoroutineFromThreadPointer)));
   });
 }
 
@@ -163,7 +169,7 @@ Word computed_target(Emitter& e) {
   const Word index = value_of(offsetof(WaypointCookie, index));
   const Word sum = e.add(e.add(base, e.extend(cookie_number(e), 4, true)),
                          e.multiply(index, cookie_field(e, offsetof(WaypointCookie, scale))));
-  const Word address = e.extend(sum, return_address_size(e), false);
+  const Word address = e.extend(sum, word_size(e), false);
   const Word target = e.choose(
       has_flag(e, WaypointCookie::kIsThroughMemory), [&] { return peek_user(e, address); },
       [&] { return address; });
@@ -237,7 +243,7 @@ void OpenCalls::build_jumps() {
     const Word frame = register_at_site(e, arch::kStackPointer);
     const Word head = find(e, map_, frame_key(e, frame));
     e.when(head, [&] {
-      e.when(e.equal(continues_call(e, Emitter::at(head), peek_user(e, frame)), 0),
+      e.when(e.equal(continues_call(e, Emitter::at(head), return_address_of(e, frame)), 0),
              [&] { mark_as_gone(e, Emitter::at(head)); });
     });
     e.leave_probe();
@@ -249,7 +255,7 @@ void OpenCalls::build_push(Address row, const std::function<void(Word site, Word
   const std::string& probe = exit_.program().name;
   const Word frame = register_at_site(e, arch::kStackPointer);
   const Address key = frame_key(e, frame);
-  const Word return_address = peek_user(e, frame);
+  const Word return_address = return_address_of(e, frame);
   e.store(row + offsetof(OpenCall, site), cookie_number(e));
   e.store(row + offsetof(OpenCall, return_address), return_address);
   e.store(row + offsetof(OpenCall, epoch), epoch(e));
@@ -311,7 +317,7 @@ void OpenCalls::build_pop(Address row, WithoutEntry without_entry) {
   // A handler of exceptions may jump there too, but its own calls have overwritten the return address by
   // then.
   e.when(is_at(e, Waypoint::Kind::kAfterCall), [&] {
-    e.when(e.not_equal(peek_user(e, frame), register_at_site(e, arch::kInstructionPointer)),
+    e.when(e.not_equal(return_address_of(e, frame), register_at_site(e, arch::kInstructionPointer)),
            [&] { e.leave_probe(); });
   });
   const Address key = frame_key(e, frame);
@@ -391,6 +397,11 @@ uint32_t return_address_size(const Emitter& e) {
   return e.first_site().is_32_bit ? sizeof(uint32_t) : arch::kCallPushes;
 }
 
+Word return_address_of(Emitter& e, Word frame) {
+  if (!arch::kLinkRegister) return peek_user(e, frame);
+  return unsigned_address(e, register_at_site(e, *arch::kLinkRegister));
+}
+
 bool runs_before_return(const Emitter& e) { return e.context->uses_waypoints && e.hook().is_return; }
 
 Word read_register(Emitter& e, uint32_t offset) {
@@ -402,7 +413,8 @@ Word read_register(Emitter& e, uint32_t offset) {
       [&] { return saved; },
       [&] {
         const Word frame = register_at_site(e, arch::kStackPointer);
-        return offset == arch::kStackPointer ? e.add(frame, return_address_size(e)) : peek_user(e, frame);
+        return offset == arch::kStackPointer ? e.add(frame, return_address_size(e))
+                                             : return_address_of(e, frame);
       });
 }
 

@@ -46,6 +46,8 @@ void add_open_calls_exit_program(Unit& unit);
 // The kernel's return probe, which another tracer may use, replaces a return address by the start of a page.
 Word may_be_same_address(Emitter& e, Word saved, Word found);
 uint32_t return_address_size(const Emitter& e);
+// At a function's entry or its return instruction, where the stack pointer is `frame`.
+Word return_address_of(Emitter& e, Word frame);
 
 // Whether the program may run just before a return instruction, where a return probe runs just after it.
 bool runs_before_return(const Emitter& e);

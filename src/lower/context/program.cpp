@@ -9,6 +9,7 @@
 #include "arch/syscalls.h"
 #include "artifact/abi.h"
 #include "lower/context/arguments.h"
+#include "lower/context/cgroups.h"
 #include "lower/context/safety.h"
 #include "lower/context/sites.h"
 #include "lower/context/task.h"
@@ -45,6 +46,13 @@ void dispatch_syscall(Emitter& e) {
   e.leave_if(e.bit_and(load_task_field(e, arch::kCompatSyscallField, 4), arch::kCompatSyscallBit), 0);
   const Address site_slot = e.make_site_slot();
   e.store(site_slot, e.subtract(site, 1));
+}
+
+// From Linux 6.13, a program with 64 bytes of stack gets one for each CPU in place of its thread's. A uprobe
+// may be preempted or sleep, and the next thread there would overwrite it. A program with a tail call is
+// exempt, even if the verifier removes that call as dead.
+void keep_stack_of_thread(Emitter& e) {
+  e.when(e.load(e.unit.runtime_word("__bt__never")), [&] { e.helper(BPF_FUNC_tail_call); });
 }
 
 // Its timers are all on one CPU, where no run interrupts another.
@@ -96,7 +104,7 @@ Word is_followed(Emitter& e, Word pid) {
 // Outside a system call, the kernel has put -1 there.
 Word current_syscall(Emitter& e) {
   const Word saved = e.helper(BPF_FUNC_task_pt_regs, {e.pure_helper(BPF_FUNC_get_current_task_btf)});
-  return e.load(Emitter::at(saved, arch::kSyscallNumber));
+  return e.load(Emitter::at(saved, arch::kSyscallNumber), 4);
 }
 
 // Until its exec the command of -c is a fork of sonde, of which probes see only the execve itself. A sample
@@ -132,6 +140,7 @@ void enter_program(Emitter& e) {
 
 void enter_program_at_any_time(Emitter& e) {
   guard_nesting(e);
+  if (e.is_in_uprobe()) keep_stack_of_thread(e);
   if (dispatches_syscalls(e.context->hook)) dispatch_syscall(e);
   if (e.has_hook(Hook::kInterval)) claim_tick(e);
   // The kernel ends an iteration with one more call, which has no object.
@@ -150,6 +159,10 @@ void filter_process(Emitter& e) {
   if (options.portable || (options.pid != 0 && !options.follow)) {
     const Word target = e.late({.kind = Constant::Kind::kTargetPid});
     e.when(target, [&] { e.when(e.not_equal(process(), target), [&] { e.leave_probe(); }); });
+  }
+  if (options.may_choose_cgroup()) {
+    const Word cgroup = e.late({.kind = Constant::Kind::kTracedCgroup});
+    e.when(cgroup, [&] { e.when(e.equal(is_under_cgroup(e, cgroup), 0), [&] { e.leave_probe(); }); });
   }
   if (options.may_follow()) {
     e.when(e.late({.kind = Constant::Kind::kFollowing}), [&] {

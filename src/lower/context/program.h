@@ -9,7 +9,7 @@ namespace sonde::lower {
 void enter_program(Emitter& e);
 // The same for a program that also runs while tracing is off.
 void enter_program_at_any_time(Emitter& e);
-// Leaves unless -p and --follow let the current process through.
+// Leaves unless -p, --follow and --cgroup let the current process through.
 void filter_process(Emitter& e);
 
 // Whether the current task is the command of -c, and still a fork of sonde.

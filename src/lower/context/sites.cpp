@@ -23,7 +23,8 @@ constexpr uint32_t kPortableNameSize = 128;
 constexpr uint32_t kNameOffset = sizeof(uint64_t);
 
 bool has_one_site(const Emitter& e) {
-  const bool may_gain_sites = e.is_portable() && e.first_site().from_wildcard;
+  const bool may_gain_sites =
+      e.is_portable() && (e.first_site().from_wildcard || e.program().name.contains('$'));
   return e.program().sites.size() == 1 && !(may_gain_sites && e.hook().has_cookie);
 }
 

@@ -10,7 +10,6 @@ namespace {
 
 constexpr const char* kTask = "struct task_struct";
 constexpr uint32_t kNamespaceLevels = 8;
-constexpr uint32_t kUpidSize = 16;
 
 Word own_namespace(Emitter& e) {
   if (e.is_portable()) return e.late({.kind = artifact::Constant::Kind::kPidNamespace});
@@ -18,7 +17,7 @@ Word own_namespace(Emitter& e) {
 }
 
 // bpf_get_ns_current_pid_tgid() would fail for tasks in namespaces below ours, such as containers.
-void build_namespace_id(Emitter& s, Id id) {
+void build_namespace_id(Emitter& s, Id id, const char* wanted, uint32_t wanted_size) {
   const auto field = [&](Word base, const char* type, const char* member, uint32_t size = 8) {
     return peek(s, s.add(base, kernel_offset(s, type, member, true)), size);
   };
@@ -30,13 +29,14 @@ void build_namespace_id(Emitter& s, Id id) {
     s.leave_if(s.less(deepest, index), 0);
     const Word upid = s.add(numbers, s.multiply(index, kUpidSize));
     const Word inode = field(field(upid, "struct upid", "ns"), "struct pid_namespace", "ns.inum", 4);
-    s.when(s.equal(inode, own_namespace(s)), [&] { s.leave(field(upid, "struct upid", "nr", 4)); });
+    s.when(s.equal(inode, own_namespace(s)),
+           [&] { s.leave(field(upid, "struct upid", wanted, wanted_size)); });
   });
 }
 
 Word namespace_id(Emitter& e, Word task, Id id) {
   const char* name = id == Id::kProcess ? "namespace_pid" : "namespace_tid";
-  return e.call(e.unit.subroutine(name, [&](Emitter& s) { build_namespace_id(s, id); }), {task});
+  return e.call(e.unit.subroutine(name, [&](Emitter& s) { build_namespace_id(s, id, "nr", 4); }), {task});
 }
 
 }  // namespace
@@ -63,6 +63,26 @@ Word process_id_of(Emitter& e, Word task) {
   return e.choose(
       own_namespace(e), [&] { return namespace_id(e, task, Id::kProcess); },
       [&] { return peek(e, e.add(task, kernel_offset(e, kTask, "tgid")), 4); });
+}
+
+Word thread_id_of(Emitter& e, Word task, Word initial_id) {
+  return e.choose(
+      own_namespace(e), [&] { return namespace_id(e, task, Id::kThread); }, [&] { return initial_id; });
+}
+
+// Only a task inside leads to it, so it is remembered for the probes that others fire.
+Word own_namespace_address(Emitter& e, Word initial) {
+  const auto find = [&] {
+    const Address known = e.unit.variable("__bt__pid_namespace", sizeof(uint64_t));
+    e.when(e.equal(e.load(known), 0), [&] {
+      const uint32_t routine =
+          e.unit.subroutine("namespace_of", [](Emitter& s) { build_namespace_id(s, Id::kThread, "ns", 8); });
+      const Word found = e.call(routine, {current_task(e)});
+      e.when(found, [&] { e.store(known, found); });
+    });
+    return e.load(known);
+  };
+  return e.choose(own_namespace(e), find, [&] { return initial; });
 }
 
 Word load_task_field(Emitter& e, const std::string& members, uint32_t size) {

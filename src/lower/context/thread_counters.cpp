@@ -41,7 +41,12 @@ Address event_in(Word store, size_t event) {
   return Emitter::at(store, static_cast<int64_t>(kEvents + (kEventSize * event)));
 }
 
-Word is_open_here(Emitter& e, Address event) { return e.equal(e.load(event + kSliceCpu), e.add(e.cpu(), 1)); }
+// A CPU that comes back online gets a new counter, which starts from zero.
+Word is_open_here(Emitter& e, Address event, Address reading) {
+  const Word is_same_counter =
+      e.binary(mir::Op::kLessEqual, e.load(event + (kSliceStart + kCount)), e.load(reading + kCount));
+  return e.bit_and(e.equal(e.load(event + kSliceCpu), e.add(e.cpu(), 1)), is_same_counter);
+}
 
 void open_slice(Emitter& e, Address event, Address reading) {
   e.copy(event + kSliceStart, reading, kReadingSize);
@@ -88,7 +93,7 @@ void build_thread_reading(Emitter& s, size_t event) {
     const Word switches = s.load(Emitter::at(store, kSwitches));
     s.when(read_cpu_counter(s, event, value), [&] { s.jump(done); });
     const Address own = event_in(store, event);
-    s.when(s.equal(is_open_here(s, own), 0), [&] {
+    s.when(s.equal(is_open_here(s, own, value), 0), [&] {
       s.when(s.load(own + kTotal), [&] { s.atomic(mir::Op::kAtomicAdd, gaps, 1); });
       open_slice(s, own, value);
     });
@@ -187,7 +192,7 @@ void add_counter_switch_program(Unit& unit) {
       e.when(previous, [&] {
         const Address own = event_in(previous, event);
         e.when(
-            e.bit_and(is_read, is_open_here(e, own)), [&] { add_up(e, own + kTotal, own, value); },
+            e.bit_and(is_read, is_open_here(e, own, value)), [&] { add_up(e, own + kTotal, own, value); },
             [&] { e.when(e.load(own + kTotal), count_gap); });
         e.store(own + kSliceCpu, 0);
       });

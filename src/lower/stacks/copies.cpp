@@ -60,12 +60,13 @@ void send_stack(const Walk& walk, Address piece, Word owner, Word sp) {
   });
   if (!has_uprobes(e)) return;
   walk.set(&State::returns, walk[&State::first_return]);
-  e.loop(kMostPendingReturns, [&](Word) {
+  e.loop(kMostPendingReturns, [&](Word index) {
     const Word pending = walk[&State::returns];
     e.leave_if(e.equal(pending, 0), 1);
-    e.store(piece + kBytes, peek_field(e, pending, kPendingReturn, "orig_ret_vaddr"));
+    e.store(piece + kBytes, peek_field(e, pending, kPendingReturn, "stack"));
+    e.store(piece + kBytes + 8, peek_field(e, pending, kPendingReturn, "orig_ret_vaddr"));
     walk.set(&State::returns, peek_field(e, pending, kPendingReturn, "next"));
-    send_piece(e, piece, e.load(owner_slot), peek_field(e, pending, kPendingReturn, "stack"), 8);
+    send_piece(e, piece, e.load(owner_slot), e.add(e.multiply(index, 16), abi::kPendingReturns), 16);
   });
 }
 

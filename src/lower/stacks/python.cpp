@@ -87,14 +87,17 @@ void build_try_thread(const Walk& walk) {
     walk.set(&State::is_guess, 0);
     s.leave(0);
   });
-  s.when(s.equal(field(walk, thread, &Layout::thread_id), walk[&State::thread_id]), [&] {
-    s.when(walk.layout(&Layout::c_frame),
-           [&] { walk.set(&State::c_frame, field(walk, thread, &Layout::c_frame)); });
-    const Word holder = s.select(walk.layout(&Layout::is_frame_in_c_frame), walk[&State::c_frame], thread);
-    walk.set(&State::frame, field(walk, holder, &Layout::thread_frame));
-    // A state without frames may be one that is over, or that this thread has made for another.
-    s.leave_if(walk[&State::frame], 1);
-  });
+  s.when(s.less(s.subtract(walk[&State::thread_id], field(walk, thread, &Layout::thread_id)),
+                arch::kThreadHeaderSize),
+         [&] {
+           s.when(walk.layout(&Layout::c_frame),
+                  [&] { walk.set(&State::c_frame, field(walk, thread, &Layout::c_frame)); });
+           const Word holder =
+               s.select(walk.layout(&Layout::is_frame_in_c_frame), walk[&State::c_frame], thread);
+           walk.set(&State::frame, field(walk, holder, &Layout::thread_frame));
+           // A state without frames may be one that is over, or that this thread has made for another.
+           s.leave_if(walk[&State::frame], 1);
+         });
   walk.set(&State::thread, 0);
   s.when(s.equal(walk[&State::is_guess], 0),
          [&] { walk.set(&State::thread, field(walk, thread, &Layout::thread_next)); });

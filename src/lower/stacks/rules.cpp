@@ -95,8 +95,11 @@ void build_find_mapping(const Walk& walk) {
   s.when(
       file,
       [&] {
-        const Word offset = s.multiply(peek_field(s, area, kArea, "vm_pgoff"), arch::page_size());
-        walk.set(&State::bias, s.subtract(walk[&State::start], offset));
+        with_cache(s, [&](Address cache) {
+          const Word pages = peek_field(s, area, kArea, "vm_pgoff");
+          const Word offset = s.multiply(pages, s.load(cache + offsetof(UnwindCache, page_size)));
+          walk.set(&State::bias, s.subtract(walk[&State::start], offset));
+        });
         walk.set(&State::file, key_of_file(s, file));
       },
       [&] {

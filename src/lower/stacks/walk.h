@@ -6,6 +6,7 @@
 
 #include <optional>
 #include "artifact/unwind_abi.h"
+#include "base/bytes.h"
 #include "lower/core/emitter.h"
 
 namespace sonde::lower {
@@ -20,6 +21,8 @@ struct WalkState {
   uint64_t pc;
   uint64_t sp;
   uint64_t fp;
+  uint64_t link;  // the link register, if there is one and the frame was interrupted
+  uint64_t has_guessed;
   uint64_t call_size;  // 1 if `pc` follows a call, and 0 if the frame was interrupted
   uint64_t rule;
   uint64_t ending;
@@ -28,8 +31,9 @@ struct WalkState {
 
   uint64_t block_address;  // plus one
   uint64_t word_size;
-  uint64_t word_mask;
-  uint64_t memory;  // struct mm_struct
+  uint64_t word_mask;  // it also takes the signature off a return address
+  uint64_t memory;     // struct mm_struct
+  uint64_t is_locked;  // the memory of another task, so that a read would wait
   uint64_t image_time;
   uint64_t space;         // a hash of the address space
   uint64_t first_return;  // the innermost kPendingReturn
@@ -81,17 +85,18 @@ class Walk {
 
   template <typename T>
   [[nodiscard]] Address at(T WalkState::* member) const {
-    return base_ + offset_of(member);
+    return base_ + member_offset(member);
   }
   [[nodiscard]] Word operator[](Member member) const { return e.load(at(member)); }
   void set(Member member, Word value) const { e.store(at(member), value); }
   // Of the interpreter that has been found.
   template <typename T>
   [[nodiscard]] Word layout(T abi::PythonLayout::* member) const {
-    return e.load(at(&WalkState::code) + offset_of(&abi::PythonCode::layout) + offset_of(member), sizeof(T));
+    return e.load(at(&WalkState::code) + member_offset(&abi::PythonCode::layout) + member_offset(member),
+                  sizeof(T));
   }
   [[nodiscard]] Address in_code(uint64_t abi::PythonCode::* member) const {
-    return at(&WalkState::code) + offset_of(member);
+    return at(&WalkState::code) + member_offset(member);
   }
 
   // Calls a subroutine that all walks share. It cannot call another.
@@ -112,11 +117,6 @@ class Walk {
   Walk(Emitter& emitter, Address base, bool is_of_other_task)
       : e(emitter), base_(base), is_of_other_task_(is_of_other_task) {}
 
-  template <typename T, typename Struct>
-  static int64_t offset_of(T Struct::* member) {
-    static constexpr Struct kExample{};
-    return reinterpret_cast<const char*>(&(kExample.*member)) - reinterpret_cast<const char*>(&kExample);
-  }
   [[nodiscard]] Word task() const;
 
   Address base_;
@@ -134,6 +134,9 @@ bool has_uprobes(Emitter& e);
 Word user_registers(Emitter& e);
 // Copies them, as they were at the probe's site.
 void store_user_registers(Emitter& e, Address to);
+
+// Without the signature that the processor may have put into its upper bits.
+Word unsigned_address(Emitter& e, Word return_address);
 
 // As abi::mix().
 Word mix(Emitter& e, Word hash, Word word);

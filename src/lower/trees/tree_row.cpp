@@ -62,15 +62,26 @@ Word has_flag(Emitter& e, Address call, uint16_t flag) {
   return e.not_equal(e.bit_and(e.load(call + kCallFlags, 2), flag), 0);
 }
 
+// Half of the address is enough to tell, and is all that a 32-bit program has.
+Word has_its_return_address(const CallSide& side, Address call, Word frame, Word here) {
+  Emitter& e = side.e;
+  const Word saved = e.load(call + kCallReturnAddress);
+  if (!arch::kLinkRegister) {
+    const Word found = peek_user(e, e.add(side.stack_top(), frame), 4);
+    return e.bit_and(e.not_equal(found, 0), may_be_same_address(e, saved, found));
+  }
+  // It has no fixed place on the stack, so only the entry of another call in the same frame can tell.
+  if (!side.is_user_call() || !side.is_entry) return 1;
+  const Word found = e.extend(register_at_site(e, *arch::kLinkRegister), 4, false);
+  return e.bit_or(e.not_equal(here, frame), may_be_same_address(e, saved, found));
+}
+
 // Of a call at waypoints, which an exception, a panic or longjmp can end.
 Word is_unwound(const CallSide& side, Address call) {
   Emitter& e = side.e;
   const Word frame = e.load(call + kCallFrame);
   const Word here = side.frame();
-  // Half of the address is enough to tell, and is all that a 32-bit program has.
-  const Word found = peek_user(e, e.add(side.stack_top(), frame), 4);
-  const Word is_intact =
-      e.bit_and(e.not_equal(found, 0), may_be_same_address(e, e.load(call + kCallReturnAddress), found));
+  const Word is_intact = has_its_return_address(side, call, frame, here);
   // To mistake a root for dead would cut its tree, and a dead one does no harm.
   const Word is_passed = e.bit_and(e.less(e.subtract(e.subtract(here, frame), 1), kLongestUnwinding),
                                    e.equal(has_flag(e, call, TreeCall::kIsRoot), 0));
@@ -231,7 +242,8 @@ Word TreeRow::append(uint16_t more_flags) const {
       flags = e.bit_or(flags, e.multiply(shares_frame, TreeCall::kIsTailCall));
     }
     if (e.context->uses_waypoints) {
-      e.store(added + kCallReturnAddress, peek_user(e, register_at_site(e, arch::kStackPointer), 4));
+      e.store(added + kCallReturnAddress,
+              e.extend(return_address_of(e, register_at_site(e, arch::kStackPointer)), 4, false));
     } else {
       e.store(added + kCallResult, side_.kind == SpanKind::kOffCpu ? is_preempted(e) : Word(0));
     }

@@ -29,7 +29,8 @@ void choose_hook(const std::vector<NeededMatch>& matches, Hook hook, const Envir
     movable.emplace_back(match, raw->number);
     numbers.insert(raw->number);
   }
-  if (numbers.size() < kManyEvents) return;
+  // The raw hook needs the kernel's types to leave out the calls of 32-bit programs.
+  if (numbers.size() < kManyEvents || (!env.options.portable && !env.host.has(host::Feature::kBtf))) return;
   for (const auto& [match, number] : movable) {
     match->hook = hook;
     match->site.syscall = number;

@@ -117,8 +117,10 @@ Argument CallingConvention::next(Dwarf_Die parameter, types::Type type) {
 Pieces result_pieces(Dwarf_Die function, types::Type type) {
   constexpr uint32_t kWord = sizeof(uint64_t);
   const Passing passing = passing_of(function);
-  if (arch::is_returned_in_memory(passing) && type->is(types::Kind::kStruct))
+  if (arch::is_returned_in_memory(passing) && type->is(types::Kind::kStruct)) {
+    if (!arch::kReturnsAddressOfResult) return {{.size = type->size}};
     return {{Piece::Kind::kMemory, type->size, Formula::in_register(arch::kResult)}};
+  }
   Pieces pieces;
   bool is_first = true;
   for (uint32_t at = 0; at < std::min(type->size, arch::kLargestInRegisters); at += kWord) {

@@ -96,7 +96,7 @@ bool takes_go_registers(const host::Binary& binary, std::string_view symbol) {
 }
 
 GoCall place_go_call(std::span<const Type> parameters, std::span<const Type> results, bool has_registers) {
-  uint32_t stack = 0;
+  uint32_t stack = arch::kGoSavedLink;
   GoCall call{.parameters = place_all(parameters, has_registers, arch::kCallPushes, stack)};
   call.results = place_all(results, has_registers, 0, stack);
   return call;

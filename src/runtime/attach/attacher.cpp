@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "host/kernel/kprobes.h"
+#include "host/kernel/perf_events.h"
 #include "runtime/attach/new_abi.h"
 
 namespace sonde::runtime {
@@ -43,9 +44,7 @@ Attacher::Attacher(const artifact::Artifact& artifact, const Object& object, Con
       cpus_(host.online_cpus()),
       addresses_(artifact, host),
       return_events_(return_events),
-      slots_in_event_(slots_for_each_event(artifact)) {
-  if (cpus_.empty()) cpus_.push_back(0);
-}
+      slots_in_event_(slots_for_each_event(artifact)) {}
 
 std::vector<Attacher::Failure> Attacher::attach(uint32_t program) {
   program_ = program;
@@ -92,7 +91,15 @@ Result<> Attacher::keep(int link, uint32_t site, Fd event) {
 Result<> Attacher::attach_to_event(uint32_t site, PerfScope scope) {
   Fd event = TRY(open_site_event(hook().hook, artifact_.sites[site], scope, host_));
   const int link = link_to_event(program_fd_, event, site);
-  return keep(link, site, std::move(event));
+  TRY(keep(link, site, std::move(event)));
+  if (links_.back().event) links_.back().cpu = scope.cpu;
+  return {};
+}
+
+Result<> Attacher::attach_on_cpu(uint32_t program, uint32_t site, int cpu) {
+  program_ = program;
+  program_fd_ = object_.program_fd(program);
+  return attach_to_event(site, {.cpu = cpu});
 }
 
 Result<> Attacher::attach_site(uint32_t site) {
@@ -113,20 +120,33 @@ Result<> Attacher::attach_site(uint32_t site) {
   return attach_to_event(site, {.cpu = cpus_.front()});
 }
 
-// A CPU may have gone offline since it was listed.
 Result<> Attacher::attach_on_each_cpu(uint32_t site) {
+  const auto pmu = hook().hook == artifact::Hook::kPerfEvent
+                       ? host::partial_pmu_of(artifact_.sites[site].symbol)
+                       : std::nullopt;
   std::vector<std::string> gone;
+  std::vector<std::string> without_pmu;
   for (const int cpu : cpus_) {
+    if (pmu && !pmu->serves(cpu)) {
+      without_pmu.push_back(std::to_string(cpu));
+      continue;
+    }
     const Result<> attached = attach_to_event(site, {.cpu = cpu});
     if (attached) continue;
+    // It may have gone offline since it was listed.
     gone.push_back(std::to_string(cpu));
     if (attached.error().code != ENODEV || gone.size() == cpus_.size()) return attached;
   }
-  if (gone.empty()) return {};
-  shortfalls_.push_back(
-      {.program = program_,
-       .warning = {.message = fmt::format("this does not run on CPU {}, which was offline as it was attached",
-                                          comma_separated(gone))}});
+  if (without_pmu.size() == cpus_.size()) return failure("no CPU that is online has the PMU {}", pmu->name);
+  const auto leaves_out = [&](const std::vector<std::string>& cpus, const std::string& why) {
+    constexpr size_t kMostNamed = 8;
+    if (cpus.empty()) return;
+    shortfalls_.push_back({.program = program_,
+                           .warning = {.message = fmt::format("this does not run on CPU {}, {}",
+                                                              comma_separated(cpus, kMostNamed), why)}});
+  };
+  leaves_out(gone, "which was offline as it was attached");
+  if (pmu) leaves_out(without_pmu, "as the event is one of the PMU " + pmu->name);
   return {};
 }
 

@@ -47,6 +47,9 @@ class Attacher {
   // Attaches a program that does nothing in the place of a multi link's own, for the sake of the breakpoints.
   std::vector<Failure> attach_stand_in(uint32_t program, const Fd& idle);
 
+  // Adds one link, for a site whose events belong to CPUs.
+  Result<> attach_on_cpu(uint32_t program, uint32_t site, int cpu);
+
   [[nodiscard]] const std::vector<Shortfall>& shortfalls() const { return shortfalls_; }
 
  private:

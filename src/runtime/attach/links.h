@@ -14,6 +14,7 @@ struct Link {
   Fd event;  // kept only for the events that have to be switched on
   uint32_t program = 0;
   uint32_t site = 0;  // the first
+  int cpu = -1;       // of an `event` that ends when that CPU goes offline
 };
 
 // Closes links in the background. Each close can wait for RCU grace periods, and such waits overlap.

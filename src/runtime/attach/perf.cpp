@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "base/bytes.h"
@@ -13,6 +12,7 @@
 #include "base/file.h"
 #include "host/kernel/kprobes.h"
 #include "host/kernel/perf_events.h"
+#include "host/kernel/restrictions.h"
 #include "runtime/attach/kernel_addresses.h"
 #include "runtime/load/plan.h"
 
@@ -115,13 +115,14 @@ std::optional<Error> explain_for_hook(int code, Hook hook, const Site& site) {
 }  // namespace
 
 Error explain_attach_error(int code, Hook hook, const Site& site, host::Host& host) {
+  if (std::optional<Error> restriction = code == EINVAL ? std::nullopt : host::restriction_behind(code))
+    return *restriction;
   Result<> known = host.require(host::Feature::kPrivileges);
   if (known) known = hook == Hook::kPerfEvent ? host.check_counter(site.symbol) : require_hook(hook, host);
   if (!known) return known.error();
   if (std::optional<Error> error = explain_for_hook(code, hook, site)) return *error;
   Error error{.message = code == kNotSupported ? "the kernel does not support it" : std::strerror(code),
               .code = code};
-  if (code == EMFILE) error.help = "raise the limit on open files (ulimit -n), or use fewer probes";
   if (code == EPERM || code == EACCES) {
     error.help = "on many kernels this needs CAP_SYS_ADMIN; see also the sysctl kernel.perf_event_paranoid";
   }
@@ -132,6 +133,8 @@ Result<Fd> open_site_event(Hook hook, const Site& site, PerfScope scope, host::H
   perf_event_attr attr{};
   std::string text;
   if (const Result<> described = describe(attr, hook, site, host, text); !described) {
+    if (std::optional<Error> restriction = host::restriction_behind(described.error().code))
+      return std::unexpected(*restriction);
     TRY(require_hook(hook, host));
     return std::unexpected(described.error());
   }
@@ -152,20 +155,8 @@ uint64_t highest_sample_rate() {
   return read_number("/proc/sys/kernel/perf_event_max_sample_rate").value_or(UINT64_MAX);
 }
 
-// A bare call is refused either way: for the helper itself, or else for its arguments. libbpf's own
-// probe does not know how newer kernels word the first.
 bool can_read_counter_times() {
-  static const bool kCan = [] {
-    const std::array<bpf_insn, 2> code = {
-        {{.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value}, {.code = BPF_JMP | BPF_EXIT}}};
-    std::string log(4096, '\0');
-    bpf_prog_load_opts options{.sz = sizeof(options),
-                               .log_level = 1,
-                               .log_size = static_cast<uint32_t>(log.size()),
-                               .log_buf = log.data()};
-    const Fd program(bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", code.data(), code.size(), &options));
-    return !log.contains("cannot use helper") && !log.contains("unknown func");
-  }();
+  static const bool kCan = host::has_helper(BPF_FUNC_perf_event_read_value);
   return kCan;
 }
 

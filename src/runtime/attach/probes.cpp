@@ -1,13 +1,13 @@
 #include "runtime/attach/probes.h"
 
-#include <bpf/bpf.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
 #include <map>
 
-#include "runtime/attach/counters.h"
+#include "host/kernel/kprobes.h"
+#include "host/kernel/perf_events.h"
 #include "runtime/attach/user_probes.h"
 #include "runtime/load/loader.h"
 
@@ -35,6 +35,7 @@ Probes::Probes(const artifact::Artifact& artifact, const Options& options, const
       host_(host),
       console_(console),
       may_leave_process_(may_leave_process),
+      counters_(artifact, object, host),
       timekeeper_(artifact, object, host),
       skips_(artifact, object, return_events_) {}
 
@@ -53,7 +54,7 @@ Result<> Probes::attach(const Interrupts& interrupts) {
 }
 
 Result<> Probes::attach_all(const Interrupts& interrupts) {
-  if (const Result<> opened = open_counters(); !opened)
+  if (const Result<> opened = counters_.open_everywhere(); !opened)
     return console_.error("cannot-count"_tag, 0, opened.error());
   std::vector<uint32_t> order;
   std::vector<uint32_t> reversed;
@@ -68,7 +69,10 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
       continue;
     }
     if (program.only_for_follow && std::ranges::count(links_, i, &Link::program) != 0) continue;
-    (runs_last_first(artifact_, program) ? reversed : order).push_back(i);
+    // A multi link without a pool runs the programs of a return in the order of an entry's.
+    const bool returns_last_first = program.hook == Hook::kKretprobe && object_.use(i) == Use::kMultiLink &&
+                                    !host::return_links_have_pool(host_);
+    (returns_last_first || runs_last_first(artifact_, program) ? reversed : order).push_back(i);
     sites += program.sites.size();
   }
   // A function's first instruction may be its return, and then every probe of the entry has to run first.
@@ -161,32 +165,48 @@ void Probes::list_sites(const Failures& failures) const {
   }
 }
 
-Result<> Probes::open_counters() {
-  std::vector<std::string> events;
-  std::vector<int> arrays;
-  for (size_t i = 0; i < artifact_.perf_counters.size(); ++i) {
-    const Object::Map array = object_.map(abi::kPerfCounterPrefix + std::to_string(i));
-    if (array.fd < 0) continue;
-    events.push_back(artifact_.perf_counters[i]);
-    arrays.push_back(array.fd);
+void Probes::follow_cpu(const host::CpuChange& change) {
+  // What is attached later sees the CPUs as they are then.
+  if (!is_enabled_) return;
+  counters_.close(change.cpu);
+  if (const Result<> opened = change.is_online ? counters_.open(change.cpu) : Result<>{}; !opened)
+    console_.caveat("cannot-count"_tag, 0, opened.error());
+
+  // A timer moves when its CPU goes. The other events are made anew when theirs comes.
+  std::vector<std::pair<uint32_t, uint32_t>> sites;
+  for (const Link& link : links_) {
+    const bool is_on_each_cpu = traits(artifact_.programs[link.program].hook).is_on_each_cpu;
+    const bool is_due = change.is_online ? is_on_each_cpu : !is_on_each_cpu && link.cpu == change.cpu;
+    const std::pair site(link.program, link.site);
+    if (is_due && link.event && link.cpu >= 0 && std::ranges::count(sites, site) == 0) sites.push_back(site);
   }
-  if (events.empty()) return {};
-  for (const int cpu : host_.online_cpus()) {
-    Result<std::vector<Fd>> on_cpu = open_counters_on(cpu, events, host_);
-    // It has gone offline since it was listed. If it comes back, the reads that fail there are counted.
-    if (!on_cpu && on_cpu.error().code == ENODEV) continue;
-    std::vector<Fd> opened = TRY(std::move(on_cpu));
-    for (size_t i = 0; i < opened.size(); ++i) {
-      const int counter = counters_.emplace_back(std::move(opened[i])).get();
-      if (bpf_map_update_elem(arrays[i], &cpu, &counter, BPF_ANY) != 0) {
-        return system_failure(errno, "cannot give the programs the counter {}", events[i]);
-      }
+  const int cpu = change.is_online ? change.cpu : host_.online_cpus().front();
+  Progress progress("", 0, false);
+  Attacher attacher(artifact_, object_, confinement_, host_, progress, links_);
+  for (const auto& [index, site] : sites) {
+    const Program& program = artifact_.programs[index];
+    const auto pmu =
+        program.hook == Hook::kPerfEvent ? host::partial_pmu_of(artifact_.sites[site].symbol) : std::nullopt;
+    if (pmu && !pmu->serves(cpu)) continue;
+    const Result<> attached = attacher.attach_on_cpu(index, site, cpu);
+    if (attached) {
+      links_.erase(std::remove_if(links_.begin(), links_.end() - 1,
+                                  [&](const Link& old) {
+                                    return old.program == index && old.site == site && old.cpu == change.cpu;
+                                  }),
+                   links_.end() - 1);
+      skips_.watch_throttling(links_.back());
+      ioctl(links_.back().event.get(), PERF_EVENT_IOC_ENABLE, 0);
+    } else if (attached.error().code != ENODEV) {  // or else it has gone again
+      console_.caveat(
+          "probe-skipped"_tag, program.location,
+          {.message = fmt::format("this does not run on CPU {}: {}", cpu, attached.error().message)});
     }
   }
-  return {};
 }
 
 void Probes::enable() {
+  is_enabled_ = true;
   skips_.start(links_);
   for (const Link& link : links_) {
     if (artifact_.programs[link.program].hook == Hook::kInterval) timekeeper_.start(link);
@@ -221,9 +241,8 @@ void Probes::hand_over_slow_links() {
 void Probes::stop_counting() {
   timekeeper_.stop();
   skips_.stop(links_);
-  // The map holds the counters too, so closing them would not stop them.
-  for (const Fd& counter : counters_) ioctl(counter.get(), PERF_EVENT_IOC_DISABLE, 0);
-  counters_.clear();
+  counters_.close_everywhere();
+  is_enabled_ = false;
 }
 
 void Probes::close_links() {

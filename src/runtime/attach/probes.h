@@ -6,8 +6,10 @@
 #include <set>
 #include <vector>
 
+#include "host/kernel/cpus.h"
 #include "output/sinks/sink.h"
 #include "runtime/attach/attacher.h"
+#include "runtime/attach/counters.h"
 #include "runtime/attach/links.h"
 #include "runtime/attach/skips.h"
 #include "runtime/attach/timekeeper.h"
@@ -41,6 +43,9 @@ class Probes {
   // The same for the last time. Call it when the trace ends.
   void stop_following();
 
+  // Gives a CPU that has come its events, and takes the timers off one that has gone.
+  void follow_cpu(const host::CpuChange& change);
+
   void unwatch(uint64_t address);
   Timekeeper& timekeeper() { return timekeeper_; }
 
@@ -57,7 +62,6 @@ class Probes {
 
   Result<> attach_all(const Interrupts& interrupts);
   void list_sites(const Failures& failures) const;
-  Result<> open_counters();
   void stop_counting();
   void close_links();
   void hand_over_slow_links();
@@ -75,7 +79,8 @@ class Probes {
   std::vector<Link> links_;
   std::unique_ptr<UserProbes> user_probes_;  // null if the script has none
   bool has_user_probes_ = false;             // that are attached
-  std::vector<Fd> counters_;
+  bool is_enabled_ = false;
+  Counters counters_;
   std::set<uint64_t> unwatched_;
   uint64_t count_ = 0;
   Timekeeper timekeeper_;

@@ -43,10 +43,15 @@ void Skips::start(std::span<const Link> links) {
   for (const Link& link : links) {
     const Hook hook = artifact_.programs[link.program].hook;
     fears_preemption_ |= traits(hook).yields_to_map_access;
-    if (!link.event || !may_be_throttled(hook, artifact_.sites[link.site])) continue;
-    if (Result<Mapping> pages = Mapping::of(link.event.get(), 2 * arch::page_size(), 0, PROT_READ))
-      throttle_logs_.push_back({.pages = std::move(*pages), .program = link.program, .site = link.site});
+    watch_throttling(link);
   }
+}
+
+void Skips::watch_throttling(const Link& link) {
+  if (!link.event || !may_be_throttled(artifact_.programs[link.program].hook, artifact_.sites[link.site]))
+    return;
+  if (Result<Mapping> pages = Mapping::of(link.event.get(), 2 * arch::page_size(), 0, PROT_READ))
+    throttle_logs_.push_back({.pages = std::move(*pages), .program = link.program, .site = link.site});
 }
 
 void Skips::stop(std::span<const Link> links) {

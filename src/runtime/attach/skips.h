@@ -21,6 +21,7 @@ class Skips {
         earlier_(artifact.programs.size()) {}
 
   void start(std::span<const Link> links);
+  void watch_throttling(const Link& link);  // for one that is added after the start
   void stop(std::span<const Link> links);
   [[nodiscard]] std::vector<output::Loss> losses(std::span<const Link> links) const;
 

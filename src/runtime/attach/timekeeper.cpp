@@ -44,9 +44,8 @@ uint64_t Timekeeper::make_up() {
 
 // If this fails, the program counts the tick as skipped at its next run.
 void Timekeeper::fire_spare(const Timer& timer) {
-  const std::vector<int> cpus = host_.online_cpus();
   const Result<Fd> event = open_site_event(artifact::Hook::kInterval, {.period = kSparePeriod},
-                                           {.cpu = cpus.empty() ? 0 : cpus.front()}, host_);
+                                           {.cpu = host_.online_cpus().front()}, host_);
   if (!event) return;
   const Fd link(link_to_event(object_.program_fd(timer.program), *event, timer.site));
   if (!link || ioctl(event->get(), PERF_EVENT_IOC_ENABLE, 0) != 0) return;

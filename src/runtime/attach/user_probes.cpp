@@ -384,8 +384,12 @@ void UserProbes::release_unused_files() {
     return;
   for (const pid_t pid : host::all_processes()) {
     for (const host::Region& region : host::executable_regions(pid))
-      std::erase_if(unused,
-                    [&](const ProbedFiles::File& file) { return file->version.inode == region.inode; });
+      std::erase_if(unused, [&](const ProbedFiles::File& file) {
+        // On an overlay, a mapping may have another inode number than its file.
+        const std::optional<FileVersion> mapped =
+            region.is_deleted() ? version_of(region.link_in(pid)) : std::nullopt;
+        return file->version.inode == region.inode || (mapped && mapped->is_of_same_file(file->version));
+      });
   }
   files_.release(unused);
 }

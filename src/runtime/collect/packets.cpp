@@ -36,6 +36,11 @@ struct PcapRecord {
 constexpr uint64_t kDefaultPages = 256;
 constexpr uint64_t kMostPages = 65536;
 
+uint64_t lost_in(const Fd& event) {
+  std::array<uint64_t, 2> count_and_lost{};
+  return read(event.get(), count_and_lost.data(), sizeof(count_and_lost)) > 0 ? count_and_lost[1] : 0;
+}
+
 }  // namespace
 
 Result<> Packets::open(const Object& object, host::Host& host) {
@@ -47,20 +52,28 @@ Result<> Packets::open(const Object& object, host::Host& host) {
     if (!file) return system_failure(errno, "cannot create {}", action.format);
     files_[action.format] = {.fd = std::move(file), .pending = std::string(bytes_of(PcapHeader{}))};
   }
+  array_ = array.fd;
+  for (const int cpu : host.online_cpus()) TRY(open_on(cpu));
+  return drain();
+}
+
+Result<> Packets::open_on(int cpu) {
+  if (array_ < 0) return {};
   const uint64_t wanted = artifact_.config.perf_rb_pages;
   const uint64_t pages = wanted != 0 ? std::bit_ceil(std::min(wanted, kMostPages)) : kDefaultPages;
-  for (const int cpu : host.online_cpus()) {
-    Result<Fd> opened = open_packet_event(cpu);
-    if (!opened && opened.error().code == ENODEV) continue;  // it has gone offline since it was listed
-    Buffer buffer{.event = TRY(std::move(opened))};
-    const int event = buffer.event.get();
-    buffer.pages = TRY(Mapping::of(event, (pages + 1) * arch::page_size()));
-    if (bpf_map_update_elem(array.fd, &cpu, &event, BPF_ANY) != 0) {
-      return system_failure(errno, "cannot give the programs a buffer for packets");
-    }
-    buffers_.push_back(std::move(buffer));
+  Result<Fd> opened = open_packet_event(cpu);
+  if (!opened && opened.error().code == ENODEV) return {};  // it has gone offline since it was listed
+  Buffer buffer{.event = TRY(std::move(opened))};
+  const int event = buffer.event.get();
+  buffer.pages = TRY(Mapping::of(event, (pages + 1) * arch::page_size()));
+  if (bpf_map_update_elem(array_, &cpu, &event, BPF_ANY) != 0)
+    return system_failure(errno, "cannot give the programs a buffer for packets");
+  if (const auto old = buffers_.find(cpu); old != buffers_.end()) {
+    drain(old->second);
+    lost_earlier_ += lost_in(old->second.event);
   }
-  return drain();
+  buffers_[cpu] = std::move(buffer);
+  return {};
 }
 
 void Packets::add(std::string_view sample) {
@@ -94,7 +107,7 @@ void Packets::drain(const Buffer& buffer) {
 }
 
 Result<> Packets::drain() {
-  for (const Buffer& buffer : buffers_) drain(buffer);
+  for (const auto& [cpu, buffer] : buffers_) drain(buffer);
   for (auto& [path, file] : files_) {
     if (file.pending.empty()) continue;
     const BlockingCall blocking;
@@ -106,12 +119,8 @@ Result<> Packets::drain() {
 }
 
 std::vector<output::Loss> Packets::losses() const {
-  uint64_t lost = 0;
-  for (const Buffer& buffer : buffers_) {
-    std::array<uint64_t, 2> count_and_lost{};
-    if (read(buffer.event.get(), count_and_lost.data(), sizeof(count_and_lost)) > 0)
-      lost += count_and_lost[1];
-  }
+  uint64_t lost = lost_earlier_;
+  for (const auto& [cpu, buffer] : buffers_) lost += lost_in(buffer.event);
   if (lost == 0) return {};
   return {{.cause = std::string(output::cause_name(artifact::LossCounter::Cause::kRingFull)),
            .probe = "skboutput()",

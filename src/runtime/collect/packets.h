@@ -22,6 +22,7 @@ class Packets {
 
   // Does nothing for a script that captures no packets.
   Result<> open(const Object& object, host::Host& host);
+  Result<> open_on(int cpu);  // that has come online since
   [[nodiscard]] bool is_open() const { return !buffers_.empty(); }
   Result<> drain();
   [[nodiscard]] std::vector<output::Loss> losses() const;
@@ -40,7 +41,9 @@ class Packets {
   void add(std::string_view sample);
 
   const artifact::Artifact& artifact_;
-  std::vector<Buffer> buffers_;
+  int array_ = -1;
+  std::map<int, Buffer> buffers_;  // by CPU
+  uint64_t lost_earlier_ = 0;
   std::map<std::string, File> files_;
 };
 

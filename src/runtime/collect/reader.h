@@ -27,6 +27,7 @@ class Reader {
   ~Reader() = default;
 
   Result<> open_packets() { return packets_.open(object_, context_.host); }
+  Result<> open_packets_on(int cpu) { return packets_.open_on(cpu); }
 
   // Handles a bounded number of records, so that the caller stays responsive. False if more is ready.
   Result<bool> read_some();

@@ -43,6 +43,7 @@ bool is_frame_gone(const CallKey& key, const OpenCall& call) {
   }
   const std::optional<uint32_t> found = read_from<uint32_t>(thread, address);
   if (!found) return has_ended();
+  if (arch::kLinkRegister) return false;  // the return address has no fixed place on the stack
   // The kernel's return probe replaces the address by the start of a page.
   const bool is_replaced = *found != 0 && *found % arch::kSmallestPage == 0;
   return !is_replaced && *found != static_cast<uint32_t>(call.return_address);

@@ -13,6 +13,7 @@
 
 #include "artifact/unwind_abi.h"
 #include "base/bytes.h"
+#include "host/kernel/restrictions.h"
 #include "runtime/attach/perf.h"
 #include "runtime/load/module_targets.h"
 #include "runtime/load/verifier_log.h"
@@ -57,15 +58,15 @@ class LibbpfMessages {
   libbpf_print_fn_t previous_;
 };
 
-// Stores a global of .rodata, if the object has it.
-void set_read_only(bpf_object* object, std::string_view name, std::string_view value) {
+// Stores a global of .rodata. False if the object lacks it.
+bool set_read_only(bpf_object* object, std::string_view name, std::string_view value) {
   bpf_map* const map = bpf_object__find_map_by_name(object, ".rodata");
   const btf* const types = bpf_object__btf(object);
-  if (map == nullptr || types == nullptr) return;
+  if (map == nullptr || types == nullptr) return false;
   const int section_id = btf__find_by_name_kind(types, ".rodata", BTF_KIND_DATASEC);
   size_t size = 0;
   const void* const initial = bpf_map__initial_value(map, &size);
-  if (section_id < 0 || initial == nullptr) return;
+  if (section_id < 0 || initial == nullptr) return false;
 
   const btf_type* const section = btf__type_by_id(types, static_cast<uint32_t>(section_id));
   for (const btf_var_secinfo& variable : std::span(btf_var_secinfos(section), btf_vlen(section))) {
@@ -74,8 +75,17 @@ void set_read_only(bpf_object* object, std::string_view name, std::string_view v
     if (found == nullptr || name != found || uint64_t{variable.offset} + variable.size > size) continue;
     std::string bytes(static_cast<const char*>(initial), size);
     value.copy(&bytes[variable.offset], variable.size);
-    bpf_map__set_initial_value(map, bytes.data(), size);
+    return bpf_map__set_initial_value(map, bytes.data(), size) == 0;
   }
+  return false;
+}
+
+size_t descriptors_for(bpf_object* object) {
+  size_t count = 0;
+  for (bpf_map* map = nullptr; (map = bpf_object__next_map(object, map)) != nullptr;) ++count;
+  for (bpf_program* code = nullptr; (code = bpf_object__next_program(object, code)) != nullptr;)
+    count += bpf_program__autoload(code) ? 1 : 0;
+  return count;
 }
 
 class Loader {
@@ -95,6 +105,8 @@ class Loader {
       ObjectHandle object = TRY(open());
       fit_to_machine(object.get(), constants);
       TRY(prepare_programs(object.get()));
+      // libbpf takes a feature to be missing when it has no descriptor to try it with.
+      TRY(host::check_spare_descriptors(descriptors_for(object.get())));
       const int code = -bpf_object__load(object.get());
       if (code == 0) return object;
       TRY(leave_out_refused(code));
@@ -112,6 +124,12 @@ class Loader {
     return std::unexpected(unexplained("cannot open the compiled programs", errno, LibbpfMessages::take()));
   }
 
+  [[nodiscard]] bool is_of_script(std::string_view bpf_name) const {
+    return std::ranges::any_of(artifact_.maps, [&](const artifact::Map& map) {
+      return std::ranges::count(map.tables, bpf_name, &artifact::HashTable::bpf_name) != 0;
+    });
+  }
+
   void fit_to_machine(bpf_object* object, const Constants& constants) {
     const auto resize = [&](const std::string& name, uint64_t entries) {
       if (bpf_map* const map = bpf_object__find_map_by_name(object, name.c_str())) {
@@ -120,7 +138,10 @@ class Loader {
     };
     const uint32_t cpus = host_.possible_cpus();
     const uint64_t cpu_slots = std::bit_ceil(cpus);
-    const uint64_t online_cpus = host_.online_cpus().size();
+    const std::vector<int> online = host_.online_cpus();
+    const uint64_t online_cpus = online.size();
+    const uint64_t planned_cpus = scratch_rows(online, cpus);
+    const bool shares_scratch = set_read_only(object, abi::kScratchMask, bytes_of(planned_cpus - 1));
     const uint64_t extra_cpus = std::max(online_cpus, abi::kPlannedCpus) - abi::kPlannedCpus;
     const uint64_t ring_bytes = ring_size(artifact_, online_cpus);
     set_read_only(object, abi::kMaxCpuId, bytes_of(cpu_slots - 1));
@@ -139,7 +160,7 @@ class Loader {
       for (const uint32_t site : program.sites) tick_rows = std::max(tick_rows, uint64_t{site} + 1);
     }
     resize(abi::kRing, ring_bytes);
-    resize(abi::kScratch, cpu_slots * artifact_.frames_per_cpu);
+    resize(abi::kScratch, (shares_scratch ? planned_cpus : cpu_slots) * artifact_.frames_per_cpu);
     resize(abi::kDirect, cpu_slots);
     resize(abi::kSites, artifact_.sites.size() + spare_sites(artifact_));
     resize(abi::kSyscalls, dispatch_rows * abi::kSyscallSlots);
@@ -152,6 +173,12 @@ class Loader {
         if (const bpf_map* const map = bpf_object__find_map_by_name(object, table.bpf_name.c_str()))
           resize(table.bpf_name, bpf_map__max_entries(map) + (extra_cpus * table.rows_per_extra_cpu));
       }
+    }
+    // Each CPU sets free rows of an LRU map aside for itself, and the others then evict rows that are in use.
+    constexpr uint64_t kRowsSetAside = 128;
+    for (bpf_map* map = nullptr; (map = bpf_object__next_map(object, map)) != nullptr;) {
+      if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH && !is_of_script(bpf_map__name(map)))
+        resize(bpf_map__name(map), bpf_map__max_entries(map) + (planned_cpus * kRowsSetAside));
     }
     for (const char* name : {abi::kDirect, abi::kFollowed, abi::kTicks, abi::kUnwindCache}) {
       if (bpf_map* const map = bpf_object__find_map_by_name(object, name)) {
@@ -221,6 +248,10 @@ class Loader {
     const std::string messages = LibbpfMessages::take();
     const Refusal refusal = parse_refusal(messages);
     if (refusal.reason.empty()) TRY(host_.require(host::Feature::kPrivileges));
+    // Lockdown takes helpers away, which the verifier then reports as unknown.
+    const bool may_be_restricted = code != EACCES && (code != EINVAL || refusal.reason.contains("bpf_"));
+    if (std::optional<Error> restriction = may_be_restricted ? host::restriction_behind(code) : std::nullopt)
+      return std::unexpected(*restriction);
     const auto program = std::ranges::find(artifact_.programs, refusal.symbol, &Program::symbol);
     const auto index = static_cast<size_t>(program - artifact_.programs.begin());
     if (program == artifact_.programs.end() || uses_[index] == Use::kUnused) {

@@ -75,6 +75,17 @@ Result<> require_hook(Hook hook, host::Host& host) {
   return feature ? host.require(*feature) : Result<>{};
 }
 
+uint64_t scratch_rows(std::span<const int> online_cpus, uint32_t possible_cpus) {
+  constexpr uint64_t kFewest = 8;
+  const uint64_t most = std::bit_ceil(possible_cpus);
+  for (uint64_t rows = kFewest; rows < most; rows *= 2) {
+    std::set<uint64_t> taken;
+    if (std::ranges::all_of(online_cpus, [&](int cpu) { return taken.insert(cpu % rows).second; }))
+      return rows;
+  }
+  return most;
+}
+
 uint64_t ring_size(const artifact::Artifact& artifact, uint64_t online_cpus) {
   const uint64_t page = arch::page_size();
   constexpr uint64_t kSmall = uint64_t{256} << 10;

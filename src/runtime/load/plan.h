@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "artifact/artifact.h"
@@ -20,6 +21,10 @@ Result<> require_hook(artifact::Hook hook, host::Host& host);
 
 // Whether the runtime runs such programs itself, so that nothing is attached.
 inline bool is_run_directly(artifact::Hook hook) { return traits(hook).is(artifact::Mechanism::kRuntime); }
+
+// How many CPUs get scratch frames of their own: a power of two that tells those that are online apart, with
+// room for a few more.
+uint64_t scratch_rows(std::span<const int> online_cpus, uint32_t possible_cpus);
 
 // The bytes of the event ring.
 uint64_t ring_size(const artifact::Artifact& artifact, uint64_t online_cpus);

@@ -102,6 +102,8 @@ class Resolver {
         return options_.follow ? 1 : 0;
       case Kind::kTimesRecords:
         return options_.times_records() ? 1 : 0;
+      case Kind::kTracedCgroup:
+        return options_.cgroup_directory.empty() ? 0 : host_.cgroup_id(options_.cgroup_directory);
       case Kind::kPidNamespace:
         return host_.pid_namespace();
       case Kind::kTaiOffset:

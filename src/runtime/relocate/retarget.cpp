@@ -108,6 +108,11 @@ Result<> check_return_probes(const artifact::Artifact& artifact, const Options& 
 Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Host& host) {
   TRY(bind_options(artifact.options, options.named));
   TRY(host.require(host::Feature::kPrivileges));
+  if (artifact.bundle_version == 1 && !options.cgroup_directory.empty()) {
+    return std::unexpected(
+        Error{.message = "this bundle is from an older sonde, and cannot tell cgroups apart",
+              .help = "compile the script again"});
+  }
   TRY(artifact::apply_environment_to_bundle(artifact.config));
   for (artifact::Action& action : artifact.actions) name_kernel_enums(action.arguments, host);
   for (artifact::Map& map : artifact.maps) {

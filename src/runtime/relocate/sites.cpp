@@ -131,10 +131,12 @@ class Rematch {
     const auto point = sites::parse_attach_point(first().name, options_.parameters);
     if (!point) return refuse(point.error());
     point_ = *point;
-    if (is_in_user_space(first().hook)) sites::supply_binary(point_, options_.pid, host_);
+    if (is_in_user_space(first().hook)) sites::supply_binary(point_, options_.viewer(), host_);
     if (replacement_ != nullptr) aim_at(replacement_->path);
     TRY(sort_out_sites());
-    if (!has_open_sites_ && !has_wildcard(binary_part()) && !has_wildcard(point_.provider)) return {};
+    if (!has_open_sites_ && !has_wildcard(binary_part()) && !has_wildcard(point_.provider) &&
+        !takes_parameters())
+      return {};
 
     const sites::Outcome<sites::Matches> matches = match();
     if (!matches && matches.error().kind != Problem::Kind::kMissing) {
@@ -209,8 +211,8 @@ class Rematch {
     if (has_wildcard(binary_part())) return site.target;
     is_bridged_ = sites::has_joined_libc(binary_part()) && !sites::has_joined_libc(site.target);
     const std::vector<std::string> paths = is_bridged_
-                                               ? sites::libc_beside(binary_part(), options_.pid, host_)
-                                               : host_.find_binaries(binary_part(), options_.pid);
+                                               ? sites::libc_beside(binary_part(), options_.viewer(), host_)
+                                               : host_.find_binaries(binary_part(), options_.viewer());
     return paths.size() == 1 ? paths.front() : site.target;
   }
 
@@ -243,7 +245,7 @@ class Rematch {
       if (waypoint.library.empty()) continue;
       // The process of -p may have another library of that name.
       const host::Binary* const library =
-          options_.pid == 0 ? host_.binary(waypoint.library).value_or(nullptr) : nullptr;
+          options_.viewer() == 0 ? host_.binary(waypoint.library).value_or(nullptr) : nullptr;
       if (library == nullptr || library->build_id.empty() || library->build_id != waypoint.library_build_id)
         return false;
       waypoint.library_file = library->version;
@@ -335,6 +337,18 @@ class Rematch {
     return kernel_sites_.count(identity(program.hook, program.uses_waypoints, site)) > 1;
   }
 
+  // Then this run may ask for other sites than the compiler found.
+  [[nodiscard]] bool takes_parameters() const {
+    return replacement_ == nullptr && first().name.contains('$');
+  }
+
+  // The binary may have been stripped since.
+  bool could_be_matched(const Site& site) {
+    const host::Binary* const binary = host_.binary(site.target).value_or(nullptr);
+    return site.name.contains("usdt:") ||
+           (binary != nullptr && site.function.empty() && binary->find(site.symbol) != nullptr);
+  }
+
   // Whether a compiled site exists here. If so it is brought up to date.
   bool claim(const Program& program, uint32_t index) {
     Site& site = artifact_.sites[index];
@@ -342,7 +356,8 @@ class Rematch {
     if (settled_.contains(index)) {
       const auto same = std::find_if(
           begin, end, [&](const auto& each) { return each.second.site.address == site.address; });
-      if (same != end) unclaimed_.erase(same);
+      if (same == end) return !takes_parameters() || !could_be_matched(site);
+      unclaimed_.erase(same);
       return true;
     }
     auto chosen = begin;
@@ -437,6 +452,10 @@ class Rematch {
 
   void add_new_sites() {
     std::vector<std::string> untraced;
+    // Format 1 did not foresee that a parameter could name another function of the same build.
+    const bool has_names_built_in = artifact_.bundle_version == 1 && takes_parameters() &&
+                                    is_in_user_space(first().hook) && !has_rebuilt_binary_ &&
+                                    !has_wildcard(point_.parts.back()) && artifact_.site_row.size == 0;
     for (auto& [same, match] : unclaimed_) {
       if (is_left_out_of_tree(match.site)) continue;
       const auto raw = match.hook == Hook::kTracepoint ? sites::raw_syscall_of(match.site) : std::nullopt;
@@ -444,7 +463,8 @@ class Rematch {
         match.hook = raw->hook;
         match.site.syscall = raw->number;
       }
-      if (Program* const program = has_room_for(match.site) ? program_for(match) : nullptr) {
+      if (Program* const program =
+              has_room_for(match.site) && !has_names_built_in ? program_for(match) : nullptr) {
         program->sites.push_back(static_cast<uint32_t>(artifact_.sites.size()));
         artifact_.sites.push_back(std::move(match.site));
       } else {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/clock.h"
 #include "runtime/session/poller.h"
@@ -34,6 +35,7 @@ class EventLoop {
       if (context_.out.failed()) return Ending::kOutputGone;
       if (ending_) return *ending_;
       if (session_.is_over() || session_.is_time_up()) return Ending::kAsked;
+      if (std::exchange(cpus_may_differ_, false)) TRY(session_.follow_cpus());
       TRY(session_.deliver_signals());
       const bool caught_up = TRY(session_.reader().read_some());
       TRY(keep_time());
@@ -54,6 +56,9 @@ class EventLoop {
     if (const int reports = context_.names.symbolizer().descriptor(); reports >= 0) {
       TRY(poller_.watch(reports, Poller::When::kReadable, [this] { context_.names.symbolizer().poll(); }));
     }
+    if (session_.cpu_descriptor() >= 0)
+      TRY(poller_.watch(session_.cpu_descriptor(), Poller::When::kReadable,
+                        [this] { cpus_may_differ_ = true; }));
     for (const Server& server : servers_)
       TRY(poller_.watch(server.fd, Poller::When::kReadable, server.serve));
     // A script that prints rarely would otherwise go on tracing for nobody.
@@ -75,6 +80,7 @@ class EventLoop {
     if (time >= next_housekeeping_) {
       next_housekeeping_ = time + kServingPeriod;
       context_.names.symbolizer().poll();
+      cpus_may_differ_ |= session_.cpu_descriptor() < 0;
       TRY(session_.collect_garbage());
       for (const Server& server : servers_) server.serve();
       if (time >= next_loss_report_ && !context_.options.top) report_losses(time);
@@ -104,6 +110,7 @@ class EventLoop {
   std::span<const Server> servers_;
   Poller poller_;
   std::optional<Ending> ending_;
+  bool cpus_may_differ_ = false;
   uint64_t sleep_ = kBusySleep;
   uint64_t next_housekeeping_;
   uint64_t next_interval_;

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 #include <optional>
+#include "host/kernel/restrictions.h"
 #include "runtime/process/busy_children.h"
 #include "runtime/process/command.h"
 #include "runtime/session/event_loop.h"
@@ -34,6 +35,7 @@ class Run {
   Result<int> run() {
     TRY(load());
     TRY(session_->attach());
+    TRY(host::check_spare_descriptors());
     if (context_.options.dry_run) return 0;
     if (const Link* const link = iterator();
         link != nullptr && !context_.artifact.sites[link->site].target.empty()) {
@@ -68,7 +70,15 @@ class Run {
     servers_ = TRY(open_servers(context_.options, *session_));
     for (Server& server : servers_)
       server.serve = std::bind_front(&Console::postpone_during, &context_.console, std::move(server.serve));
+    TRY(host::check_spare_descriptors());
+    cgroup_id_ = traced_cgroup_id();
     return context_.artifact.uses_user_symbols ? watch_processes(child) : Result<>{};
+  }
+
+  // 0 without one, or if it is gone.
+  [[nodiscard]] uint64_t traced_cgroup_id() const {
+    const std::string& directory = context_.options.cgroup_directory;
+    return directory.empty() ? 0 : context_.host.cgroup_id(directory).value_or(0);
   }
 
   Result<> watch_processes(pid_t child) {
@@ -168,6 +178,19 @@ class Run {
           {.message = fmt::format(
                "the kernel dropped {} reports of what processes map, so some frames may lack names", lost)});
     }
+    if (const uint64_t id = traced_cgroup_id(); id != 0 && id != cgroup_id_) {
+      context_.console.caveat(
+          "probe-skipped"_tag, 0,
+          {.message = context_.options.cgroup_directory +
+                      " was made anew during the trace, and only the old one was traced",
+           .help = "a unit gets a new cgroup when it restarts; the slice above it stays"});
+    }
+    if (context_.names.symbolizer().are_kernel_names_hidden()) {
+      context_.console.warning(
+          "names-unavailable"_tag, 0,
+          {.message = "the kernel hides its symbols from this process, so its addresses have no names",
+           .help = host::kHiddenSymbolsHelp});
+    }
     for (const host::Language language : context_.names.symbolizer().unnamed_languages()) {
       const bool is_java = language == host::Language::kJava;
       context_.console.warning(
@@ -192,6 +215,7 @@ class Run {
   std::optional<Preloader> preloader_;
   std::unique_ptr<Session> session_;
   std::vector<Server> servers_;
+  uint64_t cgroup_id_ = 0;
 };
 
 }  // namespace

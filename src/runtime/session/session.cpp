@@ -21,6 +21,15 @@ Confinement confinement_for(const Options& options, const Child* child) {
   return {.user_probes = options.pid};
 }
 
+bool has_events_on_cpus(const artifact::Artifact& artifact) {
+  const auto samples = [](const artifact::Program& each) {
+    return traits(each.hook).is(artifact::Mechanism::kSampling);
+  };
+  return artifact.uses_user_symbols || !artifact.perf_counters.empty() ||
+         std::ranges::any_of(artifact.programs, samples) ||
+         std::ranges::count(artifact.actions, artifact::Action::Kind::kPacket, &artifact::Action::kind) != 0;
+}
+
 }  // namespace
 
 Session::Session(const RunContext& context, const Object& object, Ring ring)
@@ -40,6 +49,7 @@ Session::Session(const RunContext& context, const Object& object, Ring ring)
   std::ranges::sort(maps_by_name_, {},
                     [&](uint32_t map) -> const std::string& { return context.artifact.maps[map].name; });
   context.interrupts.set_running_flag(&object.state().running);
+  if (has_events_on_cpus(context.artifact)) cpus_.emplace();
 }
 
 Session::~Session() { context_.interrupts.set_running_flag(nullptr); }
@@ -136,6 +146,20 @@ Result<> Session::deliver_signals() {
     if (!arrivals.contains(number))
       arrivals[number] = context_.interrupts.take_signal(static_cast<int>(number));
     for (uint32_t left = arrivals[number]; left > 0 && live_ && !is_over(); --left) TRY(object_.run(i));
+  }
+  return {};
+}
+
+Result<> Session::follow_cpus() {
+  if (!cpus_) return {};
+  for (const host::CpuChange& change : cpus_->take_changes()) {
+    context_.console.verbose(
+        fmt::format("CPU {} is {}", change.cpu, change.is_online ? "online" : "offline"));
+    if (change.is_online) {
+      context_.names.symbolizer().add_cpu(change.cpu);
+      TRY(reader_.open_packets_on(change.cpu));
+    }
+    probes_.follow_cpu(change);
   }
   return {};
 }

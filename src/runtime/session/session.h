@@ -33,6 +33,9 @@ class Session final : public Controls {
   // Runs the interval probes that the kernel has skipped, and says when to call again.
   uint64_t make_up_ticks() { return probes_.timekeeper().make_up(); }
   void report_replacements() { probes_.report_replacements(); }
+  // Call it when cpu_descriptor() is readable, or now and then if that is -1.
+  Result<> follow_cpus();
+  [[nodiscard]] int cpu_descriptor() const { return cpus_ ? cpus_->descriptor() : -1; }
   // Prints and clears the aggregations, for --every.
   Result<> print_interval();
   // Call a few times a second: frees the names that no result can need any more.
@@ -84,6 +87,7 @@ class Session final : public Controls {
   std::atomic<uint64_t> end_time_ = kNever;
   bool begins_paused_;
   UnwoundCalls unwound_calls_{context_.artifact, object_};
+  std::optional<host::CpuWatcher> cpus_;  // if anything is opened for each CPU
   bool live_ = false;
 };
 

@@ -30,7 +30,7 @@ std::vector<UnwindNode> tree_of(std::vector<uint64_t> rows) {
     std::vector<uint64_t> above;
     for (size_t first = 0; first < rows.size(); first += kRowsInNode) {
       above.push_back((rows[first] & ~uint64_t{UINT32_MAX}) |
-                      UnwindRule::of(UnwindRule::kNode, static_cast<int32_t>(nodes.size())));
+                      UnwindRule::of(UnwindRule::kNode, static_cast<uint32_t>(nodes.size())));
       nodes.push_back(node_of(std::span(rows).subspan(first, std::min(kRowsInNode, rows.size() - first))));
     }
     rows = std::move(above);
@@ -50,6 +50,7 @@ Result<std::shared_ptr<UnwindTables>> UnwindTables::open(const Object& object,
   auto tables = std::make_shared<UnwindTables>();
   tables->map_ = object.map(abi::kUnwindTables);
   tables->cache_ = TRY(Mapping::of(cache.fd, cache.value_size));
+  tables->cache().page_size = arch::page_size();
   tables->debuginfo_directories_ = std::move(debuginfo_directories);
   return tables;
 }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "arch/arch.h"
 #include "base/file.h"
 #include "harness/text.h"
 
@@ -40,7 +41,9 @@ bool is_met(const std::string& need) {
   if (need == "guest") return in_guest();
   if (need == "host") return !in_guest();
   if (need == "kprobes") return exists("/sys/bus/event_source/devices/kprobe");
-  if (need == "pmu") return exists("/sys/bus/event_source/devices/cpu");
+  if (need == "pmu") return !glob_paths("/sys/bus/event_source/devices/*/events/cpu?cycles").empty();
+  if (need == "cross") return SONDE_IS_CROSS_BUILD != 0;
+  if (need == "x86_64" || need == "aarch64") return need == arch::kName;
   if (need.starts_with("program:")) return is_on_path(need.substr(need.find(':') + 1));
   if (need == "postgresql") return exists(unpacked_path("postgresql/.packages"));
   if (need.starts_with("linux>=")) {
@@ -70,7 +73,22 @@ std::string source_path(std::string_view path) { return fmt::format("{}/{}", SON
 std::string build_path(std::string_view path) { return fmt::format("{}/{}", SONDE_BUILD_DIR, path); }
 
 std::string fixture(std::string_view name) {
-  return fmt::format("{}/{}", setting_or("SONDE_FIXTURES", build_path("tests/fixtures")), name);
+  std::string path = fmt::format("{}/{}", setting_or("SONDE_FIXTURES", build_path("tests/fixtures")), name);
+  if (exists(path + ".unbuilt")) {
+    [&] { GTEST_SKIP() << "the fixture " << name << " is written for another processor"; }();
+    throw testing::AssertionException({testing::TestPartResult::kSkip, __FILE__, __LINE__, ""});
+  }
+  return path;
+}
+
+// Two instructions on arm64. On x86-64 a call of five bytes, in newer kernels after an endbr64.
+int offset_past_ftrace() {
+  if (is_met("aarch64")) return 12;
+  return is_met("linux>=6.2") ? 9 : 5;
+}
+
+std::string with_syscalls(std::string text) {
+  return replace_all(std::move(text), "{sys}", fmt::format("{}sys_", arch::kSyscallFunctionPrefix));
 }
 
 std::string handover_path(std::string_view name) {

@@ -1,1 +1,5 @@
-sonde_unit_tests(arch sonde_arch)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  add_subdirectory(arm64)
+else()
+  add_subdirectory(x86_64)
+endif()

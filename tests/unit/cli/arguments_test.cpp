@@ -52,6 +52,16 @@ TEST(Arguments, TakesTheSpellingsOfGetopt) {
   EXPECT_EQ(arguments.file, "-");
 }
 
+TEST(Arguments, ANewFlagTakesNoAbbreviationAway) {
+  EXPECT_EQ(parsed({"--cont", "path", "a.bt"}).options.control_path, "path");
+  EXPECT_EQ(parsed({"--conta", "id", "a.bt"}).options.container, "id");
+}
+
+TEST(Arguments, ACgroupIsChosenOnceAndWhenTheTraceRuns) {
+  EXPECT_THAT(refusal({"--cgroup", "a", "--container", "b", "a.bt"}), HasSubstr("only one of"));
+  EXPECT_THAT(refusal({"--cgroup", "a", "--aot", "b", "a.bt"}), HasSubstr("give it to sonde-run"));
+}
+
 TEST(Arguments, SplitsLists) {
   const Arguments arguments = parsed({"--debuginfo=a:b", "--debuginfo", "c", "-d", "ast,verifier"});
   EXPECT_THAT(arguments.host.debuginfo_directories, ElementsAre("a", "b", "c"));

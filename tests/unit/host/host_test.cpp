@@ -15,6 +15,7 @@
 #include "host/binary/process_maps.h"
 #include "host/kernel/perf_events.h"
 #include "support/fake_host.h"
+#include "support/only_x86.h"
 
 extern "C" int host_test_variable;
 int host_test_variable = 0x11223344;
@@ -148,6 +149,7 @@ TEST(PerfEvents, ModifiersChooseTheMode) {
 
 // libpfm4 reads the variable once, so this runs in a process of its own.
 TEST(PerfEventsDeathTest, VendorNamesComeFromLibpfm) {
+  ONLY_ON_X86_64();
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto encode_for_skylake = [] {
     setenv("LIBPFM_FORCE_PMU", "skl", 1);
@@ -159,6 +161,7 @@ TEST(PerfEventsDeathTest, VendorNamesComeFromLibpfm) {
 }
 
 TEST(PerfEventsDeathTest, LibpfmsModifiersAreKeptWhereverTheyStand) {
+  ONLY_ON_X86_64();
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto print_exclusions = [] {
     setenv("LIBPFM_FORCE_PMU", "skl", 1);

@@ -6,6 +6,7 @@
 #include "providers/provider.h"
 #include "providers/user/usdt_arguments.h"
 #include "support/fake_host.h"
+#include "support/only_x86.h"
 
 namespace sonde::providers {
 namespace {
@@ -211,6 +212,7 @@ TEST_F(Providers, PlainFieldsNeedNoBtf) {
 }
 
 TEST_F(Providers, ManySyscallsGoThroughTheRawHook) {
+  ONLY_ON_X86_64();
   const Groups all = groups("t:syscalls:sys_enter_*");
   ASSERT_EQ(all.size(), 1);
   EXPECT_EQ(all[0].context.hook, Hook::kSyscallEnter);
@@ -260,6 +262,7 @@ TEST_F(Providers, UserSitesHaveFileOffsets) {
 }
 
 TEST_F(Providers, TheKernelsReturnProbeIsUsedOnlyWhereItIsSafe) {
+  ONLY_ON_X86_64();
   EXPECT_FALSE(groups("uretprobe:app:f").at(0).context.uses_waypoints);
   const Group go = groups("uretprobe:goapp:main.main").at(0);
   EXPECT_TRUE(go.context.uses_waypoints);
@@ -297,6 +300,7 @@ TEST_F(Providers, LimitsAreChecked) {
 }
 
 TEST_F(Providers, UsdtArgumentsTakeEveryForm) {
+  ONLY_ON_X86_64();
   constexpr auto kMemory = Place::Kind::kMemory;
   constexpr auto kUser = types::Space::kUser;
   const std::vector<std::pair<std::string, Place>> cases{

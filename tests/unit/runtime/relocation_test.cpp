@@ -5,6 +5,7 @@
 #include "runtime/relocate/prototypes.h"
 #include "runtime/relocate/retarget.h"
 #include "support/fake_host.h"
+#include "support/only_x86.h"
 
 namespace sonde::runtime {
 namespace {
@@ -167,6 +168,7 @@ std::string messages_for_return_probe(const std::string& path, const std::string
 }
 
 TEST(Retarget, WarnsOfAnOldReturnProbeThatIsNotKnownToBeSafe) {
+  ONLY_ON_X86_64();
   host::FakeHost host;
   EXPECT_EQ(messages_for_return_probe("/bin/app", "main", 1, host), "runs");
   EXPECT_THAT(messages_for_return_probe("/bin/goapp", "main.main", 1, host),

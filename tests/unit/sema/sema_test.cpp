@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "builtins/builtin.h"
 #include "support/fake_host.h"
+#include "support/only_x86.h"
 
 namespace sonde::sema {
 namespace {
@@ -65,6 +66,7 @@ TEST_F(Sema, ALongChainOfCopiesSettles) {
 }
 
 TEST_F(Sema, NeedsAreFoundBehindDefinesAndMacros) {
+  ONLY_ON_X86_64();
   const auto behind = [](const std::string& expression) {
     return std::vector<std::string>{"#define N " + expression + "\n",
                                     "#define N (M)\n#define M L\n#define L " + expression + "\n",

@@ -1,9 +1,10 @@
 #include "symbols/symbolizer.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <gmock/gmock.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -45,7 +46,10 @@ TEST(Symbolizer, NamesCodeDataAndTheVdsoOfARunningProcess) {
 
   void* vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
   ASSERT_NE(vdso, nullptr);
-  EXPECT_EQ(symbolizer.user(self, std::bit_cast<uint64_t>(dlsym(vdso, "__vdso_getcpu"))).name, "getcpu");
+  const bool is_x86 = arch::kName == "x86_64";
+  const char* const function = is_x86 ? "__vdso_getcpu" : "__kernel_clock_getres";
+  EXPECT_EQ(symbolizer.user(self, std::bit_cast<uint64_t>(dlsym(vdso, function))).name,
+            is_x86 ? "getcpu" : function);
 }
 
 TEST(Symbolizer, NamesAProcessThatHasExited) {
@@ -70,20 +74,19 @@ struct Unwinding : testing::Test {
       _exit(0);
     }
     waitpid(child, nullptr, WUNTRACED);
-    user_regs_struct registers{};
+    iovec registers{.iov_base = &sample.registers, .iov_len = sizeof(sample.registers)};
     if (ptrace(PTRACE_SEIZE, child, 0, 0) != 0 || waitpid(child, nullptr, 0) != child ||
-        ptrace(PTRACE_GETREGS, child, 0, &registers) != 0) {
+        ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &registers) != 0) {
       GTEST_SKIP() << "ptrace is not allowed";
     }
-    std::memcpy(&sample.registers, &registers, sizeof(sample.registers));
-    for (uint64_t at = registers.rsp; stack.size() < 32768; at += 8) {
+    top = sample.registers[arch::kStackPointer / sizeof(uint64_t)];
+    for (uint64_t at = top; stack.size() < 32768; at += 8) {
       errno = 0;
       const auto word = std::bit_cast<std::array<char, 8>>(ptrace(PTRACE_PEEKDATA, child, at, 0));
       if (errno != 0) break;
       stack.append(word.data(), word.size());
     }
     sample.image = image_of(child);
-    top = registers.rsp;
   }
 
   std::vector<uint64_t> unwind(size_t bytes, size_t max_frames) {

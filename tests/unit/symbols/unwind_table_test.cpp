@@ -32,30 +32,31 @@ void expect_same_caller(uint32_t rule, const FrameRules& rules, uint64_t address
   Registers registers{};
   registers[arch::kDwarfStackPointer] = kStack;
   registers[arch::kDwarfFramePointer] = kFrame;
-  registers[arch::kDwarfReturnAddress] = address;
+  registers[arch::kDwarfProgramCounter] = address;
   const Registers caller = rules.caller(registers, stack).value_or(Registers{1});
   const uint32_t kind = rule & Rule::kKindMask;
   ASSERT_EQ(kind == Rule::kSignal, rules.is_signal_frame());
-  ASSERT_EQ(kind == Rule::kOutermost, caller[arch::kDwarfReturnAddress] == 0);
+  ASSERT_EQ(kind == Rule::kOutermost, caller[arch::kDwarfProgramCounter] == 0);
   if (kind == Rule::kOutermost) return;
-  const uint64_t frame = (kind == Rule::kStackPointer ? kStack : kFrame) +
-                         (int64_t{8} * (static_cast<int32_t>(rule) >> Rule::kAmountShift));
+  const uint64_t frame =
+      (kind == Rule::kStackPointer ? kStack : kFrame) + (uint64_t{8} * (rule >> Rule::kAmountShift));
   const uint64_t saved = (rule >> Rule::kSavedShift) & Rule::kSavedMask;
   const bool is_signal = kind == Rule::kSignal;
   ASSERT_EQ(caller[arch::kDwarfStackPointer], is_signal ? kStack + arch::kSignalStackPointer : frame);
-  ASSERT_EQ(caller[arch::kDwarfReturnAddress],
+  ASSERT_EQ(caller[arch::kDwarfProgramCounter],
             is_signal ? kStack + arch::kSignalInstructionPointer : frame - 8);
   const uint64_t frame_pointer = saved != 0 ? frame - (8 * saved) : kFrame;
   ASSERT_EQ(caller[arch::kDwarfFramePointer], is_signal ? kStack + arch::kSignalFramePointer : frame_pointer);
 }
 
 TEST(UnwindTable, AgreesWithLibdwOnTheLibrariesOfThisProcess) {
+  if (arch::kLinkRegister) GTEST_SKIP() << "it knows only frames that hold their return address";
   size_t compared = 0;
   size_t left_to_copies = 0;
   for (const host::Region& region : host::executable_regions(getpid())) {
     if (!region.path.contains(".so")) continue;
     const host::Binary binary = host::read_binary(region.path, {}).value();
-    const std::vector<uint64_t> rows = make_unwind_table(*binary.file, nullptr, nullptr);
+    const std::vector<uint64_t> rows = make_unwind_table(binary.file, nullptr, nullptr);
     const host::CallFrames frames(binary.file);
     for (const host::CallFrames::Range& range : frames.ranges()) {
       for (uint64_t address = range.begin; address < range.end;

@@ -4,6 +4,7 @@
 
 #include "layout_text.h"
 #include "support/fake_host.h"
+#include "support/only_x86.h"
 #include "types/c/plain_defines.h"
 #include "types/catalog.h"
 
@@ -81,6 +82,7 @@ TEST_F(ScriptC, NoDefinitionsReadNothing) {
 }
 
 TEST_F(ScriptC, LaysOutStructsWithoutSemicolons) {
+  ONLY_ON_X86_64();
   ASSERT_EQ(
       add({"typedef struct { short x; } spot_t",
            "struct all { char text[3]; unsigned on : 1, : 2; int trim : 5; union { long whole; spot_t spot; "
@@ -94,6 +96,7 @@ TEST_F(ScriptC, LaysOutStructsWithoutSemicolons) {
 }
 
 TEST_F(ScriptC, UsesTheKernelsTypes) {
+  ONLY_ON_X86_64();
   ASSERT_EQ(add({"struct entry { u16 tag; const struct path where[2]; bool on; enum pid_type kind;"
                  " char ids[PIDTYPE_MAX]; struct file *file; struct nowhere *lost; }"}),
             "");
@@ -112,6 +115,7 @@ TEST_F(ScriptC, AStructOfGigabytesHasNoMembers) {
 }
 
 TEST_F(ScriptC, WinsOverTheKernel) {
+  ONLY_ON_X86_64();
   ASSERT_EQ(add({"struct inode { char mine; }", "enum { PIDTYPE_SID = -9 }"}), "");
   EXPECT_EQ(layout("struct inode"), "mine@0 int8");
   EXPECT_EQ(catalog.find_enumerator("PIDTYPE_SID", {}).value_or(Enumerator{}).value, -9);

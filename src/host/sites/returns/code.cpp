@@ -310,10 +310,9 @@ Transfer Code::resolve(const Instruction& instruction) {
   if (!instruction.target) {
     if (instruction.reference) resolve_slot(*instruction.reference, transfer);
   } else if (std::ranges::any_of(linkage_.stubs, is_stub)) {
-    std::optional<Instruction> jump = decode(*instruction.target);
-    // The stub may begin with a mark for the processor's check of indirect jumps.
-    if (jump && jump->flow == Flow::kNext) jump = decode(jump->end());
-    if (jump && jump->flow == Flow::kJump && jump->reference) resolve_slot(*jump->reference, transfer);
+    const std::string_view stub = binary().bytes(*instruction.target, uint64_t{2} * arch::kStubSize);
+    if (const auto slot = arch::slot_of_stub(stub, *instruction.target, binary().is_32_bit))
+      resolve_slot(*slot, transfer);
   } else {
     transfer.addresses = {*instruction.target};
   }
@@ -352,13 +351,14 @@ std::optional<bool> Code::is_frameless_at(uint64_t address) {
   if (!base) return std::nullopt;
   const uint64_t stack_pointer =
       binary().is_32_bit ? arch::kDwarfStackPointerOf32Bits : arch::kDwarfStackPointer;
-  return base->dwarf_register == stack_pointer && base->offset == word_size();
+  return base->dwarf_register == stack_pointer && base->offset == (arch::kLinkRegister ? 0 : word_size());
 }
 
 bool Code::touches_return_address(const Piece& piece) {
   using enum Instruction::Stack;
   const bool is_narrow = binary().is_32_bit;
   return std::ranges::any_of(piece.stack_uses, [&](const Instruction& use) {
+    if (use.stack == kReadsLinkRegister) return true;
     const bool by_frame = use.stack == kAccessedByFramePointer;
     if (use.stack == kGrowsByRegister || use.stack == kReplaced || use.stack_offset < 0) return false;
     const std::optional<host::CallFrames::Base> base = frame_at(use.address);

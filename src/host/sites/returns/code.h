@@ -56,7 +56,7 @@ class Code {
   [[nodiscard]] std::optional<arch::Instruction> decode(uint64_t address) const;
   // Nothing if the binary does not say where the stack frame is.
   [[nodiscard]] std::optional<host::CallFrames::Base> frame_at(uint64_t address) const;
-  // Whether the stack pointer points to the return address there. Nothing if the binary does not say.
+  // Whether the stack pointer is there as it was at the entry. Nothing if the binary does not say.
   std::optional<bool> is_frameless_at(uint64_t address);
   bool touches_return_address(const Piece& piece);
   // Where a function of this binary is; empty if it has none of that name.

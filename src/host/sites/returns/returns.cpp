@@ -49,9 +49,9 @@ class Modules {
   std::string find_library(std::string_view name, const Code& user) {
     std::vector<std::string> candidates = host::paths_to_try(user.linkage(), user.file().path, name);
     // A running process knows best which files it has.
-    candidates.emplace(env_.options.pid != 0 ? candidates.begin() : candidates.end(), name);
+    candidates.emplace(env_.options.viewer() != 0 ? candidates.begin() : candidates.end(), name);
     for (const std::string& candidate : candidates) {
-      const std::vector<std::string> paths = env_.host.find_binaries(candidate, env_.options.pid);
+      const std::vector<std::string> paths = env_.host.find_binaries(candidate, env_.options.viewer());
       if (!paths.empty()) return paths.front();
     }
     return {};

@@ -1,0 +1,1 @@
+sonde_unit_tests(arch sonde_arch)
