@@ -10,6 +10,7 @@ project(sonde VERSION 0.1.0 DESCRIPTION "Tracing language for Linux BPF" LANGUAG
 option(SONDE_WITH_CONTROL "Build the control socket and the metrics server" ON)
 option(SONDE_BUILD_TESTS "Build the tests" ON)
 option(SONDE_STATIC "Build only sonde-run, small and with all its libraries inside" OFF)
+option(SONDE_UNITY "Compile the sources of a folder together" ON)
 option(SONDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SONDE_FUZZ "Build the libFuzzer targets, with the sanitizers" OFF)
 

@@ -10,8 +10,6 @@
 namespace sonde::artifact {
 namespace {
 
-using Kind = Column::Kind;
-
 constexpr uint64_t kMostLinearBuckets = 1 << 20;
 constexpr uint32_t kMostIntervals = 1 << 16;
 
@@ -76,38 +74,41 @@ bool has_valid_intervals(const Column& column) {
 }
 
 constexpr auto kStorage = std::to_array<ColumnStorage>({
-    {.kind = Kind::kCount, .cells_size = sizeof(CountCells), .merge = add_each, .may_be_direct = true},
-    {.kind = Kind::kSum, .cells_size = sizeof(SumCells), .merge = add_each, .may_be_direct = true},
-    {.kind = Kind::kAvg, .cells_size = sizeof(MeanCells), .merge = add_each},
-    {.kind = Kind::kStats, .cells_size = sizeof(MeanCells), .merge = add_each},
-    {.kind = Kind::kMin,
+    {.kind = Column::Kind::kCount,
+     .cells_size = sizeof(CountCells),
+     .merge = add_each,
+     .may_be_direct = true},
+    {.kind = Column::Kind::kSum, .cells_size = sizeof(SumCells), .merge = add_each, .may_be_direct = true},
+    {.kind = Column::Kind::kAvg, .cells_size = sizeof(MeanCells), .merge = add_each},
+    {.kind = Column::Kind::kStats, .cells_size = sizeof(MeanCells), .merge = add_each},
+    {.kind = Column::Kind::kMin,
      .cells_size = sizeof(ExtremeCells),
      .merge = merge_as<ExtremeCells, merged_extremes>},
-    {.kind = Kind::kMax,
+    {.kind = Column::Kind::kMax,
      .cells_size = sizeof(ExtremeCells),
      .merge = merge_as<ExtremeCells, merged_extremes>},
-    {.kind = Kind::kHist,
+    {.kind = Column::Kind::kHist,
      .cells_size = sizeof(HistogramCells),
      .merge = add_each,
      .may_be_direct = true,
      .bucket_count = [](const Column& column) { return hist_bucket_count(column.bits); },
      .has_valid_parameters = [](const Column& column) { return column.bits <= kQuantileBits; }},
-    {.kind = Kind::kLhist,
+    {.kind = Column::Kind::kLhist,
      .cells_size = sizeof(HistogramCells),
      .merge = add_each,
      .may_be_direct = true,
      .bucket_count = linear_bucket_count,
      .has_valid_parameters = has_valid_steps},
-    {.kind = Kind::kQuantiles,
+    {.kind = Column::Kind::kQuantiles,
      .cells_size = sizeof(QuantileCells),
      .merge = merge_as<QuantileCells, merged_quantiles>,
      // It has the buckets of a hist twice: for v >= 0, then for ~v.
      .bucket_count = [](const Column&) { return 2 * hist_bucket_count(kQuantileBits); }},
-    {.kind = Kind::kTseries,
+    {.kind = Column::Kind::kTseries,
      .merge = add_each,
      .has_intervals = true,
      .has_valid_parameters = has_valid_intervals},
-    {.kind = Kind::kStddev,
+    {.kind = Column::Kind::kStddev,
      .cells_size = sizeof(DeviationCells),
      .merge = merge_as<DeviationCells, merged_deviations>},
 });

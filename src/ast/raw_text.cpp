@@ -8,7 +8,7 @@
 namespace sonde::ast {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNowhere = std::string_view::npos;
 
 // The end of the group that `open` starts, in brackets of its kind.
 std::optional<size_t> group_end(std::string_view text, const Token& open, std::string_view close) {
@@ -53,7 +53,7 @@ size_t directive_length(std::string_view text) {
       // A string that stays open may end in the backslash of a continuation.
       const Token string = lex(rest, 0);
       at += std::max<size_t>(string.text.size() - (string.kind == Token::Kind::kOpenString ? 1 : 0), 1);
-    } else if (rest == "\\" || comment_length(rest) == kNone) {
+    } else if (rest == "\\" || comment_length(rest) == kNowhere) {
       break;  // the parser reports these
     } else {
       at += std::max<size_t>(comment_length(rest), 1);
@@ -78,18 +78,18 @@ std::optional<size_t> c_definition_length(std::string_view text) {
 size_t attach_point_length(std::string_view text) {
   size_t at = 0;
   size_t colons = 0;
-  size_t slash = kNone;  // the first since the last colon
+  size_t slash = kNowhere;  // the first since the last colon
   while (at < text.size() && !is_space(text[at]) && !std::string_view(",{};").contains(text[at])) {
     const CodePoint c = decode_utf8(text.substr(at));
     if (c.value < ' ' || !lookalike_name(c.value).empty()) break;
     if (c.value == ':') {
       ++colons;
-      slash = kNone;
+      slash = kNowhere;
     }
-    if (c.value == '/' && slash == kNone) slash = at;
+    if (c.value == '/' && slash == kNowhere) slash = at;
     at += c.value == '"' ? lex(text, at).text.size() : c.size;
   }
-  const bool has_predicate = slash != kNone && last_part_is_a_name(lex(text, 0).text, colons);
+  const bool has_predicate = slash != kNowhere && last_part_is_a_name(lex(text, 0).text, colons);
   return has_predicate ? slash : at;
 }
 

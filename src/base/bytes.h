@@ -8,6 +8,8 @@
 // Reading binary data that may be cut short: records, keys and files. Bytes beyond the end read as zero.
 namespace sonde {
 
+inline constexpr uint32_t kWord = sizeof(uint64_t);
+
 inline std::string_view slice(std::string_view bytes, size_t offset, size_t size = std::string_view::npos) {
   if (offset >= bytes.size()) return "";
   return {bytes.data() + offset, std::min(size, bytes.size() - offset)};

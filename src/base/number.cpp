@@ -18,7 +18,7 @@ constexpr std::array kUnits{
     Suffix{"m", 60 * kSecond}, Suffix{"h", 3600 * kSecond}, Suffix{"d", 86400 * kSecond}};
 
 // Removes the first character of `text` if it is one of `choices`.
-bool take(std::string_view& text, std::string_view choices) {
+bool take_one_of(std::string_view& text, std::string_view choices) {
   if (text.empty() || choices.find(text.front()) == std::string_view::npos) return false;
   text.remove_prefix(1);
   return true;
@@ -27,7 +27,7 @@ bool take(std::string_view& text, std::string_view choices) {
 unsigned take_base(std::string_view& text) {
   if (text.size() < 2 || text[0] != '0') return 10;
   std::string_view rest = text.substr(1);
-  if (!take(rest, "xXbB")) return 8;
+  if (!take_one_of(rest, "xXbB")) return 8;
   const unsigned base = text[1] == 'x' || text[1] == 'X' ? 16 : 2;
   text = rest;
   return base;
@@ -58,9 +58,9 @@ std::optional<uint64_t> times_power_of_ten(uint64_t value, uint64_t exponent) {
 }
 
 bool is_c_suffix(std::string_view suffix) {
-  const bool is_unsigned = take(suffix, "uU");
-  if (take(suffix, "lL")) take(suffix, "lL");
-  if (!is_unsigned) take(suffix, "uU");
+  const bool is_unsigned = take_one_of(suffix, "uU");
+  if (take_one_of(suffix, "lL")) take_one_of(suffix, "lL");
+  if (!is_unsigned) take_one_of(suffix, "uU");
   return suffix.empty();
 }
 
@@ -75,10 +75,10 @@ std::optional<uint64_t> apply_suffix(uint64_t value, std::string_view suffix) {
 }  // namespace
 
 std::optional<Number> parse_number(std::string_view text) {
-  const bool has_minus = take(text, "-");
+  const bool has_minus = take_one_of(text, "-");
   const unsigned base = take_base(text);
   std::optional<uint64_t> value = take_digits(text, base);
-  if (value && base != 2 && take(text, "eE")) {
+  if (value && base != 2 && take_one_of(text, "eE")) {
     const std::optional<uint64_t> exponent = take_digits(text, 10);
     value = exponent ? times_power_of_ten(*value, *exponent) : std::nullopt;
   }

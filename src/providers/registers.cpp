@@ -1,5 +1,6 @@
 #include "providers/registers.h"
 #include "arch/arch.h"
+#include "base/bytes.h"
 #include "host/binary/clones.h"
 
 namespace sonde::providers {
@@ -72,7 +73,6 @@ Argument argument_at(const arch::ArgumentPlace& place, uint32_t size, types::Typ
     case kPointerOnStack:
       return unavailable(type, "it is passed by a pointer on the stack");
     case kTwoRegisters: {
-      constexpr uint32_t kWord = sizeof(uint64_t);
       const auto part = [&](uint32_t index, uint32_t bytes) {
         return Piece{Piece::Kind::kValue, bytes, Formula::in_register(arch::kCallArguments.at(index))};
       };

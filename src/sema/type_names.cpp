@@ -11,7 +11,7 @@ namespace sonde::sema {
 namespace {
 
 constexpr uint64_t kLargestType = uint64_t{1} << 30;
-constexpr uint64_t kLargestCapacity = 32768;
+constexpr uint64_t kLargestString = 32768;
 
 std::vector<std::pair<std::string, Type>> own_types(types::TypeTable& table) {
   std::vector<std::pair<std::string, Type>> all = {{"bool", table.boolean()},
@@ -37,7 +37,7 @@ Type with_suffix(types::TypeTable& table, Type type, const ast::TypeName::Suffix
   const uint64_t count = suffix.count.value_or(0);
   if (type->is(Kind::kInet)) return type;
   if ((type->is(Kind::kString) || type->is(Kind::kBuffer)) && type->count == 0) {
-    if (count > kLargestCapacity) return nullptr;
+    if (count > kLargestString) return nullptr;
     return type->is(Kind::kString) ? table.string(count) : table.buffer(count);
   }
   return count > kLargestType || count * type->size > kLargestType ? nullptr : table.array(type, count);
@@ -157,7 +157,7 @@ Type Evaluator::resolve_type(const ast::TypeName& name) {
     type = with_suffix(e().types, type, suffix);
     if (type != nullptr) continue;
     e().error("value-too-large"_tag, name.range, "this type is too large")
-        .help(fmt::format("a string or buffer may have {} bytes, and an array {}", kLargestCapacity,
+        .help(fmt::format("a string or buffer may have {} bytes, and an array {}", kLargestString,
                           kLargestType));
     return e().types.unknown();
   }

@@ -8,7 +8,7 @@ namespace sonde::test {
 namespace {
 
 // APP stands for the program, which is the first word of the command.
-Outcome trace(const std::string& command, const std::string& script, Words flags = {}) {
+Outcome trace_trees(const std::string& command, const std::string& script, Words flags = {}) {
   const std::string whole = command.starts_with('/') ? command : fixture(command);
   flags.insert(flags.end(), {"-c", whole});
   return run_script(replace_all(script, "APP", split(whole, ' ')[0]), flags);
@@ -45,7 +45,7 @@ constexpr const char* kSlowRequest =
 
 TEST(PortableCallTrees, OnlyTheSlowCallIsSent) {
   REQUIRE("root");
-  const Outcome traced = trace("requests serve", tree_of("handle", "duration > 10ms && arg0 == 37"));
+  const Outcome traced = trace_trees("requests serve", tree_of("handle", "duration > 10ms && arg0 == 37"));
   EXPECT_TRUE(printed(shape(traced), kSlowRequest));
   EXPECT_TRUE(printed_match(traced, R"(^      clock_nanosleep = 0 {7,}([5-9]\d|\d{3})\.\d ms$)"));
   EXPECT_EQ(traced.err, "");
@@ -54,7 +54,7 @@ TEST(PortableCallTrees, OnlyTheSlowCallIsSent) {
 TEST(PortableCallTrees, ResultsHaveTheirTypesAndErrorsTheirNames) {
   REQUIRE("root");
   EXPECT_TRUE(
-      printed(shape(trace("requests results", tree_of("results"))),
+      printed(shape(trace_trees("requests results", tree_of("results"))),
               "results = -7\n  app_nothing\n  app_is_ready = true\n  app_find = 0x1234\n  app_open = -1\n"
               "    openat = -ENOENT"));
 }
@@ -62,14 +62,14 @@ TEST(PortableCallTrees, ResultsHaveTheirTypesAndErrorsTheirNames) {
 TEST(PortableCallTrees, AWaitIsACallToo) {
   REQUIRE("root");
   EXPECT_TRUE(printed_match(
-      trace("requests serve",
-            R"(span:uprobe:APP:handle /arg0 == 37/ { print(calltree("syscall:clock_*", "offcpu")); })"),
+      trace_trees("requests serve",
+                  R"(span:uprobe:APP:handle /arg0 == 37/ { print(calltree("syscall:clock_*", "offcpu")); })"),
       R"(^  clock_nanosleep = 0 .*\n(.*preempted.*\n)*    offcpu +[\d.]+ ms$)"));
 }
 
 TEST(PortableCallTrees, EachCallOfARecursionHasItsOwnTree) {
   REQUIRE("root");
-  EXPECT_TRUE(printed(shape(trace("requests recurse 2", tree_of("app_descend"))),
+  EXPECT_TRUE(printed(shape(trace_trees("requests recurse 2", tree_of("app_descend"))),
                       "app_descend = 0\n"
                       "app_descend = 1\n  app_descend = 0\n"
                       "app_descend = 2\n  app_descend = 1\n    app_descend = 0"));
@@ -77,36 +77,36 @@ TEST(PortableCallTrees, EachCallOfARecursionHasItsOwnTree) {
 
 TEST(PortableCallTrees, ASyscallIsNotInsideItself) {
   REQUIRE("root");
-  EXPECT_TRUE(printed(shape(trace("requests serve", R"(span:syscall:clock_nanosleep /pid == cpid/ {
+  EXPECT_TRUE(printed(shape(trace_trees("requests serve", R"(span:syscall:clock_nanosleep /pid == cpid/ {
                                                          print(calltree("syscall:*", "syscall:clock_nanosleep")); })")),
                       "clock_nanosleep = 0"));
 }
 
 TEST(PortableCallTrees, TailCallsNest) {
   REQUIRE("root");
-  EXPECT_TRUE(
-      printed(shape(trace("requests jump", tree_of("jump"))), "jump = 5\n  app_jump = 5\n    app_parse = 5"));
-  EXPECT_TRUE(printed(shape(trace("planted jump", tree_of("jump"))),
+  EXPECT_TRUE(printed(shape(trace_trees("requests jump", tree_of("jump"))),
+                      "jump = 5\n  app_jump = 5\n    app_parse = 5"));
+  EXPECT_TRUE(printed(shape(trace_trees("planted jump", tree_of("jump"))),
                       "jump = 5\n  app_jump = 5\n    app_load = 5\n      app_check = 4"));
 }
 
 TEST(PortableCallTrees, InlinedCopiesFollowOneAnother) {
   REQUIRE("root");
-  EXPECT_TRUE(printed(shape(trace("requests inlined", R"(span:uprobe:APP:inlined {
+  EXPECT_TRUE(printed(shape(trace_trees("requests inlined", R"(span:uprobe:APP:inlined {
                           print(calltree("uprobe:APP:inline:twice_inlined", "uprobe:APP:app_*")); })")),
                       "inlined = 0\n  twice_inlined\n    app_nothing\n  twice_inlined\n    app_nothing"));
 }
 
 TEST(PortableCallTrees, RunsAreFoldedButForTheOddCall) {
   REQUIRE("root");
-  EXPECT_TRUE(printed(shape(trace("requests batch 100", tree_of("batch"))),
+  EXPECT_TRUE(printed(shape(trace_trees("requests batch 100", tree_of("batch"))),
                       "batch = 100\n  app_lookup x100\n    app_fetch x100\n"
                       "  app_lookup = 38\n    app_fetch = 37\n      clock_nanosleep = 0"));
 }
 
 TEST(CallTrees, ACutIsMarkedAndCountedAndKeepsTheSlowCall) {
   REQUIRE("root");
-  const Outcome traced = trace("requests batch 5000", tree_of("batch"), {"-f", "json"});
+  const Outcome traced = trace_trees("requests batch 5000", tree_of("batch"), {"-f", "json"});
   EXPECT_TRUE(satisfies(lines(traced.out).at(0), R"(
 tree = data["data"]
 assert tree["cut"] and 751 < len(tree["calls"]) <= 1001
@@ -114,14 +114,14 @@ assert len(tree["calls"]) - 1 + tree["left_out"] == 2 * 5001 + 1
 assert [(c["name"], c["depth"]) for c in tree["calls"][-3:]] == [("app_lookup", 1), ("app_fetch", 2), ("clock_nanosleep", 3)]
 )")) << traced.err;
   EXPECT_TRUE(printed_match(traced, R"("cause": "tree_cut".*"count": 1\})"));
-  EXPECT_TRUE(printed_match(trace("requests batch 5000", tree_of("batch")),
+  EXPECT_TRUE(printed_match(trace_trees("requests batch 5000", tree_of("batch")),
                             R"(^  \.\.\. cut: 9\d\d\d more calls left out$)"));
-  EXPECT_EQ(trace("requests batch 5000", tree_of("batch", "retval == 0")).err, "");
+  EXPECT_EQ(trace_trees("requests batch 5000", tree_of("batch", "retval == 0")).err, "");
 }
 
 TEST(PortableCallTrees, AnOuterSpanThatIsFullLeavesRoomForInnerOnes) {
   REQUIRE("root");
-  const Outcome traced = trace("requests loop 2000", R"(
+  const Outcome traced = trace_trees("requests loop 2000", R"(
       span:uprobe:APP:app_serve, span:uprobe:APP:handle /arg0 == 37/ {
         print(calltree("uprobe:APP:app_*", "uprobe:APP:handle", "syscall:*")); })");
   EXPECT_TRUE(printed(shape(traced), kSlowRequest));
@@ -130,7 +130,7 @@ TEST(PortableCallTrees, AnOuterSpanThatIsFullLeavesRoomForInnerOnes) {
 
 TEST(ExactCallTrees, ThreadsKeepTheirCallsApart) {
   REQUIRE("root");
-  const Outcome traced = shape(trace("requests threads", tree_of("handle")));
+  const Outcome traced = shape(trace_trees("requests threads", tree_of("handle")));
   const auto trees = find_all(
       traced.out, R"(handle = (\d+)\n  app_parse = (\d+)\n  app_lookup = \2\n    app_fetch = (\d+)\n)");
   EXPECT_EQ(trees.size(), 800U) << traced.err;
@@ -143,16 +143,17 @@ TEST(ExactCallTrees, ThreadsKeepTheirCallsApart) {
 
 TEST(PortableCallTrees, CallsAfterAnExceptionAreNotInsideTheUnwoundOnes) {
   REQUIRE("root x86_64");
-  EXPECT_TRUE(printed(
-      shape(trace("planted catch", R"(span:uprobe:APP:catcher { print(calltree("uprobe:APP:app_*")); })")),
-      "catcher = 2\n  app_load = 1\n    app_check = 0\n"
-      "catcher = -1\n  app_load unwound\n    app_check unwound\n  app_log = 1"));
+  EXPECT_TRUE(
+      printed(shape(trace_trees("planted catch",
+                                R"(span:uprobe:APP:catcher { print(calltree("uprobe:APP:app_*")); })")),
+              "catcher = 2\n  app_load = 1\n    app_check = 0\n"
+              "catcher = -1\n  app_load unwound\n    app_check unwound\n  app_log = 1"));
 }
 
 TEST(PortableCallTrees, SpansThatWereUnwoundLeaveNothingBehind) {
   REQUIRE("root");
   const Outcome traced =
-      trace("planted throw 700", R"(span:uprobe:APP:thrower { print(calltree("uprobe:APP:app_*")); })");
+      trace_trees("planted throw 700", R"(span:uprobe:APP:thrower { print(calltree("uprobe:APP:app_*")); })");
   EXPECT_TRUE(printed(shape(traced), "thrower = 4\n  app_load = 3\n    app_check = 2"));
   EXPECT_FALSE(traced.err.contains("call tree")) << traced;
 }
@@ -160,16 +161,16 @@ TEST(PortableCallTrees, SpansThatWereUnwoundLeaveNothingBehind) {
 TEST(PortableCallTrees, MarkersAreOuterAndInnerSpans) {
   REQUIRE("root");
   const std::string lookup = "app_lookup = 38\n";
-  const Outcome failing = trace("requests failures 3000",
-                                R"(span:usdt:APP:start..done { print(calltree("uprobe:APP:app_l*")); })");
+  const Outcome failing = trace_trees(
+      "requests failures 3000", R"(span:usdt:APP:start..done { print(calltree("uprobe:APP:app_l*")); })");
   EXPECT_TRUE(printed(shape(failing), "start..done\n  " + lookup));
-  EXPECT_TRUE(printed(shape(trace("requests failures 0", R"(span:uprobe:APP:query {
+  EXPECT_TRUE(printed(shape(trace_trees("requests failures 0", R"(span:uprobe:APP:query {
                                       print(calltree("usdt:APP:db:start..done", "uprobe:APP:app_l*")); })")),
                       "query\n  start..done\n    " + lookup));
 }
 
 void expect_goroutines_apart(const std::string& app) {
-  const Outcome traced = shape(trace(app, R"(span:uprobe:APP:main.handle {
+  const Outcome traced = shape(trace_trees(app, R"(span:uprobe:APP:main.handle {
                                                print(calltree("uprobe:APP:main.app*", "syscall:getppid")); })"));
   const auto trees = find_all(
       traced.out, R"(main\.handle = (\d+)\n  main\.appWait = \1\n    getppid = \d+\n)"
@@ -198,9 +199,10 @@ TEST(GuestCallTrees, FollowGoroutines) {
 
 TEST(GuestCallTrees, MixUserFunctionsSyscallsKernelFunctionsAndWaits) {
   for (const std::string family : {"kprobe", "fentry"}) {
-    const Outcome traced = shape(trace("requests serve", fmt::format(R"(span:uprobe:APP:handle /arg0 == 37/ {{
+    const Outcome traced =
+        shape(trace_trees("requests serve", fmt::format(R"(span:uprobe:APP:handle /arg0 == 37/ {{
         print(calltree("uprobe:APP:app_f*", "syscall:*", "{0}:hrtimer_nanosleep", "{0}:hrtimer_start_range_ns", "offcpu")); }})",
-                                                                     family)));
+                                                        family)));
     EXPECT_TRUE(printed_match(
         traced, R"(^  app_fetch = 37\n(.*\n)*    clock_nanosleep = 0\n(.*\n)*      hrtimer_nanosleep = 0\n)"
                 R"((.*\n)*        hrtimer_start_range_ns\n(.*\n)*        offcpu$)"));
@@ -209,17 +211,18 @@ TEST(GuestCallTrees, MixUserFunctionsSyscallsKernelFunctionsAndWaits) {
 
 TEST(GuestCallTrees, AKernelFunctionIsAnOuterSpan) {
   for (const std::string family : {"kprobe", "fentry"}) {
-    EXPECT_TRUE(printed(
-        shape(trace("requests sockopt", fmt::format(R"(span:{0}:tcp_setsockopt /pid == cpid && retval != 0/ {{
+    EXPECT_TRUE(
+        printed(shape(trace_trees("requests sockopt",
+                                  fmt::format(R"(span:{0}:tcp_setsockopt /pid == cpid && retval != 0/ {{
                                         print(calltree("{0}:*tcp_setsockopt")); }})",
-                                                    family))),
-        "tcp_setsockopt = -EINVAL\n  do_tcp_setsockopt = -EINVAL"));
+                                              family))),
+                "tcp_setsockopt = -EINVAL\n  do_tcp_setsockopt = -EINVAL"));
   }
 }
 
 TEST(PortableCallTrees, AreValuesOfVariablesTuplesMacrosAndMaps) {
   REQUIRE("root");
-  const Outcome traced = trace("requests serve", R"(
+  const Outcome traced = trace_trees("requests serve", R"(
       macro tree(pattern) { calltree(pattern, str($1)) }
       span:uprobe:APP:handle /arg0 == 37/ {
         $tree = tree("uprobe:APP:app_*");
@@ -227,7 +230,7 @@ TEST(PortableCallTrees, AreValuesOfVariablesTuplesMacrosAndMaps) {
         @kept[arg0] = $tree;
         print((1, calltree("uprobe:APP:app_parse"), 2));
       })",
-                               {"syscall:*"});
+                                     {"syscall:*"});
   EXPECT_TRUE(printed(
       shape(traced),
       fmt::format("<{0}\n>\n(1,\nhandle = 76\n  app_parse = 38\n, 2)\n@kept[37]:\n{0}", kSlowRequest)));
@@ -285,14 +288,14 @@ TEST(GuestTools, Whyfail) {
 
 TEST(Timeline, HasEachCallOnItsThreadAndOtherOutputAsInstants) {
   REQUIRE("root");
-  const Outcome traced = trace("requests serve", R"(
+  const Outcome traced = trace_trees("requests serve", R"(
       begin { printf("a \"quoted\"\n\x01line\n"); }
       span:uprobe:APP:handle /arg0 == 37/ {
         printf("%d %d\n", pid, tid);
         printf("slow %s", calltree("uprobe:APP:app_*", "syscall:*"));
         @n = count();
       })",
-                               {"-f", "trace"});
+                                     {"-f", "trace"});
   EXPECT_TRUE(satisfies(traced.out, R"(
 calls = [e for e in data if e["ph"] == "X"]
 first, ids, slow, n = [e for e in data if e["ph"] == "i"]

@@ -22,7 +22,7 @@ Outcome maps_with_cpus(const std::string& online, const Words& tracer) {
   return run(command);
 }
 
-int64_t entries_of(const Outcome& outcome, int map_type) {
+int64_t capacity_of(const Outcome& outcome, int map_type) {
   return number_in(outcome.out, fmt::format(R"(map_type:\s+{}\n.*\n.*\nmax_entries:\s+(\d+))", map_type));
 }
 
@@ -39,9 +39,9 @@ TEST(ManyCpus, GetMoreRowsAndALargerRing) {
     const Outcome many = maps_with_cpus("0-255", tracer);
     EXPECT_EQ(total_of_x(few), 7);
     EXPECT_EQ(total_of_x(many), 7);
-    EXPECT_GE(entries_of(many, kHash) - entries_of(few, kHash), 1024 * (256 - 16));
-    EXPECT_EQ(entries_of(few, kRing), 16 << 20);
-    EXPECT_EQ(entries_of(many, kRing), 128 << 20);
+    EXPECT_GE(capacity_of(many, kHash) - capacity_of(few, kHash), 1024 * (256 - 16));
+    EXPECT_EQ(capacity_of(few, kRing), 16 << 20);
+    EXPECT_EQ(capacity_of(many, kRing), 128 << 20);
   }
 }
 

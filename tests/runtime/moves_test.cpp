@@ -13,7 +13,7 @@ using Distances = std::map<std::string, int>;
 using testing::IsSupersetOf;
 
 // Addresses are the same in each run. In the script, APP is the program.
-Outcome trace(const std::string& script, const std::string& moves = "true") {
+Outcome trace_moved(const std::string& script, const std::string& moves = "true") {
   const std::string app = fixture("prologues");
   return run({"setarch", "-R", "sonde", "-v", "-e", replace_all(script, "APP", app), "-c", app},
              {.env = {"BPFTRACE_MOVE_UPROBES=" + moves}});
@@ -29,8 +29,8 @@ Distances distances_in(const Outcome& traced) {
 
 // Checks that the script prints the same with moves as without.
 Distances moves_of(const std::string& script) {
-  const Outcome moved = trace(script, "1");
-  const Outcome unmoved = trace(script, "0");
+  const Outcome moved = trace_moved(script, "1");
+  const Outcome unmoved = trace_moved(script, "0");
   EXPECT_TRUE(succeeded(unmoved));
   EXPECT_TRUE(printed(moved, unmoved.out)) << script;
   EXPECT_TRUE(moved.err.contains("The child exited with status 0")) << moved;

@@ -12,7 +12,7 @@ namespace sonde::test {
 namespace {
 
 const std::string kDebians = "/usr/bin/python3";
-const std::string kEvent = "t:syscalls:sys_enter_getppid ";
+const std::string kPythonEvent = "t:syscalls:sys_enter_getppid ";
 
 // Another version is $SONDE_PYTHONS/VERSION/bin/python3. Empty if it is not there.
 std::string python_of(const std::string& version) {
@@ -27,7 +27,8 @@ std::string scenes(const std::string& python, const std::string& names) {
   return fmt::format("{} {} {}", python, source_path("tests/runtime/fixtures/scenes.py"), names);
 }
 
-Outcome folded(const std::string& command, const std::string& stack, const std::string& event = kEvent) {
+Outcome python_stacks(const std::string& command, const std::string& stack,
+                      const std::string& event = kPythonEvent) {
   return run_script(event + "{ @[" + stack + "] = count(); }", {"-f", "folded", "--follow", "-c", command});
 }
 
@@ -41,7 +42,8 @@ struct Python : testing::TestWithParam<std::string> {
 };
 
 TEST_P(Python, HasFunctionsFilesAndLines) {
-  const Outcome traced = folded(scenes(python, "method generator asyncio unicode forked threads"), "pystack");
+  const Outcome traced =
+      python_stacks(scenes(python, "method generator asyncio unicode forked threads"), "pystack");
   const bool names_classes = !GetParam().starts_with("3.9") && !GetParam().starts_with("3.10");
   const std::string top = "^<module>@scenes.py:77;";
   const std::string leaf = ";leaf@scenes.py:11 ";
@@ -62,7 +64,7 @@ TEST_P(Python, HasFunctionsFilesAndLines) {
 }
 
 TEST_P(Python, IsInterleavedWithNativeFrames) {
-  const Outcome traced = folded(scenes(python, "through_c"), "dw_ustack");
+  const Outcome traced = python_stacks(scenes(python, "through_c"), "dw_ustack");
   EXPECT_TRUE(printed_match(
       traced,
       "^[^;]*;__libc_start_main;.*;<module>@scenes.py:77;through_c@scenes.py:21;.*ffi_call.*;qsort_r;.*"
@@ -71,7 +73,7 @@ TEST_P(Python, IsInterleavedWithNativeFrames) {
 }
 
 TEST_P(Python, TellsCodeThatComesAndGoesApart) {
-  const Outcome traced = folded(scenes(python, "made_at_run_time"), "pystack(2)");
+  const Outcome traced = python_stacks(scenes(python, "made_at_run_time"), "pystack(2)");
   EXPECT_EQ(find_all(traced.out, R"((?m)^(made_\d+)@<string>:1;leaf@scenes.py:11 1$)").size(), 300U)
       << traced;
 }
@@ -88,7 +90,7 @@ INSTANTIATE_TEST_SUITE_P(Versions, Python,
 TEST(PortablePython, IsReadInAContainerAndInABundle) {
   REQUIRE("root program:unshare");
   const Scratch scratch;
-  ASSERT_TRUE(succeeded(run_script(kEvent + "/comm == \"python3\"/ { print(pystack(2)); }",
+  ASSERT_TRUE(succeeded(run_script(kPythonEvent + "/comm == \"python3\"/ { print(pystack(2)); }",
                                    {"--aot", scratch.path("bundle")})));
   const std::string command =
       fmt::format("unshare -mpf sh -c 'mount -t tmpfs none {0} && cp {1} {0} && {2}'", scratch.path(),
@@ -100,14 +102,15 @@ TEST(PortablePython, IsReadInAContainerAndInABundle) {
 
 TEST(PortablePython, IsSeenFromMalloc) {
   REQUIRE("root");
-  EXPECT_TRUE(printed(folded(scenes(kDebians, "malloc"), "pystack", "uprobe:libc:malloc /arg0 == 1234568/ "),
-                      "<module>@scenes.py:77;<lambda>@scenes.py:74 1"));
+  EXPECT_TRUE(
+      printed(python_stacks(scenes(kDebians, "malloc"), "pystack", "uprobe:libc:malloc /arg0 == 1234568/ "),
+              "<module>@scenes.py:77;<lambda>@scenes.py:74 1"));
 }
 
 TEST(PythonStacks, AreMarkedWhereTheyAreTooDeep) {
   REQUIRE("root");
   for (const char* stack : {"pystack", "dw_ustack"}) {
-    const Outcome traced = folded(scenes(kDebians, "deep"), stack);
+    const Outcome traced = python_stacks(scenes(kDebians, "deep"), stack);
     EXPECT_TRUE(printed_match(traced, R"(^\[truncated\](;descend@scenes.py:54){240,};leaf@)"));
     EXPECT_TRUE(has_match(traced.err, "Cut 1 stack short")) << traced;
   }
@@ -122,10 +125,10 @@ TEST(PythonStacks, AreFoundInASharedLibraryAndThroughCopies) {
       .cfi_def_cfa_register rbx; call Py_BytesMain@plt; pop %rbx; .cfi_def_cfa rsp, 8; ret; .cfi_endproc; .size main, . - main)");
   ASSERT_TRUE(succeeded(
       run_shell("gcc host.S -z noexecstack -l:libpython3.11.so.1.0 -o host", {.directory = scratch.path()})));
-  EXPECT_TRUE(
-      printed_match(folded(scenes("env PYTHONHOME=/usr " + scratch.path("host"), "through_c"), "dw_ustack"),
-                    "^_start;.*;main;.*;<module>@scenes.py:77;through_c@scenes.py:21;.*;qsort_r;.*<lambda>@"
-                    "scenes.py:20;leaf@scenes.py:11;.*getppid 1$"));
+  EXPECT_TRUE(printed_match(
+      python_stacks(scenes("env PYTHONHOME=/usr " + scratch.path("host"), "through_c"), "dw_ustack"),
+      "^_start;.*;main;.*;<module>@scenes.py:77;through_c@scenes.py:21;.*;qsort_r;.*<lambda>@"
+      "scenes.py:20;leaf@scenes.py:11;.*getppid 1$"));
 }
 
 TEST(PythonStacks, OfAnUnknownVersionAreNativeAndWarnedOfOnce) {
@@ -136,7 +139,7 @@ TEST(PythonStacks, OfAnUnknownVersionAreNativeAndWarnedOfOnce) {
     void PyEval_EvalFrameEx(void) { getppid(); getppid(); }
     int main(void) { PyEval_EvalFrameEx(); return 0; })");
   ASSERT_TRUE(succeeded(run_shell("gcc future.c -o python3.99", {.directory = scratch.path()})));
-  const Outcome traced = folded(scratch.path("python3.99"), "dw_ustack");
+  const Outcome traced = python_stacks(scratch.path("python3.99"), "dw_ustack");
   EXPECT_EQ(weight_of(traced, ";main;PyEval_EvalFrameEx;getppid "), 2) << traced;
   EXPECT_EQ(find_all(traced.err, "(only the native frames of Python 3.99)").size(), 1U) << traced;
 }
@@ -144,7 +147,8 @@ TEST(PythonStacks, OfAnUnknownVersionAreNativeAndWarnedOfOnce) {
 TEST(PythonStacks, AreEmptyOutsidePython) {
   REQUIRE("root");
   EXPECT_TRUE(printed(
-      run_script(kEvent + "/pid == cpid/ { print(len(pystack)); }", {"-c", fixture("frameless")}), "0"));
+      run_script(kPythonEvent + "/pid == cpid/ { print(len(pystack)); }", {"-c", fixture("frameless")}),
+      "0"));
 }
 
 TEST(PythonStacks, NameThePlantedFunctionsOfARunningService) {

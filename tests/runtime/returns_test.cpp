@@ -8,8 +8,8 @@ namespace sonde::test {
 namespace {
 
 // In the script, APP is the program.
-Outcome trace(const std::string& app, const std::string& script, const std::string& mode = "",
-              Words flags = {}) {
+Outcome trace_returns(const std::string& app, const std::string& script, const std::string& mode = "",
+                      Words flags = {}) {
   flags.insert(flags.end(), {"-c", app + " " + mode});
   return run_script(replace_all(script, "APP", app), flags,
                     {.env = {"BPFTRACE_MAX_PROBES=10000"}, .timeout_s = 240});
@@ -37,7 +37,7 @@ void expect_all_functions_traced(const std::string& app, const Words& counts) {
   const std::string untraced = run({app}).out;
   ASSERT_NE(untraced, "");
   for (const std::string family : {"span:uprobe", "uretprobe"}) {
-    const Outcome traced = trace(app, family + ":APP:* { @[func] = count(); }");
+    const Outcome traced = trace_returns(app, family + ":APP:* { @[func] = count(); }");
     ASSERT_TRUE(succeeded(traced));
     EXPECT_TRUE(traced.out.starts_with(untraced)) << traced;
     for (const std::string& count : counts)
@@ -49,7 +49,7 @@ TEST(PortableReturns, AnExceptionPassesThroughAndIsCounted) {
   REQUIRE("root");
   const std::string app = fixture("throwing");
   for (const std::string family : {"span:uprobe", "uretprobe"}) {
-    const Outcome traced = trace(app, family + ":APP:invert { @[probe, func, retval] = count(); }");
+    const Outcome traced = trace_returns(app, family + ":APP:invert { @[probe, func, retval] = count(); }");
     EXPECT_TRUE(added(traced, {app}, fmt::format("@[{}:{}:invert, invert, 100]: 5", family, app)));
     EXPECT_EQ(unwound(traced), 5) << traced;
   }
@@ -57,7 +57,7 @@ TEST(PortableReturns, AnExceptionPassesThroughAndIsCounted) {
 
 TEST(Returns, UnwoundCallsHaveACauseOfTheirOwnInJson) {
   REQUIRE("root");
-  EXPECT_TRUE(printed_match(trace(fixture("throwing"), "ur:APP:invert { }", "", {"-f", "json"}),
+  EXPECT_TRUE(printed_match(trace_returns(fixture("throwing"), "ur:APP:invert { }", "", {"-f", "json"}),
                             R"("cause": "unwound", "probe": "ur:[^"]*:invert", "count": 5)"));
 }
 
@@ -71,8 +71,8 @@ TEST(PortableReturns, UnwoundCallsOfAProcessThatGoesOnAreCounted) {
 
 TEST(PortableReturns, ACancelledThreadRunsItsDestructors) {
   REQUIRE("root");
-  const Outcome traced =
-      trace(fixture("throwing"), "uretprobe:APP:wait_for_ever, uretprobe:libc:pause { @ = count(); }");
+  const Outcome traced = trace_returns(fixture("throwing"),
+                                       "uretprobe:APP:wait_for_ever, uretprobe:libc:pause { @ = count(); }");
   EXPECT_TRUE(added(traced, {fixture("throwing")}, ""));
   EXPECT_GE(unwound(traced), 1) << traced;
 }
@@ -80,14 +80,14 @@ TEST(PortableReturns, ACancelledThreadRunsItsDestructors) {
 TEST(PortableReturns, AHandlerReturnsForItsFunction) {
   REQUIRE("root");
   const Outcome traced =
-      trace(fixture("throwing"), "span:uprobe:APP:guarded { @[arg0, (int64)retval] = count(); }");
+      trace_returns(fixture("throwing"), "span:uprobe:APP:guarded { @[arg0, (int64)retval] = count(); }");
   EXPECT_TRUE(added(traced, {fixture("throwing")}, "@[0, -1]: 5\n@[1, 101]: 5"));
   EXPECT_EQ(traced.err, "");
 }
 
 TEST(PortableReturns, TailCallsReturnOnlyForTheFunctionThatWasEntered) {
   REQUIRE("root");
-  const Outcome traced = trace(fixture("throwing"), R"(
+  const Outcome traced = trace_returns(fixture("throwing"), R"(
       uretprobe:APP:halve { @halve = count(); }
       uretprobe:APP:length { @length = retval; }
       span:uprobe:APP:say { @say = str(arg0); })");
@@ -97,7 +97,7 @@ TEST(PortableReturns, TailCallsReturnOnlyForTheFunctionThatWasEntered) {
 
 TEST(PortableReturns, AJumpThroughAPointerReturnsAtItsCaller) {
   REQUIRE("root");
-  const Outcome traced = trace(fixture("throwing"), R"(
+  const Outcome traced = trace_returns(fixture("throwing"), R"(
       span:uprobe:APP:through { @through = count(); @halves_and_evens = sum(retval); }
       uretprobe:APP:only_through { @doubles = sum(retval); })");
   EXPECT_TRUE(added(traced, {fixture("throwing")}, "@doubles: 90\n@halves_and_evens: 40\n@through: 15"));
@@ -106,7 +106,7 @@ TEST(PortableReturns, AJumpThroughAPointerReturnsAtItsCaller) {
 
 TEST(PortableReturns, AReturnThatCannotBeSeenIsCounted) {
   REQUIRE("root");
-  const Outcome traced = trace(fixture("throwing"), "uretprobe:APP:by_pointer { @ = count(); }");
+  const Outcome traced = trace_returns(fixture("throwing"), "uretprobe:APP:by_pointer { @ = count(); }");
   EXPECT_TRUE(added(traced, {fixture("throwing")}, ""));
   EXPECT_EQ(unseen(traced), 10) << traced;
   EXPECT_EQ(unwound(traced), 0) << traced;
@@ -115,11 +115,12 @@ TEST(PortableReturns, AReturnThatCannotBeSeenIsCounted) {
 TEST(Returns, WhatCanBeDoneNeitherWayIsRefusedOrSkipped) {
   REQUIRE("root");
   const std::string count = " { @[func] = count(); }";
-  EXPECT_TRUE(refused(trace(fixture("throwing"), "ur:APP:only_by_pointer" + count), "always ends in a jump"));
-  EXPECT_TRUE(refused(trace(fixture("handmade"), "ur:APP:undecodable" + count), "cannot be decoded"));
-  EXPECT_TRUE(added(trace(fixture("handmade"), "ur:APP:undecodable" + count, "", {"--unsafe"}),
+  EXPECT_TRUE(
+      refused(trace_returns(fixture("throwing"), "ur:APP:only_by_pointer" + count), "always ends in a jump"));
+  EXPECT_TRUE(refused(trace_returns(fixture("handmade"), "ur:APP:undecodable" + count), "cannot be decoded"));
+  EXPECT_TRUE(added(trace_returns(fixture("handmade"), "ur:APP:undecodable" + count, "", {"--unsafe"}),
                     {fixture("handmade")}, "@[undecodable]: 1"));
-  const Outcome wide = trace(fixture("handmade"), "ur:APP:*de*d*" + count);
+  const Outcome wide = trace_returns(fixture("handmade"), "ur:APP:*de*d*" + count);
   EXPECT_TRUE(added(wide, {fixture("handmade")}, "@[embedded]: 1"));
   EXPECT_EQ(find_all(wide.err, "skipped the functions.*: (undecodable)").size(), 1) << wide;
 }
@@ -127,9 +128,9 @@ TEST(Returns, WhatCanBeDoneNeitherWayIsRefusedOrSkipped) {
 TEST(GuestReturns, AnInstructionThatTheKernelWouldRunWronglyIsNotProbed) {
   REQUIRE("guest !linux>=7.3");
   const std::string app = fixture("handmade");
-  EXPECT_TRUE(refused(trace(app, "uretprobe:APP:vector_or { }"), "would run wrongly"));
-  EXPECT_TRUE(succeeded(trace(app, "uprobe:APP:vector_or+4 { }")));
-  const Outcome wide = trace(app, "uprobe:APP:*or* { }");
+  EXPECT_TRUE(refused(trace_returns(app, "uretprobe:APP:vector_or { }"), "would run wrongly"));
+  EXPECT_TRUE(succeeded(trace_returns(app, "uprobe:APP:vector_or+4 { }")));
+  const Outcome wide = trace_returns(app, "uprobe:APP:*or* { }");
   EXPECT_TRUE(succeeded(wide));
   EXPECT_TRUE(has_match(wide.err, "skipped the functions that begin with .*: vector_or")) << wide;
 
@@ -142,7 +143,7 @@ TEST(GuestReturns, AnInstructionThatTheKernelWouldRunWronglyIsNotProbed) {
 TEST(PortableReturns, BlocksOnOneInstructionRunEntriesFirstAndThenInOrder) {
   REQUIRE("root");
   // This program has a signal stack, so even a function that only returns has waypoints.
-  const Outcome traced = trace(fixture("switching"), R"(
+  const Outcome traced = trace_returns(fixture("switching"), R"(
       uretprobe:APP:rest { print("first"); }
       span:uprobe:APP:rest { print("second"); }
       uprobe:APP:rest { print("entry"); }
@@ -154,30 +155,30 @@ TEST(PortableReturns, BlocksOnOneInstructionRunEntriesFirstAndThenInOrder) {
 
 TEST(PortableReturns, CoroutinesPairAcrossStacksAndThreads) {
   REQUIRE("root");
-  const Outcome traced =
-      trace(fixture("switching"), "span:uprobe:APP:yield { @[arg0, retval] = count(); }", "coroutines");
+  const Outcome traced = trace_returns(fixture("switching"),
+                                       "span:uprobe:APP:yield { @[arg0, retval] = count(); }", "coroutines");
   EXPECT_TRUE(printed(traced, "total 12\n@[0, 0]: 4\n@[1, 1]: 4\n@[2, 2]: 4"));
   EXPECT_EQ(traced.err, "");
 }
 
 TEST(PortableReturns, AHandlerOnItsOwnStackPairs) {
   REQUIRE("root");
-  const Outcome traced =
-      trace(fixture("switching"), "span:uprobe:APP:interrupted { @[arg0, retval] = count(); }", "handlers");
+  const Outcome traced = trace_returns(
+      fixture("switching"), "span:uprobe:APP:interrupted { @[arg0, retval] = count(); }", "handlers");
   EXPECT_TRUE(printed(traced, "total 40\n@[0, 0]: 4\n@[10, 10]: 4"));
   EXPECT_EQ(traced.err, "");
 }
 
 TEST(PortableReturns, AForkedChildReturnsToo) {
   REQUIRE("root");
-  EXPECT_TRUE(printed(
-      trace(fixture("switching"), "uretprobe:APP:split { @[retval] = count(); }", "fork", {"--follow"}),
-      "total 0\n@[1]: 1\n@[2]: 1"));
+  EXPECT_TRUE(printed(trace_returns(fixture("switching"), "uretprobe:APP:split { @[retval] = count(); }",
+                                    "fork", {"--follow"}),
+                      "total 0\n@[1]: 1\n@[2]: 1"));
 }
 
 TEST(PortableReturns, HandWrittenTricksAreLeftAlone) {
   REQUIRE("root");
-  const Outcome traced = trace(fixture("handmade"), R"(
+  const Outcome traced = trace_returns(fixture("handmade"), R"(
       span:uprobe:APP:yield, span:uprobe:APP:resume { @[func, arg0 == retval] = count(); }
       uretprobe:APP:caller, uretprobe:APP:embedded { @others = count(); })");
   EXPECT_TRUE(printed(traced, "10 1 c3c3c3c3 0\n@[yield, true]: 4\n@[resume, true]: 5\n@others: 2"));
@@ -188,7 +189,7 @@ TEST(PortableReturns, StacksAndRegistersAreThoseAfterTheReturn) {
   const std::string entry = unmet("x86_64").empty()
                                 ? R"(@sp = reg("sp") + 8; @ip = *uptr((uint64*)reg("sp"));)"
                                 : R"(@sp = reg("sp"); @ip = reg("lr");)";
-  const Outcome traced = trace(fixture("switching"), "uprobe:APP:rest {" + entry + R"(}
+  const Outcome traced = trace_returns(fixture("switching"), "uprobe:APP:rest {" + entry + R"(}
       uretprobe:APP:rest { @same = (reg("sp") == @sp, reg("ip") == @ip); @fp[ustack(1)] = 1; @dw[dw_ustack(1)] = 1; })");
   EXPECT_TRUE(printed_match(traced, R"(^@same: \(true, true\)$)"));
   EXPECT_TRUE(printed_match(traced, R"(@fp\[\s+main\+\d+)"));
@@ -267,7 +268,7 @@ TEST(PortableReturns, EveryFunctionOfACxxProgram) {
 
 TEST(Returns, EveryCallOfACxxProgramReturnsOrIsCounted) {
   REQUIRE("root");
-  const Outcome traced = trace(fixture("throwing"), R"(
+  const Outcome traced = trace_returns(fixture("throwing"), R"(
       uprobe:APP:* /!strcontains(probe, ".cold") && func != "_start"/ { @entries = count(); }
       uretprobe:APP:* { @returns = count(); })");
   EXPECT_EQ(number_in(traced.out, R"(@entries: (\d+))"),
@@ -281,11 +282,11 @@ TEST(Returns, EveryFunctionOfARustProgram) {
   const std::string app = scratch.path("app");
   ASSERT_TRUE(succeeded(run({"rustc", "-O", source_path("tests/runtime/fixtures/panicking.rs"), "-o", app})));
   expect_all_functions_traced(app, {"@[risky]: 5", "@[middle]: 5", "@[main]: 1"});
-  EXPECT_EQ(unwound(trace(app, "span:uprobe:APP:risky, span:uprobe:APP:middle { }")), 12);
+  EXPECT_EQ(unwound(trace_returns(app, "span:uprobe:APP:risky, span:uprobe:APP:middle { }")), 12);
 }
 
 void expect_goroutines_to_pair(const std::string& app) {
-  const Outcome traced = trace(app, R"(
+  const Outcome traced = trace_returns(app, R"(
       span:uprobe:APP:main.descend { @descend = count(); @depths = sum(retval); }
       uretprobe:APP:main.risky, uretprobe:APP:main.guarded { @[func] = count(); })");
   EXPECT_TRUE(added(traced, {app}, "@[main.risky]: 5\n@[main.guarded]: 10\n@depths: 159200\n@descend: 1600"));

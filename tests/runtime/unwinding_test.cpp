@@ -9,13 +9,13 @@ namespace {
 const std::string kEvent = "t:syscalls:sys_enter_getppid /comm == \"awkward\"/ ";
 const std::string kWhole = "^_start;.*;main;";
 
-Outcome trace(const std::string& script, const std::string& arguments, Words flags = {}) {
+Outcome trace_awkward(const std::string& script, const std::string& arguments, Words flags = {}) {
   flags.insert(flags.end(), {"--follow", "-c", fixture("awkward") + " " + arguments});
   return run_script(script, flags);
 }
 
 Outcome folded(const std::string& arguments, const std::string& stack = "dw_ustack") {
-  return trace(kEvent + "{ @[" + stack + "] = count(); }", arguments, {"-f", "folded"});
+  return trace_awkward(kEvent + "{ @[" + stack + "] = count(); }", arguments, {"-f", "folded"});
 }
 
 // sonde has no reason to load the program's tables before a stack has passed through it.
@@ -31,7 +31,7 @@ TEST(PortableUnwinding, PassesAwkwardFramesWithTablesAndWithCopies) {
                                      {"deep 100", "(descend;){100}inner"},
                                      {"realigned", "realigned;inner"},
                                      {"odd", "odd"}}) {
-    for (const auto how : {trace, trace_stranger}) {
+    for (const auto how : {trace_awkward, trace_stranger}) {
       const Outcome traced = how(kEvent + "{ @[dw_ustack] = count(); }", kind, {"-f", "folded"});
       EXPECT_TRUE(printed_match(traced, kWhole + frames + ";getppid 1$"));
       EXPECT_EQ(traced.err, "");
@@ -42,7 +42,7 @@ TEST(PortableUnwinding, PassesAwkwardFramesWithTablesAndWithCopies) {
 
 TEST(PortableUnwinding, MarksAndCountsWhatIsCut) {
   REQUIRE("root");
-  for (const auto how : {trace, trace_stranger}) {
+  for (const auto how : {trace_awkward, trace_stranger}) {
     const Outcome lost = how(kEvent + "{ @[dw_ustack] = count(); }", "lost", {"-f", "folded"});
     EXPECT_TRUE(printed(lost, "[truncated];lost;inner;getppid 1"));
     EXPECT_TRUE(has_match(lost.err, "Cut 1 stack short")) << lost;
@@ -52,7 +52,7 @@ TEST(PortableUnwinding, MarksAndCountsWhatIsCut) {
   }
   EXPECT_TRUE(
       printed_match(folded("deep 300", "dw_ustack(400)"), kWhole + "(descend;){300}inner;getppid 1$"));
-  EXPECT_TRUE(printed_match(trace(kEvent + "{ print(dw_ustack); }", "lost", {"-f", "json"}),
+  EXPECT_TRUE(printed_match(trace_awkward(kEvent + "{ print(dw_ustack); }", "lost", {"-f", "json"}),
                             R"("cause": "stack_cut")"));
 }
 
@@ -78,7 +78,7 @@ TEST(Unwinding, ALimitThatTheScriptAsksForCutsNothing) {
 
 TEST(PortableUnwinding, GivesAKeyThatProbesCanCompareAndLoopOver) {
   REQUIRE("root");
-  const Outcome traced = trace(kEvent + R"({
+  const Outcome traced = trace_awkward(kEvent + R"({
       $stack = dw_ustack;
       if (!has_key(@seen, $stack)) { @new = count(); }
       @seen[$stack]++;
@@ -93,7 +93,7 @@ TEST(PortableUnwinding, GivesAKeyThatProbesCanCompareAndLoopOver) {
       print(len(@seen));
       clear(@seen); clear(@last);
     })",
-                               "turns 9");
+                                       "turns 9");
   EXPECT_TRUE(printed(traced, "2\n1\n@by_count[3]: 7\n@by_count[6]: 7\n@matches: 18\n@new: 2\n@repeats: 3"));
   EXPECT_EQ(traced.err, "");
 }
@@ -112,16 +112,17 @@ TEST(PortableUnwinding, CopiesAndWalksOfOneStackAreOneRow) {
 
 TEST(Unwinding, SaysWhenAScriptHasComparedCopies) {
   REQUIRE("root");
-  const Outcome traced = trace(kEvent + "{ @same = sum(dw_ustack == @last); @last = dw_ustack; }", "odd 3");
+  const Outcome traced =
+      trace_awkward(kEvent + "{ @same = sum(dw_ustack == @last); @last = dw_ustack; }", "odd 3");
   EXPECT_TRUE(has_match(traced.err, "Unwound 6 stacks only after the probe had run")) << traced;
 }
 
 TEST(PortableUnwinding, EndFindsCopiesOfOneStackToBeOneKey) {
   REQUIRE("root");
   const Outcome traced =
-      trace(kEvent + R"({ @n[dw_ustack] = count(); @q[dw_ustack] = quantiles(7); @last = dw_ustack; }
+      trace_awkward(kEvent + R"({ @n[dw_ustack] = count(); @q[dw_ustack] = quantiles(7); @last = dw_ustack; }
       end { for ($kv : @n) { print(($kv.1, $kv.0 == @last, len($kv.0), len(@q))); } clear(@n); clear(@last); })",
-            "odd 5");
+                    "odd 5");
   EXPECT_TRUE(printed_match(traced, R"((?s)\A\(5, true, 6, 1\)\n.*odd\+.*count\W+5\b.*p50\W+7\b)"));
   EXPECT_EQ(traced.err, "");
 }
@@ -179,7 +180,7 @@ TEST(GuestUnwinding, AnIteratorHasTheStacksOfEachTask) {
   Outcome traced;
   EXPECT_TRUE(eventually([&] {
     traced = run_script(script, {"-f", "folded"});
-    return has_match(traced.out, "^@;.*;wait_here;pause;.*sys_p(ause|poll).* 1$");
+    return has_match(traced.out, "(?m)^@;.*;wait_here;pause;.*sys_p(ause|poll).* 1$");
   })) << traced;
   EXPECT_TRUE(printed_match(traced, "^@;_start;.*;main;.*futex.* 1$"));
   EXPECT_TRUE(printed_match(traced, "^@first;pause 1$"));

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "arch/arch.h"
+#include "base/bytes.h"
 
 namespace sonde::arch {
 
@@ -13,7 +14,6 @@ constexpr bool kReturnsAddressOfResult = false;
 namespace {
 
 constexpr uint32_t kVectorRegisters = 8;
-constexpr uint32_t kWord = sizeof(uint64_t);
 
 // Up to four floating-point numbers of one size, and nothing else, go in a vector register each.
 uint32_t vectors_of(const Passing& passing) {

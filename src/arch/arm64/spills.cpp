@@ -4,13 +4,12 @@
 
 #include "arch/arch.h"
 #include "arch/arm64/encoding.h"
+#include "base/bytes.h"
 
 namespace sonde::arch {
 namespace {
 
 using Source = Spills::Source;
-
-constexpr uint32_t kWord = sizeof(uint64_t);
 
 // Register 31 is the stack pointer as a base, and zero as a value.
 class Tracer {

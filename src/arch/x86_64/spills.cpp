@@ -6,13 +6,13 @@
 #include "arch/arch.h"
 #include "arch/instructions.h"
 #include "arch/x86_64/encoding.h"
+#include "base/bytes.h"
 
 namespace sonde::arch {
 namespace {
 
 using Source = Spills::Source;
 
-constexpr uint32_t kWord = sizeof(uint64_t);
 constexpr uint8_t kRegisterCount = 16;
 
 uint32_t offset_of(uint8_t number) { return register_word(number) * kWord; }

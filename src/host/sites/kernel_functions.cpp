@@ -19,7 +19,7 @@ namespace {
 // From Linux 6.10 the allocators have this, and their old names are macros.
 constexpr std::string_view kProfilingSuffix = "_noprof";
 
-std::vector<std::string> clones_of(std::string_view module, std::string_view name, host::Host& host) {
+std::vector<std::string> kernel_clones_of(std::string_view module, std::string_view name, host::Host& host) {
   std::set<std::string> clones;
   for (const host::KernelSymbol& each : host.kernel_symbols()) {
     const bool is_clone =
@@ -32,7 +32,7 @@ std::vector<std::string> clones_of(std::string_view module, std::string_view nam
 
 // Of the function's other forms in this kernel.
 std::string suggest_clone(const std::string& module, const std::string& name, host::Host& host) {
-  const std::vector<std::string> clones = clones_of(module, name, host);
+  const std::vector<std::string> clones = kernel_clones_of(module, name, host);
   if (clones.empty()) return {};
   if (host::is_part_of_function(clones[0]))
     return fmt::format("the compiler has inlined it, all but '{}', which only some calls reach", clones[0]);
@@ -68,7 +68,8 @@ std::vector<std::string> successors_of(const std::string& module, const std::str
   if (!env.may_bridge() || env.is_listing) return {};
   std::vector<std::string> found{name + std::string(kProfilingSuffix)};
   if (!env.host.is_traceable(found[0], module).value_or(false)) {
-    found = clones == Clones::kReachable ? clones_of(module, name, env.host) : std::vector<std::string>();
+    found =
+        clones == Clones::kReachable ? kernel_clones_of(module, name, env.host) : std::vector<std::string>();
     const auto is_unfit = [&](const std::string& clone) {
       return host::is_part_of_function(clone) || (env.reads_call && host::may_have_moved_arguments(clone));
     };

@@ -13,7 +13,6 @@ using Name = host::ContainerName;
 
 constexpr const char* kCgroup = "struct cgroup";
 constexpr uint32_t kDeepestCgroup = 24;
-constexpr uint32_t kWord = sizeof(uint64_t);
 
 Word cgroup_of(Emitter& e, Word task) {
   return peek_field(e, peek_field(e, task, "struct task_struct", "cgroups"), "struct css_set", "dfl_cgrp");

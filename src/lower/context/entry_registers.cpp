@@ -4,16 +4,16 @@
 
 #include "arch/arch.h"
 #include "artifact/abi.h"
+#include "base/bytes.h"
 #include "lower/context/moves.h"
 #include "lower/context/program.h"
 
 namespace sonde::lower {
 namespace {
 
-constexpr uint32_t kWord = sizeof(uint64_t);
 constexpr uint32_t kKeySize = 3 * kWord;
-constexpr int64_t kEpoch = arch::kCallArguments.size() * kWord;
-constexpr uint32_t kRowSize = kEpoch + kWord;
+constexpr int64_t kRowEpoch = arch::kCallArguments.size() * kWord;
+constexpr uint32_t kRowSize = kRowEpoch + kWord;
 constexpr uint32_t kMostFrames = 16384;
 
 // No probe sees a call end, so old rows give way to new ones.
@@ -43,7 +43,7 @@ EntryRegisters find_entry_registers(Emitter& e, Word frame) {
   e.zero(row, kRowSize);
   e.when(found, [&] { e.copy(row, Emitter::at(found), kRowSize); });
   // Epochs are stored plus one, so that the zeros match none.
-  return {.are_known = e.equal(e.load(row + kEpoch), e.add(epoch(e), 1)), .words = row};
+  return {.are_known = e.equal(e.load(row + kRowEpoch), e.add(epoch(e), 1)), .words = row};
 }
 
 void add_entry_register_programs(Unit& unit) {
@@ -57,7 +57,7 @@ void add_entry_register_programs(Unit& unit) {
     const Address row = e.slot("entry", kRowSize);
     for (size_t i = 0; i < arch::kCallArguments.size(); ++i)
       e.store(row + static_cast<int64_t>(i * kWord), register_at_site(e, arch::kCallArguments[i]));
-    e.store(row + kEpoch, e.add(epoch(e), 1));
+    e.store(row + kRowEpoch, e.add(epoch(e), 1));
     const Word frame = e.add(register_at_site(e, arch::kStackPointer), arch::kCallPushes);
     e.helper(BPF_FUNC_map_update_elem,
              {table(e), key_of(e, watched.site.address, frame), e.pointer_to(row), uint64_t{BPF_ANY}});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arch/arch.h"
+#include "base/bytes.h"
 #include "lower/context/entry_registers.h"
 #include "lower/context/open_calls.h"
 #include "lower/values/arithmetic.h"
@@ -15,8 +16,6 @@ namespace {
 using providers::Formula;
 using providers::Piece;
 using Op = Formula::Op;
-
-constexpr uint32_t kWord = sizeof(uint64_t);
 
 Word combine(Emitter& e, const Formula::Step& step, Word left, Word right) {
   const bool is_signed = step.operand != 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
 #include "host/host.h"
 #include "lower/context/arguments.h"
 #include "lower/context/sites.h"
@@ -17,7 +18,6 @@ namespace {
 using types::Adapter;
 using Role = Adapter::Role;
 
-constexpr uint32_t kWord = sizeof(uint64_t);
 constexpr int kDeepestShown = 4;
 
 // A reference is a pointer, and Rust often has a reference to a reference.

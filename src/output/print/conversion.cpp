@@ -30,7 +30,7 @@ std::string_view digits_of(Digits& room, uint64_t magnitude, Conversion conversi
   return {room.begin(), end};
 }
 
-std::string_view prefix_of(uint64_t bits, Conversion conversion, const Padding& padding) {
+std::string_view radix_prefix(uint64_t bits, Conversion conversion, const Padding& padding) {
   if (conversion == Conversion::kSigned) {
     if (static_cast<int64_t>(bits) < 0) return "-";
     if (padding.plus) return "+";
@@ -64,7 +64,7 @@ void Padding::set_precision(int64_t argument) {
 }
 
 void put_converted(Buffer& out, uint64_t bits, Conversion conversion, const Padding& padding) {
-  const std::string_view prefix = prefix_of(bits, conversion, padding);
+  const std::string_view prefix = radix_prefix(bits, conversion, padding);
   Digits room;  // written before it is read
   std::string_view digits = digits_of(room, prefix == "-" ? -bits : bits, conversion);
   if (padding.precision == 0 && bits == 0) digits = "";

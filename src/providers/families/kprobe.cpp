@@ -52,7 +52,7 @@ void describe_kprobe_args(const Match& match, const Environment& env, Context& c
   }
 }
 
-Outcome<Variables> variables_at(const Match& match, const Environment& env) {
+Outcome<Variables> kernel_variables_at(const Match& match, const Environment& env) {
   const sites::SourcePlace place =
       match.source ? *match.source : TRY(sites::kernel_source_place(match.site, env));
   if (std::optional<Variables> variables = Variables::at(place.debug_file, place, env))
@@ -61,10 +61,11 @@ Outcome<Variables> variables_at(const Match& match, const Environment& env) {
 }
 
 // BTF serves at a function's entry, and is much quicker to read.
-void describe_variables(const Match& match, const Needs& needs, const Environment& env, Context& context) {
+void describe_kernel_variables(const Match& match, const Needs& needs, const Environment& env,
+                               Context& context) {
   if (needs_args(needs) && !match.source) describe_kprobe_args(match, env, context);
   if (!needs_locals(needs) && (!needs_args(needs) || context.args)) return;
-  const Outcome<Variables> variables = variables_at(match, env);
+  const Outcome<Variables> variables = kernel_variables_at(match, env);
   if (!variables) {
     const Problem& problem = variables.error();
     context.why_no_locals = problem.message + (problem.help.empty() ? "" : "; " + problem.help);
@@ -75,7 +76,7 @@ void describe_variables(const Match& match, const Needs& needs, const Environmen
   if (needs_locals(needs)) context.locals = variables->locals(needs);
 }
 
-void describe_result(const Match& match, const Environment& env, Context& context) {
+void describe_kernel_result(const Match& match, const Environment& env, Context& context) {
   const std::optional<types::Function> function =
       env.catalog.kernel_function(match.site.symbol, match.site.target);
   if (!obstacle_to_args(match, function, env.host).empty()) return;
@@ -94,10 +95,10 @@ Outcome<> describe_kprobe(const Match& match, const Needs& needs, const Environm
   context.has_function = !match.site.symbol.empty();
   if (is_return) {
     context.why_no_args = "the arguments are gone at the return; fexit and span:kprobe probes keep them";
-    if (needs.retval && match.span_kind != SpanKind::kNone) describe_result(match, env, context);
+    if (needs.retval && match.span_kind != SpanKind::kNone) describe_kernel_result(match, env, context);
   } else {
     describe_copy(match, context);
-    describe_variables(match, needs, env, context);
+    describe_kernel_variables(match, needs, env, context);
   }
   if (!match.site.target.empty() && match.site.target != host::kVmlinux)
     context.scope.modules = {match.site.target};
@@ -111,7 +112,7 @@ uint32_t count_functions(const artifact::Site& site, host::Host& host) {
 
 std::vector<std::string> kprobe_details(const Match& match, const Environment& env) {
   if (match.source) {
-    const Outcome<Variables> variables = variables_at(match, env);
+    const Outcome<Variables> variables = kernel_variables_at(match, env);
     return variables ? variables->spell_parameters() : std::vector<std::string>();
   }
   // BTF has the prototype of only one of them.
@@ -125,7 +126,7 @@ std::vector<std::string> kprobe_details(const Match& match, const Environment& e
 
 std::vector<std::string> kprobe_lines(const Match& match, const Environment& env) {
   if (match.hook != Hook::kKprobe) return {};
-  const Outcome<Variables> variables = variables_at(match, env);
+  const Outcome<Variables> variables = kernel_variables_at(match, env);
   return variables ? variables->spell_lines() : std::vector<std::string>();
 }
 

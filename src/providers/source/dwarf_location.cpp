@@ -17,7 +17,6 @@ namespace {
 using Op = Formula::Op;
 using Operations = std::span<const Dwarf_Op>;
 
-constexpr uint32_t kWord = sizeof(uint64_t);
 constexpr size_t kMostSteps = 96;  // each DW_OP_dup may double them
 
 struct Location {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bytes.h"
 #include "host/binary/dwarf_entries.h"
 #include "providers/registers.h"
 
@@ -11,7 +12,6 @@ namespace {
 using types::Kind;
 using types::Type;
 
-constexpr uint32_t kWord = sizeof(uint64_t);
 constexpr uint32_t kLargestInPieces = 1024;
 
 class Coverage {

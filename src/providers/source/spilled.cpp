@@ -4,14 +4,13 @@
 #include <span>
 
 #include "arch/arch.h"
+#include "base/bytes.h"
 
 namespace sonde::providers {
 namespace {
 
 using Op = Formula::Op;
 using Source = arch::Spills::Source;
-
-constexpr uint32_t kWord = sizeof(uint64_t);
 
 Formula formula_of(const Source& source) {
   const Formula sum = Formula::in_register(source.offset).plus(source.addend);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "arch/arch.h"
+#include "base/bytes.h"
 #include "host/binary/dwarf_entries.h"
 #include "providers/registers.h"
 
@@ -115,7 +116,6 @@ Argument CallingConvention::next(Dwarf_Die parameter, types::Type type) {
 }
 
 Pieces result_pieces(Dwarf_Die function, types::Type type) {
-  constexpr uint32_t kWord = sizeof(uint64_t);
   const Passing passing = passing_of(function);
   if (arch::is_returned_in_memory(passing) && type->is(types::Kind::kStruct)) {
     if (!arch::kReturnsAddressOfResult) return {{.size = type->size}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arch/arch.h"
+#include "base/bytes.h"
 #include "host/binary/clones.h"
 #include "host/binary/dwarf_entries.h"
 
@@ -11,8 +12,6 @@ namespace {
 
 using types::Kind;
 using types::Type;
-
-constexpr uint32_t kWord = sizeof(uint64_t);
 
 uint32_t aligned(uint32_t offset, uint32_t unit) { return (offset + unit - 1) / unit * unit; }
 

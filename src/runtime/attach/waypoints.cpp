@@ -15,7 +15,7 @@ using abi::WaypointCookie;
 using artifact::Waypoint;
 using Kind = Waypoint::Kind;
 
-struct Use {
+struct WaypointUse {
   uint32_t site = 0;
   const Waypoint* waypoint = nullptr;
 
@@ -32,7 +32,7 @@ uint64_t move_in_cookie(const artifact::Move& move, bool uses_waypoints) {
   return (move.distance | uint64_t{move.row} << 8) << abi::move_shift(uses_waypoints);
 }
 
-uint64_t cookie_of(const Use& use, uint32_t site, bool is_first, bool is_last) {
+uint64_t cookie_of(const WaypointUse& use, uint32_t site, bool is_first, bool is_last) {
   const arch::Jump jump = use.is_jump() ? use.waypoint->jump : arch::Jump{.base = 0, .index = 0};
   WaypointCookie cookie{.flags = std::to_underlying(use.kind()),
                         .base = jump.base,
@@ -48,11 +48,14 @@ uint64_t cookie_of(const Use& use, uint32_t site, bool is_first, bool is_last) {
 
 // Puts the uses of one instruction into the order to run in. A jump is noted once, whoever takes it. A return
 // ends one call in each run.
-void arrange(std::vector<Use>& uses) {
-  std::ranges::sort(uses, {}, [](const Use& use) { return std::pair(use.kind(), use.site); });
-  const auto repeats_jump = [](const Use& a, const Use& b) { return a.is_jump() && a.kind() == b.kind(); };
+void arrange(std::vector<WaypointUse>& uses) {
+  std::ranges::sort(uses, {}, [](const WaypointUse& use) { return std::pair(use.kind(), use.site); });
+  const auto repeats_jump = [](const WaypointUse& a, const WaypointUse& b) {
+    return a.is_jump() && a.kind() == b.kind();
+  };
   uses.erase(std::ranges::unique(uses, repeats_jump).begin(), uses.end());
-  const Use spare = std::ranges::max(uses, {}, [](const Use& use) { return use.waypoint->spare_runs; });
+  const WaypointUse spare =
+      std::ranges::max(uses, {}, [](const WaypointUse& use) { return use.waypoint->spare_runs; });
   uses.insert(uses.end(), spare.waypoint->spare_runs, spare);
   if (uses.front().kind() != Kind::kEntry && uses.size() > abi::kMostCallsInFrame)
     uses.resize(abi::kMostCallsInFrame);
@@ -62,7 +65,7 @@ void arrange(std::vector<Use>& uses) {
 
 std::vector<Breakpoint> breakpoints_of(const artifact::Program& program, const artifact::Artifact& artifact) {
   std::vector<Breakpoint> breakpoints;
-  std::map<std::tuple<std::string_view, Kind, uint64_t>, std::vector<Use>> instructions;
+  std::map<std::tuple<std::string_view, Kind, uint64_t>, std::vector<WaypointUse>> instructions;
   for (const uint32_t index : program.sites) {
     const artifact::Site& site = artifact.sites[index];
     if (!program.uses_waypoints) {

@@ -49,7 +49,7 @@ bool is_frame_gone(const CallKey& key, const OpenCall& call) {
   return !is_replaced && *found != static_cast<uint32_t>(call.return_address);
 }
 
-Object::Map table_of(const Object& object, size_t program) {
+Object::Map open_calls_of(const Object& object, size_t program) {
   return object.map(abi::kOpenCallsPrefix + std::to_string(program));
 }
 
@@ -57,7 +57,8 @@ Object::Map table_of(const Object& object, size_t program) {
 
 void UnwoundCalls::find_suspects() {
   for (size_t i = 0; i < artifact_.programs.size(); ++i) {
-    const Object::Map table = artifact_.programs[i].uses_waypoints ? table_of(object_, i) : Object::Map{};
+    const Object::Map table =
+        artifact_.programs[i].uses_waypoints ? open_calls_of(object_, i) : Object::Map{};
     if (table.fd < 0) continue;
     std::ignore = read_rows(table, [&](std::string_view bytes, std::string_view row) {
       const auto key = read_as<CallKey>(bytes);
@@ -72,7 +73,7 @@ void UnwoundCalls::count_suspects() {
   for (const auto& [index, starts] : std::exchange(suspects_, {})) {
     const artifact::Program& program = artifact_.programs[index];
     std::map<Cause, uint64_t> counts;
-    std::ignore = read_rows(table_of(object_, index), [&](std::string_view key, std::string_view row) {
+    std::ignore = read_rows(open_calls_of(object_, index), [&](std::string_view key, std::string_view row) {
       const auto call = read_as<OpenCall>(row);
       if (const auto suspect = starts.find(key); suspect != starts.end() && suspect->second == call.start)
         counts[call.heading > OpenCall::kInTailCall ? Cause::kReturnUnseen : Cause::kUnwound] += call.top + 1;

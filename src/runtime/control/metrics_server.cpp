@@ -15,9 +15,9 @@ namespace sonde::runtime {
 
 namespace {
 
-constexpr unsigned kMostClients = 64;
+constexpr unsigned kMostScrapers = 64;
 // The library stops accepting at its limit, so that must leave room for the clients that are being dropped.
-constexpr unsigned kMostConnections = 2 * kMostClients;
+constexpr unsigned kMostConnections = 2 * kMostScrapers;
 constexpr unsigned kIdleSeconds = 10;
 // Each round moves one buffer for each connection. What is left waits for the next call.
 constexpr int kRoundsInOneCall = 64;
@@ -88,8 +88,8 @@ struct MetricsServer::State {
   // Idle clients must not keep a new one out. Of those that have sent a whole request and those that have
   // not, the larger group loses its oldest, so that neither kind can crowd out the other.
   void admit(MHD_Connection* connection) {
-    if (clients.size() >= kMostClients) {
-      const bool most_have_asked = std::ranges::count_if(clients, &Client::has_asked) > kMostClients / 2;
+    if (clients.size() >= kMostScrapers) {
+      const bool most_have_asked = std::ranges::count_if(clients, &Client::has_asked) > kMostScrapers / 2;
       const auto oldest = std::ranges::find(clients, most_have_asked, &Client::has_asked);
       // The library closes the connection when it sees its end.
       shutdown(http.get_connection_info(oldest->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
