@@ -26,6 +26,7 @@ enum class Feature : uint8_t {
   kUserCopiesInInterrupts,
   kReturnProbesUnderSeccomp,
   kProbesOnVectorInstructions,
+  kStacksOfThreads,  // every program runs on its thread's stack, and not on one that its CPU has for it
 };
 
 // The kernel hook that a program is written for. Bundles store these numbers, so a new hook goes at the

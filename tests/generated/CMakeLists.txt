@@ -16,7 +16,7 @@ generated_test(generated.histories runtime ${run} --histories --count 2496 --job
 
 set(seed 0)
 foreach(kernel 6.1 6.12)
-  set(guest ${PROJECT_SOURCE_DIR}/scripts/guest ${kernel} --build ${PROJECT_BINARY_DIR} --)
+  set(guest ${PROJECT_SOURCE_DIR}/scripts/guest ${kernel} --build ${PROJECT_BINARY_DIR} --quick --)
   generated_test(guest.${kernel}.histories guest ${guest} ${run} --histories --seed ${seed} --count 312)
   generated_test(guest.${kernel}.programs guest ${guest} ${run} --hook syscall --seed ${seed} --count 10)
   math(EXPR seed "${seed} + 312")

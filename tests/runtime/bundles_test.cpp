@@ -155,6 +155,14 @@ TEST(PortableBundles, VersionOneKeepsItsSignalsSyscallsAndPrototypes) {
   EXPECT_EQ(runner.stop(SIGUSR2).status, 4);
 }
 
+TEST(PortableBundles, VersionOneKeepsItsUprobesAndWarnsOfSharedStacks) {
+  REQUIRE("root x86_64");
+  const Outcome traced =
+      run_bundle(source_path("tests/runtime/bundles/version-1-uprobe.sonde"), {"-c", "/bin/dash -c :"});
+  EXPECT_TRUE(printed(traced, "@calls: 1"));
+  EXPECT_EQ(has_match(traced.err, "older sonde.*preempts"), unmet("linux>=6.13").empty()) << traced;
+}
+
 TEST_F(Bundles, OfVersionOneKeepTheirWatchpoints) {
   REQUIRE("x86_64");
   EXPECT_TRUE(printed_match(

@@ -84,6 +84,11 @@ Result<> probe_tracing_program(Host& host, uint32_t attach_type, std::string_vie
                                        "tracepoint may show the same event"});
 }
 
+bool has_private_stacks(Host& host) {
+  const Result<const btf*> types = host.kernel_btf();
+  return types && find_btf_field(*types, find_c_type(*types, "struct bpf_prog_aux"), "priv_stack_ptr");
+}
+
 }  // namespace
 
 Fd load_idle_program(uint32_t type, uint32_t attach_type, uint32_t btf_id) {
@@ -177,6 +182,9 @@ Result<> probe_feature(Feature feature, Host& host) {
     case Feature::kReturnProbesUnderSeccomp:
     case Feature::kProbesOnVectorInstructions:
       return check_known_fault(feature, running_kernel_version());
+    case Feature::kStacksOfThreads:
+      return unless(!has_private_stacks(host), "programs that always run on their threads' stacks",
+                    "that changed in Linux 6.13");
   }
   return {};
 }

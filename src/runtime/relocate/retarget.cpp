@@ -66,6 +66,19 @@ void warn_if_unguarded(const artifact::Artifact& artifact, Console& console) {
        .help = "compile the script again"});
 }
 
+// Version 1 lacks keep_stack_of_thread() of the compiler.
+void warn_if_stacks_are_shared(const artifact::Artifact& artifact, host::Host& host, Console& console) {
+  if (artifact.bundle_version != 1) return;
+  const auto uprobe = std::ranges::find_if(artifact.programs, [](const artifact::Program& program) {
+    return traits(program.hook).is(artifact::Mechanism::kUprobe);
+  });
+  if (uprobe == artifact.programs.end() || host.has(host::Feature::kStacksOfThreads)) return;
+  console.warning("unsafe-probe"_tag, uprobe->location,
+                  {.message = "this bundle is from an older sonde: on this kernel, its numbers can be wrong "
+                              "if one thread preempts another inside this probe",
+                   .help = "compile the script again"});
+}
+
 // A bundle's way of probing returns was chosen without knowing this kernel, and in version 1 without a
 // thought for the traced program.
 Result<> check_return_probes(const artifact::Artifact& artifact, const Options& options, host::Host& host,
@@ -124,6 +137,7 @@ Result<> retarget(artifact::Artifact& artifact, const Options& options, host::Ho
   output::Writer err(STDERR_FILENO, output::Writer::Buffering::kNone);
   Console console(artifact, options, nothing_yet, err);
   warn_if_unguarded(artifact, console);
+  warn_if_stacks_are_shared(artifact, host, console);
   TRY(match_sites_again(artifact, options, host, console));
   TRY(check_return_probes(artifact, options, host, console));
   for (const artifact::Program& program : artifact.programs) {

@@ -175,6 +175,14 @@ TEST(Retarget, WarnsOfAnOldReturnProbeThatIsNotKnownToBeSafe) {
               testing::AllOf(HasSubstr("compile the script again"), testing::EndsWith("runs")));
 }
 
+TEST(Retarget, WarnsOfAnOldUprobeWhereStacksBelongToCpus) {
+  host::FakeHost host;
+  host.missing_features.insert(host::Feature::kStacksOfThreads);
+  EXPECT_THAT(messages_for_return_probe("/bin/app", "main", 1, host),
+              testing::AllOf(HasSubstr("preempts another"), testing::EndsWith("runs")));
+  EXPECT_EQ(messages_for_return_probe("/bin/app", "main", 2, host), "runs");
+}
+
 TEST(Retarget, RefusesTheKernelsReturnProbeWhereItKillsUnderSeccomp) {
   host::FakeHost host;
   host.missing_features.insert(host::Feature::kReturnProbesUnderSeccomp);
