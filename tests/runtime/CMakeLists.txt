@@ -87,27 +87,38 @@ function(guest_test name)
 endfunction()
 
 set(build --build ${PROJECT_BINARY_DIR})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # Debian's 6.1 has no fentry here, and the other guests need the options of a kernel for x86-64.
+  guest_test(6.1.cases 6.1 ${build} --quick --tests Cases/*)
+  guest_test(6.12.cases 6.12 ${build} --quick --tests Cases/*)
+  guest_test(6.12 6.12 ${build} --tests Guest*:Portable*)
+  guest_test(counters 6.12 ${build} --exact-counters --tests HardwareCounters.*)
+  return()
+endif()
+
+guest_test(6.1 6.1 ${build} --tests Guest*:Portable*)
+# The test command has an hour. Unwinding is slow to emulate, and runs under 6.12 in the arm64 guest.
+guest_test(6.12 6.12 ${build} --quick --tests Guest*:Portable*-PortableUnwinding.*)
 foreach(kernel 6.1 6.12)
-  guest_test(${kernel} ${kernel} ${build} --tests Guest*:Portable*)
   guest_test(${kernel}.cases ${kernel} ${build} --quick --tests Cases/*)
   guest_test(${kernel}.preempt ${kernel} ${build} --preempt --tests Exact*)
   add_test(NAME guest.${kernel}.soak COMMAND ${PROJECT_SOURCE_DIR}/scripts/soak ${kernel} 0 ${build})
   set_tests_properties(guest.${kernel}.soak PROPERTIES LABELS guest SKIP_RETURN_CODE 77 TIMEOUT 1900 COST 1000)
 endforeach()
 
-# What depends most on the processor and on the kernel's version. The rest would take the test command past its hour.
-set(core GuestKernelProbes GuestSpans GuestHooks GuestCgroups GuestCpus PortableSpans PortableStacks PortableUnwinding
-         PortableReturns PortableUserProbes PortablePython PortableWaits PortableNamespace PortablePreemption)
-list(JOIN core ".*:" core)
+# The core suites depend most on the processor and on the kernel's version.
+set(of_hooks GuestKernelProbes GuestSpans GuestHooks GuestCgroups GuestCpus PortableUserProbes PortableNamespace
+             PortablePreemption)
+set(of_return_addresses PortableSpans PortableStacks PortableUnwinding PortableReturns PortablePython PortableWaits)
+list(JOIN of_hooks ".*:" of_hooks)
+list(JOIN of_return_addresses ".*:" of_return_addresses)
+
+guest_test(arm64 6.12-arm64 --quick --tests ${of_hooks}.*)
+guest_test(arm64.signed 6.12-arm64 --tests ${of_return_addresses}.*)
+guest_test(arm64.cases 6.12-arm64 --quick --tests Cases/*)
+guest_test(arm64.counters 6.12-arm64 --exact-counters --tests HardwareCounters.*)
 # That kernel preempts probes, and reports runs that it skips meanwhile, so suites that expect silence are left out.
-guest_test(newest newest ${build} --tests ${core}.*-PortableSpans.*:PortableUnwinding.*:PortableReturns.*:PortableWaits.*)
+guest_test(newest newest ${build} --quick --tests ${of_hooks}.*:PortableStacks.*:PortablePython.*)
 guest_test(5.10 5.10 ${build} --tests OldKernel.*)
 guest_test(large 6.1 ${build} --cpus 96,512 --tests LargeMachine.*)
 guest_test(lockdown 6.12 ${build} --tests Lockdown.*)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
-  guest_test(counters 6.12 ${build} --exact-counters --tests HardwareCounters.*)
-else()
-  guest_test(arm64 6.12-arm64 --tests ${core}.*)
-  guest_test(arm64.cases 6.12-arm64 --quick --tests Cases/*)
-  guest_test(arm64.counters 6.12-arm64 --exact-counters --tests HardwareCounters.*)
-endif()

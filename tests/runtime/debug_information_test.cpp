@@ -149,6 +149,17 @@ TEST_F(DebugInformation, IncludesTheSymbolsOfMiniDebugInfo) {
   EXPECT_TRUE(printed_match(shell("sonde -l 'uprobe:./app:ser*'"), "app:serve$"));
 }
 
+TEST_F(DebugInformation, InMiniDebugInfoIsIgnoredBeyondItsLimit) {
+  REQUIRE("program:xz");
+  const auto padded_to = [&](const std::string& size) {
+    EXPECT_TRUE(succeeded(shell("cp app mini && truncate -s " + size + " mini && xz -0f mini && " +
+                                "objcopy -S --add-section .gnu_debugdata=mini.xz app padded")));
+    return trace("uprobe:./padded:serve { }", {"--check"});
+  };
+  EXPECT_TRUE(succeeded(padded_to("1M")));
+  EXPECT_TRUE(refused(padded_to("129M"), "has no function 'serve'"));
+}
+
 TEST_F(DebugInformation, IsFoundInADwzFile) {
   REQUIRE("program:dwz");
   ASSERT_TRUE(succeeded(shell("cp app twin && dwz -m shared -M /usr/lib/debug/.dwz/shop.debug app twin")));

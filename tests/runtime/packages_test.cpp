@@ -99,7 +99,7 @@ TEST(GuestService, TheUnitRunsUnderSystemd) {
       mount -t cgroup2 none /sys/fs/cgroup
       cp "$SONDE_BIN/sonde-run" /usr/local/bin
       cp "$UNIT" /etc/systemd/system
-      printf '[Unit]\nDefaultDependencies=no\n' | install -D /dev/stdin /etc/systemd/system/sonde@.service.d/alone.conf
+      printf '[Unit]\nDefaultDependencies=no\n' | install -D -m 644 /dev/stdin /etc/systemd/system/sonde@.service.d/alone.conf
       container=test exec /lib/systemd/systemd --unit=sonde@demo.service)");
   const Outcome outcome =
       run_shell(R"(set -e

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <zlib.h>
 
 #include <utility>
@@ -129,6 +130,20 @@ std::shared_ptr<ElfFile> find_shared_part(const Wanted& wanted, const std::strin
   return nullptr;
 }
 
+// A profile opens the files of every process, and a few kilobytes of xz can unpack to gigabytes.
+std::shared_ptr<ElfFile> unpack_mini_debug_info(std::string_view packed) {
+  constexpr size_t kLargest = size_t{128} << 20;
+  const auto room = std::make_unique_for_overwrite<uint8_t[]>(kLargest);
+  uint64_t memory_limit = kLargest;
+  size_t read = 0;
+  size_t written = 0;
+  if (lzma_stream_buffer_decode(&memory_limit, 0, nullptr, reinterpret_cast<const uint8_t*>(packed.data()),
+                                &read, packed.size(), room.get(), &written, kLargest) != LZMA_OK)
+    return nullptr;
+  const std::string_view plain(reinterpret_cast<const char*>(room.get()), written);
+  return plain.starts_with(ELFMAG) ? ElfFile::unpack(plain) : nullptr;
+}
+
 }  // namespace
 
 std::shared_ptr<ElfFile> find_debug_file(const ElfFile& binary, const std::string& path,
@@ -145,7 +160,7 @@ std::shared_ptr<ElfFile> find_symbol_file(const ElfFile& binary, const std::stri
   const std::shared_ptr<ElfFile> found = find_debug_file(binary, path, directories);
   if (found || binary.section_of_type(SHT_SYMTAB) != nullptr) return found;
   const std::string_view packed = section_bytes(binary.section(".gnu_debugdata"));
-  return packed.empty() ? nullptr : ElfFile::unpack(packed);
+  return packed.empty() ? nullptr : unpack_mini_debug_info(packed);
 }
 
 std::shared_ptr<ElfFile> fetch_symbol_file(const ElfFile& binary, const std::string& path,
