@@ -130,7 +130,7 @@ TEST(PortableCallTrees, AnOuterSpanThatIsFullLeavesRoomForInnerOnes) {
 
 TEST(ExactCallTrees, ThreadsKeepTheirCallsApart) {
   REQUIRE("root");
-  const Outcome traced = shape(trace_trees("requests threads", tree_of("handle")));
+  const Outcome traced = shape(trace_trees("requests threads 4", tree_of("handle")));
   const auto trees = find_all(
       traced.out, R"(handle = (\d+)\n  app_parse = (\d+)\n  app_lookup = \2\n    app_fetch = (\d+)\n)");
   EXPECT_EQ(trees.size(), 800U) << traced.err;

@@ -61,6 +61,16 @@ TEST(ExactCounts, SleepableProgramsAreWaitedFor) {
   EXPECT_EQ(total_of_x(traced), 8000) << traced;
 }
 
+// Threads begin while others are preempted in the middle of the probe.
+TEST(ExactCounts, SpansOfACrowdOfThreads) {
+  REQUIRE("root");
+  const std::string program = fixture("requests");
+  const Outcome traced = run_script(fmt::format("span:uprobe:{}:handle {{ @x = count(); }}", program),
+                                    {"-c", program + " threads 200"});
+  EXPECT_EQ(total_of_x(traced), 200 * 200) << traced;
+  EXPECT_EQ(traced.err, "");
+}
+
 // Every part of a key comes from one thread's text, so a key whose parts disagree was built in memory that
 // another run was using. The threads share a CPU, and samples use the same text in lower case.
 std::string scratch_action(const std::string& probes, const char* map, const char* offset) {

@@ -39,8 +39,6 @@ constexpr uint32_t kDeepestSpan = 64;
 // With copies a frame is large, and the kernel may have to allocate the row where it cannot wait for memory.
 constexpr uint32_t kDeepestKernelSpanWithCopies = 8;
 constexpr uint32_t kLargestStorage = 60 * 1024;
-// New kernels take a task's storage, with a header, from an allocator that has nothing above two pages.
-constexpr uint32_t kLargestTaskStorage = (2 * arch::kSmallestPage) - 256;
 
 void count_unpaired(Emitter& e, const std::string& probe, Word number, Cause cause = Cause::kUnpairedSpan) {
   e.atomic(mir::Op::kAtomicAdd, e.unit.loss_counters({cause}, probe, {}, {}), number);
@@ -161,11 +159,7 @@ void SpanPair::pair_waits() {
   {
     Emitter& e = entry_;
     const std::string& probe = exit_.program().name;
-    const Word store = storage(e, true);
-    e.when(e.equal(store, 0), [&] {
-      count_unpaired(e, probe, 1);
-      e.leave_probe();
-    });
+    const Word store = storage_at_entry();
     const Address wait = Emitter::at(store, kFrames);
     const Word is_open =
         e.bit_and(e.load(Emitter::at(store, kDepth)), e.equal(e.load(Emitter::at(store, kEpoch)), epoch(e)));
@@ -214,12 +208,21 @@ Word SpanPair::storage(Emitter& e, bool is_entry) const {
   if (model_ != nullptr) return model_->storage(e, is_entry);
   const size_t maps = e.unit.module.maps.size();
   const uint32_t size = kFrames + (depth_limit() * frame_size_);
-  const bool fits_task = size <= kLargestTaskStorage && !entry_.may_have_interrupts_off();
-  const uint32_t map = task_map(e.unit, fmt::format("spans_{}", exit_.program_index()), size,
-                                fits_task ? TaskRows::kStorage : TaskRows::kHash);
+  const uint32_t map =
+      task_map(e.unit, fmt::format("spans_{}", exit_.program_index()), size, fastest_rows(entry_, size));
   if (map == maps && !is_off_cpu()) e.unit.add_span_store({.map = map, .probe = exit_.program().name});
   const Word task = is_off_cpu() ? switched_task(e, is_entry) : e.pure_helper(BPF_FUNC_get_current_task_btf);
   return is_entry ? find_or_add_task_row(e, map, task) : find_task_row(e, map, task);
+}
+
+// Without it, the span is left out.
+Word SpanPair::storage_at_entry() const {
+  const Word store = storage(entry_, true);
+  entry_.when(entry_.equal(store, 0), [&] {
+    count_unpaired(entry_, exit_.program().name, 1);
+    entry_.leave_probe();
+  });
+  return store;
 }
 
 // What tells this call from the others that are open: its site and, in user space, its stack frame.
@@ -253,11 +256,7 @@ Word SpanPair::search(Emitter& e, Word store, Word wanted) {
 void SpanPair::build_push() {
   Emitter& e = entry_;
   const std::string& probe = exit_.program().name;
-  const Word store = storage(e, true);
-  e.when(e.equal(store, 0), [&] {
-    count_unpaired(e, probe, 1);
-    e.leave_probe();
-  });
+  const Word store = storage_at_entry();
   const Address depth = Emitter::at(store, kDepth);
   e.when(e.not_equal(e.load(Emitter::at(store, kEpoch)), epoch(e)), [&] {
     e.store(depth, 0);

@@ -43,6 +43,7 @@ class SpanPair {
  private:
   [[nodiscard]] uint32_t depth_limit() const;
   Word storage(Emitter& e, bool is_entry) const;
+  [[nodiscard]] Word storage_at_entry() const;
   Word identity(Emitter& e, uint32_t stack_adjustment);
   Address frame(Emitter& e, Word store, Word index) const;
   Word search(Emitter& e, Word store, Word wanted);

@@ -2,6 +2,7 @@
 
 #include <linux/bpf.h>
 
+#include "arch/arch.h"
 #include "lower/context/program.h"
 
 namespace sonde::lower {
@@ -37,6 +38,15 @@ Word task_row(Emitter& e, uint32_t map, Word task, bool adds) {
 }
 
 }  // namespace
+
+TaskRows fastest_rows(const Emitter& e, uint32_t row_size) {
+  // New kernels take a task's storage, with a header, from an allocator that has nothing above two pages.
+  if (row_size > (2 * arch::kSmallestPage) - 256) return TaskRows::kHash;
+  // Creating it calls the allocator, which deadlocks under the scheduler's locks or its own.
+  if (e.may_have_interrupts_off()) return TaskRows::kHash;
+  // A uprobe can be preempted inside the helper, which then fails for every other task on that CPU.
+  return e.is_in_uprobe() ? TaskRows::kHash : TaskRows::kStorage;
+}
 
 uint32_t task_map(Unit& unit, const std::string& name, uint32_t row_size, TaskRows kind) {
   if (kind == TaskRows::kStorage) {

@@ -6,13 +6,15 @@
 
 #include "lower/core/emitter.h"
 
-// Memory that belongs to a thread, and starts as zeros. The kernel's task storage is the fastest, but
-// creating it calls the allocator, which deadlocks under the scheduler's locks or its own. Probes that may
-// hold those use a hash map by the task's address, from which a program of sonde's deletes each task that is
-// freed.
+// Memory that belongs to a thread, and starts as zeros. The kernel's task storage is the fastest, but few
+// probes can use it. The others use a hash map by the task's address, from which a program of sonde's deletes
+// each task that is freed.
 namespace sonde::lower {
 
 enum class TaskRows : uint8_t { kStorage, kHash };
+
+// For rows that only this program adds.
+TaskRows fastest_rows(const Emitter& e, uint32_t row_size);
 
 uint32_t task_map(Unit& unit, const std::string& name, uint32_t row_size, TaskRows kind);
 
