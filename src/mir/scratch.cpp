@@ -13,6 +13,9 @@ namespace sonde::mir {
 namespace {
 
 constexpr uint32_t kNoLimit = std::numeric_limits<uint32_t>::max();
+// The verifier of Linux 6.18 goes over a whole function again after each call that follows a new use of the
+// stack, so its time would grow with the square of a long probe.
+constexpr uint32_t kMostCallsWithStack = 256;
 
 // First-fit memory for slots that arrive in the order in which they come alive.
 class Arena {
@@ -110,6 +113,7 @@ class Planner {
 
   ScratchLayout plan() && {
     survey(0, 1);
+    if (calls_ > kMostCallsWithStack) budget_.slot_limit = 0;
     place_slots();
     find_needs(0);
     if (layout_.frame_size != 0) layout_.claim_block = find_claim_block();
@@ -130,6 +134,7 @@ class Planner {
       for_each_slot_address(instruction, [&](const Address& address) {
         usages_[address.id].add(function, instruction, address.offset);
       });
+      calls_ += instruction.op == Op::kCall ? 1 : 0;
       if (runs_callback(instruction)) survey(instruction.immediate, depth + 1);
     });
   }
@@ -229,6 +234,7 @@ class Planner {
   StackBudget budget_;
   std::vector<Usage> usages_;
   uint32_t depth_ = 1;  // functions in the longest chain of callbacks
+  uint32_t calls_ = 0;
   std::vector<Arena> registers_;
   std::vector<Arena> stacks_;
   Arena frame_{kFrameLockBytes};

@@ -41,6 +41,16 @@ TEST(ScratchLayout, NeedsNoFrameForSmallSlots) {
   EXPECT_EQ(layout_of(s, {.slot_limit = 0}).frame_size, 24);
 }
 
+TEST(ScratchLayout, KeepsAProgramOfVeryManyCallsOffTheStack) {
+  Sketch s;
+  const Reg key = s.address(s.slot(16));
+  s.load(s.slot(8));
+  for (int i = 0; i < 256; ++i) s.value({.op = Op::kCall, .operands = {key}});
+  EXPECT_EQ(layout_of(s).homes, (std::vector<Home>{{kStack, 0}, {kRegister, 0}}));
+  s.value({.op = Op::kCall, .operands = {key}});
+  EXPECT_EQ(layout_of(s).homes, (std::vector<Home>{{kFrame, 8}, {kRegister, 0}}));
+}
+
 TEST(ScratchLayout, KeepsAWordThatIsWrittenInPartsInMemory) {
   Sketch s;
   const Address word = s.slot(8);
