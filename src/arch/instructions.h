@@ -41,6 +41,9 @@ std::optional<Instruction> decode_instruction(std::string_view code, uint64_t ad
 // a return with the same opcode. It needs no disassembler.
 bool looks_like_jump_to_kernel(std::string_view code, bool is_32_bit);
 
+// Likewise, whether it takes it for one that it refuses to probe.
+bool looks_forbidden_to_kernel(std::string_view code, bool is_32_bit);
+
 // Whether a uprobe on the instruction that `code` begins with is known to be refused.
 bool refuses_probe(std::string_view code, bool is_32_bit);
 

@@ -125,6 +125,29 @@ TEST(Returns, WhatCanBeDoneNeitherWayIsRefusedOrSkipped) {
   EXPECT_EQ(find_all(wide.err, "skipped the functions.*: (undecodable)").size(), 1) << wide;
 }
 
+TEST(PortableReturns, AnEntryThatTheKernelRefusesCostsOnlyItsOwnFunction) {
+  REQUIRE("root x86_64");
+  for (const std::string family : {"uretprobe", "span:uprobe"}) {
+    const Outcome traced =
+        trace_returns(fixture("locking"), family + ":APP:tally_* { @[func] = sum(retval); }", "", {"-v"});
+    EXPECT_TRUE(added(traced, {fixture("locking")}, "@[tally_onward]: 2"));
+    EXPECT_EQ(find_all(traced.err, R"(cannot attach (\S+))").size(), 1) << traced;
+    EXPECT_TRUE(has_match(traced.err, R"(cannot attach \S+:tally_(locked|calling) and 1 more:)")) << traced;
+    EXPECT_EQ(find_all(traced.err, R"((?m)^Site \S+:(\w+) )"), std::vector<Words>{{"tally_onward"}})
+        << traced;
+    EXPECT_EQ(unwound(traced) + unseen(traced), 0) << traced;
+  }
+}
+
+// The kernel itself objects only once a traced process has mapped the file.
+TEST(PortableReturns, ARefusedInstructionIsReportedBeforeItsProgramRuns) {
+  REQUIRE("root x86_64 !linux>=7.3");
+  for (const std::string function : {"tally_locked", "vector_move"}) {
+    EXPECT_TRUE(refused(trace_returns(fixture("locking"), "uprobe:APP:" + function + "* { }"),
+                        function + ": the kernel cannot put a probe"));
+  }
+}
+
 TEST(GuestReturns, AnInstructionThatTheKernelWouldRunWronglyIsNotProbed) {
   REQUIRE("guest !linux>=7.3");
   const std::string app = fixture("handmade");

@@ -104,6 +104,8 @@ std::optional<Instruction> decode_instruction(std::string_view code, uint64_t ad
 
 bool looks_like_jump_to_kernel(std::string_view /*code*/, bool /*is_32_bit*/) { return false; }
 
+bool looks_forbidden_to_kernel(std::string_view /*code*/, bool /*is_32_bit*/) { return false; }
+
 // As aarch64_insn_is_steppable() has it: what raises an exception or waits, writes a system register, or is
 // part of an exclusive access.
 bool refuses_probe(std::string_view code, bool /*is_32_bit*/) {

@@ -50,6 +50,17 @@ class Capstone {
   cs_insn* decoded_ = nullptr;
 };
 
+// The opcodes of one byte on which the kernel puts no uprobe: ports, interrupts, and what 64-bit code has
+// lost.
+bool has_forbidden_opcode(const Encoding& code) {
+  constexpr std::string_view kAlways =
+      "\x07\x17\x1f\x6c\x6d\x6e\x6f\xcc\xcd\xce\xcf\xe4\xe5\xe6\xe7\xec\xed\xee\xef\xf1\xf4\xfa\xfb";
+  constexpr std::string_view kIn64Bits =
+      "\x06\x0e\x16\x1e\x27\x2f\x37\x3f\x60\x61\x62\x82\x9a\xd4\xd5\xd6\xea";
+  const auto opcode = static_cast<char>(code.opcode);
+  return kAlways.contains(opcode) || (!code.is_32_bit && kIn64Bits.contains(opcode));
+}
+
 // Capstone 4 lacks many vector instructions and gives others a wrong length. Their encoding alone fixes it.
 size_t vector_size(const Encoding& code) {
   if (code.map < 1 || code.map > 3) return 0;
@@ -212,11 +223,19 @@ bool looks_like_jump_to_kernel(std::string_view code, bool is_32_bit) {
   return (encoding.opcode & 0xf0) == 0x70 || kSpecial.contains(static_cast<char>(encoding.opcode));
 }
 
-// The kernel refuses the prefix lock and those of the old segments.
+bool looks_forbidden_to_kernel(std::string_view code, bool is_32_bit) {
+  const Encoding encoding(code.substr(0, kLongestInstruction), is_32_bit);
+  return encoding.is_vector && has_forbidden_opcode(encoding);
+}
+
+// The kernel also refuses the prefix lock and those of the old segments.
 bool refuses_probe(std::string_view code, bool is_32_bit) {
   const Encoding encoding(code.substr(0, kLongestInstruction), is_32_bit);
-  return !encoding.is_vector && code.substr(0, encoding.operands - 1).find_first_of("\x26\x2e\x36\x3e\xf0") !=
-                                    std::string_view::npos;
+  if (encoding.is_vector) return false;
+  constexpr uint8_t kRex2 = 0xd5;  // a prefix to the kernels that know APX
+  const std::string_view prefixes = code.substr(0, encoding.operands - 1);
+  return prefixes.find_first_of("\x26\x2e\x36\x3e\xf0") != std::string_view::npos ||
+         (encoding.map == 0 && encoding.opcode != kRex2 && has_forbidden_opcode(encoding));
 }
 
 bool takes_any_probe(std::string_view code, bool is_32_bit) {

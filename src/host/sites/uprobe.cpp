@@ -156,7 +156,8 @@ Outcome<> drop_corrupting_probes(Matches& matches, bool is_wildcard, const Envir
     };
     if (binary == nullptr || (!is_corrupted(match) && (!match.entry || !is_corrupted(*match.entry))))
       return false;
-    names.push_back(match.site.symbol);
+    // The implementations of an IFUNC share its name.
+    if (std::ranges::count(names, match.site.symbol) == 0) names.push_back(match.site.symbol);
     return true;
   });
   if (names.empty()) return {};

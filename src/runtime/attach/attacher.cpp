@@ -9,6 +9,7 @@
 #include "host/kernel/kprobes.h"
 #include "host/kernel/perf_events.h"
 #include "runtime/attach/new_abi.h"
+#include "runtime/attach/refusals.h"
 
 namespace sonde::runtime {
 namespace {
@@ -221,7 +222,9 @@ void Attacher::note_failed_namesakes(std::span<const KernelFunction> functions) 
 }
 
 void Attacher::attach_in_user_space() {
-  const std::vector<Breakpoint> breakpoints = breakpoints_of(artifact_.programs[program_], artifact_);
+  std::vector<Breakpoint> breakpoints = breakpoints_of(artifact_.programs[program_], artifact_);
+  for (const Breakpoint& each : take_refused(breakpoints, artifact_, host_))
+    failures_.push_back({.site = each.site, .cause = refusal_of_instruction()});
   if (object_.use(program_) == Use::kMultiLink) {
     std::map<std::pair<std::string_view, bool>, std::vector<Breakpoint>> groups;
     for (const Breakpoint& each : breakpoints) groups[{each.path, each.is_return}].push_back(each);

@@ -92,9 +92,8 @@ std::optional<Error> explain_for_hook(int code, Hook hook, const Site& site) {
     return Error{.message =
                      "the kernel does not allow a probe there, or not one that does what this one does"};
   }
-  if (traits(hook).is(Mechanism::kUprobe) && (code == kNotSupported || code == ENOEXEC)) {
-    return Error{.message = "the kernel cannot put a probe on the instruction there"};
-  }
+  if (traits(hook).is(Mechanism::kUprobe) && (code == kNotSupported || code == ENOEXEC))
+    return refusal_of_instruction();
   if (hook == Hook::kRawTracepoint && code == ENOENT)
     return Error{.message = "the kernel has no such tracepoint"};
   if (hook == Hook::kWatchpoint && code == ENOSPC) return Error{.message = "the CPU has no watchpoint left"};
@@ -113,6 +112,10 @@ std::optional<Error> explain_for_hook(int code, Hook hook, const Site& site) {
 }
 
 }  // namespace
+
+Error refusal_of_instruction() {
+  return {.message = "the kernel cannot put a probe on the instruction there"};
+}
 
 Error explain_attach_error(int code, Hook hook, const Site& site, host::Host& host) {
   if (std::optional<Error> restriction = code == EINVAL ? std::nullopt : host::restriction_behind(code))

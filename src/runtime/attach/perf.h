@@ -32,6 +32,8 @@ uint64_t highest_sample_rate();
 bool can_read_counter_times();
 Result<Fd> open_packet_event(int cpu);
 
+Error refusal_of_instruction();
+
 // Says what an errno from attaching a site means.
 Error explain_attach_error(int code, artifact::Hook hook, const artifact::Site& site, host::Host& host);
 

@@ -106,6 +106,7 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
     shortfalls = attacher.shortfalls();
   }
   report_replacements();
+  join_failures_of_entries(failures);
   for (const auto& [program, failed] : failures) TRY(report(program, failures));
   for (const auto& [program, warning] : shortfalls) {
     // The entry of a span falls short where its return does.
@@ -121,6 +122,28 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
   }
   for (const uint64_t address : unwatched_) unwatch(address);
   return {};
+}
+
+// A span, or a return probe with waypoints, has failed wherever its hidden entry has.
+void Probes::join_failures_of_entries(Failures& failures) const {
+  for (auto& [entry, at_entry] : failures) {
+    if (!artifact_.programs[entry].is_internal) continue;
+    for (auto& [index, at_return] : failures) {
+      const Program& program = artifact_.programs[index];
+      if (program.is_internal || program.name != artifact_.programs[entry].name) continue;
+      std::erase_if(at_entry, [&, &joined = at_return](const Attacher::Failure& failure) {
+        const artifact::Site& failed = artifact_.sites[failure.site];
+        const auto same = std::ranges::find_if(program.sites, [&](uint32_t site) {
+          return artifact_.sites[site].file_offset == failed.file_offset &&
+                 artifact_.sites[site].name == failed.name;
+        });
+        if (same == program.sites.end()) return false;
+        if (std::ranges::count(joined, *same, &Attacher::Failure::site) == 0)
+          joined.push_back({.site = *same, .cause = failure.cause});
+        return true;
+      });
+    }
+  }
 }
 
 // A wildcard is not meant to vouch for each of its matches, so it fails only if all of them do, or if the
@@ -140,7 +163,7 @@ Result<> Probes::report(uint32_t index, const Failures& all) {
                     .help = first.cause.help};
   const bool has_kin = std::ranges::any_of(all, [&](const auto& each) {
     const Program& other = artifact_.programs[each.first];
-    return other.name == program.name && each.second.size() < other.sites.size();
+    return !other.is_internal && other.name == program.name && each.second.size() < other.sites.size();
   });
   if (named != failures.end() || !has_kin) return report_missing(artifact_, program, error, console_);
   if (artifact_.config.missing_probes != artifact::Config::Policy::kAllow) {

@@ -61,6 +61,7 @@ class Probes {
   using Failures = std::map<uint32_t, std::vector<Attacher::Failure>>;  // by program
 
   Result<> attach_all(const Interrupts& interrupts);
+  void join_failures_of_entries(Failures& failures) const;
   void list_sites(const Failures& failures) const;
   void stop_counting();
   void close_links();

@@ -184,7 +184,7 @@ class Route {
     const std::optional<host::CallFrames::Range> range = module.code.range_at(address);
     const host::Binary& binary = module.code.binary();
     const bool takes_probe =
-        !arch::looks_like_jump_to_kernel(binary.bytes(address, arch::kLongestInstruction), binary.is_32_bit);
+        arch::takes_any_probe(binary.bytes(address, arch::kLongestInstruction), binary.is_32_bit);
     const bool is_entry = is_function || (range && range->begin == address &&
                                           module.code.is_frameless_at(address).value_or(false));
     return is_entry && takes_probe && module.safety.is_safe(address, name) &&

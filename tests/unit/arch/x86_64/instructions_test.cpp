@@ -56,6 +56,16 @@ TEST(Instructions, SomeVectorOpcodesAreThoseOfJumps) {
   EXPECT_FALSE(looks_like_jump_to_kernel("\xeb\xc1", false));
 }
 
+TEST(Instructions, SomeTakeNoProbe) {
+  EXPECT_TRUE(refuses_probe("\xf0\x48\xff\x07", false));   // lock incq (%rdi)
+  EXPECT_TRUE(refuses_probe("\xcd\x80", true));            // int $0x80
+  EXPECT_FALSE(refuses_probe("\x60", true));               // pusha
+  EXPECT_FALSE(refuses_probe("\x66\x0f\x6e\xc6", false));  // movd
+  EXPECT_FALSE(refuses_probe("\xc5\xf9\x6e\xc6", false));  // vmovd
+  EXPECT_TRUE(looks_forbidden_to_kernel("\xc5\xf9\x6e\xc6", false));
+  EXPECT_FALSE(looks_forbidden_to_kernel("\xc5\xf9\xdb\xc1", false));  // vpand
+}
+
 TEST(Instructions, ASwitchOfStacksIsNotAnEpilogue) {
   EXPECT_EQ(decoded("\x48\x89\xf4").stack, Stack::kReplaced);      // mov %rsi, %rsp
   EXPECT_EQ(decoded("\x48\x8b\x66\x08").stack, Stack::kReplaced);  // mov 8(%rsi), %rsp
