@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "host/kernel/kprobes.h"
 #include "host/kernel/perf_events.h"
@@ -22,6 +23,15 @@ bool runs_last_first(const artifact::Artifact& artifact, const Program& program)
   const bool is_timer =
       program.hook == Hook::kPerfEvent && artifact.sites[program.sites.front()].symbol.contains("-clock");
   return traits(program.hook).runs_last_first && !is_timer;
+}
+
+std::optional<uint32_t> same_site_in(const Program& program, const artifact::Site& wanted,
+                                     const artifact::Artifact& artifact) {
+  for (const uint32_t index : program.sites) {
+    const artifact::Site& site = artifact.sites[index];
+    if (site.file_offset == wanted.file_offset && site.name == wanted.name) return index;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -127,20 +137,15 @@ Result<> Probes::attach_all(const Interrupts& interrupts) {
 // A span, or a return probe with waypoints, has failed wherever its hidden entry has.
 void Probes::join_failures_of_entries(Failures& failures) const {
   for (auto& [entry, at_entry] : failures) {
-    if (!artifact_.programs[entry].is_internal) continue;
+    if (at_entry.empty() || !artifact_.programs[entry].is_internal) continue;
     for (auto& [index, at_return] : failures) {
       const Program& program = artifact_.programs[index];
       if (program.is_internal || program.name != artifact_.programs[entry].name) continue;
       std::erase_if(at_entry, [&, &joined = at_return](const Attacher::Failure& failure) {
-        const artifact::Site& failed = artifact_.sites[failure.site];
-        const auto same = std::ranges::find_if(program.sites, [&](uint32_t site) {
-          return artifact_.sites[site].file_offset == failed.file_offset &&
-                 artifact_.sites[site].name == failed.name;
-        });
-        if (same == program.sites.end()) return false;
-        if (std::ranges::count(joined, *same, &Attacher::Failure::site) == 0)
+        const std::optional<uint32_t> same = same_site_in(program, artifact_.sites[failure.site], artifact_);
+        if (same && std::ranges::count(joined, *same, &Attacher::Failure::site) == 0)
           joined.push_back({.site = *same, .cause = failure.cause});
-        return true;
+        return same.has_value();
       });
     }
   }
